@@ -1,0 +1,1 @@
+"""Bayesian network classifiers that you can read, check and ship."""

@@ -1,0 +1,45 @@
+"""The exceptions and the warning that a user can meet."""
+
+import sys
+import warnings
+from pathlib import Path
+from types import FrameType
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class Error(ValueError):
+    """Any error that a user's input can cause."""
+
+
+class DefinitionError(Error):
+    """A model file, or the keywords that stand for one, is wrong."""
+
+
+class DataError(Error):
+    """A table cannot be read, written or used."""
+
+
+class EvidenceError(Error):
+    """Evidence names a node or a value that the model does not have."""
+
+
+class ImpossibleEvidenceError(EvidenceError):
+    """The model gives the evidence probability zero."""
+
+
+class LimitError(Error):
+    """The work would pass one of the documented limits on size."""
+
+
+class DataWarning(UserWarning):
+    """Something in the input was left out or read in a way that you should know about."""
+
+
+def warn(message: str) -> None:
+    """Issue a `DataWarning` that points at the caller's own line, outside this package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
