@@ -1,0 +1,6 @@
+"""Table files as people save them → batches of Arrow columns, and back."""
+
+from bnclassify.data.files.table import FileTable, open_table
+from bnclassify.data.files.writing import write_table
+
+__all__ = ["FileTable", "open_table", "write_table"]

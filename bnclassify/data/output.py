@@ -1,0 +1,79 @@
+"""Writing a file so that a failure never damages the one that was there."""
+
+import gzip
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from bnclassify.errors import DataError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path with the suffix of `path`; it becomes `path` if the block succeeds."""
+    given = Path(path).expanduser()
+    try:
+        if "\0" in str(given):
+            raise OSError("its name holds a NUL character")
+        if given.is_dir():
+            raise OSError("it is a folder. Give the name of a file")
+        special = given.exists() and not given.is_file()
+        with (_copied_into if special else _renamed_over)(given) as temporary:
+            yield temporary
+    except BrokenPipeError:
+        raise  # the reader has had enough, as with `| head`; that is no fault in the input
+    except OSError as error:
+        raise DataError(f"Cannot write {os.fspath(path)}: {error.strerror or error}.") from error
+
+
+def write_text(path: str | os.PathLike[str], text: str) -> None:
+    """Write UTF-8 text, gzipped if the name ends in .gz."""
+    try:
+        content = text.encode()
+    except UnicodeEncodeError as error:
+        raise DataError(
+            f"Cannot write {os.fspath(path)}: {text[error.start]!r} is not a character."
+        ) from None
+    if os.fspath(path).lower().endswith(".gz"):
+        content = gzip.compress(content, mtime=0)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+@contextmanager
+def _renamed_over(given: Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(given))
+    if not target.parent.is_dir():
+        raise OSError(f"the folder {target.parent} does not exist")
+    if target.exists() and not os.access(target, os.W_OK):
+        raise OSError("it is read-only")  # a rename would get past the protection
+    # The leading dot keeps a half-written file out of a folder that is being read as a table.
+    temporary = target.with_name(f".tmp-{secrets.token_hex(6)}{_suffix(given)}")
+    try:
+        temporary.touch(mode=0o600 if target.exists() else 0o666, exist_ok=False)
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())  # some file systems report a full disk only now
+        if target.exists():
+            shutil.copymode(target, temporary)
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _copied_into(device: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        temporary = Path(folder, f"output{_suffix(device)}")
+        temporary.touch()
+        yield temporary
+        with temporary.open("rb") as written, device.open("wb") as sink:
+            shutil.copyfileobj(written, sink)
+
+
+def _suffix(path: Path) -> str:
+    return "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
