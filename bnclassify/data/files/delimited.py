@@ -1,0 +1,121 @@
+"""CSV, TSV and their kin."""
+
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import islice
+
+from bnclassify.data.files.bulk import parse_block
+from bnclassify.data.files.layout import find_layout
+from bnclassify.data.files.numbers import Respeller
+from bnclassify.data.files.part import Block, TextPart, text_block, text_schema
+from bnclassify.data.files.records import Row
+from bnclassify.data.files.sniffing import sniff
+from bnclassify.data.files.source import Source
+from bnclassify.data.files.text import LONGEST_ROW, line_blocks
+from bnclassify.errors import DataError, warn
+from bnclassify.network.reading import ReadOptions
+
+_DECLARATION = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_SAMPLE_BYTES = 1 << 18
+_SAMPLE_ROWS = 1000
+
+
+class DelimitedFile(TextPart):
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        self.name, self._source, self._encoding = source.name, source, options.encoding
+        self._warned = False
+        text, is_whole = self._sample()
+        declared = _DECLARATION.match(text)
+        text = text[declared.end() :] if declared else text
+        separator = options.separator or (declared[1] if declared else None)
+        self._dialect = sniff(text, separator, options.decimal, expected)
+        rows = list(
+            islice((row for row in self._dialect.rows(text, 1, final=is_whole) if row.filled), _SAMPLE_ROWS)
+        )
+        rows = rows or list(islice(self._dialect.rows(text, 1, final=True), _SAMPLE_ROWS))
+        self._layout = find_layout(self.name, rows, options.header, expected)
+        above = [row for row in rows if row.line < self._layout.first_line and row.filled]
+        if above:
+            self._check_quotes(above[-1])
+        self.schema = text_schema(self._layout.names)
+        self.respeller = Respeller(options, point_by_default=self._dialect.separator == ",")
+
+    def blocks(self) -> Iterator[Block]:
+        rest, line = b"", self._layout.first_line
+        for lines in self._data_lines():
+            text = rest + lines
+            end = self._likely_row_end(text)
+            table = parse_block(text[:end], self._dialect, self._layout)
+            if table is not None:
+                yield Block(table, partial(self._lines_of_rows, text[:end], line))
+            else:
+                block, end = self._read_slowly(text, line, final=False)
+                yield block
+            rest, line = text[end:], line + text.count(b"\n", 0, end)
+            if len(rest) > LONGEST_ROW:
+                raise self._unclosed(line)
+        if rest:
+            yield self._read_slowly(rest, line, final=True)[0]
+
+    def _sample(self) -> tuple[str, bool]:
+        """The first lines, and whether they are all."""
+        sample = b""
+        for _, block in line_blocks(self._source, self._encoding, _SAMPLE_BYTES):
+            enough = len(sample) > _SAMPLE_BYTES / 2 and sample.count(b"\n") > 30
+            if enough or len(sample) > 16 * _SAMPLE_BYTES:
+                return sample.decode(), False
+            sample += block
+        return sample.decode(), True
+
+    def _data_lines(self) -> Iterator[bytes]:
+        for line, block in line_blocks(self._source, self._encoding):
+            above = self._layout.first_line - line
+            if lines := block.split(b"\n", above)[-1] if above > 0 else block:
+                yield lines
+
+    def _likely_row_end(self, text: bytes) -> int:
+        """The last line end with an even number of quotes before it, if there is one near the end."""
+        if self._dialect.quote is None:
+            return len(text)
+        quote = self._dialect.quote.encode()
+        end, quotes = len(text), text.count(quote)
+        for _ in range(1000):
+            if quotes % 2 == 0:
+                return end or len(text)
+            start = text.rfind(b"\n", 0, end - 1) + 1
+            end, quotes = start, quotes - text.count(quote, start, end)
+        return len(text)
+
+    def _read_slowly(self, text: bytes, line: int, *, final: bool) -> tuple[Block, int]:
+        """The rows that are complete, and the number of bytes that they take."""
+        rows, lines, end = [], [], 0
+        for row in self._dialect.rows(text.decode(), line, final=final):
+            end += len(row.text.encode()) + 1
+            self._check_quotes(row)
+            if (values := self._layout.values(row)) is not None:
+                rows.append(values)
+                lines.append(row.line)
+        return text_block(self._layout.names, rows, lines), end
+
+    def _lines_of_rows(self, text: bytes, line: int) -> list[int]:
+        return list(self._read_slowly(text, line, final=True)[0].lines())
+
+    def _check_quotes(self, row: Row) -> None:
+        if row.bad_quote and self._dialect.separator != "\t" and not row.may_be_comment:
+            raise self._unclosed(row.line)
+        breaks = row.text.count("\n")
+        if breaks and not self._warned:
+            self._warned = any(self._dialect.may_hide_rows(cell, self._layout.width) for cell in row.cells)
+            if self._warned:
+                warn(
+                    f"{self.name}:{row.line}: a quoted cell runs on to line {row.line + breaks}, and the lines "
+                    "look like rows of their own. They are read as one row; if they are not, remove the quotes."
+                )
+
+    def _unclosed(self, line: int) -> DataError:
+        quote = str(self._dialect.quote)
+        return DataError(
+            f"{self.name}:{line}: a quote opens a cell in this row and does not close at the cell's end. "
+            f"Close it or remove it; a quote inside a quoted cell is written twice ({quote * 2})."
+        )
