@@ -22,6 +22,8 @@ _SAMPLE_ROWS = 1000
 
 
 class DelimitedFile(TextPart):
+    may_have_totals = True
+
     def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
         self.name, self._source, self._encoding = source.name, source, options.encoding
         self._warned = False
@@ -109,8 +111,9 @@ class DelimitedFile(TextPart):
             self._warned = any(self._dialect.may_hide_rows(cell, self._layout.width) for cell in row.cells)
             if self._warned:
                 warn(
-                    f"{self.name}:{row.line}: a quoted cell runs on to line {row.line + breaks}, and the lines "
-                    "look like rows of their own. They are read as one row; if they are not, remove the quotes."
+                    f"{self.name}:{row.line}: a quoted cell runs on to line {row.line + breaks}, and the "
+                    "lines look like rows of their own. They are read as one row. If that is wrong, "
+                    "remove the quotes."
                 )
 
     def _unclosed(self, line: int) -> DataError:

@@ -29,6 +29,8 @@ _ESCAPED_CONTROL = re.compile("_x(00[01][0-9A-F])_")
 
 
 class Worksheet(TextPart):
+    may_have_totals = True
+
     def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
         self.name, self._source = source.name, source
         with self._opened() as book:

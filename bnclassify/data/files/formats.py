@@ -29,7 +29,7 @@ _BINARY: dict[bytes, Reader | str] = {
 }
 _TEXT: dict[bytes, Reader | str] = {
     rb"(?i)(?:\s++|[%#][^\n]*+)*+@(?:relation|attribute)\s": ArffFile,
-    rb'(?:[\s\x1e]++|(?:#|//)[^\n]*+)*+(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\}\s*[\n,\]])': JsonFile,
+    rb'(?:[\s\x1e]++|(?:#|//|```)[^\n]*+)*+(?:\[\s*)?\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\}\s*[\n,\]])': JsonFile,
     rb"(?i)\s*<(?:!doctype|html|\?xml|table)[\s>]": "HTML or XML, not a table. Save it as .xlsx or CSV",
     rb"version \S+git-lfs": "a Git LFS pointer. Fetch the data with `git lfs pull`",
 }

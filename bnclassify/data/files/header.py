@@ -39,7 +39,7 @@ def names_found(cells: Sequence[str], expected: Collection[str]) -> int:
 
 def judge(cells: list[str], below: Sequence[list[str]], expected: Collection[str]) -> Verdict:
     below = [row for row in below if row != cells]  # a header may be repeated
-    columns = [Counter(row[at] for row in below if at < len(row) and row[at]) for at in range(len(cells))]
+    columns = _values_below(cells, below)
     kinds = [_kind(cell, column) for cell, column in zip(cells, columns, strict=True)]
     votes = Counter(kinds)
     found = names_found(cells, expected)
@@ -62,6 +62,24 @@ def judge(cells: list[str], below: Sequence[list[str]], expected: Collection[str
     ):
         return Verdict.DATA  # the caller knows the columns by number
     return verdict
+
+
+def is_units_row(rows: Sequence[list[str]]) -> bool:
+    """Whether the first of the rows under a header describes the columns, with "mm" or "float"."""
+    cells, below = rows[0], rows[1:300]
+    if len(below) < 3 or any(_FIGURE.fullmatch(cell) for cell in cells):
+        return False
+    votes = Counter(map(_kind, cells, _values_below(cells, below)))
+    words = {cell for cell in cells if cell}
+    # A row of data may say "unknown" for every number; units differ, or stand alone.
+    described = votes[_Cell.WORD_OVER_NUMBERS]
+    return not votes[_Cell.RECURS] and (
+        described == len(cells) - cells.count("") or (described > 1 and len(words) > 2)
+    )
+
+
+def _values_below(cells: list[str], below: Sequence[list[str]]) -> list[Counter[str]]:
+    return [Counter(row[at] for row in below if at < len(row) and row[at]) for at in range(len(cells))]
 
 
 def _tally(cells: list[str], votes: Counter[_Cell], *, alone: bool) -> Verdict:

@@ -18,7 +18,7 @@ from bnclassify.network.reading import ReadOptions
 MOST_KEYS = 100_000
 _LONGEST_LINE = 256 << 20  # an array is often written on one line
 _CELLS_AT_ONCE = 100_000
-_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?:#|//)[^\n]*+)*+")
+_BETWEEN = re.compile(r"(?:[\s,\x1e]++|(?:#|//|```)[^\n]*+)*+")
 _SHAPE = 'Write one object for each row, as pandas does with to_json(orient="records").'
 
 

@@ -17,7 +17,7 @@ _SIGN = f"(?:[+-]|{_MINUS})?"
 
 
 def _spelling(mark: str, group: str) -> str:
-    lakhs = rf"|[1-9]\d?(?:,\d\d)+,\d{{3}}" if group == "," else ""
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:{_GAP}\d{{3}})+){lakhs})"
     return rf"{_SIGN}(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE]{_SIGN}\d+)?"
 
@@ -25,6 +25,8 @@ def _spelling(mark: str, group: str) -> str:
 _WITH_MARK = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 _AMBIGUOUS = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"
 NUMBER = rf"(?:{_WITH_MARK['.']}|{_WITH_MARK[',']}|{_SIGN}\d+\.) ?"
+_ACCOUNTANTS = r"^(?:\((\d[\d.,' ]*)\)|(\d[\d.,' ]*)-)$"  # (12.50) and 12.50- are negative
+_FULL_WIDTH = r"[\d.,+\-．，＋－０-９]*[０-９][\d.,+\-．，＋－０-９]*"
 
 
 def typed_text(value: object) -> str:
@@ -46,6 +48,7 @@ class Respeller:
         self._point_by_default = point_by_default  # whether 1.234 needs no further evidence
         self._typed = typed
         self._numeric: dict[str, bool] = {}
+        self._accounts: dict[str, bool] = {}
         self._marks: dict[str, str] = {}
         self._file_mark: str | None = None
 
@@ -56,25 +59,45 @@ class Respeller:
         for name in names:
             column = columns[name].chunk(0)
             if self._may_change(name, column):
-                mark = self._given or self._mark(name, column, batch, lambda row: locate(first_row + row))
-                column = _plain(column, mark, only=self._given is not None)
+                column = self._respelled(name, column, batch, lambda row: locate(first_row + row))
             columns[name] = pc.ascii_rtrim(column, " ") if self._typed else column
         return pa.table(columns)
+
+    def _respelled(
+        self, name: str, column: pa.Array, batch: pa.Table, locate: Callable[[int], str]
+    ) -> pa.Array:
+        signed = self._with_leading_signs(name, _with_narrow_digits(column))
+        if name not in self._numeric:
+            self._numeric[name] = self._is_numeric(signed)
+        if not self._numeric[name]:
+            return column
+        mark = self._given or self._mark(name, signed, batch, locate)
+        return _plain(signed, mark, only=self._given is not None)
+
+    def _with_leading_signs(self, name: str, column: pa.Array) -> pa.Array:
+        negatives = column.filter(pc.match_substring_regex(column, _ACCOUNTANTS))
+        if len(negatives) and name not in self._accounts:
+            # Amounts, that is: not the grade 2-, nor the choices (1) and (2).
+            self._accounts[name] = pc.match_substring_regex(negatives, r"\d[.,]\d|\d{3}").true_count > 0
+        if len(negatives) and self._accounts[name]:
+            return pc.replace_substring_regex(column, _ACCOUNTANTS, r"-\1\2")
+        return column
 
     def _may_change(self, name: str, column: pa.Array) -> bool:
         if self._numeric.get(name) is False:
             return False
         # A look at the raw bytes spares most columns any work per cell.
         content = bytes(column.buffers()[2] or b"")
-        if content.isascii() and not any(sign in content for sign in (b",", b" ", b"'")):
-            if b"." not in content or (self._given or self._marks.get(name)) == ".":
-                return False
-            if not self._given and name not in self._marks and _prevailing(_evidence(column[:1000])) == ".":
-                self._marks[name] = "."
-                return False
-        if name not in self._numeric:
-            self._numeric[name] = self._is_numeric(column)
-        return self._numeric[name]
+        if not content.isascii() or any(sign in content for sign in (b",", b" ", b"'", b"(")):
+            return True
+        if b"-" in content and pc.ends_with(column, "-").true_count:
+            return True
+        if b"." not in content or (self._given or self._marks.get(name)) == ".":
+            return False
+        if not self._given and name not in self._marks and _prevailing(_evidence(column[:1000])) == ".":
+            self._marks[name] = "."
+            return False
+        return True
 
     def _is_numeric(self, column: pa.Array) -> bool:
         present = column.filter(pc.invert(pc.is_in(column, pa.array(self._missing))))
@@ -118,6 +141,11 @@ class Respeller:
 
 def _matches(column: pa.Array, pattern: str) -> pa.Array:
     return pc.match_substring_regex(column, f"^(?:{pattern})$")
+
+
+def _with_narrow_digits(column: pa.Array) -> pa.Array:
+    wide = _matches(column, _FULL_WIDTH)
+    return pc.if_else(wide, pc.utf8_normalize(column, "NFKC"), column) if wide.true_count else column
 
 
 def _evidence(column: pa.Array) -> Counter[str]:

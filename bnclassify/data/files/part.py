@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from bnclassify.data.files.batching import rebatched
 from bnclassify.data.files.numbers import Respeller
+from bnclassify.data.files.totals import ends_in_totals
+from bnclassify.errors import warn
 
 
 class Part(Protocol):
@@ -37,6 +39,8 @@ class TextPart(ABC):
     name: str
     schema: pa.Schema
     respeller: Respeller | None = None
+    may_have_totals = False
+    _has_totals = False
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...
@@ -44,7 +48,7 @@ class TextPart(ABC):
     def pieces(self, columns: Sequence[str]) -> Iterator[pa.Table]:
         done = 0
         # Every column is read, so that what is decided does not depend on which ones are wanted.
-        for batch in rebatched(block.table for block in self.blocks()):
+        for batch in rebatched(block.table for block in self._data()):
             if self.respeller:
                 batch = self.respeller.respelled(batch, columns, done, self.locate)
             done += batch.num_rows
@@ -52,14 +56,29 @@ class TextPart(ABC):
             yield batch
 
     def locate(self, row: int) -> str:
-        for block in self.blocks():
+        for block in self._data():
             if row < block.table.num_rows:
                 return f"{self.name}:{block.lines()[row]}"
             row -= block.table.num_rows
         return self.name
 
     def count_rows(self) -> int:
-        return sum(block.table.num_rows for block in self.blocks())
+        return sum(block.table.num_rows for block in self._data())
+
+    def _data(self) -> Iterator[Block]:
+        last = None
+        for block in self.blocks():
+            if block.table.num_rows:
+                if last:
+                    yield last
+                last = block
+        if last and self.may_have_totals and ends_in_totals(last.table):
+            if not self._has_totals:
+                self._has_totals = True
+                warn(f"{self.name}: the last row holds totals, so it is left out.")
+            last = Block(last.table.slice(0, last.table.num_rows - 1), last.lines)
+        if last:
+            yield last
 
 
 def text_schema(names: Sequence[str]) -> pa.Schema:

@@ -26,12 +26,16 @@ class Row(NamedTuple):
         return next((at for at in range(len(self.cells), 0, -1) if self.cells[at - 1]), 0)
 
     @property
+    def next_line(self) -> int:
+        return self.line + self.text.count("\n") + 1
+
+    @property
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
     @property
     def may_be_comment(self) -> bool:
-        if self.text.lstrip().startswith(("#", "//", "%")):
+        if self.text.lstrip().startswith(("#", "//", "%", "```")):
             return self.filled == 1 or bool(re.match(r"\s*(#+|//|%+) ", self.text))
         return False
 
@@ -61,7 +65,7 @@ class Dialect:
             row = row or Row(line, self.split(text[start:end]), text[start:end], has_quote)
             yield row
             start += len(row.text) + 1
-            line += row.text.count("\n") + 1
+            line = row.next_line
 
     def split(self, line: str) -> list[str]:
         if self.separator == BLANKS:

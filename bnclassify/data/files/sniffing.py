@@ -52,8 +52,8 @@ def sniff(text: str, separator: str | None, decimal: str | None, expected: Colle
 
 def _separator(text: str, decimal: str | None, expected: Collection[str]) -> str | None:
     whole, blanks = _trial(text, None, expected), _trial(text, BLANKS, expected)
-    if not whole.rows:
-        return None
+    if not whole.rows or not text.strip(",; \n"):
+        return ";" if ";" in text else ","
     trials = [_trial(text, separator, expected) for separator in _SEPARATORS if separator in text]
     if _commas_are_decimal(whole.rows, blanks, decimal):
         trials = [trial for trial in trials if trial.separator != ","]
@@ -71,7 +71,8 @@ def _trial(text: str, separator: str | None, expected: Collection[str]) -> _Tria
     # A line break inside quotes is rare enough that an open quote can be taken for a stray one here.
     found = Dialect(separator, _quote(text, separator)).rows(text, 1, final=True)
     rows = list(islice((row for row in found if row.filled), _ROWS))
-    named = max((names_found(row.cells, expected) for row in rows[:HEADER_WITHIN]), default=0)
+    split = [row for row in rows[:HEADER_WITHIN] if len(row.cells) > 1]
+    named = max((names_found(row.cells, expected) for row in split), default=0)
     rows = [row for row in rows if not row.may_be_comment] or rows
     width = table_width([row for row in rows if len(row.cells) > 1])
     fits = [len(row.cells) > 1 and row.reach <= width <= len(row.cells) for row in rows]
@@ -86,7 +87,7 @@ def _commas_are_decimal(lines: list[Row], blanks: _Trial, decimal: str | None) -
 
 
 def _is_blank_separated(trial: _Trial) -> bool:
-    if trial.found > 1:
+    if trial.found > 1 or any(re.match('"[^"]+" +"', row.text) for row in trial.rows[:1]):
         return True
     if not any(trial.fits):
         return False

@@ -45,8 +45,8 @@ class _File:
             return column.cast(field.type)
         except pa.ArrowException as error:
             raise DataError(
-                f"{self.part.name}: the column {field.name!r} holds {column.type}, which does not go with the "
-                "other files. Write it with one type in all of them."
+                f"{self.part.name}: the column {field.name!r} holds {column.type}, which does not go with "
+                "the other files. Write it with one type in all of them."
             ) from error
 
 

@@ -21,6 +21,8 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8",
 }
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+# Fixed-width exports pad text with NULs. Anywhere else they are a sign of damage or of another encoding.
+_NUL_PADDING = re.compile(rb'(?<=[^\0\n])\0{1,255}+(?=[,;|\t"\n]|\Z)')
 _TABLE_FIX = "Name its encoding with the read option `encoding` (--encoding), or save it as UTF-8."
 
 
@@ -62,6 +64,8 @@ def _pieces(
         blocks, encoding = _transcoded(blocks, str(encoding), name, fix), "utf-8"
     line = 1
     for piece in _whole_lines(blocks, name, longest):
+        if b"\0" in piece:
+            piece = _NUL_PADDING.sub(b"", piece)
         if b"\0" in piece or (line == 1 and len(_CONTROL.findall(piece[:4096])) > len(piece[:4096]) / 20):
             at = line + piece.count(b"\n", 0, max(piece.find(b"\0"), 0))
             raise DataError(f"{name}:{at}: this is binary data, not text. If the file is text: {fix}")
