@@ -1,0 +1,129 @@
+"""Pandas and Arrow columns of any type, as their distinct values and a code for each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bnclassify.errors import DataError
+from bnclassify.network.arrays import Flags, Floats, Integers
+from bnclassify.network.names import spell
+
+
+@dataclass(frozen=True, eq=False)
+class Dictionary:
+    codes: Integers  # -1 for a null
+    values: Any  # an Arrow array, or a list
+    is_categorical: bool = False  # the source says so itself
+    is_ordered: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the values were written as text, and not held as numbers or booleans."""
+        if isinstance(self.values, list):
+            return any(isinstance(value, str) for value in self.values)
+        return _is_string(self.values.type)
+
+    @property
+    def is_temporal(self) -> bool:
+        return not isinstance(self.values, list) and pa.types.is_temporal(self.values.type)
+
+    def python_values(self, chosen: Flags | None = None) -> list[Any]:
+        if isinstance(self.values, list):
+            return self.values if chosen is None else [self.values[index] for index in np.flatnonzero(chosen)]
+        values = self.values if chosen is None else self.values.filter(chosen)
+        # NumPy's own scalars keep a float32's 0.1 from reading 0.10000000149.
+        return (
+            list(values.to_numpy(zero_copy_only=False)) if values.type == pa.float32() else values.to_pylist()
+        )
+
+
+def dictionary_of(name: str, cells: Any) -> Dictionary:
+    if not isinstance(cells, pd.Series):
+        return _from_arrow(name, cells)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        categories = cells.dtype.categories
+        values = list(categories.to_numpy()) if categories.dtype == np.float32 else categories.tolist()
+        return Dictionary(cells.array.codes, values, True, bool(cells.dtype.ordered))
+    if cells.dtype == object or getattr(cells.dtype, "storage", None) == "python":
+        return _from_objects(name, cells)
+    if isinstance(cells.dtype, pd.SparseDtype):
+        return dictionary_of(name, cells.sparse.to_dense())
+    if isinstance(cells.dtype, pd.IntervalDtype | pd.PeriodDtype) or cells.dtype.kind in "cSU":
+        return _from_objects(name, cells)
+    return _from_arrow(name, pa.array(cells, from_pandas=True))
+
+
+def native_numbers(cells: Any) -> Floats | None:
+    """The cells as floats, with NaN for a null, if they are held as numbers."""
+    if isinstance(cells, pd.Series):
+        if cells.dtype.kind not in "iuf" or isinstance(cells.dtype, pd.SparseDtype):
+            return None
+        if cells.dtype == np.float64:
+            return cells.to_numpy()
+        cells = pa.array(cells, from_pandas=True)
+    if cells.type == pa.float32():
+        cells = cells.cast(pa.string())  # its shortest decimal, so that it falls in the same bin as the CSV's
+    elif not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return None
+    return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _is_string(kind: Any) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def _from_arrow(name: str, cells: Any) -> Dictionary:
+    kind = cells.type
+    if pa.types.is_nested(kind):
+        raise DataError(
+            f"the column {name} holds lists or records. Leave it out with `ignore`, or flatten it."
+        )
+    if pa.types.is_null(kind) or len(cells) == 0:
+        return Dictionary(np.full(len(cells), -1, dtype=np.int8), [])
+    is_categorical = pa.types.is_dictionary(kind)
+    try:
+        if is_categorical and isinstance(cells, pa.ChunkedArray) and cells.num_chunks > 1:
+            cells = cells.cast(pa.dictionary(pa.int32(), _workable(kind.value_type), kind.ordered))
+        encoded = cells if is_categorical else pc.dictionary_encode(cells.cast(_workable(kind)))
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+        values = encoded.dictionary.cast(_workable(encoded.dictionary.type))
+    except pa.ArrowException as error:
+        raise DataError(f"the column {name}, of type {kind}, cannot be read: {error}") from None
+    indices = encoded.indices
+    if indices.null_count or not pa.types.is_signed_integer(indices.type):
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    return Dictionary(indices.to_numpy(), values, is_categorical, is_categorical and kind.ordered)
+
+
+def _workable(kind: Any) -> Any:
+    """The nearest type that Arrow's kernels all accept."""
+    textual = pa.types.is_string_view(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
+    return pa.large_string() if textual else pa.float32() if kind == pa.float16() else kind
+
+
+def _from_objects(name: str, cells: pd.Series) -> Dictionary:
+    objects = np.ascontiguousarray(cells.to_numpy(dtype=object))
+    # Equal cells are mostly one shared object, and addresses hash far quicker than what they point to.
+    # It also keeps True apart from 1, which are equal in Python.
+    codes, addresses = pd.factorize(np.frombuffer(objects.tobytes(), dtype=np.intp))
+    example = np.empty(len(addresses), dtype=np.intp)
+    example[codes] = np.arange(len(codes))
+    distinct = objects[example]
+    if pd.api.types.infer_dtype(distinct, skipna=True) in ("string", "date", "datetime", "time"):
+        try:
+            merged = _from_arrow(name, pa.array(distinct, from_pandas=True))
+            return Dictionary(merged.codes.take(codes), merged.values)
+        except (pa.ArrowException, UnicodeError):
+            pass  # mixed kinds of null or time zone: spell them one by one below
+    if any(isinstance(value, list | dict | set | np.ndarray) for value in distinct):
+        raise DataError(
+            f"the column {name} holds lists or records. Leave it out with `ignore`, or flatten it."
+        )
+    spelled = np.array([None if pd.isna(value) else spell(value) for value in distinct], dtype=object)
+    merged_codes, spellings = pd.factorize(spelled)
+    return Dictionary(merged_codes.take(codes), list(spellings))

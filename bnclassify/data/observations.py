@@ -1,0 +1,103 @@
+"""A table read against a network: which column feeds which node, and what did not fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bnclassify.data.encoding import describe_values, encode
+from bnclassify.data.table import Batch, Source, open_source
+from bnclassify.errors import DataError, warn
+from bnclassify.network.arrays import Floats
+from bnclassify.network.definition.settings import options_from
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+
+Read = Mapping[str, object] | None
+
+
+def source_for(network: Network, table: object, read: Read) -> Source:
+    """Open a table with the spellings of "missing" that the network was fitted with, unless told otherwise."""
+    options = options_from(read)
+    if options.missing is None:
+        options = replace(options, missing=network.missing)
+    return open_source(table, options, network.nodes)
+
+
+class Observer:
+    """Encodes batch after batch for prediction, and warns once about all of them."""
+
+    def __init__(
+        self, network: Network, source: Source, names: Collection[str], unknown: str = "missing"
+    ) -> None:
+        if unknown not in ("missing", "error"):
+            raise DataError(f'unknown must be "missing" or "error", not {unknown!r}.')
+        self._network, self._source, self._refuses = network, source, unknown == "error"
+        self._unknown: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.columns = {name: column for name, column in source.match(network.nodes).items() if name in names}
+        if names and not self.columns:
+            raise DataError(
+                f"{source.name} has none of the model's columns. It has {listing(source.columns)}; "
+                f"the model needs {listing(names)}."
+            )
+        if absent := [name for name in names if name not in self.columns]:
+            warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
+
+    def observe(self, batch: Batch) -> dict[str, Any]:
+        """Each node's codes or readings."""
+        observed = {}
+        for name, column in self.columns.items():
+            encoded = encode(self._network.nodes[name], batch[column])
+            observed[name] = encoded.values
+            if encoded.unknown:
+                self._unknown[name].update(encoded.unknown)
+                if self._refuses:
+                    place = locate_value(self._source, batch, column, encoded.unknown)
+                    raise DataError(f"{place}: values that the model never saw. {self._describe_unknown()}")
+        return observed
+
+    def finish(self) -> None:
+        if self._unknown:
+            warn(
+                f"{self._source.name} has values that the model never saw, treated as missing. {self._describe_unknown()}"
+            )
+
+    def _describe_unknown(self) -> str:
+        return " ".join(f"{name}: {describe_values(values)}." for name, values in self._unknown.items())
+
+
+def locate_value(source: Source, batch: Batch, column: str, spellings: Collection[str]) -> str:
+    """Where the first of these spellings stands."""
+    wanted = [code for code, spelling in enumerate(batch[column].spellings) if spelling in spellings]
+    return source.locate(int(batch.source_rows[int(np.argmax(np.isin(batch[column].codes, wanted)))]))
+
+
+def weight_column(network: Network, source: Source, weight: object) -> str | None:
+    """The column of row weights: the one named, or else the one that the network was fitted with."""
+    if weight is not None:
+        if not isinstance(weight, str | int):
+            raise DataError("weight must be the name of a column. Add the weights to the table first.")
+        return source.require(str(weight), "the row weights")
+    if network.weight is None:
+        return None
+    column = source.match([network.weight]).get(network.weight)
+    if column is None:
+        warn(
+            f"the model was fitted with the weights {network.weight}, which {source.name} lacks: each row counts 1."
+        )
+    return column
+
+
+def row_weights(source: Source, batch: Batch, column: str | None) -> Floats | None:
+    if column is None:
+        return None
+    weights = batch[column].numbers.values
+    if not (valid := weights >= 0).all():
+        row = int(np.argmin(valid))
+        code = batch[column].codes[row]
+        found = (batch[column].spellings[code] if code >= 0 else "") or "blank"
+        place = source.locate(int(batch.source_rows[row]))
+        raise DataError(f"{place}: the weight {column} is {found}, but a weight must be a number from 0 up.")
+    return weights

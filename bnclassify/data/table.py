@@ -1,0 +1,173 @@
+"""Whatever a user passes as a table, as named columns that arrive in batches."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bnclassify.data.column import Column
+from bnclassify.errors import DataError
+from bnclassify.network.arrays import Integers
+from bnclassify.network.names import Names, listing, spell, suggest
+from bnclassify.network.reading import MISSING_IN_FILES, ReadOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Rows in memory. Columns are wrapped on first use, so an unused one costs nothing."""
+
+    rows: Any  # a DataFrame or an Arrow table
+    names: tuple[str, ...]
+    missing: frozenset[str] = frozenset()
+    positions: range | Integers | None = None  # of these rows in their source; None: from its start
+    _columns: dict[str, Column] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            at = self._position_of[name]
+            is_frame = isinstance(self.rows, pd.DataFrame)
+            cells = self.rows[self.rows.columns[at]] if is_frame else self.rows.column(at)
+            self._columns[name] = Column(name, cells, self.missing)
+        return self._columns[name]
+
+    @cached_property
+    def _position_of(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    @property
+    def source_rows(self) -> range | Integers:
+        return range(len(self)) if self.positions is None else self.positions
+
+    @property
+    def index(self) -> pd.Index:
+        return self.rows.index if isinstance(self.rows, pd.DataFrame) else pd.Index(self.source_rows)
+
+    def take(self, chosen: Integers) -> Batch:
+        rows = self.source_rows
+        positions = chosen + rows.start if isinstance(rows, range) else rows[chosen]
+        return replace(self, rows=self.rows.take(chosen), positions=positions)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table that can be read more than once."""
+
+    name: str
+    columns: tuple[str, ...]
+    read: Callable[[Sequence[str]], Iterator[Batch]]
+    locate: Callable[[int], str]  # where a row stands, for a message
+
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        """At least one batch, each with at least these columns."""
+        return self.read(self.columns if columns is None else list(dict.fromkeys(columns)))
+
+    def match(self, names: Collection[str]) -> dict[str, str]:
+        """The column of each name that has one. No column serves two names."""
+        found = {name: self.columns[at] for name in names if (at := self._names.find(name)) is not None}
+        claims = Counter(found.values())
+        return {name: column for name, column in found.items() if claims[column] == 1 or name == column}
+
+    def require(self, name: str, role: str) -> str:
+        position = self._names.find(name)
+        if position is None:
+            raise DataError(
+                f"{self.name} has no column {name} ({role}). {suggest(name, self.columns, 'columns')}"
+            )
+        return self.columns[position]
+
+    @cached_property
+    def _names(self) -> Names:
+        return Names(self.columns)
+
+
+def open_source(table: object, options: ReadOptions, expected: Collection[str] = ()) -> Source:
+    """`expected` are the columns that the caller will look for, which help to find a file's header."""
+    if isinstance(table, Source):
+        return table
+    if isinstance(table, str | os.PathLike):
+        return _file_source(table, options, expected)
+    missing = frozenset(options.missing or ())
+    if isinstance(table, Mapping) or (isinstance(table, list) and table and isinstance(table[0], Mapping)):
+        try:
+            table = pd.DataFrame(table)
+        except (ValueError, TypeError) as error:
+            raise DataError(f"the table needs a list of equal length for each column: {error}") from None
+    if isinstance(table, pd.DataFrame):
+        index = table.index
+        batch = Batch(table, _column_names(table.columns), missing)
+        return memory_source(batch, "the table", lambda row: f"the table's row {index[row]}")
+    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
+        from bnclassify.data.streams import arrow_batches
+
+        names, batches = arrow_batches(table)
+        return _streamed(
+            "the table", _column_names(names), batches, missing, lambda row: f"the table's row {row}"
+        )
+    raise DataError(
+        f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. "
+        "Columns are matched by name, so wrap an array in a DataFrame."
+    )
+
+
+def memory_source(batch: Batch, name: str, locate: Callable[[int], str]) -> Source:
+    return Source(name, batch.names, lambda columns: iter([batch]), locate)
+
+
+def join_batches(batches: Sequence[Batch]) -> Batch:
+    """One batch from several of the same source."""
+    if len(batches) == 1:
+        return batches[0]
+    positions = np.concatenate([np.asarray(batch.source_rows, dtype=np.intp) for batch in batches])
+    rows = pa.concat_tables([batch.rows for batch in batches], promote_options="permissive")
+    return replace(batches[0], rows=rows, positions=positions)
+
+
+def _file_source(path: str | os.PathLike[str], options: ReadOptions, expected: Collection[str]) -> Source:
+    from bnclassify.data.files import open_table
+
+    file = open_table(path, options, expected)
+    missing = MISSING_IN_FILES if options.missing is None else frozenset(options.missing)
+
+    def batches(positions: Sequence[int]) -> Iterator[Any]:
+        names = [file.columns[position] for position in positions]
+        return (rows.select(names) for rows in file.batches(names))
+
+    return _streamed(file.name, _column_names(file.columns), batches, missing, file.locate)
+
+
+def _streamed(
+    name: str,
+    names: tuple[str, ...],
+    batches: Callable[[Sequence[int]], Iterator[Any]],
+    missing: frozenset[str],
+    locate: Callable[[int], str],
+) -> Source:
+    position = {column: at for at, column in enumerate(names)}
+
+    def read(columns: Sequence[str]) -> Iterator[Batch]:
+        start = 0
+        for rows in batches([position[column] for column in columns]):
+            yield Batch(rows, tuple(columns), missing, range(start, start + len(rows)))
+            start += len(rows)
+
+    return Source(name, names, read, locate)
+
+
+def _column_names(columns: Any) -> tuple[str, ...]:
+    names = tuple(spell(column) or f"column {position}" for position, column in enumerate(columns, 1))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise DataError(
+            f"the table has more than one column named {listing(repeated)}. Rename or drop the extra ones."
+        )
+    return names

@@ -1,0 +1,55 @@
+"""Array types, and the few operations on tables that every layer needs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
+Fractions = NDArray[np.object_]
+
+
+def log(values: Floats) -> Floats:
+    """The logarithm, with log 0 = -inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def finite_peak(logs: Floats, axis: int | None) -> Floats:
+    """The maximum along `axis`, which is kept, and 0 where all are -inf: always safe to subtract."""
+    peak: Floats = logs.max(axis=axis, keepdims=True)
+    peak[peak == -np.inf] = 0.0
+    return peak
+
+
+def log_sum_exp(logs: Floats, axis: int) -> Floats:
+    """log Σ exp along `axis`. SciPy's takes several times as long on the small arrays met here."""
+    peak = finite_peak(logs, axis)
+    shifted = logs - peak
+    return log(np.exp(shifted, out=shifted).sum(axis=axis)) + peak.squeeze(axis)
+
+
+def normalise(weights: Floats) -> Floats:
+    """Scale each row to sum to 1. A row of zeros becomes uniform, as in pgmpy."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    uniform = np.full(weights.shape, 1 / max(weights.shape[-1], 1))
+    return np.divide(weights, totals, out=uniform, where=totals > 0)
+
+
+def rearrange(table: NDArray[Any], sources: Sequence[Integers]) -> NDArray[Any]:
+    """Take the positions `sources[axis]` along each leading axis. Position -1 gives zeros."""
+    for axis, source in enumerate(sources):
+        if not np.array_equal(source, np.arange(table.shape[axis])):
+            zeros = np.zeros_like(table, shape=(*table.shape[:axis], 1, *table.shape[axis + 1 :]))
+            table = np.concatenate([table, zeros], axis=axis).take(source, axis=axis)
+    return table
+
+
+def align(values: Floats, scope: Sequence[str], onto: Sequence[str]) -> Floats:
+    """View an array whose axes are named by `scope` so that it broadcasts over the axes `onto`."""
+    order = [scope.index(name) for name in onto if name in scope]
+    shape = [values.shape[scope.index(name)] if name in scope else 1 for name in onto]
+    return values.transpose(order).reshape(shape)

@@ -1,0 +1,34 @@
+"""The sizes past which the answer is a quick `LimitError`."""
+
+import math
+from collections.abc import Sequence
+
+from bnclassify.errors import LimitError
+
+FILE_BYTES = 64 * 2**20
+NESTING_LEVELS = 100
+FILE_VALUES = 10_000_000
+TABLE_CELLS = 10_000_000
+STATES = 100_000
+FACTOR_CELLS = 200_000_000
+# NumPy arrays and pandas group keys run out of axes soon after this.
+PARENTS = 30
+
+
+def check_states(node: str, count: int) -> None:
+    if count > STATES:
+        raise LimitError(
+            f"{node} has {count:,} states, past the limit of {STATES:,} in one categorical node. "
+            "Leave it out, or make it a binned or text node."
+        )
+
+
+def check_table(node: str, shape: Sequence[int]) -> None:
+    """Refuse a table[parent_1, ..., state] of this shape before it is allocated."""
+    if (cells := math.prod(shape)) > TABLE_CELLS:
+        raise LimitError(
+            f"the table of {node} would have {cells:,} cells, past the limit of {TABLE_CELLS:,} in one table. "
+            "Give it fewer parents or fewer states."
+        )
+    if len(shape) - 1 > PARENTS:
+        raise LimitError(f"{node} has {len(shape) - 1} parents, past the limit of {PARENTS} for one node.")

@@ -1,0 +1,137 @@
+"""Names of nodes, states and columns: how a value is spelled, and how a spelling finds its name."""
+
+import difflib
+import math
+import numbers
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+State = str | int | bool
+
+NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
+_NUMBER = re.compile(NUMBER)
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+
+
+def tidy(text: str) -> str:
+    """Remove what does not count in a name: the spaces around it and its Unicode form."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def spell(value: object) -> str:
+    """The name that a Python value stands for: `1` and `1.0` are `1`, and `True` is `true`."""
+    if isinstance(value, str):
+        return tidy(value)
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, float | np.floating | Decimal):
+        return plain_number(str(value)) or str(value)
+    return tidy(str(value))
+
+
+def plain_number(text: str) -> str | None:
+    """The one spelling of the number that `text` holds (`1.50` is `1.5`), or None if it holds none."""
+    if not _NUMBER.fullmatch(text):
+        return None
+    number = Decimal(text)
+    if number == number.to_integral_value() and number.adjusted() < 100:
+        return str(int(number))
+    return repr(float(number)) if math.isfinite(number) else None
+
+
+def is_zero_padded(text: str) -> bool:
+    """Whether `text` is a code such as `010`, which would lose something as a number."""
+    return _ZERO_PADDED.fullmatch(text) is not None
+
+
+def fits_dtype(states: Iterable[str], dtype: str) -> bool:
+    if dtype == "boolean":
+        return all(state.casefold() in ("true", "false") for state in states)
+    return all(_INTEGER.fullmatch(state) for state in states)
+
+
+def typed(state: str, dtype: str | None) -> State:
+    """A state as the user gets it back."""
+    if dtype == "integer":
+        return int(state)
+    return state.casefold() == "true" if dtype == "boolean" else state
+
+
+def sort_states(states: Iterable[str]) -> list[str]:
+    """By value if all are numbers, and as text otherwise."""
+    ordered = sorted(states)
+    if all(_NUMBER.fullmatch(state) for state in ordered):
+        ordered.sort(key=Decimal)
+    return ordered
+
+
+def listing(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    shown = [shorten(str(name)) for name in names]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def shorten(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def plural(count: int | float, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggest(name: str, choices: Sequence[str], noun: str) -> str:
+    """The sentence that follows "no such name": the likely one, if any, and what there is."""
+    folded = {choice.casefold(): choice for choice in choices[:2000]}
+    close = difflib.get_close_matches(name.casefold()[:200], folded, n=1, cutoff=0.7)
+    guess = f"Did you mean {folded[close[0]]}? " if close else ""
+    return f"{guess}The {noun} are {listing(choices, 20)}." if choices else f"There are no {noun}."
+
+
+class Names:
+    """Finds a name's position. An exact match wins; case is ignored if that leaves one candidate."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = tuple(names)
+        self.exact = {tidy(name): position for position, name in enumerate(self.names)}
+
+    def find(self, value: object) -> int | None:
+        """The position of the name that `value` stands for. Text compares as text."""
+        text = spell(value)
+        position = self.exact.get(text)
+        if position is None:
+            position = self._folded.get(text.casefold())
+        if position is None and not isinstance(value, str):
+            return self.find_number(text)
+        return position
+
+    def find_number(self, text: str) -> int | None:
+        """The position of the only name that is the same number as `text`."""
+        return self._numeric.get(plain_number(text) or "")
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        return _unambiguous((name.casefold(), position) for name, position in self.exact.items())
+
+    @cached_property
+    def _numeric(self) -> dict[str, int]:
+        return _unambiguous(
+            (number, position)
+            for name, position in self.exact.items()
+            if (number := plain_number(name)) and not is_zero_padded(name)
+        )
+
+
+def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
+    found: dict[str, list[int]] = {}
+    for key, position in pairs:
+        found.setdefault(key, []).append(position)
+    return {key: positions[0] for key, positions in found.items() if len(positions) == 1}

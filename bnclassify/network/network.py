@@ -1,0 +1,99 @@
+"""A whole network: its nodes, and what the model file says about them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from graphlib import TopologicalSorter
+
+from bnclassify.network.checks import Check
+from bnclassify.network.names import Names, listing
+from bnclassify.network.nodes import Discrete, Node, Tabular
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Network:
+    nodes: Mapping[str, Node]  # by name, in the order written
+    label: str | None = None
+    name: str | None = None
+    description: str | None = None
+    checks: tuple[Check, ...] = ()
+    costs: Mapping[str, Mapping[str, Fraction]] = field(default_factory=dict)  # action -> label state -> cost
+    # Settings of the fit that later tables are read with too.
+    weight: str | None = None
+    missing: tuple[str, ...] | None = None
+
+    @cached_property
+    def variables(self) -> dict[str, Discrete]:
+        """The categorical and binned nodes: the ones that inference sums over."""
+        return {name: node for name, node in self.nodes.items() if isinstance(node, Discrete)}
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.nodes)
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        return tuple(name for name in self.nodes if name != self.label)
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """Parents before their children."""
+        return tuple(
+            TopologicalSorter({name: node.parents for name, node in self.nodes.items()}).static_order()
+        )
+
+    @cached_property
+    def children(self) -> dict[str, list[str]]:
+        children: dict[str, list[str]] = {name: [] for name in self.nodes}
+        for name, node in self.nodes.items():
+            for parent in node.parents:
+                children[parent].append(name)
+        return children
+
+    @cached_property
+    def method(self) -> str:
+        """The estimators in use, for the heading of a result."""
+        return listing(dict.fromkeys(node.method for node in self.nodes.values()), 3)
+
+    def ancestral(self, names: Iterable[str]) -> list[str]:
+        """These nodes and their ancestors. Every other node sums to 1 and drops out of a query."""
+        found = set(names)
+        for name in reversed(self.order):
+            if name in found:
+                found.update(self.nodes[name].parents)
+        return [name for name in self.nodes if name in found]
+
+    def shape(self, names: Iterable[str]) -> tuple[int, ...]:
+        return tuple(len(self.variables[name].states) for name in names)
+
+    def setting(self, names: Sequence[str], cell: Sequence[int]) -> str:
+        """`Flu=yes, Cold=no`."""
+        pairs = zip(names, cell, strict=True)
+        return ", ".join(f"{name}={self.tabular(name).states[index]}" for name, index in pairs)
+
+    def tabular(self, name: str) -> Tabular:
+        node = self.nodes[name]
+        assert isinstance(node, Tabular)
+        return node
+
+    def with_nodes(self, nodes: Iterable[Node]) -> Network:
+        """The network with these nodes in place of their namesakes."""
+        return replace(self, nodes={**self.nodes, **{node.name: node for node in nodes}})
+
+    def with_states(self, states: Mapping[str, Sequence[str]]) -> Network:
+        """The network with some nodes' states added, dropped or reordered, in every table they index."""
+        changed = {name: new for name, new in states.items() if tuple(new) != self.tabular(name).states}
+        nodes = []
+        for name, node in self.nodes.items():
+            if any(parent in changed for parent in node.parents):
+                parents = [self.variables[parent] for parent in node.parents]
+                node = node.realigned(
+                    [parent.sources(changed.get(parent.name, parent.states)) for parent in parents]
+                )
+            if name in changed and isinstance(node, Tabular):
+                node = node.with_states(changed[name])
+            nodes.append(node)
+        return self.with_nodes(nodes)

@@ -1,0 +1,42 @@
+"""A leaf that holds a message: a multinomial over words."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bnclassify.network.arrays import Floats
+from bnclassify.network.nodes.base import Leaf, Tabular
+from bnclassify.network.words import SPLITTERS
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Text(Tabular, Leaf):
+    """Its states are its words. Readings are a sparse matrix of counts[row, word]."""
+
+    type: ClassVar[str] = "text"
+
+    split: str = "words"
+
+    def words_in(self, message: str) -> list[str]:
+        return SPLITTERS[self.split](message)
+
+    def word_counts(self, messages: list[list[str]]) -> Any:
+        """counts[message, word]. A word that the node does not know carries no evidence."""
+        from scipy.sparse import csr_array
+
+        position = self.names.exact
+        known = [[position[word] for word in words if word in position] for words in messages]
+        starts = np.cumsum([0, *map(len, known)])
+        columns = np.fromiter((word for words in known for word in words), dtype=np.int64, count=starts[-1])
+        counts = csr_array((np.ones(len(columns)), columns, starts), shape=(len(messages), len(self.states)))
+        counts.sum_duplicates()
+        return counts
+
+    def log_likelihoods(self, readings: Any) -> Floats:
+        settings = self.log_probabilities.shape[:-1]
+        by_word = self.log_probabilities.reshape(int(np.prod(settings)), len(self.states)).T
+        return np.asarray(readings @ by_word).reshape(readings.shape[0], *settings)
+
+    def readings_of(self, value: object) -> Any:
+        return self.word_counts([self.words_in(value)]) if isinstance(value, str) else None

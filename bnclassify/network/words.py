@@ -1,0 +1,45 @@
+"""How a text node splits a message into words."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+
+# Thai, Lao, Myanmar, Khmer, kana and Chinese characters, which are written without spaces.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+)
+
+_ASCII_WORD = re.compile(r"\w\w+")
+_SCRIPT_RUN = re.compile(f"([{UNSPACED}]+)|([^{UNSPACED}]+)")
+
+
+def split_words(message: str) -> list[str]:
+    """Lower-case runs of two or more letters, digits or `_`, as in scikit-learn's `CountVectorizer`.
+
+    That pattern breaks words at combining marks and takes a Chinese sentence for one word. So marks count as
+    letters here, and a script without spaces gives each character and each pair of neighbours.
+    """
+    if message.isascii():
+        return _ASCII_WORD.findall(message.lower())
+    words: list[str] = []
+    for run in _letter_runs().findall(unicodedata.normalize("NFC", message.lower())):
+        for unspaced, spaced in _SCRIPT_RUN.findall(run):
+            words += [*unspaced, *(unspaced[start : start + 2] for start in range(len(unspaced) - 1))]
+            if len(spaced) > 1:
+                words.append(spaced)
+    return words
+
+
+def split_at_spaces(message: str) -> list[str]:
+    """For text that is already tokenised: nothing is changed or dropped."""
+    return unicodedata.normalize("NFC", message).split()
+
+
+@cache
+def _letter_runs() -> re.Pattern[str]:
+    marks = "".join(chr(code) for code in range(0x300, 0x1F000) if unicodedata.category(chr(code))[0] == "M")
+    return re.compile(rf"\w[\w{marks}]*")
+
+
+SPLITTERS: dict[str, Callable[[str], list[str]]] = {"words": split_words, "spaces": split_at_spaces}
