@@ -1,17 +1,19 @@
 """One column of a table, as distinct spellings with a code for each row, or as numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.data.dictionary import Dictionary, dictionary_of, native_numbers
 from bnclassify.network.arrays import Flags, Floats, Integers
-from bnclassify.network.names import NUMBER, plain_number, spell
+from bnclassify.network.names import NUMBER, is_zero_padded, plain_number, spell
 from bnclassify.network.nodes.gaussian import LARGEST_NUMBER
+from bnclassify.network.words import SPLITTERS
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Column:
     name: str
     cells: Any  # a pandas Series or an Arrow array
     missing: frozenset[str] = frozenset()  # the spellings that mean "missing", beside a blank
+    _words: dict[str, list[list[str]]] = field(default_factory=dict, init=False)
 
     @cached_property
     def dictionary(self) -> Dictionary:
@@ -48,12 +51,49 @@ class Column:
         """How many rows have each spelling."""
         return np.bincount(self.codes.astype(np.intp) + 1, minlength=len(self.dictionary.values) + 1)[1:]
 
+    @property
+    def is_numeric_type(self) -> bool:
+        """Whether the source holds the cells as numbers."""
+        if isinstance(self.cells, pd.Series):
+            return self.cells.dtype.kind in "iuf"
+        return bool(pa.types.is_integer(self.cells.type) or pa.types.is_floating(self.cells.type))
+
+    @property
+    def is_float_type(self) -> bool:
+        if isinstance(self.cells, pd.Series):
+            return bool(self.cells.dtype.kind == "f")
+        return bool(pa.types.is_floating(self.cells.type))
+
+    @property
+    def is_categorical_type(self) -> bool:
+        if isinstance(self.cells, pd.Series):
+            return isinstance(self.cells.dtype, pd.CategoricalDtype)
+        return bool(pa.types.is_dictionary(self.cells.type))
+
+    @cached_property
+    def has_zero_padded(self) -> bool:
+        """Whether a cell is a code such as `010`."""
+        values = self.dictionary.values
+        if isinstance(values, list) or not self.dictionary.is_text:
+            return any(map(is_zero_padded, self.spellings))
+        return bool(pc.any(pc.match_substring_regex(values, r"^\s*0[0-9]+\s*$")).as_py())
+
+    def words(self, split: str) -> list[list[str]]:
+        """The words of each spelling."""
+        if split not in self._words:
+            self._words[split] = [
+                [] if self.is_missing(text) else SPLITTERS[split](text) for text in self.spellings
+            ]
+        return self._words[split]
+
     @cached_property
     def is_wholly_numeric(self) -> bool:
         return all(self.is_missing(spelling) or plain_number(spelling) for spelling in self.spellings)
 
     def is_missing(self, spelling: str) -> bool:
-        return not spelling or spelling in self.missing or plain_number(spelling) in self._missing_numbers
+        if not spelling or spelling in self.missing:
+            return True
+        return bool(self._missing_numbers) and plain_number(spelling) in self._missing_numbers
 
     @cached_property
     def _missing_numbers(self) -> frozenset[str]:

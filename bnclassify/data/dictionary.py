@@ -19,12 +19,13 @@ class Dictionary:
     values: Any  # an Arrow array, or a list
     is_categorical: bool = False  # the source says so itself
     is_ordered: bool = False
+    was_typed: bool = False  # the values are the spellings of Python numbers or booleans
 
     @property
     def is_text(self) -> bool:
         """Whether the values were written as text, and not held as numbers or booleans."""
         if isinstance(self.values, list):
-            return any(isinstance(value, str) for value in self.values)
+            return not self.was_typed and any(isinstance(value, str) for value in self.values)
         return _is_string(self.values.type)
 
     @property
@@ -126,4 +127,5 @@ def _from_objects(name: str, cells: pd.Series) -> Dictionary:
         )
     spelled = np.array([None if pd.isna(value) else spell(value) for value in distinct], dtype=object)
     merged_codes, spellings = pd.factorize(spelled)
-    return Dictionary(merged_codes.take(codes), list(spellings))
+    was_typed = not any(isinstance(value, str) for value in distinct)
+    return Dictionary(merged_codes.take(codes), list(spellings), was_typed=was_typed)

@@ -29,7 +29,7 @@ def encode(node: Node, column: Column) -> Encoded:
 def recode(codes: Integers, positions: Sequence[int]) -> Integers:
     """positions[code] for each code, in the narrowest type; -1 stays -1."""
     highest = max(positions, default=0)
-    narrow = np.int8 if highest < 2**7 else np.int16 if highest < 2**15 else np.int32
+    narrow: Any = np.int8 if highest < 2**7 else np.int16 if highest < 2**15 else np.int32
     if list(positions) == list(range(len(positions))):
         return codes.astype(narrow, copy=False)
     if len(positions) < 2**7 and narrow is np.int8:
@@ -86,19 +86,10 @@ def _gaussian(node: Gaussian, column: Column) -> Encoded:
     return Encoded(column.numbers.values, column.numbers.strays)
 
 
-def messages_in(node: Text, column: Column) -> list[list[str]]:
-    """The words of each distinct message."""
-    return [[] if column.is_missing(message) else node.words_in(message) for message in column.spellings]
-
-
-def word_counts_by_row(node: Text, column: Column, messages: list[list[str]]) -> Any:
-    return node.word_counts([*messages, []])[
-        np.where(column.codes < 0, len(messages), column.codes.astype(np.intp))
-    ]
-
-
 def _text(node: Text, column: Column) -> Encoded:
-    return Encoded(word_counts_by_row(node, column, messages_in(node, column)))
+    messages = column.words(node.split)
+    rows = np.where(column.codes < 0, len(messages), column.codes.astype(np.intp))
+    return Encoded(node.word_counts([*messages, []])[rows])
 
 
 _ENCODERS: dict[str, Callable[[Any, Column], Encoded]] = {

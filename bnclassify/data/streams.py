@@ -23,7 +23,9 @@ def arrow_batches(table: Any) -> tuple[list[str], Callable[[Sequence[int]], Iter
         chunks = (chunk.cast(schema) for chunk in _regrouped(reader, size))
         head = [chunk for _, chunk in zip(range(2), chunks, strict=False)] or [schema.empty_table()]
         # A stream can be read once only, and fitting takes two passes: a long one goes to disk.
-        replay = (lambda: iter(head)) if len(head) == 1 else _Spool(schema, chain(head, chunks)).chunks
+        replay: Callable[[], Iterator[Any]] = (
+            (lambda: iter(head)) if len(head) == 1 else _Spool(schema, chain(head, chunks)).chunks
+        )
     except (pa.ArrowException, OSError) as error:
         raise DataError(f"the table's Arrow stream cannot be read: {error}") from None
     return schema.names, lambda positions: (chunk.select(positions) for chunk in replay())

@@ -67,6 +67,7 @@ class Source:
     columns: tuple[str, ...]
     read: Callable[[Sequence[str]], Iterator[Batch]]
     locate: Callable[[int], str]  # where a row stands, for a message
+    is_file: bool = False
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """At least one batch, each with at least these columns."""
@@ -143,7 +144,9 @@ def _file_source(path: str | os.PathLike[str], options: ReadOptions, expected: C
         names = [file.columns[position] for position in positions]
         return (rows.select(names) for rows in file.batches(names))
 
-    return _streamed(file.name, _column_names(file.columns), batches, missing, file.locate)
+    return replace(
+        _streamed(file.name, _column_names(file.columns), batches, missing, file.locate), is_file=True
+    )
 
 
 def _streamed(

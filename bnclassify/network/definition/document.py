@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from bnclassify.errors import DefinitionError, warn
 from bnclassify.network.definition.annotations import Annotations
 from bnclassify.network.definition.entries import Entry, Reader
 from bnclassify.network.definition.graph import all_parents, check_graph, read_parents, warn_of_stray_features
@@ -10,7 +11,7 @@ from bnclassify.network.definition.node_keys import TABLE_KEYS, read_node
 from bnclassify.network.definition.node_specs import read_tables
 from bnclassify.network.definition.settings import read_estimator, read_options, read_structure
 from bnclassify.network.definition.spec import FORMAT, Definition, NodeSpec
-from bnclassify.network.names import Names, suggest
+from bnclassify.network.names import Names, spell, suggest
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
 
@@ -80,6 +81,25 @@ def annotated(network: Network, definition: Definition) -> Network:
     reader.raise_problems()
     warn_of_stray_features(network)
     return replace(network, checks=checks, costs=costs)
+
+
+def relabelled(network: Network, label: object) -> Network:
+    """The same graph with another class node. Checks keep their target; costs belong to the old label."""
+    position = network.names.find(label)
+    if position is None:
+        hint = suggest(spell(label), network.names.names, "nodes")
+        raise DefinitionError(f"the label {spell(label)} is not a node. {hint}")
+    name = network.names.names[position]
+    if name not in network.variables:
+        raise DefinitionError(
+            f"the label {name} needs states, so it cannot be a {network.nodes[name].type} node."
+        )
+    if name == network.label:
+        return network
+    if network.costs:
+        warn(f"the costs are by state of {network.label}, so they are left out with the label {name}.")
+    checks = tuple(replace(check, target=check.target or network.label) for check in network.checks)
+    return replace(network, label=name, checks=checks, costs={})
 
 
 def _refuse_newer_format(root: Entry, source: str | None) -> None:

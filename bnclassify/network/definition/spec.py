@@ -43,6 +43,10 @@ class NodeSpec:
             self.mean is not None and self.count is None
         )
 
+    @property
+    def is_counted(self) -> bool:
+        return self.counts is not None or self.count is not None
+
     def build(self, **found: Any) -> Node:
         """The node, with what was `found` in the data wherever the definition is silent."""
         settings = found | {name: value for name, value in vars(self).items() if value is not None}
@@ -71,7 +75,7 @@ class Definition:
     features: tuple[str, ...] | None = None  # None: every column
     read: ReadOptions = field(default_factory=ReadOptions)
     nodes: Mapping[str, NodeSpec] = field(default_factory=dict)
-    # The top-level entries: their lines place later errors, and `checks` and `costs` may wait for the data's states.
+    # The top-level entries place later errors, and `checks` and `costs` wait in them for the data's states.
     entries: Mapping[str, Entry] = field(default_factory=dict)
 
     @property

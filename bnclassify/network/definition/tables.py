@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnclassify.network import limits
 from bnclassify.network.arrays import Floats, Fractions
@@ -82,7 +84,7 @@ class TableReader:
                 )
         return values[..., 0], values[..., 1], values[..., 2] if fitted else None
 
-    def _allocate(self, length: int, zero: Fraction | float) -> Floats | Fractions:
+    def _allocate(self, length: int, zero: Fraction | float) -> NDArray[Any]:
         shape = (*(len(states.names) for states in self.parent_states), length)
         limits.check_table(self.node, shape)
         return np.full(shape, zero)

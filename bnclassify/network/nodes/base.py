@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnclassify.errors import DataError
-from bnclassify.network.arrays import Floats, Fractions, Integers, log, normalise, rearrange
+from bnclassify.network.arrays import Flags, Floats, Fractions, Integers, log, normalise, rearrange
 from bnclassify.network.estimators import K2, Estimator
 from bnclassify.network.names import Names, State, typed
 
@@ -148,6 +148,14 @@ class Leaf(Node):
 
     def log_likelihoods(self, readings: Any) -> Floats:
         """log p(reading | parents) as [row, parent_1, ...], and 0 for a row with no reading."""
+        raise NotImplementedError
+
+    def present(self, readings: Any) -> Flags:
+        """The rows that have a reading."""
+        raise NotImplementedError
+
+    def counted(self, readings: Any, cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Self:
+        """The node with just these rows. `cells` are their flat positions among parent settings of this shape."""
         raise NotImplementedError
 
     def readings_of(self, value: object) -> Any:

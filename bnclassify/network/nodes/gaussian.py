@@ -11,7 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from bnclassify.errors import DataError
-from bnclassify.network.arrays import Floats, Integers, rearrange
+from bnclassify.network.arrays import Flags, Floats, Integers, rearrange
 from bnclassify.network.nodes.base import Leaf, add_counts
 from bnclassify.network.numbers import read_number
 
@@ -73,6 +73,19 @@ class Gaussian(Leaf):
             logs: Floats = -0.5 * (np.log(2 * np.pi * variance) + distance**2 / variance)
         logs[np.isnan(readings)] = 0.0
         return logs
+
+    def present(self, readings: Floats) -> Flags:
+        return ~np.isnan(readings)
+
+    def counted(self, readings: Floats, cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Self:
+        size = math.prod(shape)
+        count = np.bincount(cells, weights, size).astype(float)
+        divisor = np.where(count > 0, count, 1.0)
+        origin = np.zeros(size)
+        origin[cells] = readings  # measuring from one of the readings keeps equal ones exact
+        mean = origin + np.bincount(cells, weights * (readings - origin[cells]), size) / divisor
+        sd = np.sqrt(np.bincount(cells, weights * (readings - mean[cells]) ** 2, size) / divisor)
+        return replace(self, mean=mean.reshape(shape), sd=sd.reshape(shape), count=count.reshape(shape))
 
     def readings_of(self, value: object) -> Floats | None:
         number = as_number(value)

@@ -1,11 +1,12 @@
 """A leaf that holds a message: a multinomial over words."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar
+import math
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.network.arrays import Floats
+from bnclassify.network.arrays import Flags, Floats, Integers
 from bnclassify.network.nodes.base import Leaf, Tabular
 from bnclassify.network.words import SPLITTERS
 
@@ -37,6 +38,15 @@ class Text(Tabular, Leaf):
         settings = self.log_probabilities.shape[:-1]
         by_word = self.log_probabilities.reshape(int(np.prod(settings)), len(self.states)).T
         return np.asarray(readings @ by_word).reshape(readings.shape[0], *settings)
+
+    def present(self, readings: Any) -> Flags:
+        return np.diff(readings.indptr) > 0
+
+    def counted(self, readings: Any, cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Self:
+        from scipy.sparse import csr_array
+
+        settings = csr_array((weights, (cells, np.arange(len(cells)))), shape=(math.prod(shape), len(cells)))
+        return replace(self, counts=(settings @ readings).toarray().reshape(*shape, len(self.states)))
 
     def readings_of(self, value: object) -> Any:
         return self.word_counts([self.words_in(value)]) if isinstance(value, str) else None

@@ -1,0 +1,1 @@
+"""Models in other forms: YAML, other tools' files, pgmpy networks and SQL."""

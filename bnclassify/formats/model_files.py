@@ -1,0 +1,124 @@
+"""`load` and `save`: a model file of any format, by its suffix."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from bnclassify.data.files.text import read_text
+from bnclassify.data.observations import Read
+from bnclassify.data.output import write_text
+from bnclassify.errors import DataError, DefinitionError, Error
+from bnclassify.model import Model, check_model
+from bnclassify.network import limits
+from bnclassify.network.definition.document import read_definition, relabelled, written_network
+from bnclassify.network.definition.entries import Entry, Pairs, entry_of
+from bnclassify.network.definition.spec import Definition
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+
+FilePath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Format:
+    """Each is `module:function`, so that a format's library is imported only when it is used."""
+
+    parse: str  # (text, file name) -> the entries of a definition
+    write: str  # (network) -> text
+
+
+_YAML = Format("yaml_entries:parse_yaml", "yaml_writing:write_yaml")
+FORMATS = {".yaml": _YAML, ".yml": _YAML}
+
+
+def load(path: FilePath, *, data: object = None, label: object = None, read: Read = None) -> Model:
+    """Read a model file, and fit it if it has `data` or you give some.
+
+    `data` takes the place of the file's own table or counts. `label` chooses the class node and leaves the graph as
+    it is; `read` overrides what the table reader detects.
+
+    >>> bn.load("models/socrative.yaml")
+    <Model Socrative: Owner from 1 feature, hand-written>
+    """
+    definition = load_definition(path, has_data=data is not None, read=read)
+    if data is None and definition.data is None:
+        network = written_network(definition)
+    else:
+        from bnclassify.learning.fitting import fit_definition
+
+        network = fit_definition(definition, table_of(definition, data))
+        replaces = definition.data is not None or any(spec.is_counted for spec in definition.nodes.values())
+        if data is not None and replaces:
+            network = replace(network, checks=())  # they were worked out for other counts
+    return Model(network if label is None else relabelled(network, label))
+
+
+def save(model: Model, path: FilePath) -> None:
+    """Write a model, in the format that the suffix names. A failure leaves any existing file as it was.
+
+    A YAML file stands alone: it holds the counts, so the model can go on learning after `load`.
+    """
+    network = check_model(model)
+    kind = format_of(_as_path(path))
+    if kind is None:
+        raise Error(
+            f"cannot tell the format of {os.fspath(path)} from its name. End it in {listing(FORMATS)}."
+        )
+    write: Callable[[Network], str] = _function(kind.write)
+    write_text(path, write(network))
+
+
+def load_definition(
+    path: FilePath, *, has_data: bool = False, read: Read = None, **overrides: object
+) -> Definition:
+    """The definition in a file, with `overrides` in place of its top-level keys."""
+    name = os.fspath(_as_path(path))
+    try:
+        text = read_text(path, limits.FILE_BYTES)
+    except DataError as error:
+        raise DefinitionError(str(error)) from None
+    root: Entry = _function((format_of(name) or _YAML).parse)(text, name)
+    if read:
+        overrides["read"] = read
+    return read_definition(_overridden(root, overrides), name, has_data=has_data)
+
+
+def table_of(definition: Definition, data: object) -> object:
+    """The table given, or else the definition's own, which is relative to its file."""
+    if data is not None or definition.data is None or definition.source is None:
+        return data
+    return Path(definition.source).expanduser().parent / Path(definition.data).expanduser()
+
+
+def format_of(path: FilePath) -> Format | None:
+    return FORMATS.get(Path(os.fspath(path).lower().removesuffix(".gz")).suffix)
+
+
+def _as_path(path: object) -> FilePath:
+    if not isinstance(path, str | os.PathLike):
+        raise Error(f"a model file is named by its path, not by a {type(path).__name__}.")
+    return path
+
+
+def _function(place: str) -> Callable[..., Any]:
+    module, name = place.split(":")
+    return getattr(import_module(f"bnclassify.formats.{module}"), name)
+
+
+def _overridden(root: Entry, overrides: dict[str, object]) -> Entry:
+    """`read` and `nodes` are overridden key by key, and the others whole."""
+    if not isinstance(root.value, Pairs):
+        return root
+    pairs = root.value
+    for key, value in overrides.items():
+        if value is None:
+            continue
+        new = entry_of(value)
+        old = next((inner for name, inner in pairs if name.value == key), None)
+        if key in ("read", "nodes") and old is not None and old.is_mapping and isinstance(value, Mapping):
+            new = _overridden(old, {str(name): item for name, item in value.items()})
+        pairs = Pairs([*(pair for pair in pairs if pair[0].value != key), (Entry(key), new)])
+    return Entry(pairs, root.line)

@@ -1,0 +1,1 @@
+"""The two engines: pgmpy's variable elimination, and compiled log tables."""

@@ -1,0 +1,117 @@
+"""The engine that hands a query to pgmpy's `VariableElimination`."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from bnclassify.inference import pgmpy_network as pgmpy
+from bnclassify.inference.evidence import Findings
+from bnclassify.inference.factors import Factor, Joint, eliminate, product, reduced_factors, scope_of
+from bnclassify.inference.planning import SMALL_FACTOR, plan
+from bnclassify.network.arrays import Floats, finite_peak, log, log_sum_exp
+from bnclassify.network.network import Network
+
+# pgmpy multiplies raw probabilities, and floats end near e^-745.
+_SAFE_DEPTH = 600.0
+# Its search for a contraction order is quadratic in the number of factors.
+_FACTORS_AT_ONCE = 64
+
+
+class Elimination:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.pgmpy_network = pgmpy.build_network(network)
+        self._cpds = {cpd.variable: cpd for cpd in self.pgmpy_network.cpds}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Elimination, (self.network,)
+
+    def table(self, name: str) -> Floats:
+        """P[parent_1, ..., state], as the pgmpy network holds it now."""
+        values = self._cpds[name].values
+        return values.transpose(*range(1, values.ndim), 0)
+
+    def joint(self, findings: Findings, target: str) -> Joint:
+        factors, offset = reduced_factors(self.network, findings, target, self.table)
+        steps = plan((factor.scope for factor in factors), target, self.network.variables).check()
+        is_plain = all(finding.state is not None for finding in findings.values())
+        if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, factors)) < _SAFE_DEPTH:
+            # pgmpy normalises, and skips the evidence that cannot move the target: the scale comes from the factors.
+            log_evidence = float(log_sum_exp(product(eliminate(factors, steps.order)).logs, 0))
+            if log_evidence == -np.inf:
+                return Joint(np.full(self.network.shape([target]), -np.inf))
+            return Joint(log(self._posterior(findings, target)), log_evidence + offset)
+        return Joint(_rescaled_product(eliminate(factors, steps.order, _rescaled_sum)).logs, offset)
+
+    def _posterior(self, findings: Findings, target: str) -> Floats:
+        variables = self.network.variables
+        evidence = {
+            name: variables[name].typed_states[finding.state or 0] for name, finding in findings.items()
+        }
+        return self._solver.query([target], evidence, show_progress=False).values
+
+    @cached_property
+    def _solver(self) -> Any:
+        return pgmpy.VariableElimination(self.pgmpy_network)
+
+
+def _depth(factor: Factor, peak: float = 0.0) -> float:
+    """How far below `peak` the factor's smallest non-zero value lies, in logs."""
+    return peak - float(factor.logs.min(initial=peak, where=factor.logs > -np.inf))
+
+
+def _peak(factor: Factor) -> float:
+    peak = float(factor.logs.max())
+    return peak if peak > -np.inf else 0.0
+
+
+def _safe_batches(factors: Sequence[Factor]) -> Iterator[list[Factor]]:
+    """Runs of factors whose product cannot underflow once each is scaled to a peak of 1."""
+    batch: list[Factor] = []
+    total = 0.0
+    for factor in factors:
+        depth = _depth(factor, _peak(factor))
+        if batch and (total + depth >= _SAFE_DEPTH or len(batch) == _FACTORS_AT_ONCE):
+            yield batch
+            batch, total = [], 0.0
+        batch.append(factor)
+        total += depth
+    yield batch
+
+
+def _rescaled_product(factors: Sequence[Factor]) -> Factor:
+    constants = [factor for factor in factors if not factor.scope]
+    batches = _safe_batches([factor for factor in factors if factor.scope])
+    return product(
+        [*constants, *(batch[0] if len(batch) == 1 else _run(batch, scope_of(batch)) for batch in batches)]
+    )
+
+
+def _rescaled_sum(factors: Sequence[Factor], name: str) -> Factor:
+    rest = tuple(other for other in scope_of(factors) if other != name)
+    if rest and len(factors) <= _FACTORS_AT_ONCE and sum(_depth(f, _peak(f)) for f in factors) < _SAFE_DEPTH:
+        return _run(factors, rest)
+    whole = _rescaled_product(factors)
+    axis = whole.scope.index(name)
+    rest = tuple(other for other in whole.scope if other != name)
+    if not rest:
+        return Factor((), np.asarray(log_sum_exp(whole.logs, axis)))
+    peak = finite_peak(whole.logs, axis)  # each sum is scaled to its own largest term
+    return Factor(rest, _run([Factor(whole.scope, whole.logs - peak)], rest).logs + peak.squeeze(axis))
+
+
+def _run(factors: Sequence[Factor], keep: tuple[str, ...]) -> Factor:
+    """Multiply the factors and sum out all but `keep`. On a Markov network, pgmpy does not normalise."""
+    graph = pgmpy.DiscreteMarkovNetwork()
+    graph.add_nodes_from(scope_of(factors))
+    graph.add_edges_from({pair for factor in factors for pair in combinations(factor.scope, 2)})
+    peaks = [_peak(factor) for factor in factors]
+    for factor, peak in zip(factors, peaks, strict=True):
+        graph.add_factors(
+            pgmpy.DiscreteFactor(list(factor.scope), factor.logs.shape, np.exp(factor.logs - peak))
+        )
+    result = pgmpy.VariableElimination(graph).query(list(keep), show_progress=False)
+    return Factor(keep, log(result.values) + sum(peaks))

@@ -1,0 +1,168 @@
+"""Evidence as a user gives it → findings that name nodes and states by position."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.errors import EvidenceError
+from bnclassify.network.arrays import Floats, log
+from bnclassify.network.names import listing, shorten, spell, suggest
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned, Discrete, Leaf, Node
+from bnclassify.network.nodes.gaussian import as_number
+from bnclassify.network.numbers import read_number, write_number
+
+Evidence = Mapping[Any, Any] | pd.Series | None
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What is known of one node: its state, a likelihood for each state, or a leaf's number or message."""
+
+    node: Node
+    text: str  # for display
+    state: int | None = None
+    likelihoods: Floats | None = None
+    value: Any = None  # a leaf's number or message
+
+    @cached_property
+    def log_likelihoods(self) -> Floats:
+        """Over the node's states; for a leaf, over its parents' states."""
+        if isinstance(self.node, Leaf):
+            return self.node.log_likelihoods(self.node.readings_of(self.value))[0, ...]
+        if self.likelihoods is not None:
+            return log(self.likelihoods)
+        assert isinstance(self.node, Discrete)
+        return np.where(np.arange(len(self.node.states)) == self.state, 0.0, -np.inf)
+
+
+Findings = Mapping[str, Finding]
+
+# A service asks about the same states again and again, and matching names costs more than the arithmetic.
+_remembered: WeakKeyDictionary[Network, dict[tuple[str, str | int], Finding]] = WeakKeyDictionary()
+_MOST_REMEMBERED = 100_000
+
+
+def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
+    """The finding of each observed node, in the order given."""
+    if evidence is None:
+        return {}
+    if not isinstance(evidence, dict | Mapping | pd.Series):
+        raise EvidenceError(
+            f"evidence maps nodes to values, as in {{'Fever': 'yes'}}; it cannot be a {type(evidence).__name__}. "
+            "For the rows of a table, use predict_proba."
+        )
+    remembered = _remembered.setdefault(network, {})
+    findings: dict[str, Finding] = {}
+    for key, value in evidence.items():
+        is_plain = type(key) is str and (type(value) is str or type(value) is int)
+        finding = remembered.get((key, value)) if is_plain else None
+        if finding is None:
+            node = network.nodes[find_node(network, key)]
+            if _is_unobserved(value):
+                continue
+            finding = _finding(node, value)
+            if is_plain and finding.state is not None and len(remembered) < _MOST_REMEMBERED:
+                remembered[key, value] = finding
+        name = finding.node.name
+        if name in findings:
+            raise EvidenceError(f"the evidence gives {name} twice. For one of several states, give a list.")
+        findings[name] = finding
+    return findings
+
+
+def find_node(network: Network, name: object) -> str:
+    position = network.names.find(name)
+    if position is None:
+        hint = suggest(spell(name), network.names.names, "nodes")
+        raise EvidenceError(f"{shorten(spell(name))} is not a node. {hint}")
+    return network.names.names[position]
+
+
+def find_target(network: Network, target: object, findings: Findings) -> str:
+    """The node to ask about: the one named, or else the label."""
+    name = network.label if target is None else find_node(network, target)
+    if name is None:
+        raise EvidenceError(f"this network has no label, so name a target: {listing(network.variables)}.")
+    if name not in network.variables:
+        raise EvidenceError(f"{name} is a {network.nodes[name].type} node, which has no states to ask about.")
+    if name in findings and findings[name].state is not None:
+        raise EvidenceError(
+            f"{name} is the target, so it cannot be evidence too. Leave it out of the evidence."
+        )
+    return name
+
+
+def find_state(node: Discrete, value: object) -> int:
+    if isinstance(node, Binned):
+        position = node.names.find(value) if isinstance(value, str) else None
+        if position is None and (number := as_number(value)) is not None:
+            position = int(node.bins_of(np.array([number]))[0])
+    else:
+        position = node.names.find(value)
+    if position is None:
+        kind = "a number or a state" if isinstance(node, Binned) else "a state"
+        hint = suggest(spell(value), node.states, "states")
+        raise EvidenceError(f"{shorten(spell(value)) or 'a blank'} is not {kind} of {node.name}. {hint}")
+    return position
+
+
+def describe_findings(findings: Findings, most: int = 12) -> str:
+    return listing((f"{name}={finding.text}" for name, finding in findings.items()), most)
+
+
+def _is_unobserved(value: object) -> bool:
+    return pd.api.types.is_scalar(value) and bool(pd.isna(value))
+
+
+def _finding(node: Node, value: object) -> Finding:
+    if isinstance(node, Leaf):
+        if node.readings_of(value) is None:
+            wanted = "a message" if node.type == "text" else "a finite number"
+            raise EvidenceError(
+                f"{node.name} is a {node.type} node and needs {wanted}, not {shorten(repr(value))}."
+            )
+        return Finding(node, spell(value), value=value if node.type == "text" else as_number(value))
+    assert isinstance(node, Discrete)
+    if isinstance(value, Mapping | pd.Series):
+        return _soft(node, value)
+    if isinstance(value, Collection) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1):
+        states = sorted({find_state(node, item) for item in value})
+        if not states:
+            raise EvidenceError(
+                f"the list of states for {node.name} is empty. Use None for an unobserved node."
+            )
+        chosen = np.isin(np.arange(len(node.states)), states).astype(float)
+        return Finding(node, " or ".join(node.states[state] for state in states), likelihoods=chosen)
+    state = find_state(node, value)
+    is_number = isinstance(node, Binned) and spell(value) != node.states[state]
+    return Finding(node, spell(value) if is_number else node.states[state], state)
+
+
+def _soft(node: Discrete, given: Any) -> Finding:
+    """A state that is left out has likelihood 0."""
+    found: dict[int, float] = {}
+    for key, value in given.items():
+        state = find_state(node, key)
+        number = read_number(value) if isinstance(value, str) else value
+        if not isinstance(number, Real | Decimal) or not 0 <= float(number) < np.inf:
+            raise EvidenceError(
+                f"the likelihood of {node.name}={node.states[state]} must be a number from 0 up, not {value!r}."
+            )
+        if state in found:
+            raise EvidenceError(f"the likelihoods of {node.name} give {node.states[state]} twice.")
+        found[state] = float(number)
+    if not found:
+        raise EvidenceError(f"the likelihoods of {node.name} are empty. Use None for an unobserved node.")
+    likelihoods = np.array([found.get(state, 0.0) for state in range(len(node.states))])
+    text = ", ".join(
+        f"{node.states[state]}: {write_number(number)}" for state, number in sorted(found.items())
+    )
+    return Finding(node, f"{{{text}}}", likelihoods=likelihoods)

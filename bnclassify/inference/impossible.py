@@ -1,0 +1,63 @@
+"""Why some evidence has probability zero."""
+
+import numpy as np
+
+from bnclassify.errors import ImpossibleEvidenceError
+from bnclassify.inference.compiled import Compiled
+from bnclassify.inference.evidence import Finding, Findings, describe_findings
+from bnclassify.network.names import listing, shorten
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Leaf
+
+_MOST_TRIED = 60
+
+
+def impossible_evidence(engine: Compiled, findings: Findings, target: str) -> ImpossibleEvidenceError:
+    network = engine.network
+    zeros = [_zeros(network, findings, target, state) for state in range(network.shape([target])[0])]
+    named = list(dict.fromkeys(zero for of_state in zeros for zero in of_state))
+    reason = f"{'; '.join(named[:12])}{'; and more' * (len(named) > 12)}. " if named else ""
+    if not all(zeros):
+        reason += f"The tables rule out {describe_findings(_conflict(engine, findings, target))}. "
+    counted = any(node.method == "mle" for node in network.variables.values())
+    advice = "Maximum likelihood gives 0 to what it never saw: fit with k2 or laplace." if counted else ""
+    return ImpossibleEvidenceError(
+        f"the evidence {describe_findings(findings)} is impossible: it has probability 0. {reason}{advice}".rstrip()
+    )
+
+
+def _zeros(network: Network, findings: Findings, target: str, state: int) -> list[str]:
+    """The table entries that by themselves rule out one state of the target."""
+    known = {name: finding.state for name, finding in findings.items() if finding.state is not None}
+    known[target] = state
+    zeros = []
+    for name in network.ancestral([target, *findings]):
+        node = network.nodes[name]
+        if name not in known and name not in findings:
+            continue
+        fixed = [parent for parent in node.parents if parent in known]
+        cell = tuple(known.get(parent, slice(None)) for parent in node.parents)
+        if isinstance(node, Leaf):
+            logs, value = findings[name].log_likelihoods[cell], shorten(findings[name].text)
+        elif name in known:
+            logs, value = (
+                network.tabular(name).log_probabilities[(*cell, known[name])],
+                network.tabular(name).states[known[name]],
+            )
+        else:
+            logs = network.tabular(name).log_probabilities[cell] + findings[name].log_likelihoods
+            value = findings[name].text
+        if np.all(logs == -np.inf):
+            given = network.setting(fixed, [known[parent] for parent in fixed])
+            zeros.append(f"P({listing([f'{name}={value}'])}{f' | {given}' if given else ''}) = 0")
+    return zeros
+
+
+def _conflict(engine: Compiled, findings: Findings, target: str) -> dict[str, Finding]:
+    """The findings, less those that the contradiction does not need."""
+    kept = dict(findings)
+    for name in findings if len(findings) <= _MOST_TRIED else ():
+        fewer = {other: finding for other, finding in kept.items() if other != name}
+        if engine.joint(fewer, target).logs.max() == -np.inf:
+            kept = fewer
+    return kept

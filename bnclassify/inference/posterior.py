@@ -1,0 +1,139 @@
+"""The answer to a query."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.inference.factors import Joint
+from bnclassify.network.arrays import Floats, Integers, log_sum_exp
+from bnclassify.network.names import State, suggest
+from bnclassify.network.nodes import Discrete
+from bnclassify.network.numbers import percent
+
+TIE = 1e-12
+_BAR = 30
+
+
+def probabilities_of(logs: Floats) -> Floats:
+    """Normalise logs[state, ...]. Where every state is impossible the result is NaN."""
+    with np.errstate(invalid="ignore"):
+        weights = logs - logs.max(axis=0)
+        np.exp(weights, out=weights)
+        weights /= weights.sum(axis=0)
+    return weights
+
+
+def best_states(logs: Floats) -> Integers:
+    """The first state whose log is within a tie of the largest, along axis 0; -1 if all are impossible."""
+    peak = logs.max(axis=0)
+    return np.where(peak > -np.inf, (logs >= peak - TIE).argmax(axis=0), -1)
+
+
+class ByState(Mapping[State, float]):
+    """A read-only number for each state of a node, in the node's order."""
+
+    def __init__(self, node: Discrete, values: Floats) -> None:
+        self._node, self._values = node, values
+
+    def __getitem__(self, state: object) -> float:
+        position = self._node.names.find(state)
+        if position is None:
+            hint = suggest(str(state), self._node.states, "states")
+            raise KeyError(f"{state} is not a state of {self._node.name}. {hint}")
+        return float(self._values[position])
+
+    def __iter__(self) -> Iterator[State]:
+        return iter(self._node.typed_states)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class Posterior(ByState):
+    """P(target | evidence), as a read-only mapping from state to probability."""
+
+    def __init__(self, node: Discrete, joint: Joint, prior: Callable[[], Joint], estimator: str) -> None:
+        weights = np.exp(joint.logs - max(joint.logs.tolist()))
+        super().__init__(node, weights / weights.sum())
+        self._joint, self._prior, self._estimator = joint, prior, estimator
+
+    @property
+    def target(self) -> str:
+        """The node that was asked about."""
+        return self._node.name
+
+    @property
+    def estimator(self) -> str:
+        """Where the model's tables come from."""
+        return self._estimator
+
+    @property
+    def map(self) -> State:
+        """The maximum a posteriori hypothesis: the state with the largest joint."""
+        return self._node.typed_states[int(best_states(self._joint.logs))]
+
+    @property
+    def ml(self) -> State:
+        """The maximum-likelihood hypothesis: the state under which the evidence is likeliest."""
+        logs = self._relative_log_likelihoods
+        return self._node.typed_states[int(best_states(np.where(np.isnan(logs), -np.inf, logs)))]
+
+    @property
+    def log_joint(self) -> ByState:
+        """log P(state, evidence)."""
+        return ByState(self._node, self._joint.logs + self._joint.offset)
+
+    @property
+    def joint(self) -> ByState:
+        """P(state, evidence). With hundreds of observed nodes it rounds to 0: use `log_joint`."""
+        return self._exponentials(self._joint.logs)
+
+    @property
+    def likelihood(self) -> ByState:
+        """P(evidence | state); NaN for a state whose prior is 0."""
+        return self._exponentials(self._relative_log_likelihoods)
+
+    @property
+    def log_evidence(self) -> float:
+        """log P(evidence)."""
+        return float(log_sum_exp(self._joint.logs, 0)) + self._joint.offset
+
+    def to_series(self) -> pd.Series:
+        """The posterior, indexed by state."""
+        return pd.Series(self._values.copy(), pd.Index(list(self), name=self.target), name="posterior")
+
+    def to_frame(self) -> pd.DataFrame:
+        """The likelihood, joint and posterior of each state."""
+        columns = {"likelihood": self.likelihood, "joint": self.joint, "posterior": self}
+        return pd.DataFrame(
+            {key: list(column.values()) for key, column in columns.items()}, self.to_series().index
+        )
+
+    @cached_property
+    def _relative_log_likelihoods(self) -> Floats:
+        prior = self._prior()
+        with np.errstate(invalid="ignore"):
+            return self._joint.logs - (prior.logs + prior.offset)
+
+    def _exponentials(self, logs: Floats) -> ByState:
+        with np.errstate(over="ignore"):
+            return ByState(self._node, np.exp(logs + self._joint.offset))
+
+    def __repr__(self) -> str:
+        width = max(map(len, self._node.states))
+        lines = [
+            f"  {state:<{width}}  {percent(value):>6}  {'█' * round(value * _BAR)}".rstrip()
+            for state, value in zip(self._node.states, self._values.tolist(), strict=True)
+        ]
+        spelled = dict(zip(self, self._node.states, strict=True))
+        footer = f"MAP: {spelled[self.map]}   ML: {spelled[self.ml]}   tables: {self.estimator}"
+        return "\n".join([f"P({self.target} | evidence)", *lines, footer])
+
+    def _repr_html_(self) -> Any:
+        return self.to_frame().to_html()

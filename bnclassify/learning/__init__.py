@@ -1,0 +1,1 @@
+"""Codes → counts → structure → `Model`."""

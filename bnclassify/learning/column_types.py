@@ -1,0 +1,129 @@
+"""What kind of node a column makes, when the definition does not say."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from bnclassify.data.column import Column
+from bnclassify.data.table import Batch
+from bnclassify.errors import warn
+from bnclassify.network.names import fits_dtype, is_zero_padded, listing, plain_number
+from bnclassify.network.words import UNSPACED
+
+# Whole numbers with more distinct values than this are measurements, and with no more are codes.
+FEW_VALUES = 10
+_MOST_STRAYS = 0.2  # of the rows, in a column that still counts as numeric
+_MANY_STATES = 50
+_FEWEST_TO_JUDGE = 20  # with fewer rows, any column may be all distinct
+_LOOKED_AT = 2000
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|key|no|nr|num|number|index|idx|row|rowid|serial|code|unnamed)\d*($|[\W_]))|[a-z](Id|ID)$"
+)
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{{4}}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([T ,]+\d\d?:\d\d.*)?",
+    re.IGNORECASE,
+)
+_WITH_UNIT = re.compile(r"[-+]?[$€£¥<>~]? ?[-+]?\d[\d,.' ]*(?:[%$€£¥°]|[^\W\d]{1,4})?")
+_WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
+
+
+@dataclass(frozen=True)
+class Guess:
+    type: str
+    useless: str | None = None  # why the column cannot help
+
+
+def guess_type(batch: Batch, name: str) -> Guess:
+    column = batch[name]
+    if column.is_numeric_type:
+        return _numeric(batch, column)
+    if column.dictionary.is_temporal:
+        return Guess("categorical", "a date stamp")
+    if not column.dictionary.is_categorical and _is_numeric(column):
+        return _numeric(batch, column)
+    return _textual(column)
+
+
+def guess_dtype(column: Column, *, from_file: bool) -> str | None:
+    """A frame's strings stay strings. A file has only text, so its spelling decides."""
+    values = [text for text in column.spellings if not column.is_missing(text)]
+    if not values or (column.dictionary.is_text and not from_file):
+        return None
+    if fits_dtype(values, "boolean"):
+        return "boolean"
+    whole = not any(map(is_zero_padded, values)) and fits_dtype(
+        (plain_number(text) or "" for text in values), "integer"
+    )
+    return "integer" if whole else None
+
+
+def _is_numeric(column: Column) -> bool:
+    numbers = column.numbers
+    present = numbers.values[~np.isnan(numbers.values)]
+    if not len(present) or column.has_zero_padded:
+        return False
+    if not numbers.strays:
+        return True
+    distinct = np.unique(present)
+    few_strays = sum(numbers.strays.values()) <= _MOST_STRAYS * len(numbers.values)
+    if len(distinct) <= FEW_VALUES:
+        return few_strays and not _are_whole(distinct)
+    return few_strays or len(numbers.strays) <= min(FEW_VALUES, len(distinct) // 4)
+
+
+def _are_whole(values: np.ndarray) -> bool:  # type: ignore[type-arg]
+    return bool((values == np.round(values)).all())
+
+
+def _numeric(batch: Batch, column: Column) -> Guess:
+    values = column.numbers.values
+    distinct = np.unique(values[~np.isnan(values)])
+    if not len(distinct):
+        return Guess("categorical", "empty")
+    if not _are_whole(distinct):
+        return Guess("binned")
+    if len(distinct) <= FEW_VALUES:
+        return Guess("categorical")
+    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and len(distinct) >= 0.9 * len(values)
+    counts_rows = len(values) >= _FEWEST_TO_JUDGE and np.ptp(values - np.asarray(batch.source_rows)) == 0
+    return Guess(
+        "binned", "an identifier" if is_named_so or (counts_rows and not column.is_float_type) else None
+    )
+
+
+def _textual(column: Column) -> Guess:
+    used = [
+        (text, count) for text, count in zip(column.spellings, column.tally.tolist(), strict=True) if count
+    ]
+    counts = {text: count for text, count in used if not column.is_missing(text)}
+    rows, looked_at = sum(counts.values()), list(counts)[:_LOOKED_AT]
+    if not counts:
+        return Guess("categorical", "empty")
+    if _share(_DATE, looked_at) >= 0.9:
+        return Guess("categorical", "a date stamp")
+    words = sum(len(_WORD.findall(text)) for text in looked_at) / len(looked_at)
+    is_varied = len(counts) > 2 * _MANY_STATES or len(counts) > max(rows / 2, 4)
+    if words >= 3 and is_varied and not column.dictionary.is_categorical:
+        return Guess("text")
+    if len(counts) > _MANY_STATES and _share(_WITH_UNIT, looked_at) > 0.5 and not _is_coded(column):
+        odd = [text for text in looked_at if plain_number(text) is None]
+        warn(
+            f"{column.name} looks numeric, but values such as {listing(odd[:3])} are not plain numbers, so each value "
+            "is a state of its own. Clean the column, or set its type to binned or categorical."
+        )
+    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and rows > FEW_VALUES // 2
+    if len(counts) >= 0.9 * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so):
+        return Guess("categorical", "an identifier")
+    return Guess("categorical")
+
+
+def _is_coded(column: Column) -> bool:
+    return column.dictionary.is_categorical or column.has_zero_padded
+
+
+def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
+    return sum(pattern.fullmatch(text[:100]) is not None for text in texts) / len(texts)

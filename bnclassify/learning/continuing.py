@@ -1,0 +1,141 @@
+"""`update`, `forget` and `merge`: counts add, so a model can go on learning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bnclassify.data.observations import Read, source_for, weight_column
+from bnclassify.errors import DataError, DefinitionError, warn
+from bnclassify.learning.counting import blank, count_rows
+from bnclassify.learning.fitting import without_empty
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.states import grown, joined, settled, warn_of_case_variants
+from bnclassify.model import Model, check_model
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Node, Tabular
+from bnclassify.network.nodes.base import NegativeCountError
+
+
+def update(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
+    """A new model that has also counted these rows, with any new states and labels.
+
+    The structure, the bin edges and anything tuned stay as they were.
+
+    >>> model = bn.update(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv")
+    >>> round(model.query()["yes"], 3)
+    0.643
+    """
+    network = check_model(model)
+    result = settled(combined(network, _count(network, table, weight, read), 1))
+    warn_of_case_variants(result, network)
+    return Model(result)
+
+
+def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
+    """A new model without these rows. It is an error if a count would go negative."""
+    network = check_model(model)
+    result = settled(combined(network, _count(network, table, weight, read), -1))
+    if result.label is not None and not result.variables[result.label].states:
+        raise DataError(
+            "these are all the rows that the model has counted, so forgetting them would leave no model."
+        )
+    return Model(without_empty(result))
+
+
+def merge(a: Model, b: Model) -> Model:
+    """A new model with the rows of both. They need the same nodes, parents, bins and estimators."""
+    first, second = check_model(a), check_model(b)
+    if differences := list(_differences(first, second)):
+        more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
+        raise DefinitionError(
+            f"these models cannot be merged: {'; '.join(differences[:5])}{more}. "
+            "Fit both from one model file that fixes these, or use update."
+        )
+    result = settled(combined(first, second, 1))
+    warn_of_case_variants(result, first)
+    return Model(result)
+
+
+def combined(network: Network, other: Network, sign: int) -> Network:
+    """The counts of `network` plus or minus those of `other`, over the states of both."""
+    states = {
+        name: _both(node, other.tabular(name))
+        for name, node in network.nodes.items()
+        if isinstance(node, Tabular)
+    }
+    network, other = grown(network, states), grown(other, states)
+    try:
+        nodes = [node.plus(other.nodes[name], sign) for name, node in network.nodes.items() if node.learns]
+    except NegativeCountError as error:
+        family = (*network.nodes[error.node].parents, error.node)[: len(error.cell)]
+        cell = network.setting(family, error.cell)
+        raise DataError(
+            f"these rows cannot be forgotten: the count of {cell or 'all rows'} in the table of {error.node} "
+            "would go negative, so the model never counted them."
+        ) from None
+    return replace(network.with_nodes(nodes), checks=())
+
+
+def _both(node: Tabular, other: Tabular) -> Sequence[str]:
+    if not node.declared and set(node.states) < set(other.states):
+        return other.states  # which keeps the order of an ordered categorical
+    return joined(node.states, other.states)
+
+
+def _count(network: Network, table: object, weight: str | None, read: Read) -> Network:
+    learners = [node for node in network.nodes.values() if node.learns]
+    if not learners:
+        raise DefinitionError(
+            "every table of this model is hand-written, so rows cannot change it. Add `strength`."
+        )
+    source = source_for(network, table, read)
+    needed = {member for node in learners for member in (node.name, *node.parents)}
+    columns = {
+        name: column
+        for name, column in source.match(network.nodes).items()
+        if name in needed | {network.label}
+    }
+    if network.label in needed:
+        source.require(network.label or "", "the label")
+    absent = [name for name in network.nodes if name in needed and name not in columns]
+    if not columns:
+        raise DataError(f"{source.name} has none of the model's columns: {listing(absent)}.")
+    if absent:
+        warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
+    labels = () if network.label is None else network.variables[network.label].states
+    rows = TrainingRows(source, columns, network.label, weight_column(network, source, weight), labels)
+    return count_rows(blank(network), rows)
+
+
+def _differences(first: Network, second: Network) -> Iterator[str]:
+    if first.label != second.label:
+        yield f"the label is {first.label} in one and {second.label} in the other"
+    if alone := [
+        name for name in {**first.nodes, **second.nodes} if (name in first.nodes) != (name in second.nodes)
+    ]:
+        yield f"only one has {listing(alone)}"
+    for name, node in first.nodes.items():
+        if name in second.nodes and (difference := _difference(node, second.nodes[name])):
+            yield f"{name} has {difference}"
+
+
+def _difference(node: Node, other: Node) -> str | None:
+    for key in ("type", "parents", "edges", "split", "learns", "strength", "estimator"):
+        one, two = getattr(node, key, None), getattr(other, key, None)
+        if str(one) != str(two) if key == "estimator" else one != two:
+            if key == "learns":
+                return "a hand-written table in only one"
+            shown = [f"[{listing(value)}]" if isinstance(value, tuple) else value for value in (one, two)]
+            return f"the {key} {shown[0]} in one and {shown[1]} in the other"
+    if isinstance(node, Tabular) and isinstance(other, Tabular):
+        for declared, free in ((node, other), (other, node)):
+            if declared.declared and (
+                extra := [state for state in free.states if state not in declared.states]
+            ):
+                return f"declared states in one that leave out {listing(extra)}"
+    fixed = ("written",) if node.learns else ("written", "mean", "sd")
+    if not all(np.array_equal(getattr(node, key, 0), getattr(other, key, 0)) for key in fixed):
+        return "different hand-written tables"
+    return None

@@ -1,0 +1,164 @@
+"""Rows → counts. Each table counts the rows where its node and parents are all present."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bnclassify.data.encoding import describe_values, encode
+from bnclassify.data.observations import locate_value
+from bnclassify.data.table import Batch
+from bnclassify.errors import DataError, warn
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.states import grown, states_with
+from bnclassify.network import limits
+from bnclassify.network.arrays import Floats, Integers
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Categorical, Discrete, Gaussian, Leaf, Node, Tabular
+
+# One pass over the rows counts several families at once, while their joint table stays this small.
+_JOINT_CELLS = 2**15 - 1
+_ROWS_AT_ONCE = 2**17
+
+Strays = defaultdict[str, Counter[str]]
+
+
+def blank(network: Network) -> Network:
+    """The network with no row counted."""
+    nodes: list[Node] = []
+    for name, node in network.nodes.items():
+        shape = network.shape(node.parents)
+        if isinstance(node, Gaussian) and node.learns:
+            limits.check_table(name, (*shape, 3))
+            nodes.append(replace(node, mean=np.zeros(shape), sd=np.zeros(shape), count=np.zeros(shape)))
+        elif isinstance(node, Tabular) and node.learns:
+            limits.check_table(name, (*shape, len(node.states)))
+            nodes.append(replace(node, counts=np.zeros((*shape, len(node.states)))))
+    return network.with_nodes(nodes)
+
+
+def count_rows(network: Network, rows: TrainingRows) -> Network:
+    """Add the rows to a network that `blank` has prepared, with any new states that they bring."""
+    strays: Strays = defaultdict(Counter)
+    for batch in rows.batches():
+        network, observed = observe(network, rows, batch, strays)
+        network = network.with_nodes(_counted(network, observed, rows.weights(batch)))
+    rows.warn_of_unlabelled()
+    for name, values in strays.items():
+        warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
+    return network
+
+
+def observe(
+    network: Network, rows: TrainingRows, batch: Batch, strays: Strays | None = None
+) -> tuple[Network, dict[str, Any]]:
+    """The network with the batch's new states, and each node's codes (-1 for missing) or readings."""
+    columns = {name: batch[column] for name, column in rows.columns.items() if name in network.nodes}
+    open_ended = [node for node in network.nodes.values() if isinstance(node, Tabular) and not node.declared]
+    network = grown(
+        network,
+        {node.name: states_with(node, columns[node.name]) for node in open_ended if node.name in columns},
+    )
+    observed = {}
+    for name, column in columns.items():
+        node = network.nodes[name]
+        encoded = encode(node, column)
+        observed[name] = encoded.values
+        if encoded.unknown and isinstance(node, Categorical):
+            raise DataError(
+                f"{locate_value(rows.source, batch, column.name, encoded.unknown)}: {name} has values outside its "
+                f"declared states ({listing(node.states)}): {describe_values(encoded.unknown)}. "
+                "Add them to `states`, or to the read option `missing`."
+            )
+        if encoded.unknown and strays is not None:
+            strays[name].update(encoded.unknown)
+    return network, observed
+
+
+def count_families(
+    families: Iterable[Sequence[str]],
+    codes: Mapping[str, Integers],
+    sizes: Mapping[str, int],
+    weights: Floats | None,
+) -> Iterator[Floats]:
+    """counts[member_1, ...] for each family, in order."""
+    for scope, group in _groups(families, sizes, len(next(iter(codes.values()), ()))):
+        if len(group) == 1 and math.prod(sizes[name] + 1 for name in scope) > _JOINT_CELLS:
+            rows, cells = _cells([codes[name] for name in scope], [sizes[name] for name in scope])
+            shape = [sizes[name] for name in scope]
+            counts = np.bincount(cells, None if weights is None else weights[rows], math.prod(shape))
+            yield counts.reshape(shape).astype(float)
+            continue
+        joint = _joint_counts([codes[name] for name in scope], [sizes[name] + 1 for name in scope], weights)
+        for family in group:
+            counts = np.einsum(joint, range(len(scope)), [scope.index(name) for name in family])
+            yield np.array(counts[(slice(1, None),) * len(family)])
+
+
+def _groups(
+    families: Iterable[Sequence[str]], sizes: Mapping[str, int], rows: int
+) -> Iterator[tuple[list[str], list[Sequence[str]]]]:
+    scope: list[str] = []
+    group: list[Sequence[str]] = []
+    for family in families:
+        wider = list(dict.fromkeys([*scope, *family]))
+        if group and (
+            math.prod(sizes[name] + 1 for name in wider) > min(_JOINT_CELLS, rows // 8) or len(wider) > 16
+        ):
+            yield scope, group
+            wider, group = list(family), []
+        scope = wider
+        group.append(family)
+    if group:
+        yield scope, group
+
+
+def _joint_counts(columns: Sequence[Integers], shape: Sequence[int], weights: Floats | None) -> Floats:
+    """Position 0 of each axis takes the missing cells."""
+    counts = np.zeros(math.prod(shape))
+    shift = sum(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+        block = slice(start, start + _ROWS_AT_ONCE)
+        cells = columns[0][block].astype(np.int16)
+        for column, length in zip(columns[1:], shape[1:], strict=True):
+            cells *= length
+            cells += column[block]
+        cells += shift
+        counts += np.bincount(cells, None if weights is None else weights[block], len(counts))
+    return counts.reshape(shape)
+
+
+def _cells(
+    columns: Sequence[Integers], shape: Sequence[int], present: Any = True
+) -> tuple[Integers, Integers]:
+    """The rows that have every column, and the flat position of each in a table of this shape."""
+    for column in columns:
+        present = present & (column >= 0)
+    rows = np.flatnonzero(present)
+    cells = np.zeros(len(rows), dtype=np.intp)
+    for column, length in zip(columns, shape, strict=True):
+        cells = cells * length + column[rows]
+    return rows, cells
+
+
+def _counted(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Iterator[Node]:
+    learners = [
+        node
+        for node in network.nodes.values()
+        if node.learns and all(m in observed for m in (*node.parents, node.name))
+    ]
+    variables = [node for node in learners if isinstance(node, Discrete)]
+    sizes = {name: len(node.states) for name, node in network.variables.items()}
+    codes = {name: values for name, values in observed.items() if name in sizes}
+    tables = count_families([(*node.parents, node.name) for node in variables], codes, sizes, weights)
+    for node, counts in zip(variables, tables, strict=True):
+        yield replace(node, counts=node.counts + counts)  # type: ignore[operator]
+    for leaf in (node for node in learners if isinstance(node, Leaf)):
+        readings, shape = observed[leaf.name], network.shape(leaf.parents)
+        rows, cells = _cells([codes[name] for name in leaf.parents], shape, leaf.present(readings))
+        shares = np.ones(len(rows)) if weights is None else weights[rows]
+        yield leaf.plus(leaf.counted(readings[rows], cells, shares, shape), 1)

@@ -1,0 +1,116 @@
+"""The rows that a fit learns from: which columns feed it, which rows count, and a bounded sample of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnclassify.data.encoding import recode
+from bnclassify.data.observations import row_weights
+from bnclassify.data.table import Batch, Source, join_batches
+from bnclassify.errors import DataError, warn
+from bnclassify.network.arrays import Floats
+from bnclassify.network.names import plural
+from bnclassify.progress import track
+
+# Types, bins and structure come from at most this many rows, and fewer in a very wide table.
+SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS = 10_000_000
+_FEWEST_SAMPLE_ROWS = 5_000
+
+
+@dataclass(eq=False)
+class TrainingRows:
+    source: Source
+    columns: dict[str, str]  # node -> column
+    label: str | None = None
+    weight: str | None = None  # a column
+    label_states: tuple[str, ...] = ()  # known ones, which count even if they are spelled like "missing"
+    unlabelled: int = 0
+    _only_batch: Batch | None = field(default=None, repr=False)
+
+    def batches(self, description: str = "Counting") -> Iterator[Batch]:
+        """The rows that have a label and a weight above 0."""
+        if self._only_batch is not None:
+            yield self._only_batch
+            return
+        self.unlabelled = 0
+        seen: list[Batch] = []
+        for batch in track(
+            self.source.batches([*self.columns.values(), *filter(None, [self.weight])]), description
+        ):
+            seen = [*seen[-1:], self._usable(batch)]
+            yield seen[-1]
+        self._only_batch = seen[0] if len(seen) == 1 else None
+
+    def weights(self, batch: Batch) -> Floats | None:
+        return row_weights(self.source, batch, self.weight)
+
+    def warn_of_unlabelled(self) -> None:
+        if self.unlabelled:
+            warn(
+                f"{plural(self.unlabelled, 'row')} of {self.source.name} left out: no value for the label {self.label}."
+            )
+
+    @cached_property
+    def first_batch(self) -> Batch:
+        """The first that has a row that counts."""
+        batches = self.batches("Reading")
+        for batch in batches:
+            if len(batch):
+                next(batches, None)  # finds out whether it is the only one, which need not be read again
+                return batch
+        fault = f"no row with a value for the label {self.label}" if self.unlabelled else "no rows"
+        raise DataError(
+            f"{self.source.name} has {fault}{' with a weight above 0' * bool(self.weight)} to fit to."
+        )
+
+    @cached_property
+    def sample(self) -> Batch:
+        """The rows whose positions hash lowest, in order: the same ones in memory and from a stream."""
+        size = sample_size(len(self.columns))
+        kept: list[Batch] = []
+        threshold = np.uint64(2**64 - 1)
+        for batch in self.batches("Sampling"):
+            kept.append(
+                batch.take(np.flatnonzero(_hashes(batch) <= threshold)) if threshold < 2**64 - 1 else batch
+            )
+            if sum(map(len, kept)) > 1.5 * size:
+                kept = [_lowest(join_batches(kept), size)]
+                threshold = _hashes(kept[0]).max()
+        return _lowest(join_batches(kept), size)
+
+    def _usable(self, batch: Batch) -> Batch:
+        weights = self.weights(batch)
+        usable = None if weights is None else weights > 0
+        if self.label in self.columns:
+            column = batch[self.columns[self.label]]
+            gaps = [column.is_missing(text) and text not in self.label_states for text in column.spellings]
+            labelled = (recode(column.codes, [-gap for gap in gaps]) if any(gaps) else column.codes) >= 0
+            self.unlabelled += len(batch) - int(np.count_nonzero(labelled))
+            usable = labelled if usable is None else usable & labelled
+        return batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
+
+
+def sample_size(columns: int) -> int:
+    return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(columns, 1), _FEWEST_SAMPLE_ROWS))
+
+
+def _lowest(batch: Batch, size: int) -> Batch:
+    return batch if len(batch) <= size else batch.take(np.sort(np.argpartition(_hashes(batch), size)[:size]))
+
+
+def _hashes(batch: Batch) -> NDArray[np.uint64]:
+    """Multiplications and shifts that scatter the positions, so that a periodic table cannot fool the sample."""
+    rows = batch.source_rows
+    mixed = (np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows).astype(
+        np.uint64
+    ) + np.uint64(1)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed *= np.uint64(multiplier)
+        mixed ^= mixed >> np.uint64(31)
+    return mixed

@@ -1,0 +1,1 @@
+"""Structures that give a feature other features as parents."""

@@ -1,0 +1,1 @@
+"""`discriminative: true`: tables tuned to predict the label, which are still the tables of one network."""

@@ -1,0 +1,117 @@
+"""The training rows as tuning needs them: complete, few enough, and dealt into folds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnclassify.network.arrays import Flags, Floats, Integers, log
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Leaf
+
+_MOST_ROWS, _MOST_SCORES = 100_000, 2_000_000  # a score is one row under one label state
+_FEW_ROWS = 1500  # up to here five folds, and then three
+_SWEEPS = 3
+_RAREST = 1e-12
+_BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Rows in a random order, so that the first so many are a fair sample."""
+
+    codes: Mapping[str, Integers]  # of every variable, with a draw in place of each missing cell
+    present: Mapping[str, Flags]  # False where the code is a draw
+    labels: Integers
+    weights: Floats
+    units: Floats  # what leaving the row out takes from a count
+    folds: Integers
+    leaves: Floats  # leaves[label state, row]: the log likelihood of the gaussian and text nodes
+
+    def first(self, count: int) -> Examples:
+        return Examples(
+            {name: codes[:count] for name, codes in self.codes.items()},
+            {name: present[:count] for name, present in self.present.items()},
+            *(
+                values[..., :count]
+                for values in (self.labels, self.weights, self.units, self.folds, self.leaves)
+            ),
+        )
+
+
+def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Examples:
+    """`network` has counted the rows, of which `observed` holds each node's codes or readings."""
+    assert network.label is not None
+    random = np.random.default_rng(0)
+    labels = observed[network.label]
+    weights = np.ones(len(labels)) if weights is None else weights
+    most = max(min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label])[0], 1)), 1)
+    rows = random.permutation(np.flatnonzero((labels >= 0) & (weights > 0)))[:most]
+    # A row of weight 3 is three rows, which may fall in different folds.
+    repeats = np.maximum(np.round(weights[rows]), 1)
+    fold_count = 5 if repeats.sum() <= _FEW_ROWS else 3
+    copies = np.minimum(repeats, fold_count).astype(np.intp)
+    shares, units = np.repeat(weights[rows] / copies, copies), np.repeat(weights[rows] / repeats, copies)
+    rows = np.repeat(rows, copies)
+    folds = np.empty(len(rows), dtype=np.intp)
+    folds[np.argsort(labels[rows], kind="stable")] = np.arange(len(rows)) % fold_count
+    absent = np.full(len(labels), -1)
+    codes = {name: observed.get(name, absent)[rows].astype(np.intp) for name in network.variables}
+    present = {name: values >= 0 for name, values in codes.items()}
+    _complete(network, codes, present, random)
+    leaves = _leaf_scores(network, observed, rows, codes)
+    return Examples(codes, present, codes[network.label], shares, units, folds, leaves)
+
+
+def _complete(
+    network: Network, codes: dict[str, Integers], present: Mapping[str, Flags], random: np.random.Generator
+) -> None:
+    """Draw each missing cell given the rest of its row, label included, by Gibbs sampling.
+
+    Prediction sums a missing cell out. Rows completed like this are draws from the same joint distribution,
+    so what is tuned on them holds for that sum; filling in a typical value would teach that value a meaning.
+    """
+    gaps = {name: np.flatnonzero(~present[name]) for name in network.order if name in codes}
+    gaps = {name: rows for name, rows in gaps.items() if len(rows) and network.variables[name].states}
+    for sweep in range(_SWEEPS + 1):
+        for name, rows in gaps.items():
+            # The first sweep goes by parents alone, since the children may still be missing.
+            children = [child for child in network.children[name] if sweep and child in codes]
+            step = max(_MOST_SCORES // len(network.variables[name].states), 1)
+            for block in np.split(rows, range(step, len(rows), step)):
+                logs = sum(_logs_along(network, table, name, codes, block) for table in (name, *children))
+                codes[name][block] = np.argmax(logs + random.gumbel(size=np.shape(logs)), axis=0)
+
+
+def _logs_along(
+    network: Network, table: str, name: str, codes: Mapping[str, Integers], rows: Integers
+) -> Floats:
+    """logs[state of `name`, row] in one node's table, at the row's other cells."""
+    node = network.variables[table]
+    states = np.arange(len(network.variables[name].states))[:, None]
+    if not node.probabilities.size:
+        return np.zeros((len(states), len(rows)))
+    cells = tuple(states if member == name else codes[member][rows] for member in (*node.parents, table))
+    return np.broadcast_to(log(np.maximum(node.probabilities[cells], _RAREST)), (len(states), len(rows)))
+
+
+def _leaf_scores(
+    network: Network, observed: Mapping[str, Any], rows: Integers, codes: Mapping[str, Integers]
+) -> Floats:
+    assert network.label is not None
+    states = np.arange(network.shape([network.label])[0])[:, None]
+    scores = np.zeros((len(states), len(rows)))
+    for name, node in network.nodes.items():
+        if isinstance(node, Leaf) and network.label in node.parents and name in observed:
+            for start in range(0, len(rows) if all(network.shape(node.parents)) else 0, _BLOCK):
+                block = slice(start, start + _BLOCK)
+                logs = node.log_likelihoods(observed[name][rows[block]])
+                cells = (
+                    states if parent == network.label else codes[parent][block] for parent in node.parents
+                )
+                scores[:, block] += np.maximum(logs[(np.arange(len(logs)), *cells)], -1e30)
+    # One wild reading must not outweigh every other row.
+    return np.maximum(scores - scores.max(axis=0, initial=-np.inf), log(np.array(_RAREST)))

@@ -1,0 +1,199 @@
+"""The `Model` that users hold."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.data.observations import Read, source_for, weight_column
+from bnclassify.errors import Error, EvidenceError, warn
+from bnclassify.inference import prediction, sampling
+from bnclassify.inference.compiled import Compiled
+from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
+from bnclassify.inference.frames import cpd_frame
+from bnclassify.inference.impossible import impossible_evidence
+from bnclassify.inference.posterior import Posterior, best_states, probabilities_of
+from bnclassify.network.names import State, listing, plural
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Tabular
+from bnclassify.network.size import Size, size_of
+
+if TYPE_CHECKING:
+    from bnclassify.inference.elimination import Elimination
+
+
+class Model:
+    """One Bayesian network: immutable, picklable and safe to share between threads.
+
+    Get one from `load`, `fit` or `from_pgmpy`.
+    """
+
+    _network: Network
+
+    def __init__(self, network: Network) -> None:
+        if not isinstance(network, Network):
+            raise Error("a Model comes from load, fit or from_pgmpy.")
+        self.__dict__["_network"] = network
+
+    @property
+    def name(self) -> str | None:
+        """The name that the model file gives."""
+        return self._network.name
+
+    @property
+    def label(self) -> str | None:
+        """The class node; None for a general network."""
+        return self._network.label
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """Every node but the label."""
+        return self._network.features
+
+    @property
+    def size(self) -> Size:
+        """The numbers in the tables, against those of the full joint table."""
+        return size_of(self._network)
+
+    def states(self, node: object) -> tuple[State, ...]:
+        """A node's states in order; a text node's words."""
+        found = self._network.nodes[find_node(self._network, node)]
+        if not isinstance(found, Tabular):
+            raise EvidenceError(f"{found.name} is a {found.type} node, which has no states.")
+        return found.typed_states
+
+    def cpd(self, node: object) -> pd.DataFrame:
+        """P(node | parents), with a row for each parent setting. A Gaussian node gives `mean` and `sd`.
+
+        >>> bn.load("models/socrative.yaml").cpd("Socrative").loc["Phone", "yes"].item()
+        0.7
+        """
+        return cpd_frame(self._network, find_node(self._network, node))
+
+    def query(
+        self, evidence: Evidence = None, *, target: object = None, engine: str = "elimination"
+    ) -> Posterior:
+        """P(target | evidence). The target is the label unless you name another node.
+
+        A value in `evidence` is a state, a number, a message, a list of states (one of these), a mapping from
+        state to likelihood (soft evidence), or None. `engine="compiled"` gives the same answer without pgmpy.
+
+        >>> answer = bn.load("models/socrative.yaml").query({"Socrative": "yes"})
+        >>> round(answer["NoPhone"], 3), answer.map, answer.ml
+        (0.625, 'NoPhone', 'Phone')
+        """
+        if engine not in ("elimination", "compiled"):
+            raise Error(f'the engine must be "elimination" or "compiled", not {engine!r}.')
+        network = self._network
+        findings = read_evidence(network, evidence)
+        name = find_target(network, target, findings)
+        solver = self._compiled if engine == "compiled" else self._elimination
+        joint = solver.joint(findings, name)
+        if max(joint.logs.tolist()) == -np.inf:
+            raise impossible_evidence(self._compiled, findings, name)
+        return Posterior(network.variables[name], joint, partial(solver.joint, {}, name), network.method)
+
+    def predict_proba(self, table: object, *, unknown: str = "missing", read: Read = None) -> pd.DataFrame:
+        """P(label | row) for each row, with a column for each state. Missing cells are summed out.
+
+        A value that the model never saw counts as missing, with a warning; `unknown="error"` refuses it.
+
+        >>> bn.load("models/socrative.yaml").predict_proba({"Socrative": ["yes", None]})
+           Phone  NoPhone
+        0  0.375    0.625
+        1  0.300    0.700
+        """
+        states = pd.Index(prediction.label_of(self._network).typed_states)
+        batches = prediction.scored_batches(self._compiled, source_for(self._network, table, read), unknown)
+        frames = [
+            pd.DataFrame(probabilities_of(logs).T, batch.index, states, copy=False) for batch, logs in batches
+        ]
+        return frames[0] if len(frames) == 1 else pd.concat(frames)
+
+    def predict(self, table: object, *, unknown: str = "missing", read: Read = None) -> pd.Series:
+        """The most probable label of each row; missing for a row that is impossible under every label.
+
+        >>> bn.load("models/socrative.yaml").predict({"Socrative": ["yes"]}).tolist()
+        ['NoPhone']
+        """
+        label = prediction.label_of(self._network)
+        batches = prediction.scored_batches(self._compiled, source_for(self._network, table, read), unknown)
+        indexes, codes = zip(*((batch.index, best_states(logs)) for batch, logs in batches), strict=True)
+        index = indexes[0].append(list(indexes[1:])) if len(indexes) > 1 else indexes[0]
+        return pd.Series(prediction.states_at(label, np.concatenate(codes)), index, name=label.name)
+
+    def log_likelihood(self, table: object, *, weight: str | None = None, read: Read = None) -> float:
+        """Σ log P(node | parents) over the rows and nodes: what maximum likelihood maximises.
+
+        As in fitting, a table takes the rows where its node and parents are all present.
+        """
+        source = source_for(self._network, table, read)
+        return prediction.log_likelihood(self._network, source, weight_column(self._network, source, weight))
+
+    def sample(self, n: int, seed: int | None = None) -> pd.DataFrame:
+        """`n` rows drawn from the network. A binned node gives its bin, and a text node ten words."""
+        if not isinstance(n, Integral) or n < 0:
+            raise Error(f"the number of rows must be a whole number from 0 up, not {n!r}.")
+        if seed is not None and (not isinstance(seed, Integral) or seed < 0):
+            raise Error(f"the seed must be a whole number from 0 up, not {seed!r}.")
+        return sampling.sample(self._network, int(n), np.random.default_rng(seed))
+
+    def to_pgmpy(self) -> Any:
+        """A copy of the `DiscreteBayesianNetwork`. It cannot hold Gaussian and text nodes."""
+        from bnclassify.inference.pgmpy_network import copy_network
+
+        if leaves := [name for name in self._network.nodes if name not in self._network.variables]:
+            warn(
+                f"a pgmpy DiscreteBayesianNetwork cannot hold gaussian or text nodes: {listing(leaves)} left out."
+            )
+        return copy_network(self._elimination.pgmpy_network)
+
+    def to_networkx(self) -> Any:
+        """The graph as a new `networkx.DiGraph`. Each node has its `type`, and its `states` if it has any."""
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        for name, node in self._network.nodes.items():
+            graph.add_node(
+                name, type=node.type, **({"states": node.typed_states} if isinstance(node, Tabular) else {})
+            )
+        graph.add_edges_from(
+            (parent, name) for name, node in self._network.nodes.items() for parent in node.parents
+        )
+        return graph
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return Compiled(self._network)
+
+    @cached_property
+    def _elimination(self) -> Elimination:
+        from bnclassify.inference.elimination import Elimination  # pgmpy takes seconds to import
+
+        return Elimination(self._network)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Model is immutable. `update`, `forget` and `merge` return a new one.")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError("a Model is immutable.")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._network,)
+
+    def __repr__(self) -> str:
+        title = f" {self.name}:" if self.name else ""
+        if self.label is None:
+            return f"<Model{title} {plural(len(self.features), 'node')}, {self._network.method}>"
+        return f"<Model{title} {self.label} from {plural(len(self.features), 'feature')}, {self._network.method}>"
+
+
+def check_model(model: object) -> Network:
+    """The network of what should be a model: a path is the usual slip."""
+    if not isinstance(model, Model):
+        raise Error(f"this needs a Model, not a {type(model).__name__}. Get one from load or fit.")
+    return model._network
