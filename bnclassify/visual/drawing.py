@@ -1,0 +1,80 @@
+"""`draw`: the one way to a picture of a model or a result."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bnclassify.analysis.explanation import Explanation
+from bnclassify.analysis.sensitivity import Sensitivity
+from bnclassify.data.output import replacing
+from bnclassify.errors import DataError, Error
+from bnclassify.inference.evidence import Evidence
+from bnclassify.model import Model
+from bnclassify.network.names import listing
+from bnclassify.visual.figures import figure_bytes
+from bnclassify.visual.graph.formats import graph_formats
+from bnclassify.visual.plots.tornado import tornado
+from bnclassify.visual.plots.waterfall import waterfall
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Formats = Mapping[str, Callable[[], bytes]]  # by suffix
+
+PLOTS: dict[type, Callable[[Any], Figure]] = {Explanation: waterfall, Sensitivity: tornado}
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """What `draw` returns when it is given no path. A notebook shows it."""
+
+    svg: str
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        return "<a picture: show it in a notebook, or give draw a path>"
+
+
+def draw(
+    model_or_result: object, path: str | os.PathLike[str] | None = None, evidence: Evidence = None
+) -> Picture | None:
+    """Draw a model's graph, with each node's distribution given `evidence`, or plot a result.
+
+    The suffix of `path` chooses the format: .svg, .png or .pdf, and for a graph also .dot or .mmd (Mermaid).
+    With no path, the picture is returned for a notebook to show.
+
+    >>> picture = bn.draw(bn.load("models/socrative.yaml"), evidence={"Socrative": "yes"})
+    >>> "62.5%" in picture.svg
+    True
+    """
+    if not isinstance(path, str | os.PathLike | None):
+        raise DataError(f"draw's second argument is a path, not a {type(path).__name__}. Write evidence=....")
+    formats = _formats(model_or_result, evidence)
+    if path is None:
+        return Picture(formats["svg"]().decode())
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in formats:
+        suffixes = listing(f".{kind}" for kind in formats)
+        raise DataError(f"Cannot draw {os.fspath(path)}: its name must end in one of {suffixes}.")
+    with replacing(path) as temporary:
+        temporary.write_bytes(formats[kind]())
+    return None
+
+
+def _formats(subject: object, evidence: Evidence) -> Formats:
+    if isinstance(subject, Model):
+        return graph_formats(subject, evidence)
+    plot = next((plot for kind, plot in PLOTS.items() if isinstance(subject, kind)), None)
+    if plot is None:
+        kinds = listing(kind.__name__ for kind in (Model, *PLOTS))
+        raise Error(f"draw takes one of {kinds}, not a {type(subject).__name__}.")
+    if evidence is not None:
+        raise Error("evidence goes with a model. A result is drawn as it was worked out.")
+    return {kind: partial(figure_bytes, plot(subject), kind) for kind in ("svg", "png", "pdf")}

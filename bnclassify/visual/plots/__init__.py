@@ -1,0 +1,1 @@
+"""A plot for each kind of result."""

@@ -1,0 +1,40 @@
+"""A sensitivity as a tornado: how far each entry moves the posterior, the widest at the top."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bnclassify.analysis.sensitivity import Sensitivity
+from bnclassify.visual import palette
+from bnclassify.visual.plots.style import bar_chart, short
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_ENTRIES = 30
+
+
+def tornado(sensitivity: Sensitivity) -> Figure:
+    entries, now = sensitivity.entries[:_MOST_ENTRIES], sensitivity.probability
+    figure, axes = bar_chart(sensitivity._heading(), [entry.name for entry in entries], 10.0)
+    for label, colour, offset, posteriors in (
+        ("entry lowered", palette.ORANGE, -0.17, [entry.posterior_low for entry in entries]),
+        ("entry raised", palette.BLUE, 0.17, [entry.posterior_high for entry in entries]),
+    ):
+        rows = [row + offset for row in range(len(entries))]
+        axes.barh(rows, [100 * (p - now) for p in posteriors], 0.34, 100 * now, color=colour, label=label)
+    axes.axvline(100 * now, color=palette.INK, lw=0.8)
+    axes.use_sticky_edges = False
+    axes.set_xlabel(f"posterior of {short(sensitivity.answer)} (%)")
+    notes = [
+        f"{entry.value:.3g}, "
+        + ("never flips" if entry.flips_at is None else f"flips at {entry.flips_at:.3g}")
+        for entry in entries
+    ]
+    right = axes.secondary_yaxis("right")
+    right.set_ticks(range(len(entries)), notes)
+    right.tick_params(length=0, labelcolor=palette.MUTED, labelsize=9)
+    right.spines["right"].set_visible(False)
+    if entries:
+        figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    return figure
