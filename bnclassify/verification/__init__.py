@@ -1,0 +1,1 @@
+"""The cross-check of both engines against a calculation by hand."""

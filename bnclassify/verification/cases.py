@@ -1,0 +1,143 @@
+"""The queries that the verifier tries: every evidence pattern, or a seeded sample of them."""
+
+import math
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node
+from bnclassify.network.size import write_count
+
+MOST_PATTERNS = 2000
+_MOST_SAMPLED, _FEWEST_SAMPLED = 120, 8
+_NODES_SAMPLED = 3000  # over all sampled cases
+_WORLDS = 400  # that the by-hand route adds up for one sampled case
+_SOFT_CASES = 6
+
+
+@dataclass(frozen=True)
+class Case:
+    evidence: Mapping[str, Any]
+    target: str
+
+    def __str__(self) -> str:
+        given = listing((f"{name}={value}" for name, value in self.evidence.items()), 8)
+        return f"P({self.target} | {given})" if given else f"P({self.target})"
+
+
+def choose_cases(network: Network) -> tuple[list[Case], str, list[str]]:
+    """The cases, how they were chosen, and what they leave out."""
+    sampler = _Sampler(network)
+    targets = list(network.variables) if network.label is None else [network.label]
+    if not targets:
+        return [], "no node has states to ask about", []
+    options = {name: [None, *sampler.probes(node)] for name, node in network.nodes.items()}
+    every = math.prod(map(len, options.values()))
+    patterns = sum(every // len(options[target]) for target in targets)
+    gaps = []
+    if patterns <= MOST_PATTERNS:
+        cases, choice = list(_every_pattern(options, targets)), f"all {patterns:,} evidence patterns"
+    else:
+        count = min(max(_NODES_SAMPLED // len(network.nodes), _FEWEST_SAMPLED), _MOST_SAMPLED)
+        cases = [sampler.case(targets, hiding=(0.0, 0.1, 0.5, 0.9)[number % 4]) for number in range(count)]
+        choice = f"a seeded sample of {count} evidence patterns, which touches every table"
+        gaps.append(f"the rest of the {write_count(patterns)} evidence patterns")
+    if leaves := [name for name in network.nodes if name not in network.variables]:
+        gaps.append(f"all but a few values of {listing(leaves)}")
+    if len(network.variables) > 1:
+        cases += [
+            sampler.softened(sampler.case(list(network.variables), hiding=0.3)) for _ in range(_SOFT_CASES)
+        ]
+        choice += f", and {_SOFT_CASES} queries of any node with soft and one-of evidence"
+    return cases, choice, gaps
+
+
+def _every_pattern(options: Mapping[str, Sequence[Any]], targets: Sequence[str]) -> Iterator[Case]:
+    for target in targets:
+        others = [name for name in options if name != target]
+        for values in product(*(options[name] for name in others)):
+            yield Case(
+                {name: value for name, value in zip(others, values, strict=True) if value is not None}, target
+            )
+
+
+class _Sampler:
+    def __init__(self, network: Network) -> None:
+        self._network, self._random = network, random.Random(0)
+        self._drawn = 0
+
+    def probes(self, node: Node) -> list[Any]:
+        """Every state; for a leaf, a value from the first and from the last setting of its parents."""
+        if isinstance(node, Discrete):
+            return [self._value(node, state) for state in range(len(node.states))]
+        return [self._reading(node, (end,) * len(node.parents)) for end in (0, -1)]
+
+    def case(self, targets: Sequence[str], hiding: float) -> Case:
+        """Most cases are drawn from the network. Every fifth is uniform, to reach rare and impossible cells."""
+        network, target = self._network, self._random.choice(targets)
+        self._drawn += 1
+        states: dict[str, int] = {}
+        values: dict[str, Any] = {}
+        for name in network.order:
+            node = network.nodes[name]
+            setting = tuple(states[parent] for parent in node.parents)
+            if isinstance(node, Discrete):
+                weights = node.probabilities[setting].tolist() if self._drawn % 5 else None
+                states[name] = self._random.choices(range(len(node.states)), weights)[0]
+                values[name] = self._value(node, states[name])
+            else:
+                values[name] = self._reading(node, setting)
+        hidden = self._hidden(target, hiding)
+        return Case({name: values[name] for name in network.nodes if name not in hidden}, target)
+
+    def softened(self, case: Case) -> Case:
+        names = [
+            name
+            for name in case.evidence
+            if 1 < math.prod(self._network.shape({name} & self._network.variables.keys())) <= 10
+        ]
+        if not names:
+            return case
+        name = self._random.choice(names)
+        states = self._network.variables[name].states
+        if self._drawn % 2:
+            value: Any = {state: self._random.randint(1, 10) / 10 for state in states}
+        else:
+            value = self._random.sample(states, 2)
+        return Case({**case.evidence, name: value}, case.target)
+
+    def _hidden(self, target: str, hiding: float) -> set[str]:
+        """A node with nothing observed below it is free to hide. Any other multiplies the worlds to add up."""
+        network = self._network
+        wanted = [name for name in network.nodes if name != target and self._random.random() < hiding]
+        needed = set(network.ancestral(network.nodes.keys() - set(wanted)))
+        hidden = {target, *(name for name in wanted if name not in needed)}
+        worlds = 1
+        self._random.shuffle(wanted)
+        for name in filter(needed.__contains__, wanted):
+            more = worlds * len(network.variables[name].states)
+            if more * len(network.variables[target].states) <= _WORLDS or (worlds == 1 and more <= 20):
+                hidden.add(name)
+                worlds = more
+        return hidden
+
+    def _value(self, node: Discrete, state: int) -> Any:
+        """A bin is named by a number, on its edge where it has one: that is where a slip would show."""
+        if not isinstance(node, Binned) or not node.edges:
+            return node.states[state]
+        return node.edges[state] if state < len(node.edges) else math.nextafter(node.edges[-1], math.inf)
+
+    def _reading(self, node: Node, setting: tuple[int, ...]) -> Any:
+        if isinstance(node, Gaussian):
+            mean, variance = node.parameters
+            return self._random.gauss(float(mean[setting]), math.sqrt(variance[setting]))
+        table = self._network.tabular(node.name)
+        if not table.states:
+            return "unseen"
+        return " ".join(
+            [*self._random.choices(table.states, table.probabilities[setting].tolist(), k=6), "unseen"]
+        )

@@ -1,0 +1,146 @@
+"""Each engine's answers and tables, against the ones worked out by hand."""
+
+import math
+import random
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.data.observations import Observer, source_for
+from bnclassify.errors import DataWarning, ImpossibleEvidenceError
+from bnclassify.model import Model
+from bnclassify.network.names import plural
+from bnclassify.network.nodes import Discrete
+from bnclassify.verification.by_hand import Amount, add
+from bnclassify.verification.cases import Case
+from bnclassify.verification.plain import HandNodes
+from bnclassify.verification.report import Tally
+
+ENGINES = {"elimination": "variable elimination", "compiled": "compiled engine"}
+# A float holds 16 digits, so beyond this size of log joint the tolerance grows in step.
+_LARGE_LOG = 1e4
+_MOST_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class Worked:
+    """A case with its answer by hand."""
+
+    case: Case
+    joints: Sequence[Amount]
+    work: Callable[[], str]
+
+    @cached_property
+    def log_joints(self) -> list[float]:
+        return [joint.log for joint in self.joints]
+
+    @cached_property
+    def posterior(self) -> list[float] | None:
+        total = add(self.joints)
+        return [float((joint / total).value) for joint in self.joints] if total.fraction else None
+
+
+def compare_queries(model: Model, worked: Worked, tally: Tally) -> None:
+    for engine, route in ENGINES.items():
+        try:
+            answer = model.query(worked.case.evidence, target=worked.case.target, engine=engine)
+        except ImpossibleEvidenceError:
+            _compare(route, worked, None, [-math.inf] * len(worked.joints), tally)
+        else:
+            _compare(route, worked, list(answer.values()), list(answer.log_joint.values()), tally)
+
+
+def compare_predictions(model: Model, cases: Sequence[Worked], tally: Tally) -> None:
+    """The cases that a table can hold, as its rows, all at once."""
+    network = model._network
+    rows = [
+        worked
+        for worked in cases
+        if worked.case.target == network.label
+        and not any(isinstance(value, list | dict) for value in worked.case.evidence.values())
+    ]
+    if not rows or network.label is None:
+        return
+    table = pd.DataFrame([row.case.evidence for row in rows], columns=list(network.nodes), dtype=object)
+    source = source_for(network, table, {"missing": []})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)  # some of the rows are impossible on purpose
+        posteriors = model.predict_proba(source).to_numpy().tolist()
+    observed = Observer(network, source, network.features).observe(next(source.batches()))
+    logs, offsets = model._compiled.score(observed, len(rows), network.label)
+    for row, posterior, log_joints in zip(rows, posteriors, (logs + offsets).T.tolist(), strict=True):
+        _compare(
+            "predict_proba", row, None if all(map(math.isnan, posterior)) else posterior, log_joints, tally
+        )
+
+
+def _compare(
+    route: str, worked: Worked, posterior: list[float] | None, logs: list[float], tally: Tally
+) -> None:
+    errors = [_log_error(got, wanted) for got, wanted in zip(logs, worked.log_joints, strict=True)]
+    if posterior is not None and worked.posterior is not None:
+        scale = max(1.0, abs(max(worked.log_joints)) / _LARGE_LOG)
+        errors += [abs(got - wanted) / scale for got, wanted in zip(posterior, worked.posterior, strict=True)]
+    elif posterior != worked.posterior:
+        errors.append(math.inf)
+
+    def message() -> str:
+        return (
+            f"{worked.case} is {_shown(posterior)} with log joints {_shown(logs)}, "
+            f"but by hand it is {_shown(worked.posterior)} with {_shown(worked.log_joints)}."
+        )
+
+    tally.note(route, float(np.max(errors)), message, worked.work)
+
+
+def _log_error(got: float, wanted: float) -> float:
+    if got == wanted:
+        return 0.0
+    return abs(got - wanted) / max(1.0, abs(wanted) / _LARGE_LOG) if math.isfinite(wanted) else math.inf
+
+
+def _shown(values: Sequence[float] | None) -> str:
+    if values is None:
+        return "impossible"
+    return f"({', '.join(f'{value:.12g}' for value in values[:6])}{', …' * (len(values) > 6)})"
+
+
+def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
+    """Every cell of both engines' tables, since a sample of queries reaches only some. Returns the gaps."""
+    network = model._network
+    share = _MOST_CELLS / max(sum(node.probabilities.size for node in network.variables.values()), 1)
+    chooser, skipped = random.Random(0), 0
+    for name, node in network.variables.items():
+        tables = {
+            "pgmpy's tables": model._elimination.table(name),
+            "compiled tables": model._compiled.table(name),
+        }
+        shape = network.shape(node.parents)
+        rows = math.prod(shape)
+        chosen = chooser.sample(range(rows), min(rows, max(int(rows * share), 20)))
+        skipped += rows - len(chosen)
+        for position in sorted(chosen):
+            setting = tuple(map(int, np.unravel_index(position, shape)))
+            wanted = [float(share) for share in nodes[name].row(setting)]
+            for route, table in tables.items():
+                got = (
+                    table[setting].tolist()
+                    if table.shape == (*shape, len(wanted))
+                    else [math.nan] * len(wanted)
+                )
+                error = sum(map(math.isnan, got)) or max(
+                    abs(a - b) / max(a, b, 1e-300) for a, b in zip(got, wanted, strict=True)
+                )
+                tally.note(route, error, partial(_describe_row, model, node, setting, got, wanted))
+    return [f"{plural(skipped, 'row')} of the largest tables"] if skipped else []
+
+
+def _describe_row(
+    model: Model, node: Discrete, setting: Sequence[int], got: list[float], wanted: list[float]
+) -> str:
+    given = model._network.setting(node.parents, setting)
+    return f"P({node.name}{f' | {given}' if given else ''}) is {_shown(got)}, but by hand it is {_shown(wanted)}."

@@ -1,0 +1,93 @@
+"""`verify`: hold both engines to a calculation by hand, and the model to its `checks` and its data."""
+
+from collections.abc import Sequence
+
+from bnclassify.data.observations import Read
+from bnclassify.inference.evidence import read_evidence
+from bnclassify.model import Model, check_model
+from bnclassify.network.checks import Check
+from bnclassify.network.names import listing, plural
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Text
+from bnclassify.progress import track
+from bnclassify.verification.by_hand import Amount, Calculation
+from bnclassify.verification.cases import Case, choose_cases
+from bnclassify.verification.data_check import compare_counts
+from bnclassify.verification.hand_checks import hold_to_check
+from bnclassify.verification.plain import HandNodes, hand_nodes, plain_evidence
+from bnclassify.verification.report import Tally, Verification
+from bnclassify.verification.routes import Worked, compare_predictions, compare_queries, compare_tables
+from bnclassify.verification.work import MOST_SUMMANDS, joints_of, write_work
+
+
+def verify(model: Model, data: object = None, *, read: Read = None) -> Verification:
+    """Compare variable elimination, the compiled engine and the factored joint in exact fractions.
+
+    The model is also held to its file's `checks`. With `data`, the table that it was fitted to, the rows are
+    counted again in plain Python. The result has `passed`, `cases`, `max_error` and `failures`.
+
+    >>> bn.verify(bn.load("models/socrative.yaml")).passed
+    True
+    """
+    network = check_model(model)
+    nodes, tally = hand_nodes(network), Tally()
+    cases, covered, gaps = choose_cases(network)
+    if data is not None:
+        compare_counts(network, nodes, data, read, tally)
+    worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
+    for case in track(cases, "Working by hand", len(cases)):
+        worked.append(_worked(model, nodes, case, _calculation(network, nodes, case).joints()))
+    for one in track(worked, "Querying", len(worked)):
+        compare_queries(model, one, tally)
+    compare_predictions(model, worked, tally)
+    gaps += compare_tables(model, nodes, tally)
+    if network.checks:
+        covered += f"; {plural(len(network.checks), 'check')} from the file"
+    return Verification(
+        cases=len(cases) + len(network.checks),
+        failures=tuple(tally.failures),
+        routes=tuple(tally.routes.values()),
+        covered=covered,
+        not_covered=tuple(gaps),
+        taken_on_trust=tuple(_trusted(network, has_data=data is not None)),
+    )
+
+
+def _calculation(network: Network, nodes: HandNodes, case: Case) -> Calculation:
+    return Calculation(nodes, plain_evidence(network, case.evidence), case.target)
+
+
+def _worked(model: Model, nodes: HandNodes, case: Case, joints: Sequence[Amount]) -> Worked:
+    def work() -> str:
+        findings = read_evidence(model._network, case.evidence)
+        return write_work(model, nodes, findings, case.target)
+
+    return Worked(case, joints, work)
+
+
+def _check(model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: list[str]) -> Worked | None:
+    """Hold the model to one check. If it could be worked by hand, it is a case for the engines too."""
+    network = model._network
+    case = Case(check.given, check.target or network.label or "")
+    calculation = _calculation(network, nodes, case)
+    joints = joints_of(model, calculation, read_evidence(network, case.evidence))
+    priors = joints_of(model, Calculation(nodes, {}, case.target), {})
+    worked = _worked(model, nodes, case, joints)
+    hold_to_check(check, network.variables[case.target].states, joints, priors, worked.work, tally)
+    if calculation.summands <= MOST_SUMMANDS:
+        return worked
+    gaps.append(f"exact fractions for the check at {check.place}, which has too many unobserved nodes")
+    return None
+
+
+def _trusted(network: Network, *, has_data: bool) -> list[str]:
+    trusted = []
+    if any(node.learns for node in network.nodes.values()):
+        trusted.append(
+            "how the data's cells were read" if has_data else "the counts (give the data to recount them)"
+        )
+    if written := [name for name, node in network.nodes.items() if node.method.startswith("hand-written")]:
+        trusted.append(f"the hand-written tables of {listing(written, 6)}")
+    if any(isinstance(node, Text) for node in network.nodes.values()):
+        trusted.append("how messages are split into words")
+    return trusted
