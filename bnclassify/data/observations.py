@@ -61,7 +61,8 @@ class Observer:
     def finish(self) -> None:
         if self._unknown:
             warn(
-                f"{self._source.name} has values that the model never saw, treated as missing. {self._describe_unknown()}"
+                f"{self._source.name} has values that the model never saw, treated as missing. "
+                f"{self._describe_unknown()}"
             )
 
     def _describe_unknown(self) -> str:

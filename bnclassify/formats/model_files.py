@@ -43,7 +43,10 @@ def load(path: FilePath, *, data: object = None, label: object = None, read: Rea
     >>> bn.load("models/socrative.yaml")
     <Model Socrative: Owner from 1 feature, hand-written>
     """
-    definition = load_definition(path, has_data=data is not None, read=read)
+    return model_of(load_definition(path, has_data=data is not None, read=read), data, label)
+
+
+def model_of(definition: Definition, data: object = None, label: object = None) -> Model:
     if data is None and definition.data is None:
         network = written_network(definition)
     else:

@@ -97,7 +97,7 @@ def _nested(
     if len(cell) == len(levels):
         return row(cell)
     states = levels[len(cell)]
-    kept = (
+    kept: Any = (
         range(len(states))
         if counts is None
         else np.flatnonzero(counts[cell].reshape(len(states), -1).any(axis=1))

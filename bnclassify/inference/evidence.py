@@ -19,7 +19,7 @@ from bnclassify.network.nodes import Binned, Discrete, Leaf, Node
 from bnclassify.network.nodes.gaussian import as_number
 from bnclassify.network.numbers import read_number, write_number
 
-Evidence = Mapping[Any, Any] | pd.Series | None
+Evidence = Mapping[Any, Any] | None  # a pandas Series will do too
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +122,10 @@ def _is_unobserved(value: object) -> bool:
     return pd.api.types.is_scalar(value) and bool(pd.isna(value))
 
 
+def _is_zero_dimensional(value: object) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim == 0
+
+
 def _finding(node: Node, value: object) -> Finding:
     if isinstance(node, Leaf):
         if node.readings_of(value) is None:
@@ -133,7 +137,11 @@ def _finding(node: Node, value: object) -> Finding:
     assert isinstance(node, Discrete)
     if isinstance(value, Mapping | pd.Series):
         return _soft(node, value)
-    if isinstance(value, Collection) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1):
+    if (
+        isinstance(value, Collection)
+        and not isinstance(value, str | bytes)
+        and not _is_zero_dimensional(value)
+    ):
         states = sorted({find_state(node, item) for item in value})
         if not states:
             raise EvidenceError(

@@ -52,7 +52,7 @@ def _named_columns(definition: Definition, source: Source) -> dict[str, str]:
                 problem = f"two nodes ask for the column {column}. Spell {name} the same way everywhere."
             except DataError as error:
                 problem = str(error)
-            problems.append(Reader(definition.source).located(spec and spec.line, problem))
+            problems.append(Reader(definition.source).located(spec.line if spec else None, problem))
     if problems:
         raise DataError("\n".join(problems[:20]))
     return columns

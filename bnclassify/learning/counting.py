@@ -95,7 +95,7 @@ def count_families(
             continue
         joint = _joint_counts([codes[name] for name in scope], [sizes[name] + 1 for name in scope], weights)
         for family in group:
-            counts = np.einsum(joint, range(len(scope)), [scope.index(name) for name in family])
+            counts = np.einsum(joint, np.arange(len(scope)), np.array([scope.index(name) for name in family]))
             yield np.array(counts[(slice(1, None),) * len(family)])
 
 

@@ -43,7 +43,13 @@ def hold_to_check(
             error = abs(_fraction(amount) - (read_number(written) or 0))
             allowed = min(precision(written), _LOOSEST) if check.tolerance is None else check.tolerance
             rounding = _fraction(amount) / 10**9 if amount.exponent else 0
-            note(float(min(error, 10**300)), error > allowed + rounding, what, written, write_amount(amount))
+            note(
+                float(min(error, Fraction(10**300))),
+                error > allowed + rounding,
+                what,
+                written,
+                write_amount(amount),
+            )
     for hypothesis, written in check.hypotheses.items():
         ranked = quantities["joint" if hypothesis == "map" else "likelihood"]
         found = states[best(ranked)] if total.fraction else "none, since the evidence is impossible"

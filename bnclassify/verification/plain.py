@@ -14,7 +14,7 @@ HandNodes = Mapping[str, HandNode]
 
 def hand_nodes(network: Network) -> dict[str, HandNode]:
     """Only what a model file holds is handed over: nothing that an engine has computed."""
-    ranks = {name: 0 for name in network.nodes}
+    ranks = dict.fromkeys(network.nodes, 0)
     for name in network.order:
         ranks[name] = max((ranks[parent] + 1 for parent in network.nodes[name].parents), default=0)
     return {name: _hand_node(network, network.nodes[name]) for name in sorted(ranks, key=ranks.__getitem__)}

@@ -2,7 +2,6 @@
 
 import math
 import random
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.data.observations import Observer, source_for
-from bnclassify.errors import DataWarning, ImpossibleEvidenceError
+from bnclassify.errors import ImpossibleEvidenceError, holding_warnings
 from bnclassify.model import Model
 from bnclassify.network.names import plural
 from bnclassify.network.nodes import Discrete
@@ -67,8 +66,7 @@ def compare_predictions(model: Model, cases: Sequence[Worked], tally: Tally) -> 
         return
     table = pd.DataFrame([row.case.evidence for row in rows], columns=list(network.nodes), dtype=object)
     source = source_for(network, table, {"missing": []})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DataWarning)  # some of the rows are impossible on purpose
+    with holding_warnings():  # some of the rows are impossible on purpose
         posteriors = model.predict_proba(source).to_numpy().tolist()
     observed = Observer(network, source, network.features).observe(next(source.batches()))
     logs, offsets = model._compiled.score(observed, len(rows), network.label)
