@@ -47,6 +47,14 @@ def hub_of(network: Network) -> str | None:
     return hub if children > _MOST_IN_A_ROW and children >= 0.75 * (len(network.nodes) - 1) else None
 
 
+def in_even_columns(network: Network, sizes: Sizes) -> Sizes:
+    """The sizes, with every card that will stand in a column as wide as the widest."""
+    if (hub := hub_of(network)) is None:
+        return sizes
+    common = max(width for name, (width, _) in sizes.items() if name != hub)
+    return {name: size if name == hub else (common, size[1]) for name, size in sizes.items()}
+
+
 def lay_out(network: Network, sizes: Sizes) -> Layout:
     edges = [(parent, name) for name, node in network.nodes.items() for parent in node.parents]
     if (hub := hub_of(network)) is not None:
@@ -54,18 +62,28 @@ def lay_out(network: Network, sizes: Sizes) -> Layout:
     downwards = _layered(sizes, edges, "TB", 48.0)
     if not _SMALL < len(sizes) <= _LARGE:
         return downwards
-    sideways = _layered(sizes, edges, "LR", 48.0)
-    return min(downwards, sideways, key=lambda layout: max(layout.width, layout.height * _ASPECT))
+    sideways = [_layered(sizes, edges, "LR", _LINKED_GUTTER, tiers=tiers) for tiers in (1, 3)]
+    return min(downwards, *sideways, key=lambda layout: max(layout.width, layout.height * _ASPECT))
 
 
 def _layered(
-    sizes: Sizes, edges: Sequence[tuple[str, str]], direction: str, gutter: float, origin: Point = (0, 0)
+    sizes: Sizes,
+    edges: Sequence[tuple[str, str]],
+    direction: str,
+    gutter: float,
+    origin: Point = (0, 0),
+    tiers: int = 1,
 ) -> Layout:
-    """Graphviz sees only numbered, empty boxes, so no name can be misread and no font is needed."""
+    """Graphviz sees only numbered, empty boxes, so no name can be misread and no font is needed.
+
+    Childless nodes are dealt out over `tiers` layers, which shortens a crowded last one.
+    """
     import pygraphviz
 
     names = list(sizes)
     number = {name: str(position) for position, name in enumerate(names)}
+    parents = {parent for parent, _ in edges}
+    tier = {name: at % tiers for at, name in enumerate(name for name in names if name not in parents)}
     effort = {"nslimit": 2, "mclimit": 0.3, "splines": "line"} if len(names) > _LARGE else {"mclimit": 4}
     with _GRAPHVIZ:
         graph = pygraphviz.AGraph(directed=True, rankdir=direction, ranksep=gutter / 72, **effort)
@@ -74,7 +92,8 @@ def _layered(
             graph.add_node(
                 number[name], label="", shape="box", fixedsize=True, width=width / 72, height=height / 72
             )
-        graph.add_edges_from((number[parent], number[child]) for parent, child in edges)
+        for parent, child in edges:
+            graph.add_edge(number[parent], number[child], minlen=1 + tier.get(child, 0))
         graph.layout("dot")
         _, _, right, top = map(float, graph.graph_attr["bb"].split(","))
         centres = [graph.get_node(number[name]).attr["pos"] for name in names]

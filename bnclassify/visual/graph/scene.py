@@ -6,7 +6,7 @@ from bnclassify.network.network import Network
 from bnclassify.network.numbers import percent
 from bnclassify.visual import palette
 from bnclassify.visual.graph.cards import Card, Curve
-from bnclassify.visual.graph.layout import Route, hub_of, lay_out
+from bnclassify.visual.graph.layout import Route, in_even_columns, lay_out
 from bnclassify.visual.graph.shapes import Group, Point, Scene, Shape, Words, box, polyline, rounded
 from bnclassify.visual.lettering import fitted, text_width
 
@@ -19,10 +19,7 @@ Marks = list[Shape | Words]
 
 
 def compose(network: Network, cards: Mapping[str, Card], caption: str) -> Scene:
-    sizes = {name: _size(card) for name, card in cards.items()}
-    if (hub := hub_of(network)) is not None:  # columns need cards of one width
-        common = max(width for name, (width, _) in sizes.items() if name != hub)
-        sizes = {name: size if name == hub else (common, size[1]) for name, size in sizes.items()}
+    sizes = in_even_columns(network, {name: _size(card) for name, card in cards.items()})
     layout = lay_out(network, sizes)
     groups = [_edge(route) for route in layout.routes]
     groups += [

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bnclassify.analysis.sensitivity import Sensitivity
 from bnclassify.visual import palette
 from bnclassify.visual.plots.style import bar_chart, short
@@ -17,12 +19,15 @@ _MOST_ENTRIES = 30
 def tornado(sensitivity: Sensitivity) -> Figure:
     entries, now = sensitivity.entries[:_MOST_ENTRIES], sensitivity.probability
     figure, axes = bar_chart(sensitivity._heading(), [entry.name for entry in entries], 10.0)
-    for label, colour, offset, posteriors in (
-        ("entry lowered", palette.ORANGE, -0.17, [entry.posterior_low for entry in entries]),
-        ("entry raised", palette.BLUE, 0.17, [entry.posterior_high for entry in entries]),
+    lowered = np.array([entry.posterior_low for entry in entries]) - now
+    raised = np.array([entry.posterior_high for entry in entries]) - now
+    shared = lowered * raised > 0  # two bars on one side share the row's height
+    for label, colour, side, moves in (
+        ("entry lowered", palette.ORANGE, -1, lowered),
+        ("entry raised", palette.BLUE, 1, raised),
     ):
-        rows = [row + offset for row in range(len(entries))]
-        axes.barh(rows, [100 * (p - now) for p in posteriors], 0.34, 100 * now, color=colour, label=label)
+        rows = np.arange(len(entries)) + 0.16 * side * shared
+        axes.barh(rows, 100 * moves, np.where(shared, 0.32, 0.64), 100 * now, color=colour, label=label)
     axes.axvline(100 * now, color=palette.INK, lw=0.8)
     axes.use_sticky_edges = False
     axes.set_xlabel(f"posterior of {short(sensitivity.answer)} (%)")

@@ -1,0 +1,121 @@
+"""A network as the plain values that the page's script reads. Nodes refer to each other by position."""
+
+from typing import Any
+
+from bnclassify.analysis.decision import cost_table
+from bnclassify.analysis.weights import reading_order
+from bnclassify.errors import EvidenceError, LimitError
+from bnclassify.inference.evidence import Finding, Findings
+from bnclassify.inference.planning import plan
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node, Tabular, Text
+from bnclassify.network.numbers import write_number
+from bnclassify.network.words import UNSPACED
+from bnclassify.visual.graph.layout import Sizes, in_even_columns, lay_out
+from bnclassify.visual.graph.shapes import path_data
+from bnclassify.visual.lettering import text_width
+
+MOST_VALUES = 2_000_000  # in the tables, and in the largest factor
+
+# Pixels, as in page.css.
+_FRAME, _ROW = 38, 20
+_BELOW_STATES = {"categorical": 0, "binned": 28, "gaussian": 74, "text": 74}
+_MOST_ROWS, _MOST_LABEL_ROWS = 10, 26  # more of them scroll
+_BAR_AND_FIGURE, _LONGEST_STATE, _LONGEST_TITLE = 128, 170, 260
+
+
+def page_content(network: Network, findings: Findings, target: str) -> dict[str, Any]:
+    position = {name: at for at, name in enumerate(network.nodes)}
+    order = _elimination_order(network, target)
+    sizes = _sizes(network)
+    layout = lay_out(network, sizes)
+    costs = None if network.label is None else cost_table(network, network.label, None)
+    return {
+        "name": network.name or (f"Classifier of {network.label}" if network.label else "Bayesian network"),
+        "description": network.description or "",
+        "label": position.get(network.label or ""),
+        "target": position[target],
+        "nodes": [
+            {
+                "name": name,
+                "type": node.type,
+                "method": node.method,
+                "parents": [position[parent] for parent in node.parents],
+                "box": [round(value, 1) for value in (*layout.corners[name], *sizes[name])],
+                **_numbers(node),
+            }
+            for name, node in network.nodes.items()
+        ],
+        "eliminationOrder": [position[name] for name in order],
+        "readingOrder": [position[name] for name in reading_order(network)],
+        "costs": costs and {"actions": costs.actions, "rows": costs.costs.tolist()},
+        "evidence": [(name, value) for name, finding in findings.items() for value in _values(finding)],
+        "unspaced": UNSPACED,
+        "size": (layout.width, layout.height),
+        "edges": [
+            {
+                "ends": (position[route.parent], position[route.child]),
+                "line": path_data(route.line),
+                "head": path_data(route.head),
+                "faint": route.faint,
+            }
+            for route in layout.routes
+        ],
+    }
+
+
+def _elimination_order(network: Network, target: str) -> tuple[str, ...]:
+    """One order for every click: evidence only makes its factors smaller."""
+    families = [
+        (*node.parents, name) if name in network.variables else node.parents
+        for name, node in network.nodes.items()
+    ]
+    steps = plan([(*family, target) for family in families], target, network.variables)
+    values = sum(node.size[0] for node in network.nodes.values())
+    for what, count in (("its tables hold", values), ("its largest factor holds", steps.largest)):
+        if count > MOST_VALUES:
+            raise LimitError(
+                f"this network is too large for the explorer: {what} {count:,} values, past the limit of "
+                f"{MOST_VALUES:,} in a page. Use draw and query."
+            )
+    return (*steps.order, target)
+
+
+def _numbers(node: Node) -> dict[str, Any]:
+    if isinstance(node, Gaussian):
+        mean, variance = (values.ravel().tolist() for values in node.parameters)
+        return {"mean": mean, "variance": variance, "constant": node.is_constant}
+    assert isinstance(node, Tabular)
+    return {
+        "states": node.states,
+        "table": node.probabilities.ravel().tolist(),
+        **({"edges": node.edges} if isinstance(node, Binned) else {}),
+        **({"split": node.split} if isinstance(node, Text) else {}),
+    }
+
+
+def _values(finding: Finding) -> list[str]:
+    """A finding as the page's address would hold it."""
+    node = finding.node
+    if not isinstance(node, Discrete):
+        return [finding.value if isinstance(node, Text) else write_number(finding.value)]
+    if finding.likelihoods is None:
+        assert finding.state is not None
+        return [node.states[finding.state]]
+    if set(finding.likelihoods.tolist()) - {0.0} != {1.0}:
+        raise EvidenceError(f"the explorer cannot start from soft evidence on {node.name}. Give its states.")
+    return [state for state, chosen in zip(node.states, finding.likelihoods, strict=True) if chosen]
+
+
+def _sizes(network: Network) -> Sizes:
+    sizes: dict[str, tuple[float, float]] = {}
+    for name, node in network.nodes.items():
+        states = node.states if isinstance(node, Discrete) else ()
+        names = min(max((text_width(state, 12) for state in states), default=60), _LONGEST_STATE)
+        title = min(text_width(name, 13, bold=True) + 24, _LONGEST_TITLE)
+        rows = min(len(states), _MOST_LABEL_ROWS if name == network.label else _MOST_ROWS)
+        sizes[name] = (
+            round(max(names + _BAR_AND_FIGURE, title)),
+            _FRAME + rows * _ROW + _BELOW_STATES[node.type],
+        )
+    return in_even_columns(network, sizes)

@@ -1,0 +1,43 @@
+// The joint as the prior times one term for each piece of evidence, as in analysis/weights.py.
+
+import { cut, flat, multiply, sumOnto } from "./factors.js";
+import { Beliefs, fixedBy, tableOf } from "./inference.js";
+import { ancestral, network, nodes } from "./network.js";
+
+export function logPrior(target) {
+  const beliefs = new Beliefs(new Map(), target, []);
+  return beliefs.logs.map((log) => log + beliefs.offset);
+}
+
+/** Each term has log P(this | target state, the earlier terms), which is NaN if they rule the state out. */
+export function chainTerms(findings, target) {
+  const upstream = ancestral([target]);
+  const earlier = new Map();
+  const terms = [];
+  for (const id of network.readingOrder.filter((id) => findings.has(id))) {
+    const node = nodes[id];
+    const fixed = fixedBy(earlier, target);
+    const local = !upstream.has(id) && node.parents.every((parent) => parent === target || fixed.has(parent));
+    const own = node.isVariable ? cut(tableOf(node), fixed) : flat([]);
+    let context = local
+      ? multiply([own], node.isVariable ? [target, id] : [target])
+      : new Beliefs(earlier, target, [id]).contextOf(node);
+    for (const piece of piecesOf(node, findings.get(id))) {
+      const met = multiply([context, cut({ scope: node.scope, logs: piece.logs }, fixed)], context.scope);
+      const before = sumOnto(context, [target]).logs;
+      const logs = sumOnto(met, [target]).logs.map((log, state) => log - before[state]);
+      terms.push({ name: piece.name, logs, local });
+      if (!local) context = met;
+    }
+    earlier.set(id, findings.get(id));
+  }
+  return terms;
+}
+
+function piecesOf(node, finding) {
+  if (!finding.words?.length) return [{ name: `${node.name} = ${finding.text}`, logs: finding.logs }];
+  return finding.words.map(({ word, count, logs }) => ({
+    name: `${node.name}: "${word}"${count > 1 ? ` ×${count}` : ""}`,
+    logs,
+  }));
+}

@@ -1,0 +1,80 @@
+// Building blocks of the page. Names only ever enter it as text, never as markup.
+
+export function byId(id) {
+  return document.getElementById(id);
+}
+
+function furnished(made, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+export function element(tag, attributes = {}, ...children) {
+  return furnished(document.createElement(tag), attributes, children);
+}
+
+export function svgElement(tag, attributes = {}, ...children) {
+  return furnished(document.createElementNS(byId("edges").namespaceURI, tag), attributes, children);
+}
+
+export function note(text) {
+  return element("p", { class: "note" }, text);
+}
+
+/** A name, a bar and a figure. */
+export function barRow(name, tag = "div") {
+  return element(
+    tag,
+    { class: "row", title: name },
+    element("span", { class: "name" }, name),
+    element("span", { class: "track" }, element("span", { class: "fill" })),
+    element("span", { class: "figure" }),
+  );
+}
+
+/** `value` is kept in full, for whoever inspects the page; the bar runs between two shares of its track. */
+export function setBar(row, value, figure, end = value, start = 0) {
+  const [, track, label] = row.children;
+  row.dataset.value = value;
+  track.firstChild.style.left = `${100 * Math.min(start, end)}%`;
+  track.firstChild.style.width = `${100 * Math.abs(end - start) || 0}%`;
+  label.textContent = figure;
+  return row;
+}
+
+export function tableRow(heading, cells, className = "") {
+  const data = cells.map((cell) => element("td", {}, cell));
+  return element("tr", { class: className }, element("th", { scope: "row" }, heading), ...data);
+}
+
+export function table(headings, rows) {
+  const head = element("tr", {}, ...headings.map((heading) => element("th", { scope: "col" }, heading)));
+  return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
+}
+
+/** Only a certain probability reads 100%, and only an impossible one 0%. */
+export function percent(probability) {
+  if (Number.isNaN(probability)) return "–";
+  if (probability > 0 && probability < 0.0005) return "<0.1%";
+  return probability >= 0.9995 && probability < 1 ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
+}
+
+export function figure(number, digits = 4) {
+  if (Math.abs(number) >= 10 ** digits) return String(Math.round(number));
+  const rounded = Number(number.toPrecision(digits));
+  return rounded && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);
+}
+
+/** exp(log), even where a float cannot hold it. */
+export function exponential(log) {
+  if (Number.isNaN(log)) return "–";
+  if (log === -Infinity || Math.abs(log) < 20) return figure(Math.exp(log));
+  const power = Math.floor(log / Math.LN10);
+  return `${figure(10 ** (log / Math.LN10 - power))}e${power}`;
+}
+
+export function signed(number) {
+  const size = Number.isFinite(number) ? Math.abs(number).toFixed(2) : "∞";
+  return `${number < 0 && size !== "0.00" ? "−" : "+"}${size}`;
+}

@@ -1,0 +1,77 @@
+// A factor is { scope, logs }: a log for each setting of its variables, the last varying fastest.
+
+import { sizeOf } from "./network.js";
+
+export function flat(scope) {
+  return { scope, logs: new Float64Array(sizeOf(scope)) };
+}
+
+/** For each cell of a table over `onto`, the matching cell of one over `scope`, less any other variable's part. */
+function cellMap(scope, onto) {
+  const map = new Int32Array(sizeOf(onto));
+  let filled = 1;
+  for (const id of onto.toReversed()) {
+    const axis = scope.indexOf(id);
+    const stride = axis < 0 ? 0 : sizeOf(scope.slice(axis + 1));
+    const end = filled * sizeOf([id]);
+    for (let cell = filled; cell < end; cell++) map[cell] = map[cell - filled] + stride;
+    filled = end;
+  }
+  return map;
+}
+
+/** The factor with the variables of the map `fixed` held at their states. */
+export function cut(factor, fixed) {
+  const scope = factor.scope.filter((id) => !fixed.has(id));
+  if (scope.length === factor.scope.length) return factor;
+  const offset = factor.scope.reduce((cell, id) => cell * sizeOf([id]) + (fixed.get(id) ?? 0), 0);
+  return {
+    scope,
+    logs: Float64Array.from(cellMap(factor.scope, scope), (cell) => factor.logs[offset + cell]),
+  };
+}
+
+export function multiply(factors, scope) {
+  const { logs } = flat(scope);
+  for (const factor of factors) {
+    const map = cellMap(factor.scope, scope);
+    for (let cell = 0; cell < logs.length; cell++) logs[cell] += factor.logs[map[cell]];
+  }
+  return { scope, logs };
+}
+
+export function sumOnto(factor, scope) {
+  const map = cellMap(scope, factor.scope);
+  const peaks = flat(scope).logs.fill(-Infinity);
+  const sums = flat(scope).logs;
+  const { logs } = factor;
+  for (let cell = 0; cell < logs.length; cell++) {
+    if (logs[cell] > peaks[map[cell]]) peaks[map[cell]] = logs[cell];
+  }
+  for (let cell = 0; cell < logs.length; cell++) {
+    if (logs[cell] > -Infinity) sums[map[cell]] += Math.exp(logs[cell] - peaks[map[cell]]);
+  }
+  return { scope, logs: sums.map((total, cell) => Math.log(total) + peaks[cell]) };
+}
+
+export function largest(values) {
+  return values.reduce((peak, value) => Math.max(peak, value), -Infinity);
+}
+
+export function sum(values) {
+  return values.reduce((total, value) => total + value, 0);
+}
+
+/** Probabilities in proportion to exp(logs). */
+export function normalised(logs) {
+  const peak = largest(logs);
+  const weights = Array.from(logs, (log) => Math.exp(log - peak));
+  const total = sum(weights);
+  return weights.map((weight) => weight / total);
+}
+
+/** The position of the largest log, and the first of those that tie. */
+export function best(logs) {
+  const peak = largest(logs);
+  return logs.findIndex((log) => log >= peak - 1e-12);
+}

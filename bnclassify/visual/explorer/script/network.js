@@ -1,0 +1,29 @@
+// The network that the page was written for. Nodes refer to each other by position.
+
+export const network = JSON.parse(document.getElementById("content").textContent);
+export const nodes = network.nodes;
+
+for (const [id, node] of nodes.entries()) {
+  node.id = id;
+  node.isVariable = node.type === "categorical" || node.type === "binned";
+  // The variables that evidence on the node bears on.
+  node.scope = node.isVariable ? [id] : node.parents;
+  node.logs = Float64Array.from(node.table ?? [], Math.log);
+  node.positions = new Map(node.states?.map((state, at) => [state, at]));
+}
+
+export function sizeOf(scope) {
+  return scope.reduce((cells, id) => cells * nodes[id].states.length, 1);
+}
+
+/** The state of each variable at one flat position of a table over `scope`. */
+export function settingAt(scope, position) {
+  return scope.map((id, axis) => Math.floor(position / sizeOf(scope.slice(axis + 1))) % sizeOf([id]));
+}
+
+/** These nodes and their ancestors. */
+export function ancestral(ids) {
+  const found = new Set(ids);
+  for (const id of found) for (const parent of nodes[id].parents) found.add(parent);
+  return found;
+}

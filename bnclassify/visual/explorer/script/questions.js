@@ -1,0 +1,104 @@
+// What observing each node would be worth, as in analysis/outcomes.py and analysis/questions.py.
+
+import { sum } from "./factors.js";
+import { columnSums } from "./inference.js";
+
+const REACH = 8;
+const PANELS_PER_SD = 8;
+const GAUSS_LEGENDRE = [
+  [-Math.sqrt(0.6), 5 / 9],
+  [0, 8 / 9],
+  [Math.sqrt(0.6), 5 / 9],
+];
+
+/** `joints` maps each unobserved node to its joint with the target. `costs` has a row for each action. */
+export function rankQuestions(joints, costs) {
+  const questions = [...joints].map(([node, rows]) => {
+    const outcomes = outcomeJoint(node, rows);
+    return { node, bits: information(outcomes), saving: costs ? expectedSaving(outcomes, costs) : 0 };
+  });
+  const compare = (a, b) => Number(b.toPrecision(10)) - Number(a.toPrecision(10));
+  return questions.sort((a, b) => compare(a.saving, b.saving) || compare(a.bits, b.bits));
+}
+
+export function expectedCosts(probabilities, costs) {
+  return costs.map((row) => sum(row.map((cost, state) => cost * probabilities[state])));
+}
+
+/** The action of least expected cost, and the first of those that tie. */
+export function cheapest(probabilities, costs) {
+  const expected = expectedCosts(probabilities, costs);
+  const sizes = expectedCosts(
+    probabilities,
+    costs.map((row) => row.map(Math.abs)),
+  );
+  const least = Math.min(...expected.map((cost, action) => cost + 1e-12 * sizes[action]));
+  return expected.findIndex((cost, action) => cost - 1e-12 * sizes[action] <= least);
+}
+
+function outcomeJoint(node, rows) {
+  if (node.isVariable) return rows;
+  if (node.constant) return rows.map((row) => [sum(row)]);
+  const count = node.states?.length;
+  const bySetting =
+    node.type === "text"
+      ? Array.from(rows[0], (_, setting) => node.table.slice(setting * count, (setting + 1) * count))
+      : normalMasses(node);
+  return rows.map((row) => {
+    const mixed = new Float64Array(bySetting[0].length);
+    for (const [setting, share] of row.entries()) {
+      if (share) for (let at = 0; at < mixed.length; at++) mixed[at] += share * bySetting[setting][at];
+    }
+    return mixed;
+  });
+}
+
+/** Each setting's density as masses on shared quadrature points. No evidence changes them. */
+function normalMasses(node) {
+  if (node.masses) return node.masses;
+  const normals = node.mean.map((mean, at) => [mean - node.mean[0], Math.sqrt(node.variance[at])]);
+  const ends = new Set();
+  for (const [mean, sd] of normals) {
+    const width = 2 ** Math.floor(Math.log2(sd / PANELS_PER_SD));
+    const first = Math.floor((mean - REACH * sd) / width);
+    for (let step = 0; step < (2 * REACH * sd) / width + 2; step++) ends.add(width * (first + step));
+  }
+  const cuts = Float64Array.from(ends).sort();
+  const points = [...cuts.slice(1)].flatMap((end, at) =>
+    GAUSS_LEGENDRE.map(([x, weight]) => [
+      cuts[at] + ((end - cuts[at]) * (1 + x)) / 2,
+      (end - cuts[at]) * weight,
+    ]),
+  );
+  node.masses = normals.map(([mean, sd]) => {
+    const masses = Float64Array.from(
+      points,
+      ([x, weight]) => weight * Math.exp(-0.5 * ((x - mean) / sd) ** 2),
+    );
+    const total = sum(masses) || 1;
+    return masses.map((mass) => mass / total);
+  });
+  return node.masses;
+}
+
+function entropy(probabilities) {
+  return probabilities.reduce((total, p) => (p > 0 ? total - p * Math.log2(p) : total), 0);
+}
+
+function information(rows) {
+  const bits = entropy(rows.map(sum)) + entropy(columnSums(rows)) - sum(rows.map(entropy));
+  return bits > 1e-13 ? bits : 0;
+}
+
+function expectedSaving(rows, costs) {
+  const now = cheapest(rows.map(sum), costs);
+  const gains = rows[0].map((_, outcome) => {
+    const expected = expectedCosts(
+      rows.map((row) => row[outcome]),
+      costs,
+    );
+    return expected[now] - Math.min(...expected);
+  });
+  const size = expectedCosts(rows.map(sum), [costs[now].map(Math.abs)])[0];
+  return sum(gains) > 1e-13 * size ? sum(gains) : 0;
+}

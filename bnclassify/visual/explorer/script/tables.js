@@ -1,0 +1,81 @@
+// The panels of numbers: the worked calculation, and a node's table.
+
+import { leading } from "./answer.js";
+import { exponential, figure, note, table, tableRow } from "./elements.js";
+import { best, normalised } from "./factors.js";
+import { nodes, settingAt, sizeOf } from "./network.js";
+
+const MOST_COLUMNS = 3;
+const MOST_TABLE_COLUMNS = 12;
+const MOST_TABLE_ROWS = 200;
+
+export function workPanel({ states, logs, offset, prior, terms }) {
+  const shown = leading(logs, MOST_COLUMNS);
+  const line = (name, values, className) =>
+    tableRow(
+      name,
+      shown.map((state) => exponential(values[state])),
+      className,
+    );
+  const posterior = normalised(logs);
+  const logEvidence = logs[best(logs)] + offset - Math.log(posterior[best(logs)]);
+  const rows = [
+    line("prior", prior),
+    ...terms.map((term) => line(`× ${term.name}${term.local ? "" : " *"}`, term.logs)),
+    line(
+      "= joint",
+      logs.map((log) => log + offset),
+      "sum",
+    ),
+    line(`÷ ${exponential(logEvidence)} = posterior`, posterior.map(Math.log), "sum"),
+  ];
+  const notes = [
+    `The divisor is the sum of ${shown.length < states.length ? `all ${states.length}` : "the"} joints.`,
+    terms.some((term) => !term.local) ? "* Given the rows above, with unobserved nodes summed out." : "",
+  ];
+  return [table(["", ...shown.map((state) => states[state])], rows), note(notes.join(" "))];
+}
+
+/** The headings of a node's table, and a function that gives a row of it. */
+function columnsOf(node, finding) {
+  if (node.type === "gaussian")
+    return [["mean", "sd"], (at) => [node.mean[at], Math.sqrt(node.variance[at])]];
+  const count = node.states.length;
+  let columns = [...node.states.keys()];
+  if (finding?.words?.length) {
+    columns = finding.words.map(({ word }) => node.positions.get(word));
+  } else if (count > MOST_TABLE_COLUMNS) {
+    const totals = new Float64Array(count);
+    for (const [cell, probability] of node.table.entries()) totals[cell % count] += probability;
+    if (finding?.state !== undefined) totals[finding.state] = Infinity;
+    columns = leading(totals, MOST_TABLE_COLUMNS);
+  }
+  return [
+    columns.map((state) => node.states[state]),
+    (at) => columns.map((state) => node.table[at * count + state]),
+  ];
+}
+
+export function tablePanel(node, findings) {
+  const [headings, valuesAt] = columnsOf(node, findings.get(node.id));
+  const settings = sizeOf(node.parents);
+  const observed = node.parents.map((parent) => findings.get(parent)?.state);
+  const rows = Array.from({ length: Math.min(settings, MOST_TABLE_ROWS) }, (_, at) => {
+    const setting = settingAt(node.parents, at);
+    const name = setting.map((state, axis) => nodes[node.parents[axis]].states[state]).join(", ");
+    const matches = setting.every((state, axis) => (observed[axis] ?? state) === state);
+    const live = matches && observed.some((state) => state !== undefined);
+    return tableRow(
+      name,
+      valuesAt(at).map((value) => figure(value)),
+      live ? "live" : "",
+    );
+  });
+  const notes = [
+    `Source: ${node.method}.`,
+    rows.length < settings ? `The first ${rows.length} of ${settings} rows.` : "",
+    headings.length < node.states?.length ? `${headings.length} of ${node.states.length} columns.` : "",
+  ];
+  const corner = node.parents.map((parent) => nodes[parent].name).join(", ");
+  return [table([corner, ...headings], rows), note(notes.join(" "))];
+}

@@ -1,0 +1,42 @@
+import math
+from xml.etree import ElementTree
+
+import pytest
+
+import bnclassify as bn
+from bnclassify.visual.plots.tornado import tornado
+from bnclassify.visual.plots.waterfall import waterfall
+
+
+def spans(axes):
+    return [end for bar in axes.patches for end in (bar.get_x(), bar.get_x() + bar.get_width())]
+
+
+def texts(picture):
+    return [
+        text.text for text in ElementTree.fromstring(picture.svg).iter("{http://www.w3.org/2000/svg}text")
+    ]
+
+
+def test_each_step_of_a_waterfall_starts_where_the_last_ended(models):
+    figure = waterfall(bn.explain(bn.load(models / "socrative.yaml"), {"Socrative": "yes"}))
+    prior, posterior = math.log(7 / 3), math.log(5 / 3)
+    assert spans(figure.axes[0]) == pytest.approx([0, prior, prior, posterior, 0, posterior])
+
+
+def test_a_tornados_bars_run_from_the_posterior_to_where_the_entry_takes_it(models):
+    figure = tornado(bn.sensitivity(bn.load(models / "socrative.yaml"), {"Socrative": "yes"}, top=1))
+    assert spans(figure.axes[0]) == pytest.approx([62.5, 100 * 35 / 45.5, 62.5, 100 * 35 / 77])
+
+
+def test_a_certain_answer_can_be_plotted(models):
+    golf = bn.load(models / "golf.yaml")
+    assert "+∞" in texts(bn.draw(bn.explain(golf, {"outlook": "overcast"})))
+    assert "posterior of yes (%)" in texts(bn.draw(bn.sensitivity(golf, {"outlook": "overcast"})))
+
+
+def test_names_in_a_plot_are_not_read_as_maths_or_markup():
+    model = bn.fit({"C": ["$p", "q$"], "<b>x</b>": [r"$\nope$", "b"]}, label="C")
+    evidence = {"<b>x</b>": r"$\nope$"}
+    assert r"<b>x</b> = $\nope$" in texts(bn.draw(bn.explain(model, evidence)))
+    assert r"P(<b>x</b>=$\nope$ | C=$p)" in texts(bn.draw(bn.sensitivity(model, evidence)))
