@@ -36,7 +36,34 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from bnclassify.analysis.decision import decide as decide
+    from bnclassify.analysis.evaluation import evaluate as evaluate
+    from bnclassify.analysis.explanation import explain as explain
+    from bnclassify.analysis.questions import next_questions as next_questions
+    from bnclassify.analysis.sensitivity import sensitivity as sensitivity
+    from bnclassify.classifier import BayesianNetworkClassifier as BayesianNetworkClassifier
+    from bnclassify.cross_validation import cross_validate as cross_validate
+    from bnclassify.errors import DataError as DataError
+    from bnclassify.errors import DataWarning as DataWarning
+    from bnclassify.errors import DefinitionError as DefinitionError
+    from bnclassify.errors import Error as Error
+    from bnclassify.errors import EvidenceError as EvidenceError
+    from bnclassify.errors import ImpossibleEvidenceError as ImpossibleEvidenceError
+    from bnclassify.errors import LimitError as LimitError
+    from bnclassify.formats.model_files import load as load
+    from bnclassify.formats.model_files import save as save
+    from bnclassify.formats.pgmpy_import import from_pgmpy as from_pgmpy
+    from bnclassify.learning.continuing import forget as forget
+    from bnclassify.learning.continuing import merge as merge
+    from bnclassify.learning.continuing import update as update
+    from bnclassify.learning.fitting import fit as fit
+    from bnclassify.model import Model as Model
+    from bnclassify.verification.verifier import verify as verify
+    from bnclassify.verification.work import show_work as show_work
+    from bnclassify.visual.drawing import draw as draw
+    from bnclassify.visual.explorer.page import explore as explore
+else:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -65,13 +65,16 @@ def save(model: Model, path: FilePath) -> None:
     A YAML file stands alone: it holds the counts, so the model can go on learning after `load`.
     """
     network = check_model(model)
+    write_text(path, writer_of(path)(network))
+
+
+def writer_of(path: FilePath) -> Callable[[Network], str]:
     kind = format_of(_as_path(path))
     if kind is None:
         raise Error(
             f"cannot tell the format of {os.fspath(path)} from its name. End it in {listing(FORMATS)}."
         )
-    write: Callable[[Network], str] = _function(kind.write)
-    write_text(path, write(network))
+    return _function(kind.write)
 
 
 def load_definition(
@@ -111,8 +114,8 @@ def _function(place: str) -> Callable[..., Any]:
     return getattr(import_module(f"bnclassify.formats.{module}"), name)
 
 
-def _overridden(root: Entry, overrides: dict[str, object]) -> Entry:
-    """`read` and `nodes` are overridden key by key, and the others whole."""
+def _overridden(root: Entry, overrides: dict[str, object], depth: int = 0) -> Entry:
+    """`read`, `nodes` and each node are overridden key by key, and the others whole."""
     if not isinstance(root.value, Pairs):
         return root
     pairs = root.value
@@ -121,7 +124,7 @@ def _overridden(root: Entry, overrides: dict[str, object]) -> Entry:
             continue
         new = entry_of(value)
         old = next((inner for name, inner in pairs if name.value == key), None)
-        if key in ("read", "nodes") and old is not None and old.is_mapping and isinstance(value, Mapping):
-            new = _overridden(old, {str(name): item for name, item in value.items()})
+        if (key in ("read", "nodes") or depth == 1) and old and old.is_mapping and isinstance(value, Mapping):
+            new = _overridden(old, {str(name): item for name, item in value.items()}, depth + 1)
         pairs = Pairs([*(pair for pair in pairs if pair[0].value != key), (Entry(key), new)])
     return Entry(pairs, root.line)

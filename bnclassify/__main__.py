@@ -1,0 +1,3 @@
+from bnclassify.cli import main
+
+main()

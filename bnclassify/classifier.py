@@ -1,0 +1,170 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+from bnclassify.errors import DataError
+from bnclassify.inference.posterior import best_states
+from bnclassify.learning.continuing import update
+from bnclassify.learning.fitting import Setting, fit
+from bnclassify.model import Model
+from bnclassify.network.arrays import Floats, log
+from bnclassify.network.names import listing, spell
+
+
+class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A Bayesian network classifier for DataFrames with strings and NaN, and for arrays.
+
+    The parameters are those of `fit`. An array's columns are named x0, x1, ... After fitting, `model_` is the
+    `Model`.
+
+    >>> import pandas as pd
+    >>> days = pd.read_csv("models/data/play_tennis.csv")
+    >>> classifier = bn.BayesianNetworkClassifier().fit(days.drop(columns="play"), days["play"])
+    >>> classifier.predict(days.drop(columns="play")[:3]).tolist()
+    ['no', 'no', 'yes']
+    """
+
+    model_: Model
+    classes_: NDArray[Any]
+
+    def __init__(
+        self,
+        structure: Setting = "naive_bayes",
+        estimator: Setting = None,
+        discriminative: bool | None = None,
+        nodes: Mapping[Any, Any] | None = None,
+    ) -> None:
+        self.structure = structure
+        self.estimator = estimator
+        self.discriminative = discriminative
+        self.nodes = nodes
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to the rows of X, forgetting any earlier ones."""
+        return self._learn(X, y, sample_weight, None, is_first=True)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Count more rows. The first call settles types, bins and structure; later ones may bring new labels."""
+        return self._learn(X, y, sample_weight, classes, is_first=not hasattr(self, "model_"))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), in the order of `classes_`."""
+        check_is_fitted(self, "model_")
+        found = self.model_.predict_proba(self._frame(X, reset=False)).to_numpy()
+        # A class whose rows all had weight 0 is not in the model.
+        probabilities = np.zeros((len(found), len(self.classes_)))
+        states = self.model_._network.variables[self.model_.label or ""].states
+        probabilities[:, pd.Index([spell(label) for label in self.classes_]).get_indexer(states)] = found
+        return probabilities
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """The logarithm of `predict_proba`."""
+        return log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The most probable class of each row. A row that is impossible under every class gets None."""
+        codes = best_states(log(np.nan_to_num(self.predict_proba(X))).T)
+        return (
+            self.classes_[codes]
+            if (codes >= 0).all()
+            else np.append(self.classes_.astype(object), [None])[codes]
+        )  # type: ignore[arg-type]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _learn(self, X: Any, y: Any, sample_weight: Any, classes: Any, *, is_first: bool) -> Self:
+        if y is None:
+            raise DataError("BayesianNetworkClassifier requires y to be passed, but the target y is None.")
+        table = self._frame(X, reset=is_first)
+        label = (
+            _free_name(spell(getattr(y, "name", None) or "class"), table) if is_first else self.model_.label
+        )
+        labels = _labels(y)
+        check_consistent_length(table, labels)
+        known = [np.asarray(classes)] if classes is not None else [] if is_first else [self.classes_]
+        if classes is not None and not is_first and not np.array_equal(np.unique(classes), self.classes_):
+            raise DataError(f"classes is {listing(classes)}, but earlier calls had {listing(self.classes_)}.")
+        every = np.unique(np.concatenate([*known, pd.unique(labels)]))
+        if len({spell(value) for value in every} - {""}) < len(every):
+            raise DataError(
+                f"some labels are blank, or differ only by the spaces around them: {every.tolist()[:12]}."
+            )
+        table[label] = pd.Categorical(labels, categories=every, ordered=True)
+        weight = None if sample_weight is None else _free_name("sample_weight", table)
+        if weight is not None:
+            table[weight] = _weights(sample_weight, len(table))
+        if is_first:
+            self.model_ = self._first_model(table, label, weight, classes)
+        else:
+            self.model_ = update(self.model_, table, weight=weight)
+        self.classes_ = every
+        return self
+
+    def _first_model(self, table: pd.DataFrame, label: str | None, weight: str | None, classes: Any) -> Model:
+        nodes = dict(self.nodes or {})
+        if classes is not None:
+            nodes[label] = {**(nodes.get(label) or {}), "states": np.unique(classes).tolist()}
+        settings = {
+            "structure": self.structure,
+            "estimator": self.estimator,
+            "discriminative": self.discriminative,
+        }
+        network = fit(table, label, weight=weight, nodes=nodes, **settings)._network  # type: ignore[arg-type]
+        return Model(
+            replace(network, weight=None)
+        )  # the weights came as an argument, so no later table has them
+
+    def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """A frame of our own, to which the label can be added."""
+        if not isinstance(X, pd.DataFrame) and hasattr(X, "__arrow_c_stream__") and hasattr(X, "to_pandas"):
+            X = X.to_pandas()
+        names = None if reset else getattr(self, "feature_names_in_", None)
+        if isinstance(X, pd.DataFrame) and X.ndim == 2:
+            if names is not None and len(X.columns) == len(names) and set(X.columns) == set(names):
+                X = X[list(names)]  # columns are matched by name
+            table = validate_data(self, X, reset=reset, skip_check_array=True).copy(deep=False)
+        else:
+            cells = (
+                np.array(X, dtype=object) if isinstance(X, list) else X
+            )  # else NumPy makes text of mixed rows
+            table = pd.DataFrame(validate_data(self, cells, reset=reset, dtype=None, ensure_all_finite=False))
+            table = table.infer_objects()
+        names = getattr(self, "feature_names_in_", None)
+        table.columns = [f"x{position}" for position in range(table.shape[1])] if names is None else names
+        return table
+
+
+def _labels(y: Any) -> NDArray[Any]:
+    labels: NDArray[Any] = column_or_1d(y, warn=True)
+    if pd.isna(labels).any():
+        raise DataError("Input y contains NaN: every row needs a label. Leave those rows out, or use bn.fit.")
+    check_classification_targets(labels)
+    return labels
+
+
+def _weights(sample_weight: Any, rows: int) -> Floats:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim and weights.shape != (rows,):
+        raise DataError(f"sample_weight has the shape {weights.shape}, but there are {rows} rows.")
+    if not weights.any():
+        raise DataError("every sample weight is zero, so there is nothing to fit to.")
+    return np.array(np.broadcast_to(weights, rows))
+
+
+def _free_name(name: str, table: pd.DataFrame) -> str:
+    taken = {spell(column).casefold() for column in table.columns}
+    while name.casefold() in taken:
+        name += "_"
+    return name

@@ -1,0 +1,73 @@
+"""`NODE=STATE` arguments → evidence."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bnclassify.errors import EvidenceError
+from bnclassify.inference.evidence import find_node
+from bnclassify.model import Model
+from bnclassify.network.names import Names
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
+from bnclassify.network.numbers import read_number
+
+
+def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, Any]:
+    network = model._network
+    evidence: dict[str, Any] = {}
+    for assignment in assignments or ():
+        name, text = _split(network, assignment)
+        if name in evidence:
+            raise EvidenceError(
+                f"the evidence gives {name} twice. For one of several states, write {name}=a,b."
+            )
+        node = network.variables.get(name)
+        if text.strip() in ("", "?") and (node is None or node.names.find(text) is None):
+            evidence[name] = None
+        else:
+            evidence[name] = (
+                text if node is None else _value(node.names, text, is_numeric=isinstance(node, Binned))
+            )
+    return evidence
+
+
+def _split(network: Network, assignment: str) -> tuple[str, str]:
+    """Names and states may hold `=` themselves, so the split is the first that leaves a node on its left."""
+    signs = [position for position, character in enumerate(assignment) if character == "="]
+    if not signs:
+        raise EvidenceError(
+            f"evidence is written NODE=STATE, with no space around the sign, not {assignment}."
+        )
+    at = next((sign for sign in signs if network.names.find(assignment[:sign]) is not None), signs[0])
+    return find_node(network, assignment[:at]), assignment[at + 1 :]
+
+
+def _value(states: Names, text: str, *, is_numeric: bool) -> Any:
+    """A state's own name wins over reading it as a list. For a numeric node, `1,5` is never two numbers."""
+    if states.find(text) is not None:
+        return text
+    items = _items(states, text)
+    if all(states.find(item) is not None for item in items) or (
+        len(items) > 1 and not is_numeric and ":" not in text
+    ):
+        return items
+    pairs = [item.rpartition(":") for item in items]
+    if all(states.find(state) is not None and read_number(number) is not None for state, _, number in pairs):
+        likelihoods = {state: number for state, _, number in pairs}
+        return likelihoods if len(likelihoods) == len(pairs) else text
+    return text
+
+
+def _items(states: Names, text: str) -> list[str]:
+    """Split at commas, except those inside a state such as `(5, 7]`."""
+    items, pieces = [], text.split(",")
+    while pieces:
+        joins = (",".join(pieces[:length]) for length in range(1, len(pieces) + 1))
+        known = (
+            item
+            for item in joins
+            if states.find(item) is not None or states.find(item.rpartition(":")[0]) is not None
+        )
+        items.append(next(known, pieces[0]))
+        pieces = pieces[items[-1].count(",") + 1 :]
+    return items

@@ -1,0 +1,62 @@
+"""The commands that show why: explain and explore."""
+
+from typing import Annotated
+
+from typer import Option
+
+from bnclassify.cli.options import Assignments, Json, Label, ModelPath, Output, Target
+from bnclassify.cli.printing import show
+from bnclassify.cli.shipping import report_file
+
+
+def explain(
+    model: ModelPath,
+    assignments: Assignments = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="STATE", help="The state to weigh the answer against; the runner-up by default."),
+    ] = None,
+    target: Target = None,
+    top: Annotated[int, Option(metavar="N", help="How many table entries to rank.")] = 8,
+    waterfall: Annotated[
+        str | None, Option("--output", "-o", metavar="FILE", help="Draw the waterfall: .svg, .png or .pdf.")
+    ] = None,
+    tornado: Annotated[str | None, Option(metavar="FILE", help="Draw the sensitivity as a tornado.")] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Show why, what to ask next, what to do, and what it rests on."""
+    import bnclassify as bn
+    from bnclassify.cli.evidence import evidence_from
+
+    loaded = bn.load(model, label=label)
+    evidence = evidence_from(loaded, assignments)
+    explanation = bn.explain(loaded, evidence, against=against, target=target)
+    has_costs = loaded._network.costs and explanation.target == loaded.label
+    results = {
+        "explanation": explanation,
+        "next_questions": bn.next_questions(loaded, evidence, target=target),
+        "decision": bn.decide(loaded, evidence) if has_costs else None,
+        "sensitivity": bn.sensitivity(loaded, evidence, target=target, top=top),
+    }
+    for path, result in ((waterfall, explanation), (tornado, results["sensitivity"])):
+        if path is not None:
+            bn.draw(result, path)
+    show(results if as_json else "\n\n".join(str(result) for result in results.values() if result), as_json)
+
+
+def explore(
+    model: ModelPath,
+    output: Output,
+    assignments: Assignments = None,
+    target: Target = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Write a page on which you click evidence and beliefs move."""
+    import bnclassify as bn
+    from bnclassify.cli.evidence import evidence_from
+
+    loaded = bn.load(model, label=label)
+    bn.explore(loaded, output, evidence_from(loaded, assignments), target=target)
+    report_file(output, as_json)

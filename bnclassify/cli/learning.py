@@ -1,0 +1,142 @@
+"""The commands that learn from a table: fit, update and evaluate."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from bnclassify.cli.options import (
+    DataPath,
+    Json,
+    Keys,
+    Label,
+    ModelPath,
+    OptionalOutput,
+    Weight,
+    fit_flags,
+    read_flags,
+    with_flags,
+)
+from bnclassify.cli.printing import say, show
+from bnclassify.errors import DefinitionError
+
+if TYPE_CHECKING:
+    from bnclassify.model import Model
+
+DataOrModel = Annotated[str, Argument(metavar="DATA|MODEL", help="A table, or a model file.")]
+ModelData = Annotated[str | None, Option("--data", metavar="DATA", help="The table for a model file.")]
+
+
+@with_flags(keys=fit_flags, read=read_flags)
+def fit(
+    source: DataOrModel,
+    keys: Keys,
+    read: Keys,
+    label: Label = None,
+    output: OptionalOutput = None,
+    data: ModelData = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a model to a table, and save it."""
+    from bnclassify.formats.model_files import format_of, load_definition, model_of, writer_of
+    from bnclassify.learning.fitting import keyword_definition
+
+    if output is not None:
+        writer_of(output)  # before the work, not after it
+    if format_of(source) is None:
+        _require_table_and_label(source, data, label)
+        model = model_of(keyword_definition(label=label, read=read, **keys), source)
+    else:
+        definition = load_definition(source, has_data=data is not None, read=read, **keys)
+        if keys and data is None and definition.data is None:
+            raise DefinitionError(
+                f"{source} names no `data`, so the flags could change nothing. Give --data."
+            )
+        model = model_of(definition, data, label)
+    _deliver(model, output, as_json)
+
+
+@with_flags(read=read_flags)
+def update(
+    model: ModelPath,
+    data: DataPath,
+    read: Keys,
+    output: OptionalOutput = None,
+    forget: Annotated[bool, Option("--forget", help="Take the rows away instead.")] = False,
+    weight: Weight = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Add a table's rows to a model's counts."""
+    from bnclassify.formats.model_files import load, writer_of
+    from bnclassify.learning import continuing
+
+    if output is not None:
+        writer_of(output)
+    change = continuing.forget if forget else continuing.update
+    _deliver(change(load(model, label=label), data, weight=weight, read=read), output, as_json)
+
+
+@with_flags(keys=fit_flags, read=read_flags)
+def evaluate(
+    source: DataOrModel,
+    keys: Keys,
+    read: Keys,
+    table: Annotated[str | None, Argument(metavar="[DATA]", help="Rows to score the model on.")] = None,
+    label: Label = None,
+    folds: Annotated[
+        int | None, Option(metavar="N", help="Cross-validate with N folds; 10 by default.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Shuffles the rows into folds.")] = 0,
+    data: ModelData = None,
+    plot: Annotated[
+        str | None,
+        Option("--plot", "--output", "-o", metavar="FILE", help="Draw confusion, ROC and calibration."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on a table, or cross-validate a fit."""
+    import bnclassify as bn
+    from bnclassify.formats.model_files import format_of
+
+    if table is not None and data is not None:
+        raise DefinitionError("the table is given twice: as DATA and with --data.")
+    table = table or data
+    if format_of(source) is None:
+        _require_table_and_label(source, table, label)
+    if table is not None and folds is None and not keys.keys() - {"weight"}:
+        result = bn.evaluate(bn.load(source, label=label), table, weight=keys.get("weight"), read=read)
+    else:
+        folds = 10 if folds is None else folds
+        result = bn.cross_validate(source, label, folds=folds, seed=seed, data=table, read=read, **keys)
+    confusion = dict(result.confusion.iterrows())
+    show(vars(result) | {"confusion": confusion} if as_json else result, as_json)
+    if plot is not None:
+        bn.draw(result, plot)
+
+
+def _require_table_and_label(source: str, data: str | None, label: str | None) -> None:
+    if data is not None:
+        raise DefinitionError(
+            f"{source} does not end like a model file, so it is the table and {data} is one too many."
+        )
+    if label is None:
+        raise DefinitionError(f"name the column of {source} to predict, with --label.")
+
+
+def _deliver(model: "Model", output: str | None, as_json: bool) -> None:
+    from bnclassify.formats.model_files import save
+    from bnclassify.formats.yaml_writing import write_yaml
+
+    if output is None:
+        if as_json:
+            raise DefinitionError("a model is written as YAML, so --json needs a file for it: add -o.")
+        say(write_yaml(model._network).rstrip())
+        return
+    save(model, output)
+    network = model._network
+    types = {name: network.nodes[name].type for name in model.features}
+    if as_json:
+        facts = {"output": output, "label": model.label, "features": model.features, "types": types}
+        show(facts | {"estimator": network.method, "notes": network.notes, "size": model.size}, as_json)
+    else:
+        say("\n".join([*network.notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}."]))

@@ -1,0 +1,64 @@
+"""The commands that turn a model into something else: draw, sample and convert."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bnclassify.cli.options import Assignments, Json, Label, ModelPath, OptionalOutput, Output
+from bnclassify.cli.printing import show
+from bnclassify.errors import DefinitionError
+
+
+def draw(
+    model: ModelPath,
+    output: Output,
+    assignments: Assignments = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Draw the graph as .svg, .png, .pdf, .dot or .mmd."""
+    import bnclassify as bn
+    from bnclassify.cli.evidence import evidence_from
+
+    loaded = bn.load(model, label=label)
+    bn.draw(loaded, output, evidence=evidence_from(loaded, assignments))
+    report_file(output, as_json)
+
+
+def sample(
+    model: ModelPath,
+    rows: Annotated[int, Option("--rows", "-n", metavar="N", help="How many rows.")] = 100,
+    seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same rows.")] = None,
+    output: OptionalOutput = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Draw rows from a model."""
+    import pyarrow as pa
+
+    import bnclassify as bn
+    from bnclassify.cli.tables import write_rows
+
+    drawn = bn.load(model, label=label).sample(rows, seed)
+    write_rows([pa.Table.from_pandas(drawn, preserve_index=False)], output, as_json)
+
+
+def convert(
+    model: ModelPath,
+    destination: Annotated[str | None, Argument(metavar="[FILE]", help="The same as --output.")] = None,
+    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Save a model as .yaml, .bif, .xmlbif, .xdsl or .net."""
+    import bnclassify as bn
+
+    path = output or destination
+    if path is None or (output and destination):
+        raise DefinitionError("name one file to write, as in: convert asia.bif -o asia.yaml")
+    bn.save(bn.load(model, label=label), path)
+    report_file(path, as_json)
+
+
+def report_file(path: str, as_json: bool) -> None:
+    show({"output": path} if as_json else f"Wrote {path}.", as_json)
