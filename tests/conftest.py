@@ -1,8 +1,12 @@
 import os
+import textwrap
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import bnclassify as bn
 
 ROOT = Path(__file__).parent.parent
 
@@ -30,6 +34,42 @@ def shared_data():
 def models():
     """The folder of example models."""
     return ROOT / "models"
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command in this process, and gives its exit `code`, `out` and `err`."""
+    from bnclassify.cli import main
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return SimpleNamespace(code=stopped.value.code, **capsys.readouterr()._asdict())
+
+    return run
+
+
+@pytest.fixture
+def written(tmp_path):
+    """Writes text to a scratch file, and gives its path."""
+
+    def written(text, name="model.yaml"):
+        path = tmp_path / name
+        path.write_text(textwrap.dedent(text).lstrip("\n"), encoding="utf-8")
+        return path
+
+    return written
+
+
+@pytest.fixture
+def reloaded(tmp_path):
+    """Takes a model through `save` and `load`."""
+
+    def reloaded(model):
+        bn.save(model, tmp_path / "saved.yaml")
+        return bn.load(tmp_path / "saved.yaml")
+
+    return reloaded
 
 
 @pytest.hookimpl(wrapper=True)
