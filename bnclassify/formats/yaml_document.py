@@ -8,10 +8,11 @@ import numpy as np
 
 from bnclassify.network.checks import Check
 from bnclassify.network.definition.spec import FORMAT
-from bnclassify.network.estimators import Estimator
+from bnclassify.network.estimators import Estimator, Hierarchical
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Gaussian, Node, Tabular, Text
+from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node, Tabular, Text
 from bnclassify.network.numbers import write_number
+from bnclassify.network.selection import Selection
 
 # A longer row is easier to read, and to compare between versions, with its states named.
 _LONGEST_LIST = 40
@@ -26,7 +27,7 @@ def number(value: Fraction | float) -> Literal:
 
 
 def document_of(network: Network) -> dict[str, Any]:
-    estimators = [node.estimator for node in network.nodes.values() if _is_estimated(node)]  # type: ignore[attr-defined]
+    estimators = [_general(node.estimator) for node in network.nodes.values() if _is_estimated(node)]  # type: ignore[attr-defined]
     usual = (
         max(dict.fromkeys(estimators), key=estimators.count)
         if len(set(estimators)) < 20 and estimators
@@ -38,6 +39,8 @@ def document_of(network: Network) -> dict[str, Any]:
         "description": network.description,
         "label": network.label,
         "estimator": usual and _estimator(usual),
+        "discriminative": Literal("true") if network.is_tuned else None,
+        "selection": network.selection and _selection(network.selection),
         "weight": network.weight,
         "read": None if network.missing is None else {"missing": list(network.missing)},
         "nodes": {name: _node(network, node, usual) for name, node in network.nodes.items()},
@@ -59,7 +62,20 @@ def _is_estimated(node: Node) -> bool:
     return isinstance(node, Tabular) and node.written is None
 
 
+def _general(estimator: Estimator) -> Estimator:
+    """Without the strengths, which each node has for itself."""
+    return Hierarchical() if isinstance(estimator, Hierarchical) else estimator
+
+
+def _selection(selection: Selection) -> dict[str, Any]:
+    candidates = {name: {"log_loss": number(loss)} for name, loss in selection.log_loss.items()}
+    return {"chosen": selection.chosen, "reason": selection.reason, "candidates": candidates}
+
+
 def _estimator(estimator: Estimator) -> str | dict[str, Any]:
+    if isinstance(estimator, Hierarchical):
+        strengths = [number(strength) for strength in estimator.strengths]
+        return {"name": estimator.name, "strengths": strengths} if strengths else estimator.name
     return {"name": estimator.name, **_numbers(estimator.settings)} if estimator.settings else estimator.name
 
 
@@ -84,6 +100,12 @@ def _node(network: Network, node: Node, usual: Estimator | None) -> dict[str, An
         )
     if (counts := node.counts) is not None:
         keys["counts"] = _nested(levels, lambda cell: _counts(node.states, counts[cell].tolist()), counts)
+    if isinstance(node, Discrete) and node.tuning is not None:
+        offsets = node.tuning.offsets
+        keys["tuning"] = {
+            "weights": [number(weight) for weight in node.tuning.weights],
+            "offsets": _nested(levels, lambda cell: _counts(node.states, offsets[cell].tolist()), offsets),
+        }
     return _present(keys)
 
 

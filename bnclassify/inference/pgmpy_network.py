@@ -62,7 +62,7 @@ def _table(node: Discrete) -> Floats:
 
     Its estimators sort the parents by name, and treat all their settings alike, so nothing is lost by joining them.
     """
-    if node.counts is None:
+    if node.counts is None or node.tuning is not None:  # no estimator of pgmpy gives these
         return node.probabilities
     counts = node.counts.reshape(-1, len(node.states))
     settings, states = np.nonzero(counts) if counts.any() else (np.array([0]), np.array([0]))

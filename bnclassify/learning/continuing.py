@@ -45,7 +45,10 @@ def forget(model: Model, table: object, *, weight: str | None = None, read: Read
 
 
 def merge(a: Model, b: Model) -> Model:
-    """A new model with the rows of both. They need the same nodes, parents, bins and estimators."""
+    """A new model with the rows of both. They need the same nodes, parents, bins and estimators.
+
+    Smoothing strengths, tuned weights and offsets are those of `a`.
+    """
     first, second = check_model(a), check_model(b)
     if differences := list(_differences(first, second)):
         more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""

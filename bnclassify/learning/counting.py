@@ -46,7 +46,7 @@ def count_rows(network: Network, rows: TrainingRows) -> Network:
     strays: Strays = defaultdict(Counter)
     for batch in rows.batches():
         network, observed = observe(network, rows, batch, strays)
-        network = network.with_nodes(_counted(network, observed, rows.weights(batch)))
+        network = network.with_nodes(counted_nodes(network, observed, rows.weights(batch)))
     rows.warn_of_unlabelled()
     for name, values in strays.items():
         warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
@@ -95,7 +95,7 @@ def count_families(
             continue
         joint = _joint_counts([codes[name] for name in scope], [sizes[name] + 1 for name in scope], weights)
         for family in group:
-            counts = np.einsum(joint, np.arange(len(scope)), np.array([scope.index(name) for name in family]))
+            counts = np.einsum(joint, np.arange(len(scope)), np.array([scope.index(name) for name in family]))  # type: ignore[arg-type]
             yield np.array(counts[(slice(1, None),) * len(family)])
 
 
@@ -145,7 +145,7 @@ def _cells(
     return rows, cells
 
 
-def _counted(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Iterator[Node]:
+def counted_nodes(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Iterator[Node]:
     learners = [
         node
         for node in network.nodes.values()

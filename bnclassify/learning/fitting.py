@@ -7,6 +7,7 @@ from typing import Any
 from bnclassify.data.observations import Read
 from bnclassify.data.table import open_source
 from bnclassify.errors import DataError, warn
+from bnclassify.learning.beyond_naive import structured, tuned
 from bnclassify.learning.columns import named_nodes, training_rows
 from bnclassify.learning.counting import count_rows
 from bnclassify.learning.rows import TrainingRows
@@ -80,7 +81,7 @@ def fit_definition(definition: Definition, table: object) -> Network:
 
 def planned(definition: Definition, rows: TrainingRows) -> Network:
     """Everything that is settled before the rows are counted, from a sample of them."""
-    return blank_network(definition, rows)
+    return structured(blank_network(definition, rows), definition, rows)
 
 
 def finished(counted: Network, definition: Definition, rows: TrainingRows) -> Network:
@@ -92,7 +93,7 @@ def finished(counted: Network, definition: Definition, rows: TrainingRows) -> Ne
                 f"{name} has dtype {spec.dtype}, but {rows.source.name} holds {states}. Remove `dtype`."
             )
     warn_of_case_variants(network)
-    return annotated(network, definition)
+    return annotated(tuned(network, definition, rows), definition)
 
 
 def without_empty(network: Network) -> Network:

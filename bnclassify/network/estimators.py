@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, fields
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.network.arrays import Floats
+from bnclassify.network.arrays import Floats, normalise
+from bnclassify.network.backoff import backed_off, best_strengths, level_counts
 from bnclassify.network.numbers import write_number
 
 
@@ -19,6 +20,14 @@ class Estimator:
     def pseudo_counts(self, counts: Floats) -> Floats:
         """What to add to counts[parent_1, ..., state] before each row is normalised."""
         raise NotImplementedError
+
+    def levels(self, counts: Floats) -> list[Floats]:
+        """The node's table as it would be with no parent, with the first, and so on up to all of them."""
+        return [normalise(level + self.pseudo_counts(level)) for level in level_counts(counts)]
+
+    def settled(self, counts: Floats) -> Self:
+        """The estimator with whatever it leaves to the counts filled in."""
+        return self
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -63,4 +72,31 @@ class BDeu(Estimator):
         return np.full(counts.shape, float(self.equivalent_sample_size) / max(counts.size, 1))
 
 
-ESTIMATORS: dict[str, type[Estimator]] = {kind.name: kind for kind in (MaximumLikelihood, K2, Laplace, BDeu)}
+@dataclass(frozen=True)
+class Hierarchical(Estimator):
+    """The pseudo-counts of a row are the table with one parent fewer, times a strength."""
+
+    name: ClassVar[str] = "hierarchical"
+    strengths: tuple[Fraction, ...] = ()  # with no parent, with one, ...; the last serves any further level
+
+    def pseudo_counts(self, counts: Floats) -> Floats:
+        *lower, strength = self.settled(counts).strengths
+        below = backed_off(counts.sum(axis=-2), lower)[-1][..., None, :] if lower else normalise(0 * counts)
+        return np.broadcast_to(float(strength) * below, counts.shape).copy()
+
+    def levels(self, counts: Floats) -> list[Floats]:
+        return backed_off(counts, self.settled(counts).strengths)
+
+    def settled(self, counts: Floats) -> Self:
+        if len(self.strengths) == counts.ndim:
+            return self
+        given = (self.strengths + self.strengths[-1:] * counts.ndim)[: counts.ndim]
+        return type(self)(given or best_strengths(counts))
+
+    def __str__(self) -> str:
+        return self.name  # the strengths differ from node to node
+
+
+ESTIMATORS: dict[str, type[Estimator]] = {
+    kind.name: kind for kind in (MaximumLikelihood, K2, Laplace, BDeu, Hierarchical)
+}

@@ -11,6 +11,7 @@ from graphlib import TopologicalSorter
 from bnclassify.network.checks import Check
 from bnclassify.network.names import Names, listing
 from bnclassify.network.nodes import Discrete, Node, Tabular
+from bnclassify.network.selection import Selection
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -21,6 +22,7 @@ class Network:
     description: str | None = None
     checks: tuple[Check, ...] = ()
     costs: Mapping[str, Mapping[str, Fraction]] = field(default_factory=dict)  # action -> label state -> cost
+    selection: Selection | None = None  # what `structure: auto` chose
     # Settings of the fit that later tables are read with too.
     weight: str | None = None
     missing: tuple[str, ...] | None = None
@@ -57,6 +59,20 @@ class Network:
     def method(self) -> str:
         """The estimators in use, for the heading of a result."""
         return listing(dict.fromkeys(node.method for node in self.nodes.values()), 3)
+
+    @cached_property
+    def is_tuned(self) -> bool:
+        return any(node.tuning is not None for node in self.variables.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the tables should know about how they came to be."""
+        notes = [] if self.selection is None else [str(self.selection)]
+        if self.is_tuned:
+            notes.append(
+                "The tables are tuned to predict the label (discriminative), so they are no longer frequencies."
+            )
+        return notes
 
     def ancestral(self, names: Iterable[str]) -> list[str]:
         """These nodes and their ancestors. Every other node sums to 1 and drops out of a query."""

@@ -3,14 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+TUNED = ", tuned"  # ends the name of a discriminative candidate
+
 
 @dataclass(frozen=True)
 class Selection:
-    """Its fields are the keys of `selection` in a saved model."""
-
     chosen: str
     reason: str
     log_loss: Mapping[str, float]  # of each candidate on held-out training rows, simplest first
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.chosen.endswith(TUNED)
 
     def __str__(self) -> str:
         width = max(map(len, self.log_loss), default=0)

@@ -1,11 +1,13 @@
 """The numbers that turn a table of frequencies into one tuned for classification."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bnclassify.network.arrays import Floats, log_sum_exp
+from bnclassify.network.arrays import Floats, Integers, log_sum_exp, rearrange
 
 # No fit comes near this, and past it a product of a few factors leaves the range of a float.
 LARGEST = 500
@@ -21,6 +23,10 @@ class Tuning:
     def log_probabilities(self, levels: Sequence[Floats]) -> Floats:
         logs = weighted_logs(levels, self.weights) + self.offsets
         return logs - log_sum_exp(logs, -1)[..., None] if logs.size else logs
+
+    def rearranged(self, sources: Sequence[Integers]) -> Tuning:
+        """After states have moved: see `rearrange`. A new state gets the neutral offset, 0."""
+        return Tuning(self.weights, rearrange(self.offsets, sources))
 
 
 def weighted_logs(levels: Sequence[Floats], weights: Sequence[float]) -> Floats:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 DIGITS = Context(prec=50, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -39,10 +39,14 @@ class HandNode:
     strength: Fraction | None = None
     estimator: str = "mle"
     settings: Mapping[str, Any] = field(default_factory=dict)
+    level_weights: Sequence[float] = ()  # of a tuned table
+    offsets: Sequence[float] | None = None
     mean: Sequence[float] = ()
     sd: Sequence[float] = ()
     count: Sequence[float] | None = None
     _rows: dict[Setting, list[Fraction]] = field(default_factory=dict)
+    _levels: dict[Setting, list[Fraction]] = field(default_factory=dict)
+    _weighted_logs: dict[Setting, list[Decimal | None]] = field(default_factory=dict)
 
     def position(self, setting: Setting) -> int:
         position = 0
@@ -59,11 +63,45 @@ class HandNode:
         if self.counts is None:
             assert self.written is not None
             return self.line(self.written, setting)
+        if self.offsets is not None:
+            return self._tuned(setting)
+        return self._smoothed(setting)
+
+    def level(self, first: Setting) -> list[Fraction]:
+        """P(state | the first few parents alone), as the estimator would give it without the others."""
+        if first not in self._levels:
+            self._levels[first] = _normalised(self._smoothed(first))
+        return self._levels[first]
+
+    def _smoothed(self, first: Setting) -> list[Fraction]:
+        """Counts plus pseudo-counts under these states of the first parents, whatever the others' are."""
+        assert self.counts is not None
         if self.written is not None and self.strength is not None:
-            extra = [self.strength * share for share in _normalised(self.line(self.written, setting))]
+            extra = [self.strength * share for share in _normalised(self.line(self.written, first))]
         else:
-            extra = PSEUDO_COUNTS[self.estimator](self, setting)
-        return [count + more for count, more in zip(self.line(self.counts, setting), extra, strict=True)]
+            extra = PSEUDO_COUNTS[self.estimator](self, first)
+        others, width = self.shape[len(first) :], len(self.states)
+        start = self.position(first + (0,) * len(others)) * width
+        block = self.counts[start : start + math.prod(others) * width]
+        return [more + sum(map(exact, filter(None, block[state::width]))) for state, more in enumerate(extra)]
+
+    def _tuned(self, setting: Setting) -> list[Fraction]:
+        """exp(offset) × Π level ^ weight, to 50 digits."""
+        assert self.offsets is not None
+        with localcontext(DIGITS):
+            pairs = zip(self._weighted_log(setting), self.line(self.offsets, setting), strict=True)
+            return [Fraction(0 if log is None else (log + _decimal(offset)).exp()) for log, offset in pairs]
+
+    def _weighted_log(self, first: Setting) -> list[Decimal | None]:
+        """Σ weight × log level, up to this level. None where a level is zero."""
+        if first not in self._weighted_logs:
+            below = self._weighted_log(first[:-1]) if first else [Decimal(0)] * len(self.states)
+            weight = _decimal(exact(self.level_weights[len(first)]))
+            self._weighted_logs[first] = [
+                log + weight * _ln(share) if share and log is not None else None
+                for log, share in zip(below, self.level(first), strict=True)
+            ]
+        return self._weighted_logs[first]
 
     def row(self, setting: Setting) -> list[Fraction]:
         """P(state | setting) for each state."""
@@ -116,11 +154,30 @@ def _each(node: HandNode, value: Fraction | int) -> list[Fraction]:
     return [Fraction(value)] * len(node.states)
 
 
+def _decimal(fraction: Fraction) -> Decimal:
+    return DIGITS.divide(fraction.numerator, fraction.denominator)
+
+
+@lru_cache(maxsize=4096)
+def _ln(fraction: Fraction) -> Decimal:
+    """Remembered, since a row with no counts repeats the level below."""
+    return DIGITS.ln(_decimal(fraction))
+
+
+def _backed_off(node: HandNode, first: Setting) -> list[Fraction]:
+    below = node.level(first[:-1]) if first else _normalised(_each(node, 1))
+    return [node.settings["strengths"][len(first)] * share for share in below]
+
+
+# What each estimator adds to the row under some states of the first parents, or of all of them.
 PSEUDO_COUNTS: dict[str, Callable[[HandNode, Setting], list[Fraction]]] = {
     "mle": lambda node, _: _each(node, 0),
     "k2": lambda node, _: _each(node, 1),
     "laplace": lambda node, _: _each(node, node.settings["alpha"]),
-    "bdeu": lambda node, _: _each(
-        node, node.settings["equivalent_sample_size"] / (math.prod(node.shape) * len(node.states) or 1)
+    "bdeu": lambda node, first: _each(
+        node,
+        node.settings["equivalent_sample_size"]
+        / (math.prod(node.shape[: len(first)]) * len(node.states) or 1),
     ),
+    "hierarchical": _backed_off,
 }

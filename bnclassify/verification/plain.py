@@ -5,7 +5,7 @@ from typing import Any
 
 from bnclassify.inference.evidence import Findings
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Gaussian, Node, Tabular, Text
+from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node, Tabular, Text
 from bnclassify.network.nodes.gaussian import as_number
 from bnclassify.verification.by_hand_tables import HandNode, exact
 
@@ -32,8 +32,12 @@ def _hand_node(network: Network, node: Node) -> HandNode:
             "written": _flat(node.written),
             "strength": node.strength,
             "estimator": node.estimator.name,
-            "settings": node.estimator.settings,
+            "settings": (
+                node.estimator if node.counts is None else node.estimator.settled(node.counts)
+            ).settings,
         }
+    if isinstance(node, Discrete) and node.tuning is not None:
+        keys |= {"level_weights": node.tuning.weights, "offsets": _flat(node.tuning.offsets)}
     return HandNode(node.name, node.type, node.parents, network.shape(node.parents), **keys)
 
 

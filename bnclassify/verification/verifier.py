@@ -6,6 +6,7 @@ from bnclassify.data.observations import Read
 from bnclassify.inference.evidence import read_evidence
 from bnclassify.model import Model, check_model
 from bnclassify.network.checks import Check
+from bnclassify.network.estimators import Hierarchical
 from bnclassify.network.names import listing, plural
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Text
@@ -88,6 +89,10 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
         )
     if written := [name for name, node in network.nodes.items() if node.method.startswith("hand-written")]:
         trusted.append(f"the hand-written tables of {listing(written, 6)}")
+    if any(node.method.startswith(Hierarchical.name) for node in network.nodes.values()):
+        trusted.append("the choice of smoothing strengths (the tables are worked out from them)")
+    if network.is_tuned:
+        trusted.append("the choice of tuned weights and offsets (the tables are worked out from them)")
     if any(isinstance(node, Text) for node in network.nodes.values()):
         trusted.append("how messages are split into words")
     return trusted

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.kernels import Kernel, kernels_of
 from bnclassify.learning.tuning.regression import Singles, softmax
 from bnclassify.learning.tuning.tune import Trial
@@ -14,8 +13,9 @@ from bnclassify.network.nodes import Binned
 _SMOOTH_SHAPES, _OTHER_SHAPES = 4, 12
 
 
-def interactions(naive: Trial, names: Sequence[str], examples: Examples) -> Floats:
+def interactions(naive: Trial, names: Sequence[str]) -> Floats:
     """A score test for each pair: how far the residuals line up with its joint effects, against chance."""
+    examples = naive.examples
     shares = softmax((naive.offsets.held_out + naive.fixed).astype(np.float32))
     residuals = (np.arange(len(shares))[:, None] == examples.labels) - shares
     weights = (examples.weights / examples.weights.mean()).astype(np.float32)

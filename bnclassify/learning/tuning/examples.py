@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.network.arrays import Flags, Floats, Integers, log
+from bnclassify.learning.tuning.completion import RAREST, completed
+from bnclassify.network.arrays import Flags, Floats, Integers
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Leaf
 
 _MOST_ROWS, _MOST_SCORES = 100_000, 2_000_000  # a score is one row under one label state
 _FEW_ROWS = 1500  # up to here five folds, and then three
-_SWEEPS = 3
-_RAREST = 1e-12
 _BLOCK = 4096
 
 
@@ -35,10 +34,11 @@ class Examples:
         return Examples(
             {name: codes[:count] for name, codes in self.codes.items()},
             {name: present[:count] for name, present in self.present.items()},
-            *(
-                values[..., :count]
-                for values in (self.labels, self.weights, self.units, self.folds, self.leaves)
-            ),
+            self.labels[:count],
+            self.weights[:count],
+            self.units[:count],
+            self.folds[:count],
+            self.leaves[:, :count],
         )
 
 
@@ -61,41 +61,9 @@ def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats |
     absent = np.full(len(labels), -1)
     codes = {name: observed.get(name, absent)[rows].astype(np.intp) for name in network.variables}
     present = {name: values >= 0 for name, values in codes.items()}
-    _complete(network, codes, present, random)
+    codes = completed(network, codes, random)
     leaves = _leaf_scores(network, observed, rows, codes)
     return Examples(codes, present, codes[network.label], shares, units, folds, leaves)
-
-
-def _complete(
-    network: Network, codes: dict[str, Integers], present: Mapping[str, Flags], random: np.random.Generator
-) -> None:
-    """Draw each missing cell given the rest of its row, label included, by Gibbs sampling.
-
-    Prediction sums a missing cell out. Rows completed like this are draws from the same joint distribution,
-    so what is tuned on them holds for that sum; filling in a typical value would teach that value a meaning.
-    """
-    gaps = {name: np.flatnonzero(~present[name]) for name in network.order if name in codes}
-    gaps = {name: rows for name, rows in gaps.items() if len(rows) and network.variables[name].states}
-    for sweep in range(_SWEEPS + 1):
-        for name, rows in gaps.items():
-            # The first sweep goes by parents alone, since the children may still be missing.
-            children = [child for child in network.children[name] if sweep and child in codes]
-            step = max(_MOST_SCORES // len(network.variables[name].states), 1)
-            for block in np.split(rows, range(step, len(rows), step)):
-                logs = sum(_logs_along(network, table, name, codes, block) for table in (name, *children))
-                codes[name][block] = np.argmax(logs + random.gumbel(size=np.shape(logs)), axis=0)
-
-
-def _logs_along(
-    network: Network, table: str, name: str, codes: Mapping[str, Integers], rows: Integers
-) -> Floats:
-    """logs[state of `name`, row] in one node's table, at the row's other cells."""
-    node = network.variables[table]
-    states = np.arange(len(network.variables[name].states))[:, None]
-    if not node.probabilities.size:
-        return np.zeros((len(states), len(rows)))
-    cells = tuple(states if member == name else codes[member][rows] for member in (*node.parents, table))
-    return np.broadcast_to(log(np.maximum(node.probabilities[cells], _RAREST)), (len(states), len(rows)))
 
 
 def _leaf_scores(
@@ -114,4 +82,4 @@ def _leaf_scores(
                 )
                 scores[:, block] += np.maximum(logs[(np.arange(len(logs)), *cells)], -1e30)
     # One wild reading must not outweigh every other row.
-    return np.maximum(scores - scores.max(axis=0, initial=-np.inf), log(np.array(_RAREST)))
+    return np.maximum(scores - scores.max(axis=0, initial=-np.inf), np.log(RAREST))

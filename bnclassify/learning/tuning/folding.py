@@ -114,7 +114,7 @@ class Folding:
 
 
 def _sum_onto(table: Floats, scope: Sequence[str], onto: Sequence[str]) -> Floats:
-    return np.einsum(table, list(range(len(scope))), [scope.index(name) for name in onto])
+    return np.einsum(table, list(range(len(scope))), [scope.index(name) for name in onto])  # type: ignore[arg-type]
 
 
 def _mean_gap(counted: Floats, logs: Floats, joint: Floats, axis: int) -> Floats:

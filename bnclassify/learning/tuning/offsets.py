@@ -80,7 +80,7 @@ class _Descent:
         for _ in range(_STEPS):
             shares = softmax(self.scores + self._start)
             gradient = (shares - self._truth) * self._weights + penalty * self.pulls
-            smoothed = self._covariance.times(gradient)
+            smoothed = self._smoothed(gradient)
             norm = _dot(gradient, smoothed)
             momentum = np.maximum(_ratio(norm - _dot(last_gradient, smoothed), last_norm), 0)  # Polak-Ribière
             direction, change = momentum * direction - gradient, momentum * change - smoothed
@@ -93,6 +93,11 @@ class _Descent:
             step = np.clip(step, -longest, longest)
             self.pulls += step * direction
             self.scores += step * change
+
+    def _smoothed(self, gradient: Singles) -> Singles:
+        """A gradient sums to zero over the label's states, which spares the work for the last."""
+        others = self._covariance.times(gradient[:, :-1])
+        return np.concatenate([others, -others.sum(axis=1, keepdims=True)], axis=1)
 
 
 def _dot(left: Singles, right: Singles) -> Singles:

@@ -54,7 +54,7 @@ class Trial:
 
     def __init__(self, network: Network, examples: Examples) -> None:
         assert network.label is not None
-        self.network, self._label, self._examples = network, network.label, examples
+        self.network, self._label, self.examples = network, network.label, examples
         self.judged = examples.first(max(_JUDGED_SCORES // max(len(examples.leaves), 1), _FEWEST_JUDGED))
         self.folding = Folding(network)
         self._voters = [
@@ -79,12 +79,12 @@ class Trial:
         """scores[label state, row] from the nodes that are not tuned."""
         nodes = (self.network.variables[name] for name in self.untuned)
         return sum(
-            (held_out_logs(node, self._label, self._examples)[-1] for node in nodes), self._examples.leaves
+            (held_out_logs(node, self._label, self.examples)[-1] for node in nodes), self.examples.leaves
         )
 
     @cached_property
     def offsets(self) -> Offsets:
-        return fit_offsets(self.network, self.folding.tuned, self._examples, self.fixed)
+        return fit_offsets(self.network, self.folding.tuned, self.examples, self.fixed)
 
     def tuned_network(self) -> Network:
         for stage in track(("offsets", "_regression"), "Tuning the tables", 2):
@@ -152,4 +152,5 @@ def _offsets(table: Floats, tempered: Floats) -> Floats:
 
 
 def _rounded(values: Floats) -> Floats:
-    return np.round(np.clip(values, -LARGEST, LARGEST), _DECIMALS) + 0.0  # adding 0 turns -0.0 into 0.0
+    rounded: Floats = np.round(np.clip(values, -LARGEST, LARGEST), _DECIMALS)
+    return rounded + 0  # adding 0 turns -0.0 into 0.0

@@ -11,12 +11,13 @@ from bnclassify.network.definition.node_keys import TABLE_KEYS, read_node
 from bnclassify.network.definition.node_specs import read_tables
 from bnclassify.network.definition.settings import read_estimator, read_options, read_structure
 from bnclassify.network.definition.spec import FORMAT, Definition, NodeSpec
+from bnclassify.network.definition.tuned import read_selection
 from bnclassify.network.names import Names, spell, suggest
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
 
 TOP_LEVEL_KEYS = (
-    *("format", "name", "description", "label", "structure", "estimator", "discriminative"),
+    *("format", "name", "description", "label", "structure", "estimator", "discriminative", "selection"),
     *("data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
 )
 
@@ -39,6 +40,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         structure=read_structure(reader, keys.get("structure")),
         estimator=read_estimator(reader, keys.get("estimator")),
         discriminative=reader.switch(keys.get("discriminative"), "discriminative"),
+        selection=read_selection(reader, keys.get("selection")),
         data=reader.name(keys.get("data"), "data"),
         weight=reader.name(keys.get("weight"), "the weight column"),
         ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
@@ -67,6 +69,7 @@ def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
         label=definition.label,
         name=definition.name,
         description=definition.description,
+        selection=definition.selection,
         weight=definition.weight,
         missing=definition.read.missing,
     )
@@ -190,6 +193,14 @@ def _check_whole(reader: Reader, definition: Definition, has_data: bool) -> None
     elif label is None and (definition.structure.name != "naive_bayes" or definition.discriminative):
         key = "discriminative" if definition.discriminative else "structure"
         reader.report(definition.line_of(key), f"`{key}` is about predicting a label. Add `label`.")
+    is_tuned = any(spec.tuning for spec in definition.nodes.values())
+    if not has_data and not reader.problems and definition.discriminative not in (None, is_tuned):
+        fault = (
+            "`discriminative` is false, but nodes have `tuning`. Remove one or the other."
+            if is_tuned
+            else "`discriminative` tunes the tables on rows, and there are none. Give `data`, or remove it."
+        )
+        reader.report(definition.line_of("discriminative"), fault)
     if not has_data:
         for name in definition.features or ():
             if name not in definition.nodes:

@@ -13,8 +13,8 @@ from bnclassify.network.words import SPLITTERS
 
 _TABULAR = ("states", "estimator", "probabilities", "strength", "counts")
 _KEYS_BY_TYPE = {
-    "categorical": (*_TABULAR, "states_from", "dtype"),
-    "binned": (*_TABULAR, "edges", "bins"),
+    "categorical": (*_TABULAR, "states_from", "dtype", "tuning"),
+    "binned": (*_TABULAR, "edges", "bins", "tuning"),
     "gaussian": ("normal",),
     "text": (*_TABULAR, "states_from", "split"),
 }
@@ -118,6 +118,10 @@ def _check_combination(reader: Reader, spec: NodeSpec, keys: Mapping[str, Entry]
         "estimator": (
             written,
             f"{name} has `probabilities`, so its `estimator` would do nothing. Remove one of them.",
+        ),
+        "tuning": (
+            written or not counted,
+            f"`tuning` adjusts a table that comes from `counts` alone, and that of {name} does not. Remove it.",
         ),
         "bins": ("edges" in keys, f"{name} has both `edges` and `bins`. Remove one."),
         "states_from": (

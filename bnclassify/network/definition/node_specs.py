@@ -8,6 +8,7 @@ from bnclassify.network.definition.entries import Entry, Reader
 from bnclassify.network.definition.node_keys import TABLE_KEYS
 from bnclassify.network.definition.spec import NodeSpec
 from bnclassify.network.definition.tables import TableReader, keys_at
+from bnclassify.network.definition.tuned import read_tuning
 from bnclassify.network.names import Names, fits_dtype, listing, sort_states, typed
 from bnclassify.network.nodes.binned import interval_names
 
@@ -123,4 +124,5 @@ def _with_table(
         spec,
         written=table.probabilities(keys["probabilities"], states) if "probabilities" in keys else None,
         counts=table.counts(keys["counts"], states) if "counts" in keys else None,
+        tuning=read_tuning(table, keys["tuning"], states) if "tuning" in keys else None,
     )

@@ -6,11 +6,11 @@ from dataclasses import fields
 
 from bnclassify.network.definition.entries import Entry, Reader, entry_of
 from bnclassify.network.definition.spec import Structure
-from bnclassify.network.estimators import ESTIMATORS, Estimator
+from bnclassify.network.estimators import ESTIMATORS, Estimator, Hierarchical
 from bnclassify.network.names import shorten, tidy
 from bnclassify.network.reading import ReadOptions
 
-_STRUCTURE_KEYS: dict[str, tuple[str, ...]] = {"naive_bayes": ()}
+_STRUCTURE_KEYS: dict[str, tuple[str, ...]] = {"naive_bayes": (), "tan": (), "kdb": ("k",), "auto": ()}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -19,6 +19,11 @@ def read_estimator(reader: Reader, entry: Entry | None) -> Estimator | None:
     name, settings = _named_settings(reader, entry, "estimator", keys)
     if name is None:
         return None
+    if "strengths" in settings:
+        given = settings["strengths"]
+        items = [given] if isinstance(given.value, str) else reader.items(given, "the estimator's strengths")
+        strengths = (reader.positive(item, "each of the estimator's strengths") for item in items)
+        return Hierarchical(tuple(filter(None, strengths)))
     numbers = {key: reader.positive(value, f"the estimator's {key}") for key, value in settings.items()}
     return ESTIMATORS[name](**{key: number for key, number in numbers.items() if number is not None})
 

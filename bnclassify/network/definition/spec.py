@@ -7,9 +7,11 @@ from typing import Any
 
 from bnclassify.network.arrays import Floats, Fractions
 from bnclassify.network.definition.entries import Entry
-from bnclassify.network.estimators import K2, Estimator
+from bnclassify.network.estimators import K2, Estimator, Hierarchical
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.reading import ReadOptions
+from bnclassify.network.selection import Selection
+from bnclassify.network.tuning import Tuning
 
 FORMAT = 1
 
@@ -29,6 +31,7 @@ class NodeSpec:
     written: Fractions | None = None
     counts: Floats | None = None
     strength: Fraction | None = None
+    tuning: Tuning | None = None
     edges: tuple[float, ...] | None = None
     bins: int | str | None = None  # a number of quantiles, or "mdl"
     mean: Floats | None = None
@@ -69,6 +72,7 @@ class Definition:
     structure: Structure = field(default_factory=Structure)
     estimator: Estimator | None = None
     discriminative: bool | None = None
+    selection: Selection | None = None
     data: str | None = None
     weight: str | None = None
     ignore: tuple[str, ...] = ()
@@ -80,7 +84,7 @@ class Definition:
 
     @property
     def default_estimator(self) -> Estimator:
-        return self.estimator or K2()
+        return self.estimator or (Hierarchical() if self.structure.name == "auto" else K2())
 
     def line_of(self, key: str) -> int | None:
         return self.entries[key].line if key in self.entries else None

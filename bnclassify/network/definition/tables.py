@@ -1,5 +1,6 @@
 """A node's table as written: nested by parent state, outermost parent first."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,8 +14,10 @@ from bnclassify.network.arrays import Floats, Fractions
 from bnclassify.network.definition.entries import Entry, Pairs, Reader
 from bnclassify.network.names import Names, listing, shorten, suggest, tidy
 from bnclassify.network.nodes.gaussian import LARGEST_NUMBER
+from bnclassify.network.tuning import LARGEST
 
 _SUM_TOLERANCE = Fraction(1, 10**6)
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,2}(\.[0-9]{1,20})?")
 Cell = tuple[int, ...]
 
 
@@ -59,6 +62,25 @@ class TableReader:
                     what = f"the count of {self._title(cell, states.names[position])}"
                     counts[position] = self.reader.positive(entry, what, or_zero=True) or 0
         return values
+
+    def offsets(self, table: Entry | None, states: Names) -> Floats:
+        values = self._allocate(len(states.names), 0.0)
+        for cell, row in () if table is None else self._rows(table, complete=False):
+            offsets = values[cell]
+            for position, entry in self._cells(row, cell, states, complete=False):
+                text = entry.value
+                if isinstance(text, str) and _PLAIN_DECIMAL.fullmatch(text):
+                    offsets[position] = float(text)  # nearly every offset, and far quicker than a Fraction
+                else:
+                    what = f"the offset of {self._title(cell, states.names[position])}"
+                    offsets[position] = self.tuned_number(entry, what)
+        return values
+
+    def tuned_number(self, entry: Entry, what: str) -> float:
+        number = float(self.reader.number(entry, what) or 0)
+        if abs(number) > LARGEST:
+            self.reader.report(entry.line, f"{what} is {entry.value}, but it must lie within ±{LARGEST}.")
+        return number
 
     def normals(self, table: Entry) -> tuple[Floats, Floats, Floats | None]:
         """Mean, sd, and the count if the node is a fitted one."""

@@ -14,6 +14,7 @@ from bnclassify.errors import DataError
 from bnclassify.network.arrays import Flags, Floats, Fractions, Integers, log, normalise, rearrange
 from bnclassify.network.estimators import K2, Estimator
 from bnclassify.network.names import Names, State, typed
+from bnclassify.network.tuning import Tuning
 
 # Sums of row weights round, so a count this small beside the ones that cancelled is zero.
 ROUNDING = 1e-9
@@ -140,6 +141,34 @@ class Tabular(Node):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Discrete(Tabular):
     """A variable of the network: it takes one of its states, and may have children."""
+
+    tuning: Tuning | None = None  # of a discriminative model, whose tables are no longer frequencies
+
+    @property
+    def method(self) -> str:
+        return super().method + (", tuned" if self.tuning else "")
+
+    @property
+    def levels(self) -> list[Floats]:
+        assert self.counts is not None
+        return self.estimator.levels(self.counts)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        if self.tuning is None:
+            return super().probabilities
+        return np.exp(self.tuning.log_probabilities(self.levels))
+
+    def realigned(self, parent_sources: Sequence[Integers]) -> Self:
+        tuning = self.tuning and self.tuning.rearranged(parent_sources)
+        return replace(super().realigned(parent_sources), tuning=tuning)
+
+    def with_states(self, states: Sequence[str]) -> Self:
+        node = super().with_states(states)
+        if self.tuning is None or node is self:
+            return node
+        same = [np.arange(length) for length in self.tuning.offsets.shape[:-1]]
+        return replace(node, tuning=self.tuning.rearranged([*same, self.sources(states)]))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,0 +1,144 @@
+"""The networks that `auto` compares, each counted on the same rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bnclassify.learning.auto.interactions import interactions
+from bnclassify.learning.bins import edges_after
+from bnclassify.learning.counting import counted_nodes
+from bnclassify.learning.strengths import with_strengths
+from bnclassify.learning.structures.graphs import Choices, k_tree
+from bnclassify.learning.structures.information import dependence, relevance
+from bnclassify.learning.structures.parents import columns_of, given_edges, members, named, with_parents
+from bnclassify.learning.tuning.examples import Examples, examples_of
+from bnclassify.learning.tuning.tune import Trial
+from bnclassify.network.arrays import Floats, Integers
+from bnclassify.network.definition.spec import Definition
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
+from bnclassify.network.nodes.binned import interval_names
+
+MOST_BINS = 24
+_FEWEST_BINS = 5
+_MOST_CELLS = 250_000  # in all the tables with feature parents, which keeps the saved file to a few megabytes
+_SMALL_TABLE = 12**3  # cells for each label state; a larger table needs as many rows
+_BEYOND_CHANCE = 1.0  # an interaction must be this many times what chance gives
+_MOST_JOINED = 100  # only this many of the most relevant features get feature parents
+
+
+@dataclass(frozen=True)
+class Plan:
+    k: int  # at most this many feature parents
+    bins: int
+    by_mistakes: bool = False  # parents by what naive Bayes gets wrong, and not by conditional information
+    tune: bool = True
+
+
+# Simplest first.
+PLANS = (Plan(0, 5, tune=False), Plan(0, 16), Plan(1, MOST_BINS), Plan(2, 12, by_mistakes=True), Plan(4, 8))
+COUNTED_PLANS = (Plan(0, 5), Plan(0, 10), Plan(1, 5), Plan(1, 10), Plan(2, 5), Plan(2, 8), Plan(4, 5))
+
+
+def with_cuts(network: Network, cuts: Mapping[str, list[tuple[float, float]]], bins: int) -> Network:
+    """The network with the first `bins` - 1 cuts of each of these nodes as its edges. Its counts are stale."""
+    nodes = []
+    for name, ranked in cuts.items():
+        sides = np.array(sorted(ranked[: bins - 1])).reshape(-1)
+        edges, node = edges_after(sides, np.arange(0, len(sides), 2)), network.nodes[name]
+        assert isinstance(node, Binned)
+        nodes.append(replace(node, edges=edges, states=interval_names(edges)))
+    return network.with_nodes(nodes)
+
+
+@dataclass(eq=False)
+class Candidates:
+    finest: Network  # with every cut, and the parents as written
+    cuts: Mapping[str, list[tuple[float, float]]]
+    definition: Definition
+    observed: Mapping[str, Any]  # coded by `finest`
+    weights: Floats | None
+
+    def trials(self, plans: tuple[Plan, ...]) -> Iterator[tuple[Plan, str, Trial] | None]:
+        """A name and a trial for each plan; None for one that comes to the same as an earlier one."""
+        seen, naive = set(), None
+        for plan in plans:
+            bins = min(
+                plan.bins, max(int((self._most_cells + 0.5) ** (1 / min(plan.k + 1, 3))), _FEWEST_BINS)
+            )
+            network = with_cuts(self.finest, self.cuts, bins)
+            codes = self._coarser(network, self.observed)
+            scores = None
+            if plan.by_mistakes and naive is not None and naive.can_tune and len(self._joined) > 1:
+                scores = interactions(naive, self._joined) - _BEYOND_CHANCE
+            network = self._counted(network, codes, plan.k, scores)
+            examples = replace(self._examples, codes=self._coarser(network, self._examples.codes))
+            name = self._name(network, plan)
+            if (name, plan.tune) in seen:
+                yield None
+                continue
+            seen.add((name, plan.tune))
+            trial = Trial(network, examples)
+            naive = trial if plan.k == 0 else naive
+            yield plan, name, trial
+
+    def _name(self, network: Network, plan: Plan) -> str:
+        free = (name for number, name in enumerate(self._joined) if number not in self._given[0])
+        k = max((len(network.nodes[name].parents) - 1 for name in free), default=0)
+        bins = max(network.shape(self.cuts), default=0)
+        by = "by mistakes" if plan.by_mistakes else "by information"
+        return (f"kdb, k={k} {by}" if k else "naive_bayes") + (f", up to {bins} bins" if bins > 1 else "")
+
+    def _counted(
+        self, network: Network, observed: Mapping[str, Any], k: int, scores: Floats | None
+    ) -> Network:
+        parents = {}
+        if k and len(self._joined) > 1:
+            columns = columns_of(network, self._joined, observed, self.weights)
+            scores = dependence(columns, penalised=True) if scores is None else scores
+            worthwhile = np.where(scores > 0, scores, -np.inf)
+            choices = Choices(worthwhile, relevance(columns), columns.sizes, self._most_cells, *self._given)
+            parents = named(network, self._joined, choices, k_tree(choices, k))
+        network = with_parents(network, parents)
+        return with_strengths(network.with_nodes(counted_nodes(network, observed, self.weights)))
+
+    def _coarser(self, network: Network, codes: Mapping[str, Any]) -> dict[str, Any]:
+        """Codes of the finest bins as codes of this network's, each of which is a run of them."""
+        coarser = dict(codes)
+        for name in self.cuts:
+            fine, node = self.finest.nodes[name], network.nodes[name]
+            assert isinstance(fine, Binned)
+            assert isinstance(node, Binned)
+            runs: Integers = node.bins_of(np.array([*fine.edges, np.inf, np.nan]))  # code -1 takes the last
+            coarser[name] = runs[codes[name]]
+        return coarser
+
+    @cached_property
+    def _examples(self) -> Examples:
+        """Missing cells are drawn once for all. A candidate that drew its own would find them easy to predict."""
+        has_gaps = any((self.observed[name] < 0).any() for name in self._joined)
+        network = self._counted(self.finest, self.observed, int(has_gaps), None)
+        return examples_of(network, self.observed, self.weights)
+
+    @cached_property
+    def _joined(self) -> list[str]:
+        names = [name for name in members(self.finest, self.observed) if self.finest.shape([name])[0] > 1]
+        scores = relevance(columns_of(self.finest, names, self.observed, self.weights), penalised=True)
+        return [names[number] for number in np.sort(np.argsort(-scores, kind="stable")[:_MOST_JOINED])]
+
+    @cached_property
+    def _given(self) -> tuple[dict[int, tuple[int, ...]], dict[int, frozenset[int]]]:
+        return given_edges(self.finest, self.definition, self._joined)
+
+    @cached_property
+    def _most_cells(self) -> float:
+        """In one table, for each label state."""
+        assert self.finest.label is not None
+        rows = len(self.observed[self.finest.label]) if self.weights is None else float(self.weights.sum())
+        tables = max(len(self._joined), 1) * self.finest.shape([self.finest.label])[0]
+        return min(_MOST_CELLS / tables, max(rows, _SMALL_TABLE))

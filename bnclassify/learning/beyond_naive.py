@@ -1,0 +1,37 @@
+"""What a fit does before and after counting when the definition asks for more than naive Bayes."""
+
+from dataclasses import replace
+
+from bnclassify.data.encoding import encode
+from bnclassify.learning.auto.choice import chosen_network
+from bnclassify.learning.counting import observe
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.strengths import with_strengths
+from bnclassify.learning.structures.parents import SEARCHES, searched_parents, with_parents
+from bnclassify.learning.tuning.tune import tune
+from bnclassify.network.definition.spec import Definition
+from bnclassify.network.network import Network
+
+
+def structured(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The blank network with the parents that its structure finds in the sample."""
+    # A saved model that is fitted to other rows leaves behind what was chosen and tuned for the old ones.
+    stale = [replace(node, tuning=None) for node in template.variables.values() if node.tuning is not None]
+    template = replace(template.with_nodes(stale), selection=None)
+    if definition.structure.name == "auto":
+        return chosen_network(template, definition, rows)
+    if definition.structure.name not in SEARCHES:
+        return template
+    sampled, observed = observe(template, rows, rows.sample)
+    return with_parents(template, searched_parents(sampled, definition, observed, rows.weights(rows.sample)))
+
+
+def tuned(counted: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The network with its smoothing strengths settled and, if that is wanted, its tables tuned."""
+    network = with_strengths(counted)
+    wanted = definition.discriminative or (network.selection is not None and network.selection.is_tuned)
+    if not wanted or network.label not in rows.columns:
+        return network
+    columns = {name: rows.sample[column] for name, column in rows.columns.items() if name in network.nodes}
+    observed = {name: encode(network.nodes[name], column).values for name, column in columns.items()}
+    return tune(network, observed, rows.weights(rows.sample))

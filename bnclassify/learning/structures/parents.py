@@ -1,0 +1,102 @@
+"""Between a network and the search for parents: which nodes take part, and which edges are given."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from bnclassify.learning.counting import blank
+from bnclassify.learning.structures.graphs import Choices, Parents, k_tree, spanning_tree
+from bnclassify.learning.structures.information import Columns, dependence, relevance
+from bnclassify.network import limits
+from bnclassify.network.arrays import Floats, Integers
+from bnclassify.network.definition.spec import Definition, Structure
+from bnclassify.network.network import Network
+
+DEFAULT_K = 2
+_MOST_KDB_CELLS = 1_000_000  # in one table; a feature gets fewer parents sooner than pass it
+
+
+def _tan(choices: Choices, structure: Structure) -> Parents:
+    return spanning_tree(choices)
+
+
+def _kdb(choices: Choices, structure: Structure) -> Parents:
+    smaller = replace(choices, most_cells=choices.most_cells * _MOST_KDB_CELLS / limits.TABLE_CELLS)
+    return k_tree(smaller, min(DEFAULT_K if structure.k is None else structure.k, limits.PARENTS - 1))
+
+
+SEARCHES: dict[str, Callable[[Choices, Structure], Parents]] = {"tan": _tan, "kdb": _kdb}
+
+
+def searched_parents(
+    network: Network, definition: Definition, codes: Mapping[str, Integers], weights: Floats | None
+) -> dict[str, tuple[str, ...]]:
+    """The parents that the definition's structure gives each feature, from these rows."""
+    names = members(network, codes)
+    if len(names) < 2:
+        return {}
+    columns = columns_of(network, names, codes, weights)
+    choices = Choices(
+        dependence(columns),
+        relevance(columns),
+        columns.sizes,
+        limits.TABLE_CELLS / columns.classes,
+        *given_edges(network, definition, names),
+    )
+    found = SEARCHES[definition.structure.name](choices, definition.structure)
+    return named(network, names, choices, found)
+
+
+def members(network: Network, codes: Mapping[str, Integers]) -> list[str]:
+    """The features that an edge may join: the label's children that have states and a column."""
+    if network.label not in codes:
+        return []
+    return [
+        name
+        for name, node in network.variables.items()
+        if network.label in node.parents and node.states and name in codes
+    ]
+
+
+def columns_of(
+    network: Network, names: Sequence[str], codes: Mapping[str, Integers], weights: Floats | None
+) -> Columns:
+    assert network.label is not None
+    labels, features = codes[network.label], [codes[name] for name in names]
+    if not (labelled := labels >= 0).all():
+        labels, features = labels[labelled], [feature[labelled] for feature in features]
+        weights = None if weights is None else weights[labelled]
+    return Columns(features, network.shape(names), labels, network.shape([network.label])[0], weights)
+
+
+def given_edges(
+    network: Network, definition: Definition, names: Sequence[str]
+) -> tuple[dict[int, tuple[int, ...]], dict[int, frozenset[int]]]:
+    """The parents and the ancestors, among `names`, of each one whose parents or table the user wrote."""
+    numbers = {name: number for number, name in enumerate(names)}
+    written, ancestors = {}, {}
+    for name, number in numbers.items():
+        if name in definition.nodes and definition.nodes[name].parents is not None:
+            written[number] = tuple(
+                numbers[parent] for parent in network.nodes[name].parents if parent in numbers
+            )
+            above = network.ancestral(network.nodes[name].parents)
+            ancestors[number] = frozenset(numbers[other] for other in above if other in numbers)
+    return written, ancestors
+
+
+def named(
+    network: Network, names: Sequence[str], choices: Choices, found: Parents
+) -> dict[str, tuple[str, ...]]:
+    assert network.label is not None
+    return {
+        names[number]: (network.label, *(names[parent] for parent in parents))
+        for number, parents in found.items()
+        if number not in choices.written
+    }
+
+
+def with_parents(network: Network, parents: Mapping[str, tuple[str, ...]]) -> Network:
+    """The network with these parents, and no row counted."""
+    return blank(
+        network.with_nodes(replace(network.nodes[name], parents=new) for name, new in parents.items())
+    )
