@@ -10,7 +10,7 @@ import pandas as pd
 from bnclassify.analysis.flips import bisect
 from bnclassify.analysis.parameters import Parameters, parameters
 from bnclassify.analysis.reports import Report, Section
-from bnclassify.analysis.situation import Situation, best, log_difference
+from bnclassify.analysis.situation import Situation, best, log_difference, normalised
 from bnclassify.errors import Error
 from bnclassify.inference.evidence import Evidence
 from bnclassify.model import Model
@@ -162,4 +162,4 @@ def _flip(group: Parameters, at: int, answer: int) -> tuple[float | None, int | 
 
 
 def _posterior(log_joint: Floats, answer: int) -> float:
-    return float(np.exp(log_joint[answer] - log_sum_exp(log_joint, 0))[0])
+    return float(normalised(log_joint)[answer, 0])

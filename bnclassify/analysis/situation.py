@@ -127,9 +127,11 @@ def best(log_joint: Floats) -> int:
 
 
 def normalised(logs: Floats) -> Floats:
-    """Probabilities in proportion to exp(logs), which sum to 1 over all axes."""
+    """Probabilities in proportion to exp(logs), over all axes. Rounding makes none of them 0 or 1."""
     weights: Floats = np.exp(logs - logs.max())
-    return weights / weights.sum()
+    possible = logs > -np.inf
+    ceiling = np.nextafter(1.0, 0.0) if possible.sum() > 1 else 1.0
+    return np.clip(weights / weights.sum(), np.where(possible, np.nextafter(0.0, 1.0), 0.0), ceiling)
 
 
 def joint_with(context: Floats, log_likelihoods: Floats) -> Floats:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bnclassify.analysis.evaluation import Evaluation
 from bnclassify.analysis.explanation import Explanation
 from bnclassify.analysis.sensitivity import Sensitivity
 from bnclassify.data.output import replacing
@@ -18,6 +19,7 @@ from bnclassify.model import Model
 from bnclassify.network.names import listing
 from bnclassify.visual.figures import figure_bytes
 from bnclassify.visual.graph.formats import graph_formats
+from bnclassify.visual.plots.evaluation import evaluation_plots
 from bnclassify.visual.plots.tornado import tornado
 from bnclassify.visual.plots.waterfall import waterfall
 
@@ -26,7 +28,11 @@ if TYPE_CHECKING:
 
 Formats = Mapping[str, Callable[[], bytes]]  # by suffix
 
-PLOTS: dict[type, Callable[[Any], Figure]] = {Explanation: waterfall, Sensitivity: tornado}
+PLOTS: dict[type, Callable[[Any], Figure]] = {
+    Explanation: waterfall,
+    Sensitivity: tornado,
+    Evaluation: evaluation_plots,
+}
 
 
 @dataclass(frozen=True, repr=False)

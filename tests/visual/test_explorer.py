@@ -56,6 +56,12 @@ def click(page, name, state, **keywords):
     card(page, name).locator(".rows").get_by_title(state, exact=True).click(**keywords)
 
 
+def reload(page):
+    """The address follows the clicks after a pause."""
+    page.evaluate("new Promise(done => setTimeout(done, 300))")
+    page.reload()
+
+
 def rows(page, panel):
     return page.eval_on_selector_all(f"#{panel} .row", ROWS)
 
@@ -146,7 +152,7 @@ def test_the_address_carries_the_evidence_and_the_target(page, show, models):
     model = show(bn.load(models / "burglary.yaml"))
     click(page, "JohnCalls", model.states("JohnCalls")[0])
     page.select_option("#target", label="Earthquake")
-    page.reload()
+    reload(page)
     evidence = {"JohnCalls": model.states("JohnCalls")[0]}
     assert_agrees(page, model, evidence)
     assert rows(page, "answer") == pytest.approx(dict(model.query(evidence, target="Earthquake")), abs=1e-9)
@@ -159,7 +165,7 @@ def test_shift_adds_a_state_and_cleared_evidence_stays_cleared(page, show, model
     click(page, "Illness", "cold")
     assert_agrees(page, model, {"Fever": ["high", "mild"], "Illness": "cold"})
     page.get_by_role("button", name="Clear evidence").click()
-    page.reload()
+    reload(page)
     assert_agrees(page, model, {})
 
 
@@ -201,7 +207,7 @@ def test_names_stay_text(page, show):
     model = show(bn.fit(table, label="C", name="</title><img src=x>"))
     for name in names:
         click(page, name, name)
-    page.reload()
+    reload(page)
     assert page.locator(".title").all_inner_texts() == ["C", *names]
     assert page.title() == "</title><img src=x>"
     assert page.locator("img, i").count() == 0

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 import pytest
 
 import bnclassify as bn
+from bnclassify.visual.plots.evaluation import evaluation_plots
 from bnclassify.visual.plots.tornado import tornado
 from bnclassify.visual.plots.waterfall import waterfall
 
@@ -40,3 +41,17 @@ def test_names_in_a_plot_are_not_read_as_maths_or_markup():
     evidence = {"<b>x</b>": r"$\nope$"}
     assert r"<b>x</b> = $\nope$" in texts(bn.draw(bn.explain(model, evidence)))
     assert r"P(<b>x</b>=$\nope$ | C=$p)" in texts(bn.draw(bn.sensitivity(model, evidence)))
+
+
+def test_an_evaluation_shows_its_confusion_roc_and_calibration():
+    table = {"C": list("pppqq"), "X": list("aabbb")}
+    figure = evaluation_plots(bn.evaluate(bn.fit(table, label="C", estimator="mle"), table))
+    confusion, roc, calibration = figure.axes
+    assert [text.get_text() for text in confusion.texts] == ["2", "1", "0", "2"]
+    assert roc.lines[0].get_xydata().ravel().tolist() == pytest.approx([0, 0, 1 / 3, 1, 1, 1])
+    assert calibration.lines[0].get_xydata().ravel().tolist() == pytest.approx([0, 0, 2 / 3, 2 / 3])
+
+
+def test_an_evaluation_on_rows_of_one_label_says_that_it_has_no_roc(models):
+    result = bn.evaluate(bn.load(models / "socrative.yaml"), {"Owner": ["Phone"], "Socrative": ["yes"]})
+    assert "ROC (needs rows of two labels)" in texts(bn.draw(result))

@@ -42,6 +42,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "method": node.method,
                 "parents": [position[parent] for parent in node.parents],
                 "box": [round(value, 1) for value in (*layout.corners[name], *sizes[name])],
+                "nameWidth": _name_width(node),
                 **_numbers(node),
             }
             for name, node in network.nodes.items()
@@ -107,15 +108,19 @@ def _values(finding: Finding) -> list[str]:
     return [state for state, chosen in zip(node.states, finding.likelihoods, strict=True) if chosen]
 
 
+def _name_width(node: Node) -> int:
+    states = node.states if isinstance(node, Discrete) else ()
+    return min(round(max((text_width(state, 12) for state in states), default=60)) + 2, _LONGEST_STATE)
+
+
 def _sizes(network: Network) -> Sizes:
     sizes: dict[str, tuple[float, float]] = {}
     for name, node in network.nodes.items():
         states = node.states if isinstance(node, Discrete) else ()
-        names = min(max((text_width(state, 12) for state in states), default=60), _LONGEST_STATE)
         title = min(text_width(name, 13, bold=True) + 24, _LONGEST_TITLE)
         rows = min(len(states), _MOST_LABEL_ROWS if name == network.label else _MOST_ROWS)
         sizes[name] = (
-            round(max(names + _BAR_AND_FIGURE, title)),
+            round(max(_name_width(node) + _BAR_AND_FIGURE, title)),
             _FRAME + rows * _ROW + _BELOW_STATES[node.type],
         )
     return in_even_columns(network, sizes)

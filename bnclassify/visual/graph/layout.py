@@ -19,6 +19,7 @@ _MOST_IN_A_ROW = 5
 _SMALL, _LARGE = 8, 150  # nodes
 _GAP, _GUTTER, _LINKED_GUTTER = 16.0, 40.0, 64.0
 _TRUNK_OFFSET, _TRUNK_HEADROOM, _ENTRY_DEPTH = 24.0, 20.0, 14.0
+_SPACING = {"TB": 24.0, "LR": 10.0}  # between the cards of a layer
 _GRAPHVIZ = threading.Lock()  # it keeps its state in globals
 
 
@@ -62,7 +63,7 @@ def lay_out(network: Network, sizes: Sizes) -> Layout:
     downwards = _layered(sizes, edges, "TB", 48.0)
     if not _SMALL < len(sizes) <= _LARGE:
         return downwards
-    sideways = [_layered(sizes, edges, "LR", _LINKED_GUTTER, tiers=tiers) for tiers in (1, 3)]
+    sideways = [_layered(sizes, edges, "LR", _LINKED_GUTTER, tiers=tiers) for tiers in (1, 2)]
     return min(downwards, *sideways, key=lambda layout: max(layout.width, layout.height * _ASPECT))
 
 
@@ -87,7 +88,7 @@ def _layered(
     effort = {"nslimit": 2, "mclimit": 0.3, "splines": "line"} if len(names) > _LARGE else {"mclimit": 4}
     with _GRAPHVIZ:
         graph = pygraphviz.AGraph(directed=True, rankdir=direction, ranksep=gutter / 72, **effort)
-        graph.graph_attr["nodesep"] = (_GAP if direction == "LR" else 1.5 * _GAP) / 72
+        graph.graph_attr["nodesep"] = _SPACING[direction] / 72
         for name, (width, height) in sizes.items():
             graph.add_node(
                 number[name], label="", shape="box", fixedsize=True, width=width / 72, height=height / 72

@@ -3,10 +3,15 @@
 import { readFinding } from "./findings.js";
 import { network, nodes } from "./network.js";
 
+// Browsers limit how often an address may change, and typing would pass that limit.
+const WRITE_DELAY = 250;
+let pendingWrite;
+
 const byName = new Map(nodes.map((node) => [node.name, node]));
 
 /** The evidence, the target, and whatever in the address the model does not have. */
 export function readAddress() {
+  clearTimeout(pendingWrite);
   const [given, options] = location.hash.slice(1).split(/\?(?=target=|$)/);
   const pairs = new URLSearchParams(location.hash ? given : network.evidence);
   const evidence = new Map();
@@ -31,5 +36,6 @@ export function writeAddress({ evidence, target }) {
   if (target !== network.target) fragment += `?${new URLSearchParams({ target: nodes[target].name })}`;
   // An empty fragment would bring back the evidence that the page was written with.
   if (!fragment && network.evidence.length) fragment = "?";
-  history.replaceState(null, "", `#${fragment}`);
+  clearTimeout(pendingWrite);
+  pendingWrite = setTimeout(() => history.replaceState(null, "", `#${fragment}`), WRITE_DELAY);
 }

@@ -26,7 +26,7 @@ function verdict(id, name, value, meaning) {
 export function answerPanel({ states, logs, prior, costs }) {
   const posterior = normalised(logs);
   const rows = leading(logs, MOST_STATES).map((state) => {
-    const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state]));
+    const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state], posterior));
     row.classList.toggle("strong", state === best(logs));
     return row;
   });
@@ -69,8 +69,12 @@ export function waterfallPanel({ states, logs, prior, terms }) {
   const low = Math.min(...ends);
   const share = (value) => (value - low) / (largest(ends) - low || 1);
   const step = (name, weight, start, end, kind) => {
-    const row = setBar(barRow(name), weight, signed(weight), share(end), share(start));
-    row.children[1].appendChild(element("span", { class: "zero" })).style.left = `${100 * share(0)}%`;
+    const row = setBar(barRow(name), weight, signed(weight), 0);
+    const [left, right] = [share(Math.min(start, end)), 1 - share(Math.max(start, end))];
+    row.children[1].append(
+      element("span", { class: "fill", style: `left: ${100 * left}%; right: ${100 * right}%` }),
+      element("span", { class: "zero", style: `left: ${100 * share(0)}%` }),
+    );
     row.classList.add(kind);
     row.classList.toggle("endless", !Number.isFinite(weight));
     return row;

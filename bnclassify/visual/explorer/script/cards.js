@@ -18,6 +18,7 @@ export class Card {
     this.box = element("div", { class: "card", role: "group", "aria-label": node.name }, this.title);
     const [left, top, width, height] = node.box.map((length) => `${length}px`);
     Object.assign(this.box.style, { left, top, width, height });
+    this.box.style.setProperty("--names", `${node.nameWidth}px`);
     this.rows = node.isVariable ? node.states.map((state) => this.stateRow(state)) : [];
     if (node.isVariable) this.box.append(element("div", { class: "rows" }, ...this.rows));
     if (node.type === "gaussian") this.addCurve();
@@ -69,8 +70,9 @@ export class Card {
     this.box.classList.toggle("observed", finding !== undefined);
     for (const [state, row] of this.rows.entries()) {
       const probability = belief ? belief[state] / sum(belief) : Number.NaN;
-      row.setAttribute("aria-pressed", finding?.logs[state] === 0);
-      setBar(row, probability, percent(probability));
+      const pressed = String(finding?.logs[state] === 0);
+      if (row.getAttribute("aria-pressed") !== pressed) row.setAttribute("aria-pressed", pressed);
+      setBar(row, probability, percent(probability, belief));
     }
     if (this.field && this.field !== document.activeElement) this.showValue(finding);
     if (this.density && belief) this.showCurve(finding, belief);

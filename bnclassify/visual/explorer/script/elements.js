@@ -1,5 +1,7 @@
 // Building blocks of the page. Names only ever enter it as text, never as markup.
 
+const CONTAINERS = "table, tbody, .rows";
+
 export function byId(id) {
   return document.getElementById(id);
 }
@@ -18,6 +20,25 @@ export function svgElement(tag, attributes = {}, ...children) {
   return furnished(document.createElementNS(byId("edges").namespaceURI, tag), attributes, children);
 }
 
+/** Gives `parent` these children, keeping each old one that is the same already, with its layout and focus. */
+export function refill(parent, children) {
+  const old = [...parent.childNodes];
+  const wanted = children.filter(Boolean).map((child) => {
+    const same = old.findIndex((other) => other.isEqualNode(child));
+    if (same >= 0) return old.splice(same, 1)[0];
+    const shell = old.findIndex(
+      (other) => other.matches?.(CONTAINERS) && other.cloneNode().isEqualNode(child.cloneNode()),
+    );
+    if (shell < 0) return child;
+    refill(old[shell], [...child.childNodes]);
+    return old.splice(shell, 1)[0];
+  });
+  for (const child of old) child.remove();
+  for (const [at, child] of wanted.entries()) {
+    if (parent.childNodes[at] !== child) parent.insertBefore(child, parent.childNodes[at] ?? null);
+  }
+}
+
 export function note(text) {
   return element("p", { class: "note" }, text);
 }
@@ -28,18 +49,19 @@ export function barRow(name, tag = "div") {
     tag,
     { class: "row", title: name },
     element("span", { class: "name" }, name),
-    element("span", { class: "track" }, element("span", { class: "fill" })),
+    element("span", { class: "track" }),
     element("span", { class: "figure" }),
   );
 }
 
-/** `value` is kept in full, for whoever inspects the page; the bar runs between two shares of its track. */
-export function setBar(row, value, figure, end = value, start = 0) {
+/** `value` is kept in full, for whoever inspects the page. The bar fills `share` of its track. */
+export function setBar(row, value, figure, share = value) {
   const [, track, label] = row.children;
   row.dataset.value = value;
-  track.firstChild.style.left = `${100 * Math.min(start, end)}%`;
-  track.firstChild.style.width = `${100 * Math.abs(end - start) || 0}%`;
-  label.textContent = figure;
+  // A background needs no new layout, and nor does text that is left alone.
+  track.style.backgroundSize = `${(100 * share || 0).toFixed(1)}% 100%`;
+  if (!label.firstChild) label.append(figure);
+  else if (label.firstChild.data !== figure) label.firstChild.data = figure;
   return row;
 }
 
@@ -53,11 +75,12 @@ export function table(headings, rows) {
   return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
 }
 
-/** Only a certain probability reads 100%, and only an impossible one 0%. */
-export function percent(probability) {
+/** One of `probabilities`. Only a certain one reads 100%, and only an impossible one 0%. */
+export function percent(probability, probabilities) {
   if (Number.isNaN(probability)) return "–";
   if (probability > 0 && probability < 0.0005) return "<0.1%";
-  return probability >= 0.9995 && probability < 1 ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
+  const nearlyCertain = probability >= 0.9995 && probabilities.filter(Boolean).length > 1;
+  return nearlyCertain ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
 }
 
 export function figure(number, digits = 4) {

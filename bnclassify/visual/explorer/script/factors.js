@@ -62,12 +62,12 @@ export function sum(values) {
   return values.reduce((total, value) => total + value, 0);
 }
 
-/** Probabilities in proportion to exp(logs). */
+/** Probabilities in proportion to exp(logs). Rounding makes none of them 0. */
 export function normalised(logs) {
   const peak = largest(logs);
   const weights = Array.from(logs, (log) => Math.exp(log - peak));
   const total = sum(weights);
-  return weights.map((weight) => weight / total);
+  return weights.map((weight, at) => (logs[at] > -Infinity ? Math.max(weight / total, 1e-300) : 0));
 }
 
 /** The position of the largest log, and the first of those that tie. */

@@ -4,7 +4,7 @@ import { readAddress, writeAddress } from "./address.js";
 import { answerPanel, questionsPanel, waterfallPanel } from "./answer.js";
 import { Card, drawEdges } from "./cards.js";
 import { chainTerms, logPrior } from "./chain.js";
-import { byId, element, note } from "./elements.js";
+import { byId, element, note, refill } from "./elements.js";
 import { readFinding } from "./findings.js";
 import { Beliefs, columnSums } from "./inference.js";
 import { network, nodes } from "./network.js";
@@ -32,7 +32,7 @@ function observe(id, values) {
   const evidence = new Map(state.evidence);
   if (values.length) evidence.set(id, values);
   else evidence.delete(id);
-  if (selected !== id) mark(undefined);
+  if (selected !== id) highlight(undefined);
   selected = id;
   change({ evidence });
 }
@@ -44,10 +44,14 @@ function toggle(id, value, keepOthers) {
   else observe(id, keepOthers ? [...others, value] : [value]);
 }
 
-function mark(id) {
-  selected = id;
+function highlight(id) {
   for (const card of cards) card.box.classList.toggle("selected", card.node.id === id);
   highlightEdges(id);
+}
+
+function mark(id) {
+  selected = id;
+  highlight(id);
   showTable();
 }
 
@@ -72,13 +76,13 @@ function update() {
     card.show(findings.get(card.node.id), beliefs.possible ? columnSums(joints.get(card.node)) : undefined);
     card.box.classList.toggle("target", card.node.id === target);
   }
-  byId("target").value = target;
+  if (byId("target").value !== String(target)) byId("target").value = target;
   byId("clear").disabled = !evidence.size;
-  byId("evidence").replaceChildren(...[...findings].map(chip));
+  refill(byId("evidence"), [...findings].map(chip));
   const ignored = state.ignored.length ? `Not in this model, so ignored: ${state.ignored.join("; ")}.` : "";
   byId("notice").textContent = [beliefs.possible ? "" : impossibility(), ignored].join(" ").trim();
   const panels = panelsFor(beliefs, joints);
-  for (const id of ["answer", "why", "questions", "work"]) byId(id).replaceChildren(...(panels[id] ?? []));
+  for (const id of ["answer", "why", "questions", "work"]) refill(byId(id), panels[id] ?? []);
   showTable();
 }
 
@@ -128,7 +132,7 @@ function chip([id, finding]) {
 function showTable() {
   const node = nodes[selected ?? state.target];
   byId("table-title").textContent = `Table of ${node.name}`;
-  byId("table").replaceChildren(...tablePanel(node, findings));
+  refill(byId("table"), tablePanel(node, findings));
 }
 
 /** Dims the cards whose name and states do not hold the text, and returns the best match. */

@@ -27,7 +27,11 @@ export function workPanel({ states, logs, offset, prior, terms }) {
       logs.map((log) => log + offset),
       "sum",
     ),
-    line(`÷ ${exponential(logEvidence)} = posterior`, posterior.map(Math.log), "sum"),
+    line(
+      `÷ ${exponential(logEvidence)} = posterior`,
+      logs.map((log) => log + offset - logEvidence),
+      "sum",
+    ),
   ];
   const notes = [
     `The divisor is the sum of ${shown.length < states.length ? `all ${states.length}` : "the"} joints.`,
