@@ -81,7 +81,7 @@ def test_names_are_shown_as_written(awkward, tmp_path):
     assert [texts[0] for texts in groups(by_graphviz, "node").values()] == ["C", *NAMES]
     assert len(groups(by_graphviz, "edge")) == len(NAMES)
     bn.draw(awkward, tmp_path / "graph.mmd")
-    titles = re.findall(r'\["<b>([^<>"]*)</b>', (tmp_path / "graph.mmd").read_text(encoding="utf-8"))
+    titles = re.findall(r'<b>([^<>"]*)</b>', (tmp_path / "graph.mmd").read_text(encoding="utf-8"))
     assert [re.sub(r"#(\d+);", lambda code: chr(int(code[1])), title) for title in titles] == ["C", *NAMES]
 
 

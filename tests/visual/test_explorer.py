@@ -78,7 +78,7 @@ def test_a_click_observes_a_state_and_a_second_clears_it(page, show, models):
     click(page, "Socrative", "yes")
     assert rows(page, "answer") == pytest.approx({"Phone": 0.375, "NoPhone": 0.625}, abs=1e-12)
     assert (page.inner_text("#map"), page.inner_text("#ml")) == ("NoPhone", "Phone")
-    assert page.locator("#work td").all_inner_texts() == [
+    assert page.locator("#work td").all_text_contents() == [
         "0.3",
         "0.7",
         "0.7",
@@ -88,7 +88,7 @@ def test_a_click_observes_a_state_and_a_second_clears_it(page, show, models):
         "0.375",
         "0.625",
     ]
-    assert page.locator("#table td").all_inner_texts() == ["0.7", "0.3", "0.5", "0.5"]
+    assert page.locator("#table td").all_text_contents() == ["0.7", "0.3", "0.5", "0.5"]
     assert_agrees(page, model, {"Socrative": "yes"})
     click(page, "Socrative", "yes")
     assert_agrees(page, model, {})
@@ -198,7 +198,7 @@ def test_hundreds_of_observations_do_not_underflow(page, show):
     model = brute.load({"label": "C", "nodes": {"C": {"probabilities": {"p": 0.5, "q": 0.5}}, **features}})
     show(model, evidence=dict.fromkeys(features, "a"))
     assert rows(page, "answer") == pytest.approx({"p": 1 / 3, "q": 2 / 3}, abs=1e-12)
-    assert "5e-361" in page.locator("#work td").all_inner_texts()
+    assert "5e-361" in page.locator("#work td").all_text_contents()
 
 
 def test_names_stay_text(page, show):

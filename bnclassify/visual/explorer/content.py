@@ -31,7 +31,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
     layout = lay_out(network, sizes)
     costs = None if network.label is None else cost_table(network, network.label, None)
     return {
-        "name": network.name or (f"Classifier of {network.label}" if network.label else "Bayesian network"),
+        "name": network.name or "Bayesian network",
         "description": network.description or "",
         "label": position.get(network.label or ""),
         "target": position[target],

@@ -13,6 +13,7 @@ from bnclassify.visual.lettering import printable
 _BLOCKS = 10
 # Mermaid reads quotes, HTML, Markdown, maths and icon names in a label, so only plain characters pass.
 _SPECIAL = re.compile(r"[^\w .,%=±…-]|_")
+_UNWRAPPED = '%%{init: {"flowchart": {"wrappingWidth": 600}}}%%'
 _STYLES = {
     "default": f"fill:{palette.PAPER},stroke:{palette.BORDER}",
     "target": f"fill:{palette.PALE_BLUE},stroke:{palette.NAVY}",
@@ -25,7 +26,8 @@ def to_mermaid(network: Network, cards: Mapping[str, Card]) -> str:
     lines = [
         *(f'{ids[name]}["{_label(card)}"]{_style(card)}' for name, card in cards.items()),
         *(f"{ids[parent]} --> {ids[name]}" for name in cards for parent in network.nodes[name].parents),
-        *(f"classDef {name} {style},color:{palette.INK},text-align:left" for name, style in _STYLES.items()),
+        *(f"classDef {name} {style},color:{palette.INK}" for name, style in _STYLES.items()),
+        _UNWRAPPED,
     ]
     direction = "TB" if hub_of(network) is None else "LR"
     return f"flowchart {direction}\n" + "".join(f"  {line}\n" for line in lines)
@@ -37,7 +39,9 @@ def _label(card: Card) -> str:
         filled = round(_BLOCKS * bar.probability / card.full_bar)
         blocks = "█" * filled + "░" * (_BLOCKS - filled)
         rows.append(f"{blocks} {_text(bar.name)} {_text(percent(bar.probability))}")
-    return "<br/>".join([*rows, _text(card.note)] if card.note else rows)
+    if card.note:
+        rows.append(_text(card.note))
+    return "<br/>".join(rows)
 
 
 def _style(card: Card) -> str:
