@@ -10,7 +10,14 @@ from bnclassify.errors import DataError, DefinitionError, warn
 from bnclassify.learning.counting import blank, count_rows
 from bnclassify.learning.fitting import without_empty
 from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.states import grown, joined, settled, warn_of_case_variants
+from bnclassify.learning.states import (
+    empty_states,
+    grown,
+    joined,
+    settled,
+    warn_of_case_variants,
+    without_states,
+)
 from bnclassify.model import Model, check_model
 from bnclassify.network.names import listing
 from bnclassify.network.network import Network
@@ -36,7 +43,8 @@ def update(model: Model, table: object, *, weight: str | None = None, read: Read
 def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
     """A new model without these rows. It is an error if a count would go negative."""
     network = check_model(model)
-    result = settled(combined(network, _count(network, table, weight, read), -1))
+    result = combined(network, _count(network, table, weight, read), -1)
+    result = settled(without_states(result, empty_states(result) - empty_states(network)))
     if result.label is not None and not result.variables[result.label].states:
         raise DataError(
             "these are all the rows that the model has counted, so forgetting them would leave no model."
@@ -109,7 +117,7 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
         warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
     labels = () if network.label is None else network.variables[network.label].states
     rows = TrainingRows(source, columns, network.label, weight_column(network, source, weight), labels)
-    return count_rows(blank(network), rows)
+    return count_rows(blank(network), rows, keep_states=True)
 
 
 def _differences(first: Network, second: Network) -> Iterator[str]:

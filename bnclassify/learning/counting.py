@@ -13,7 +13,7 @@ from bnclassify.data.observations import locate_value
 from bnclassify.data.table import Batch
 from bnclassify.errors import DataError, warn
 from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.states import grown, states_with
+from bnclassify.learning.states import empty_states, grown, states_with, without_states
 from bnclassify.network import limits
 from bnclassify.network.arrays import Floats, Integers
 from bnclassify.network.names import listing
@@ -41,16 +41,31 @@ def blank(network: Network) -> Network:
     return network.with_nodes(nodes)
 
 
-def count_rows(network: Network, rows: TrainingRows) -> Network:
-    """Add the rows to a network that `blank` has prepared, with any new states that they bring."""
+def count_rows(network: Network, rows: TrainingRows, *, keep_states: bool = False) -> Network:
+    """Add the rows to a network that `blank` has prepared, with any new states that they bring.
+
+    An undeclared state that no row has is dropped, unless the network came with it and `keep_states` is set.
+    """
     strays: Strays = defaultdict(Counter)
+    kept = empty_states(network) if keep_states else set()
     for batch in rows.batches():
         network, observed = observe(network, rows, batch, strays)
         network = network.with_nodes(counted_nodes(network, observed, rows.weights(batch)))
+        kept |= _seen_but_uncounted(network, observed)
     rows.warn_of_unlabelled()
     for name, values in strays.items():
         warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
-    return network
+    return without_states(network, empty_states(network) - kept)
+
+
+def _seen_but_uncounted(network: Network, observed: Mapping[str, Any]) -> set[tuple[str, str]]:
+    """A state may occur only in rows that lack one of its node's parents. It is a state all the same."""
+    doubtful = {name for name, _ in empty_states(network)} & network.variables.keys() & observed.keys()
+    return {
+        (name, network.variables[name].states[code])
+        for name in doubtful
+        for code in np.flatnonzero(np.bincount(observed[name].astype(np.intp) + 1)[1:])
+    }
 
 
 def observe(

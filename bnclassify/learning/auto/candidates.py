@@ -28,7 +28,6 @@ MOST_BINS = 24
 _FEWEST_BINS = 5
 _MOST_CELLS = 250_000  # in all the tables with feature parents, which keeps the saved file to a few megabytes
 _SMALL_TABLE = 12**3  # cells for each label state; a larger table needs as many rows
-_BEYOND_CHANCE = 1.0  # an interaction must be this many times what chance gives
 _MOST_JOINED = 100  # only this many of the most relevant features get feature parents
 
 
@@ -75,7 +74,7 @@ class Candidates:
             codes = self._coarser(network, self.observed)
             scores = None
             if plan.by_mistakes and naive is not None and naive.can_tune and len(self._joined) > 1:
-                scores = interactions(naive, self._joined) - _BEYOND_CHANCE
+                scores = interactions(naive, self._joined) - 1  # chance alone gives 1
             network = self._counted(network, codes, plan.k, scores)
             examples = replace(self._examples, codes=self._coarser(network, self._examples.codes))
             name = self._name(network, plan)

@@ -21,7 +21,7 @@ def interactions(naive: Trial, names: Sequence[str]) -> Floats:
     weights = (examples.weights / examples.weights.mean()).astype(np.float32)
     kernels = kernels_of(naive.network, names, examples)
     bases = [
-        _effects(kernels[name], examples.codes[name], isinstance(naive.network.nodes[name], Binned))
+        _effects(kernels[name], examples.codes[name][0], isinstance(naive.network.nodes[name], Binned))
         for name in names
     ]
     starts = np.cumsum([0, *(basis.shape[1] for basis in bases[:-1])])

@@ -1,9 +1,12 @@
 """How much features say about the label, and about each other once the label is known."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnclassify.network import limits
 from bnclassify.network.arrays import Floats, Integers
@@ -11,6 +14,7 @@ from bnclassify.progress import track
 
 # Of two equally good parents, this prefers the one that is present in more rows.
 _PRESENCE = 1e-9
+_CELLS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,58 +30,115 @@ class Columns:
 
 def relevance(columns: Columns, *, penalised: bool = False) -> Floats:
     """Rows × I(feature; label) for each feature, over the rows that have it."""
-    scores = []
+    if not columns.sizes:
+        return np.zeros(0)
+    tables = []
     for codes, size in zip(columns.codes, columns.sizes, strict=True):
         cells = (codes.astype(np.intp) + 1) * columns.classes + columns.labels
-        counts = np.bincount(cells, columns.weights, (size + 1) * columns.classes)
-        scores.append(information(counts.reshape(1, size + 1, columns.classes)[:, 1:], penalised=penalised))
-    return np.array(scores)
+        tables.append(np.bincount(cells, columns.weights, (size + 1) * columns.classes)[columns.classes :])
+    counts = np.concatenate(tables).reshape(1, -1, columns.classes).astype(float)
+    return _information(counts, columns.sizes, [columns.classes], penalised)[0][:, 0]
 
 
 def dependence(columns: Columns, *, penalised: bool = False) -> Floats:
     """Rows × I(feature; feature | label) for each pair, over the rows that have both.
 
-    That is what an edge between them adds to the log likelihood. It is -inf for a pair that is never present
-    together, or whose table would be too large.
+    That is what an edge between them adds to the log likelihood. `penalised` takes off what chance alone
+    would add. It is -inf for a pair that is never present together, or whose table would be too large.
     """
-    count = len(columns.sizes)
-    scores = np.full((count, count), -np.inf)
-    # Slot 0 of an axis collects the missing cells, which is quicker than leaving their rows out.
-    slots = [size + 1 for size in columns.sizes]
-    shifted = [
-        (codes + np.int32(1)).astype(np.min_scalar_type(slot))
-        for codes, slot in zip(columns.codes, slots, strict=True)
-    ]
+    scores = np.full((len(columns.sizes),) * 2, -np.inf)
+    bundles = list(_bundles(columns))
     cells = np.empty(len(columns.labels), dtype=np.intp)
-    for first in track(range(count - 1), "Comparing features", count - 1):
-        outer = columns.labels.astype(np.intp) * slots[first] + shifted[first]
-        scaled, scale = outer, 1
-        for second in sorted(range(first + 1, count), key=slots.__getitem__):
-            if columns.classes * columns.sizes[first] * columns.sizes[second] > limits.TABLE_CELLS:
-                break
-            if scale != slots[second]:
-                scaled, scale = outer * slots[second], slots[second]
-            shape = (columns.classes, slots[first], scale)
-            np.add(scaled, shifted[second], out=cells)
-            counts = np.bincount(cells, columns.weights, shape[0] * shape[1] * scale).reshape(shape)[
-                :, 1:, 1:
-            ]
-            if rows := counts.sum():
-                score = information(counts, penalised=penalised) + _PRESENCE * rows
-                scores[first, second] = scores[second, first] = score
-    return scores
+    for position, outer in enumerate(track(bundles, "Comparing features", len(bundles))):
+        leading = columns.labels.astype(np.intp) * outer.slots + outer.codes
+        for run in _runs(outer, bundles[position + (len(outer.features) == 1) :], columns.classes):
+            tables, scale = [], 0
+            for inner in run:
+                if scale != inner.slots:
+                    scaled, scale = leading * inner.slots, inner.slots
+                np.add(scaled, inner.codes, out=cells)
+                joint = np.bincount(cells, columns.weights, columns.classes * outer.slots * inner.slots)
+                tables.append(inner.unbundled(joint.reshape(columns.classes, outer.slots, inner.slots)))
+            counts = outer.unbundled(np.concatenate(tables, axis=2, dtype=float).swapaxes(1, 2))
+            gain, rows = _information(
+                counts, [size for inner in run for size in inner.sizes], outer.sizes, penalised
+            )
+            others = [feature for inner in run for feature in inner.features]
+            scores[np.ix_(others, outer.features)] = np.where(rows > 0, gain + _PRESENCE * rows, -np.inf)
+    np.fill_diagonal(scores, -np.inf)
+    return np.maximum(scores, scores.T)
 
 
-def information(counts: Floats | Integers, *, penalised: bool = False) -> float:
-    """Rows × I(a; b | group) in nats from counts[group, a, b]. `penalised`: less what chance alone would give."""
-    by_a, by_b = counts.sum(axis=2), counts.sum(axis=1)
-    gain = _n_log_n(counts) + _n_log_n(by_a.sum(axis=1)) - _n_log_n(by_a) - _n_log_n(by_b)
+@dataclass(frozen=True, eq=False)
+class _Bundle:
+    """A few features as one, so that one pass over the rows counts several pairs."""
+
+    features: list[int]
+    sizes: list[int]
+    slots: int  # each feature's states, after one for "missing", multiplied together
+    codes: NDArray[Any]
+    members: Floats | None  # members[slot, state of a feature]: 1 where the slot stands for that state
+
+    def unbundled(self, counts: NDArray[Any]) -> NDArray[Any]:
+        """From counts[..., slot] to counts[..., each state of each feature in turn]."""
+        return counts[..., 1:] if self.members is None else counts @ self.members
+
+
+def _bundles(columns: Columns) -> Iterator[_Bundle]:
+    """Smallest first. The table of two bundles has fewer cells than there are rows to count."""
+    most = math.sqrt(len(columns.labels) / (3 * max(columns.classes, 1)))
+    waiting = sorted(range(len(columns.sizes)), key=columns.sizes.__getitem__)[::-1]
+    while waiting:
+        features = [waiting.pop()]
+        while waiting and math.prod(columns.sizes[one] + 1 for one in (*features, waiting[-1])) <= most:
+            features.append(waiting.pop())
+        sizes = [columns.sizes[feature] for feature in features]
+        slots = math.prod(size + 1 for size in sizes)
+        codes = np.zeros(len(columns.labels), dtype=np.int32)
+        for feature, size in zip(features, sizes, strict=True):
+            codes = codes * (size + 1) + columns.codes[feature] + 1
+        members = None
+        if len(features) > 1:
+            digits = np.unravel_index(np.arange(slots), [size + 1 for size in sizes])
+            members = np.hstack(
+                [np.eye(size + 1)[digit, 1:] for size, digit in zip(sizes, digits, strict=True)]
+            )
+        yield _Bundle(features, sizes, slots, codes.astype(np.min_scalar_type(slots)), members)
+
+
+def _runs(outer: _Bundle, others: Sequence[_Bundle], classes: int) -> Iterator[list[_Bundle]]:
+    """The bundles that can be paired with `outer`, as many at a time as keeps their tables small."""
+    run, cells = [], 0
+    for inner in others:
+        if classes * max(outer.sizes) * max(inner.sizes) <= limits.TABLE_CELLS:
+            run.append(inner)
+            cells += classes * outer.slots * inner.slots
+        if cells > _CELLS_AT_ONCE:
+            yield run
+            run, cells = [], 0
+    if run:
+        yield run
+
+
+def _information(
+    counts: Floats, down: Sequence[int], across: Sequence[int], penalised: bool
+) -> tuple[Floats, Floats]:
+    """Rows × I(a; b | group) in nats, and the rows, for a grid of tables counts[group, a, b] of these sizes."""
+
+    def over_a(values: Floats) -> Floats:
+        return np.add.reduceat(values, np.cumsum([0, *down[:-1]]), axis=1)
+
+    def over_b(values: Floats) -> Floats:
+        return np.add.reduceat(values, np.cumsum([0, *across[:-1]]), axis=2)
+
+    by_a, by_b = over_b(counts), over_a(counts)
+    rows = over_a(by_a)
+    gain = over_a(over_b(_n_log_n(counts)) - _n_log_n(by_a)) - over_b(_n_log_n(by_b)) + _n_log_n(rows)
     if penalised:
-        free_a, free_b = (np.maximum(np.count_nonzero(margin, axis=1) - 1, 0) for margin in (by_a, by_b))
-        gain -= float(free_a @ free_b) / 2
-    return gain
+        free_a, free_b = over_a(np.sign(by_a)) - 1, over_b(np.sign(by_b)) - 1
+        gain -= np.maximum(free_a, 0) * np.maximum(free_b, 0) / 2
+    return gain.sum(axis=0), rows.sum(axis=0)
 
 
-def _n_log_n(counts: Floats | Integers) -> float:
-    seen = counts[counts > 0]
-    return float(seen @ np.log(seen))
+def _n_log_n(counts: Floats) -> Floats:
+    return counts * np.log(np.maximum(counts, 1e-300))

@@ -22,7 +22,7 @@ _BLOCK = 4096
 class Examples:
     """Rows in a random order, so that the first so many are a fair sample."""
 
-    codes: Mapping[str, Integers]  # of every variable, with a draw in place of each missing cell
+    codes: Mapping[str, Integers]  # codes[draw, row] of every variable: see `completed`
     present: Mapping[str, Flags]  # False where the code is a draw
     labels: Integers
     weights: Floats
@@ -32,7 +32,7 @@ class Examples:
 
     def first(self, count: int) -> Examples:
         return Examples(
-            {name: codes[:count] for name, codes in self.codes.items()},
+            {name: codes[:, :count] for name, codes in self.codes.items()},
             {name: present[:count] for name, present in self.present.items()},
             self.labels[:count],
             self.weights[:count],
@@ -59,18 +59,18 @@ def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats |
     folds = np.empty(len(rows), dtype=np.intp)
     folds[np.argsort(labels[rows], kind="stable")] = np.arange(len(rows)) % fold_count
     absent = np.full(len(labels), -1)
-    codes = {name: observed.get(name, absent)[rows].astype(np.intp) for name in network.variables}
+    codes = {name: observed.get(name, absent)[rows].astype(np.int32) for name in network.variables}
     present = {name: values >= 0 for name, values in codes.items()}
     codes = completed(network, codes, random)
     leaves = _leaf_scores(network, observed, rows, codes)
-    return Examples(codes, present, codes[network.label], shares, units, folds, leaves)
+    return Examples(codes, present, labels[rows].astype(np.intp), shares, units, folds, leaves)
 
 
 def _leaf_scores(
     network: Network, observed: Mapping[str, Any], rows: Integers, codes: Mapping[str, Integers]
 ) -> Floats:
     assert network.label is not None
-    states = np.arange(network.shape([network.label])[0])[:, None]
+    states = np.arange(network.shape([network.label])[0])[:, None, None]
     scores = np.zeros((len(states), len(rows)))
     for name, node in network.nodes.items():
         if isinstance(node, Leaf) and network.label in node.parents and name in observed:
@@ -78,8 +78,8 @@ def _leaf_scores(
                 block = slice(start, start + _BLOCK)
                 logs = node.log_likelihoods(observed[name][rows[block]])
                 cells = (
-                    states if parent == network.label else codes[parent][block] for parent in node.parents
+                    states if parent == network.label else codes[parent][:, block] for parent in node.parents
                 )
-                scores[:, block] += np.maximum(logs[(np.arange(len(logs)), *cells)], -1e30)
+                scores[:, block] += np.maximum(logs[(np.arange(len(logs)), *cells)], -1e30).mean(axis=1)
     # One wild reading must not outweigh every other row.
     return np.maximum(scores - scores.max(axis=0, initial=-np.inf), np.log(RAREST))

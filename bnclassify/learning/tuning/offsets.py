@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bnclassify.learning.tuning.covariance import Covariance
 from bnclassify.learning.tuning.examples import Examples
-from bnclassify.learning.tuning.kernels import Covariance
 from bnclassify.learning.tuning.regression import Singles, row_losses, softmax
 from bnclassify.network.arrays import Floats, align
 from bnclassify.network.network import Network
 
 _PENALTIES = tuple(4.0**-power for power in range(8))
-_STEPS = 10  # for each penalty, starting from the answer to the one before
+_STEPS = 8  # for each penalty, starting from the answer to the one before
 _LONGEST_STEP = 4.0  # in any row's score: Newton's step overshoots where the loss is nearly flat
 _SHARPENINGS = (
     1.0,

@@ -15,7 +15,7 @@ _RAREST = 1e-9
 def held_out_logs(node: Discrete, label: str, examples: Examples) -> list[Floats]:
     """logs[label state, row] for the table with no parent, with one, and so on. The label is in the family."""
     family = (*node.parents, node.name)
-    states = np.arange(len(examples.leaves))[:, None]
+    states = np.arange(len(examples.leaves))[:, None, None]  # arrays are [label state, draw, row]
     cells = [states if name == label else examples.codes[name] for name in family]
     if node.written is not None:
         return [_floored_log(node.probabilities[tuple(cells)], examples)]
@@ -42,4 +42,5 @@ def held_out_logs(node: Discrete, label: str, examples: Examples) -> list[Floats
 
 
 def _floored_log(probabilities: Floats, examples: Examples) -> Floats:
-    return np.broadcast_to(np.log(np.maximum(probabilities, _RAREST)), examples.leaves.shape)
+    logs = np.log(np.maximum(probabilities, _RAREST)).mean(axis=-2)
+    return np.broadcast_to(logs, examples.leaves.shape)

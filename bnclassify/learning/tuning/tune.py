@@ -152,5 +152,5 @@ def _offsets(table: Floats, tempered: Floats) -> Floats:
 
 
 def _rounded(values: Floats) -> Floats:
-    rounded: Floats = np.round(np.clip(values, -LARGEST, LARGEST), _DECIMALS)
+    rounded = np.clip(values, -LARGEST, LARGEST).round(_DECIMALS).astype(float)
     return rounded + 0  # adding 0 turns -0.0 into 0.0
