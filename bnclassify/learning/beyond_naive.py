@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bnclassify.data.encoding import encode
 from bnclassify.learning.auto.choice import chosen_network
+from bnclassify.learning.auto.holdout import held_back
 from bnclassify.learning.counting import observe
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.strengths import with_strengths
@@ -34,4 +35,5 @@ def tuned(counted: Network, definition: Definition, rows: TrainingRows) -> Netwo
         return network
     columns = {name: rows.sample[column] for name, column in rows.columns.items() if name in network.nodes}
     observed = {name: encode(network.nodes[name], column).values for name, column in columns.items()}
-    return tune(network, observed, rows.weights(rows.sample))
+    judges = None if network.selection is None else held_back(rows)
+    return tune(network, observed, rows.weights(rows.sample), judges)

@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 
 import bnclassify as bn
 from bnclassify.learning.auto import candidates
@@ -84,10 +83,21 @@ def test_auto_keeps_its_tables_within_the_budget(model, monkeypatch):
 def test_the_first_cut_is_a_real_threshold_and_the_next_ones_halve():
     numbers = np.arange(100.0)
     cuts = ranked_cuts(numbers, (numbers >= 20).astype(int), np.ones(100), 2)
-    assert cuts == [(19, 20), (59, 60)]
+    assert cuts.ranked == [(19, 20), (59, 60)]
 
 
 def test_a_threshold_among_very_many_values_is_found_closely():
     frame = pd.DataFrame({"x": np.random.default_rng(0).random(6000)})
     model = bn.fit(frame.assign(y=frame.x > 0.123), "y", structure="auto")
-    assert min(abs(edge - 0.123) for edge in model._network.nodes["x"].edges) == approx(0, abs=0.001)
+    assert min(abs(edge - 0.123) for edge in model._network.nodes["x"].edges) == pytest.approx(0, abs=0.001)
+
+
+def test_among_many_useless_features_the_reported_loss_holds_on_unseen_rows():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(2300, 50))).add_prefix("x")
+    frame["y"] = 3 * (frame.x0 + frame.x1) + random.logistic(size=len(frame)) > 0
+    model = bn.fit(frame[:300], "y", structure="auto")
+    selection = model._network.selection
+    unseen = bn.evaluate(model, frame[300:]).log_loss
+    assert unseen < 0.45  # the truth has about 0.29, and a guess 0.69
+    assert selection.log_loss[selection.chosen] == pytest.approx(unseen, abs=0.12)

@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 
 import bnclassify as bn
 from bnclassify.inference.pgmpy_network import VariableElimination
@@ -39,7 +38,7 @@ def test_plain_pgmpy_gives_the_same_posteriors_whichever_cells_are_missing(model
     theirs = [
         engine.query(["y"], row.dropna().to_dict(), show_progress=False).values for _, row in rows.iterrows()
     ]
-    assert model.predict_proba(rows).to_numpy() == approx(np.array(theirs), abs=1e-12)
+    assert model.predict_proba(rows).to_numpy() == pytest.approx(np.array(theirs), abs=1e-12)
 
 
 def test_it_survives_save_and_load_exactly(model, tmp_path):
@@ -61,7 +60,7 @@ def test_update_adds_counts_and_forget_takes_them_away(model):
 def test_the_scikit_learn_estimator_gives_the_same_model(model, keywords):
     features = FRAME.drop(columns="y")
     classifier = bn.BayesianNetworkClassifier(**keywords).fit(features, FRAME.y)
-    assert classifier.predict_proba(features) == approx(model.predict_proba(FRAME).to_numpy())
+    assert classifier.predict_proba(features) == pytest.approx(model.predict_proba(FRAME).to_numpy())
 
 
 def test_the_command_line_gives_the_same_model(model, keywords, run, tmp_path):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 from sklearn.metrics import mutual_info_score
 
 import bnclassify as bn
@@ -60,9 +59,9 @@ def test_information_is_scikit_learns_over_the_rows_that_have_both_features(seed
     expected = sum(
         kept.sum() * mutual_info_score(codes[a][kept], codes[b][kept]) for kept in groups if kept.any()
     )
-    assert dependence(columns)[a, b] == approx(expected, abs=1e-5)
+    assert dependence(columns)[a, b] == pytest.approx(expected, abs=1e-5)
     kept = codes[a] >= 0
-    assert relevance(columns)[a] == approx(
+    assert relevance(columns)[a] == pytest.approx(
         kept.sum() * mutual_info_score(codes[a][kept], labels[kept]), abs=1e-8
     )
 

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytest import approx
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
@@ -63,7 +62,7 @@ def test_a_tuned_row_is_the_weighted_levels_times_the_offsets(tmp_path, engine):
     # Under p: √0.8 to √0.2, or 2 to 1. Under q: 1 to 2/e.
     under_p, under_q = 2 / 3, 1 / (1 + 2 / math.e)
     model = loaded(tmp_path, TUNED)
-    assert model.query({"X": "a"}, engine=engine)["p"] == approx(under_p / (under_p + under_q))
+    assert model.query({"X": "a"}, engine=engine)["p"] == pytest.approx(under_p / (under_p + under_q))
 
 
 def test_the_verifier_works_tuned_tables_out_for_itself(tmp_path, monkeypatch):
@@ -101,8 +100,8 @@ def test_folding_back_gives_normalised_tables_with_the_same_posterior(seed, k):
     before = joint_of(network, logs)
     for tables in (Folding(network).fold(logs)[0], Folding(network).matched(logs)):
         after = joint_of(network, tables)
-        assert all(np.exp(table).sum(axis=-1) == approx(1) for table in tables.values())
-        assert after / after.sum(axis=0) == approx(before / before.sum(axis=0))
+        assert all(np.exp(table).sum(axis=-1) == pytest.approx(1) for table in tables.values())
+        assert after / after.sum(axis=0) == pytest.approx(before / before.sum(axis=0))
 
 
 def test_tuning_leaves_each_feature_distributed_as_it_was_counted():
@@ -110,7 +109,7 @@ def test_tuning_leaves_each_feature_distributed_as_it_was_counted():
     counted, tuned = (bn.fit(frame, "y", structure="tan", discriminative=wanted) for wanted in (False, True))
     for name in TREE:
         shares = [model.query(target=name, engine="compiled").to_series() for model in (counted, tuned)]
-        assert shares[1].tolist() == approx(shares[0].tolist(), abs=0.003)
+        assert shares[1].tolist() == pytest.approx(shares[0].tolist(), abs=0.003)
 
 
 @pytest.mark.parametrize("estimator", ["k2", "bdeu", {"name": "hierarchical", "strengths": [1, 2, 4]}])
@@ -122,7 +121,7 @@ def test_a_held_out_term_is_the_table_of_a_model_that_forgot_the_row(estimator):
     for row in range(5):
         cells = {name: model.states(name)[examples.codes[name][0, row]] for name in frame}
         without = bn.forget(model, pd.DataFrame([cells])).cpd("b")
-        assert np.exp(logs[:, row]) == approx([without.loc[(y, cells["a"]), cells["b"]] for y in "ab"])
+        assert np.exp(logs[:, row]) == pytest.approx([without.loc[(y, cells["a"]), cells["b"]] for y in "ab"])
 
 
 def test_the_weights_are_those_of_scikit_learns_logistic_regression():
@@ -132,7 +131,7 @@ def test_the_weights_are_those_of_scikit_learns_logistic_regression():
     terms = np.stack([np.zeros_like(inputs), inputs], axis=1).astype(np.float32)
     found = regress(terms, examples.leaves, examples, np.zeros(3), 0.1 * np.eye(3)).coefficients
     theirs = LogisticRegression(C=0.1, fit_intercept=False).fit(inputs.T, examples.labels)
-    assert found == approx(theirs.coef_[0], abs=0.01)
+    assert found == pytest.approx(theirs.coef_[0], abs=0.01)
 
 
 @pytest.mark.parametrize("most_states", [2, 256])
@@ -144,7 +143,7 @@ def test_the_prior_is_the_same_by_rows_as_by_tables(monkeypatch, most_states):
     pulls = np.eye(50, dtype=np.float32)
     by_rows = covariance.Covariance(*arguments).times(pulls)
     monkeypatch.setattr(covariance, "_FEW_ROWS", 0)
-    assert covariance.Covariance(*arguments).times(pulls) == approx(by_rows, abs=1e-5)
+    assert covariance.Covariance(*arguments).times(pulls) == pytest.approx(by_rows, abs=1e-5)
 
 
 @pytest.mark.parametrize("estimator", ["mle", "k2", "hierarchical"])
@@ -152,7 +151,7 @@ def test_copies_of_a_feature_are_no_longer_counted_five_times(estimator):
     evidence = {f"x{copy}": 1 for copy in range(5)}
     assert bn.fit(echoes(), "y", estimator=estimator).query(evidence, engine="compiled")[1] > 0.99
     tuned = bn.fit(echoes(), "y", estimator=estimator, discriminative=True)
-    assert tuned.query(evidence, engine="compiled")[1] == approx(0.8, abs=0.03)
+    assert tuned.query(evidence, engine="compiled")[1] == pytest.approx(0.8, abs=0.03)
 
 
 def test_offsets_that_are_smooth_across_bins_follow_a_trend_from_few_rows():
@@ -174,21 +173,23 @@ def test_a_feature_that_is_mostly_missing_keeps_its_meaning_and_its_absence_has_
     frame = echoes(3000, copies=1)
     frame["x0"] = frame.x0.where(np.arange(3000) % 3 == 0)
     model = bn.fit(frame, "y", discriminative=True)
-    assert model.query({"x0": 1}, engine="compiled")[1] == approx(0.8, abs=0.06)
-    assert model.query(engine="compiled")[1] == approx(0.5, abs=0.03)
+    assert model.query({"x0": 1}, engine="compiled")[1] == pytest.approx(0.8, abs=0.06)
+    assert model.query(engine="compiled")[1] == pytest.approx(0.5, abs=0.03)
 
 
 def test_row_weights_count_as_that_many_rows():
     frame = pd.DataFrame({"y": [0, 0, 1, 1], "a": [0, 1, 0, 1], "b": [0, 1, 0, 1], "w": [900, 100, 300, 700]})
     model = bn.fit(frame, "y", weight="w", discriminative=True)
-    assert model.predict_proba(frame[:2])[1].tolist() == approx([300 / 1200, 700 / 800], abs=0.02)
+    assert model.predict_proba(frame[:2])[1].tolist() == pytest.approx([300 / 1200, 700 / 800], abs=0.02)
 
 
 def test_many_features_share_their_weights():
     frame = echoes(200, copies=320)
     model = bn.fit(frame, "y", discriminative=True)
     assert len({model._network.nodes[name].tuning.weights for name in model.features}) == 1
-    assert model.predict_proba(frame).max(axis=1).mean() == approx((frame.x0 == frame.y).mean(), abs=0.05)
+    assert model.predict_proba(frame).max(axis=1).mean() == pytest.approx(
+        (frame.x0 == frame.y).mean(), abs=0.05
+    )
 
 
 def test_a_zero_stays_a_zero():
@@ -218,13 +219,13 @@ def test_a_saved_model_that_is_given_other_rows_is_tuned_afresh(tmp_path):
 def test_a_hand_written_table_stays_and_the_others_make_up_for_it():
     written = {"x0": {"probabilities": {0: {0: 0.9, 1: 0.1}, 1: {0: 0.1, 1: 0.9}}}}
     model = bn.fit(echoes(copies=2), "y", nodes=written, discriminative=True)
-    assert model.cpd("x0").to_numpy() == approx(np.array([[0.9, 0.1], [0.1, 0.9]]))
-    assert model.query({"x0": 1, "x1": 1}, engine="compiled")[1] == approx(0.8, abs=0.03)
+    assert model.cpd("x0").to_numpy() == pytest.approx(np.array([[0.9, 0.1], [0.1, 0.9]]))
+    assert model.query({"x0": 1, "x1": 1}, engine="compiled")[1] == pytest.approx(0.8, abs=0.03)
 
 
 def test_a_label_with_parents_is_tuned_too():
     model = bn.fit(echoes(copies=3), "y", nodes={"y": {"parents": ["x0"]}}, discriminative=True)
-    assert model.query({"x0": 1, "x1": 1, "x2": 1}, engine="compiled")[1] == approx(0.8, abs=0.03)
+    assert model.query({"x0": 1, "x1": 1, "x2": 1}, engine="compiled")[1] == pytest.approx(0.8, abs=0.03)
 
 
 def test_a_table_that_cannot_be_tuned_is_named():
@@ -241,6 +242,6 @@ def test_a_table_that_cannot_be_tuned_is_named():
 @pytest.mark.parametrize("rows", ["p,a,u", "p,a,u p,b,v", "p,a,u q,a,u", "p,a, q,,v", "p,a,u q,b,v r,c,w"])
 def test_a_tiny_table_still_gives_a_model(rows, keywords):
     frame = table(rows)
-    assert bn.fit(frame, "C", **keywords).predict_proba(frame).sum(axis=1).tolist() == approx(
+    assert bn.fit(frame, "C", **keywords).predict_proba(frame).sum(axis=1).tolist() == pytest.approx(
         [1] * len(frame)
     )

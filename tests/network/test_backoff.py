@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 
 import bnclassify as bn
 from bnclassify.network.backoff import STRENGTHS, best_strengths
@@ -18,20 +17,22 @@ def test_each_level_backs_off_to_the_one_with_the_last_parent_left_out():
     # P(u) = (3 + 1) / (5 + 2) = 4/7; P(u | p) = (3 + 4/7) / 4 = 25/28; P(u | q) = (0 + 4/7) / 3 = 4/21.
     expected = [(2 + 3 * 25 / 28) / 5, (1 + 3 * 25 / 28) / 4, 3 * 4 / 21 / 4, 3 * 4 / 21 / 4]
     model = bn.fit(D, "C", nodes=CHAIN)
-    assert model.cpd("Y")["u"].tolist() == approx(expected)
-    assert model.to_pgmpy().get_cpds("Y").get_value(Y="u", C="p", X="b") == approx(expected[1])
+    assert model.cpd("Y")["u"].tolist() == pytest.approx(expected)
+    assert model.to_pgmpy().get_cpds("Y").get_value(Y="u", C="p", X="b") == pytest.approx(expected[1])
 
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_one_strength_serves_every_level(engine):
     # P(p) = 4/7, P(a) = 4/7, P(a | p) = (2 + 8/7) / 5 = 22/35, P(a | q) = (1 + 8/7) / 4 = 15/28.
     model = bn.fit(D, "C", estimator={"name": "hierarchical", "strengths": 2})
-    assert model.query({"X": "a"}, engine=engine)["p"] == approx(4 * 22 / 35 / (4 * 22 / 35 + 3 * 15 / 28))
+    assert model.query({"X": "a"}, engine=engine)["p"] == pytest.approx(
+        4 * 22 / 35 / (4 * 22 / 35 + 3 * 15 / 28)
+    )
 
 
 def test_a_setting_with_no_rows_gets_the_level_below():
     model = bn.fit(table("p,a,u p,a,u q,a,v q,b,v"), "C", nodes=CHAIN)
-    assert model.cpd("Y").loc[("p", "b"), "u"] == approx((2 + 1 / 2) / 3)
+    assert model.cpd("Y").loc[("p", "b"), "u"] == pytest.approx((2 + 1 / 2) / 3)
 
 
 def left_out_likelihood(rows, strengths):
@@ -54,7 +55,7 @@ def test_each_strength_is_the_best_when_rows_really_are_left_out(rows):
     chosen = best_strengths(counts)
     for depth in range(3):
         best = max(left_out_likelihood(rows, [*chosen[:depth], strength]) for strength in STRENGTHS)
-        assert left_out_likelihood(rows, chosen[: depth + 1]) == approx(best, abs=1e-8)
+        assert left_out_likelihood(rows, chosen[: depth + 1]) == pytest.approx(best, abs=1e-8)
 
 
 def test_a_parent_that_matters_gets_little_smoothing_and_one_that_does_not_gets_much():

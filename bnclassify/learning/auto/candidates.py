@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from bnclassify.learning.auto.cuts import Cuts
+from bnclassify.learning.auto.holdout import search_weights
 from bnclassify.learning.auto.interactions import interactions
 from bnclassify.learning.bins import edges_after
-from bnclassify.learning.counting import counted_nodes
+from bnclassify.learning.counting import blank, counted_nodes
 from bnclassify.learning.strengths import with_strengths
 from bnclassify.learning.structures.graphs import Choices, k_tree
 from bnclassify.learning.structures.information import dependence, relevance
 from bnclassify.learning.structures.parents import columns_of, given_edges, members, named, with_parents
 from bnclassify.learning.tuning.examples import Examples, examples_of
 from bnclassify.learning.tuning.tune import Trial
-from bnclassify.network.arrays import Floats, Integers
+from bnclassify.network.arrays import Flags, Floats, Integers
 from bnclassify.network.definition.spec import Definition
+from bnclassify.network.names import plural
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.network.nodes.binned import interval_names
@@ -37,17 +40,36 @@ class Plan:
     bins: int
     by_mistakes: bool = False  # parents by what naive Bayes gets wrong, and not by conditional information
     tune: bool = True
+    telling_only: bool = False  # a numeric feature with no sign of mattering gets one bin, and so no say
 
 
 # Simplest first.
-PLANS = (Plan(0, 5, tune=False), Plan(0, 16), Plan(1, MOST_BINS), Plan(2, 12, by_mistakes=True), Plan(4, 8))
-COUNTED_PLANS = (Plan(0, 5), Plan(0, 10), Plan(1, 5), Plan(1, 10), Plan(2, 5), Plan(2, 8), Plan(4, 5))
+PLANS = (
+    Plan(0, 5, tune=False),
+    Plan(0, 16, telling_only=True),
+    Plan(0, 16),
+    Plan(1, MOST_BINS),
+    Plan(2, 12, by_mistakes=True),
+    Plan(4, 8),
+)
+COUNTED_PLANS = (
+    Plan(0, 5, telling_only=True),
+    Plan(0, 5),
+    Plan(0, 10),
+    Plan(1, 5),
+    Plan(1, 10),
+    Plan(2, 5),
+    Plan(2, 8),
+    Plan(4, 5),
+)
 
 
-def with_cuts(network: Network, cuts: Mapping[str, list[tuple[float, float]]], bins: int) -> Network:
+def with_cuts(network: Network, cuts: Mapping[str, Cuts], bins: int, telling_only: bool = False) -> Network:
     """The network with the first `bins` - 1 cuts of each of these nodes as its edges. Its counts are stale."""
     nodes = []
-    for name, ranked in cuts.items():
+    for name, found in cuts.items():
+        # Among many features, one will beat chance by about the logarithm of their number.
+        ranked = [] if telling_only and found.evidence < np.log(len(cuts)) else found.ranked
         sides = np.array(sorted(ranked[: bins - 1])).reshape(-1)
         edges, node = edges_after(sides, np.arange(0, len(sides), 2)), network.nodes[name]
         assert isinstance(node, Binned)
@@ -58,10 +80,11 @@ def with_cuts(network: Network, cuts: Mapping[str, list[tuple[float, float]]], b
 @dataclass(eq=False)
 class Candidates:
     finest: Network  # with every cut, and the parents as written
-    cuts: Mapping[str, list[tuple[float, float]]]
+    cuts: Mapping[str, Cuts]
     definition: Definition
     observed: Mapping[str, Any]  # coded by `finest`
     weights: Floats | None
+    held_back: Flags | None
 
     def trials(self, plans: tuple[Plan, ...]) -> Iterator[tuple[Plan, str, Trial] | None]:
         """A name and a trial for each plan; None for one that comes to the same as an earlier one."""
@@ -70,7 +93,7 @@ class Candidates:
             bins = min(
                 plan.bins, max(int((self._most_cells + 0.5) ** (1 / min(plan.k + 1, 3))), _FEWEST_BINS)
             )
-            network = with_cuts(self.finest, self.cuts, bins)
+            network = with_cuts(self.finest, self.cuts, bins, plan.telling_only)
             codes = self._coarser(network, self.observed)
             scores = None
             if plan.by_mistakes and naive is not None and naive.can_tune and len(self._joined) > 1:
@@ -89,22 +112,28 @@ class Candidates:
     def _name(self, network: Network, plan: Plan) -> str:
         free = (name for number, name in enumerate(self._joined) if number not in self._given[0])
         k = max((len(network.nodes[name].parents) - 1 for name in free), default=0)
-        bins = max(network.shape(self.cuts), default=0)
+        sizes = network.shape(self.cuts)
+        bins, idle = max(sizes, default=0), sizes.count(1) - self.finest.shape(self.cuts).count(1)
         by = "by mistakes" if plan.by_mistakes else "by information"
-        return (f"kdb, k={k} {by}" if k else "naive_bayes") + (f", up to {bins} bins" if bins > 1 else "")
+        parts = [f"kdb, k={k} {by}" if k else "naive_bayes"]
+        parts += [f"up to {bins} bins"] * (bins > 1) + [f"{plural(idle, 'feature')} unused"] * (idle > 0)
+        return ", ".join(parts)
 
     def _counted(
         self, network: Network, observed: Mapping[str, Any], k: int, scores: Floats | None
     ) -> Network:
         parents = {}
         if k and len(self._joined) > 1:
-            columns = columns_of(network, self._joined, observed, self.weights)
+            columns = columns_of(network, self._joined, observed, self._search_weights)
             scores = dependence(columns, penalised=True) if scores is None else scores
             worthwhile = np.where(scores > 0, scores, -np.inf)
             choices = Choices(worthwhile, relevance(columns), columns.sizes, self._most_cells, *self._given)
             parents = named(network, self._joined, choices, k_tree(choices, k))
         network = with_parents(network, parents)
-        return with_strengths(network.with_nodes(counted_nodes(network, observed, self.weights)))
+        network = with_strengths(network.with_nodes(counted_nodes(network, observed, self._search_weights)))
+        if self.held_back is None:
+            return network
+        return network.with_nodes(counted_nodes(blank(network), observed, self.weights))
 
     def _coarser(self, network: Network, codes: Mapping[str, Any]) -> dict[str, Any]:
         """Codes of the finest bins as codes of this network's, each of which is a run of them."""
@@ -122,12 +151,18 @@ class Candidates:
         """Missing cells are drawn once for all. A candidate that drew its own would find them easy to predict."""
         has_gaps = any((self.observed[name] < 0).any() for name in self._joined)
         network = self._counted(self.finest, self.observed, int(has_gaps), None)
-        return examples_of(network, self.observed, self.weights)
+        return examples_of(network, self.observed, self.weights, self.held_back)
+
+    @cached_property
+    def _search_weights(self) -> Floats | None:
+        return search_weights(self.weights, self.held_back)
 
     @cached_property
     def _joined(self) -> list[str]:
         names = [name for name in members(self.finest, self.observed) if self.finest.shape([name])[0] > 1]
-        scores = relevance(columns_of(self.finest, names, self.observed, self.weights), penalised=True)
+        scores = relevance(
+            columns_of(self.finest, names, self.observed, self._search_weights), penalised=True
+        )
         return [names[number] for number in np.sort(np.argsort(-scores, kind="stable")[:_MOST_JOINED])]
 
     @cached_property

@@ -7,7 +7,8 @@ import numpy as np
 
 from bnclassify.data.encoding import encode
 from bnclassify.learning.auto.candidates import COUNTED_PLANS, MOST_BINS, PLANS, Candidates, with_cuts
-from bnclassify.learning.auto.cuts import ranked_cuts
+from bnclassify.learning.auto.cuts import Cuts, ranked_cuts
+from bnclassify.learning.auto.holdout import held_back, search_weights
 from bnclassify.learning.counting import blank, observe
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.structures.parents import with_parents
@@ -35,7 +36,7 @@ def chosen_network(template: Network, definition: Definition, rows: TrainingRows
         return template
     cuts = _cuts(template, definition, rows)
     finest, observed = observe(blank(with_cuts(template, cuts, MOST_BINS)), rows, rows.sample)
-    candidates = Candidates(finest, cuts, definition, observed, rows.weights(rows.sample))
+    candidates = Candidates(finest, cuts, definition, observed, rows.weights(rows.sample), held_back(rows))
     plans = COUNTED_PLANS if definition.discriminative is False else PLANS
     results: dict[str, _Result] = {}
     for plan, name, trial in filter(None, track(candidates.trials(plans), "Comparing models", len(plans))):
@@ -46,6 +47,10 @@ def chosen_network(template: Network, definition: Definition, rows: TrainingRows
     selection = select({name: result.losses for name, result in results.items()}, trial.judged.weights)
     chosen = results[selection.chosen].network
     binned = template.with_nodes(chosen.nodes[name] for name in cuts)
+    if candidates.held_back is not None:  # the strengths that those rows judged, since they will judge again
+        binned = binned.with_nodes(
+            replace(node, estimator=chosen.tabular(name).estimator) for name, node in binned.variables.items()
+        )
     parents = {name: node.parents for name, node in chosen.nodes.items()}
     return replace(with_parents(binned, parents), selection=selection)
 
@@ -69,24 +74,20 @@ def select(losses: Mapping[str, Floats], weights: Floats) -> Selection:
     return Selection(chosen, reason, {name: round(mean, 4) + 0.0 for name, mean in means.items()})
 
 
-def _cuts(
-    template: Network, definition: Definition, rows: TrainingRows
-) -> dict[str, list[tuple[float, float]]]:
+def _cuts(template: Network, definition: Definition, rows: TrainingRows) -> dict[str, Cuts]:
     """The ranked cuts of each binned feature whose bins the user left open."""
     assert template.label is not None
-    sample, weights = rows.sample, rows.weights(rows.sample)
+    sample, weights = rows.sample, search_weights(rows.weights(rows.sample), held_back(rows))
     label = observe(template, rows, sample)[0].nodes[template.label]
     labels = encode(label, sample[rows.columns[template.label]]).values
     settled = {
         name for name, spec in definition.nodes.items() if spec.edges is not None or spec.bins is not None
     }
+    names = [
+        name for name in template.features if isinstance(template.nodes[name], Binned) and name not in settled
+    ]
+    weights = np.ones(len(labels)) if weights is None else weights
     return {
-        name: ranked_cuts(
-            sample[rows.columns[name]].numbers.values,
-            labels,
-            np.ones(len(labels)) if weights is None else weights,
-            MOST_BINS - 1,
-        )
-        for name in template.features
-        if isinstance(template.nodes[name], Binned) and name not in settled
+        name: ranked_cuts(sample[rows.columns[name]].numbers.values, labels, weights, MOST_BINS - 1)
+        for name in names
     }

@@ -1,6 +1,7 @@
 """Cut points in order of worth, so that the first few of one list make coarser bins."""
 
 import heapq
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,8 +11,14 @@ _MOST_PLACES = 2048  # where a cut may fall
 _BALANCE = 30.0  # halving all the rows is worth as much as this many rows' labels made certain
 
 
-def ranked_cuts(numbers: Floats, labels: Integers, weights: Floats, most: int) -> list[tuple[float, float]]:
-    """The two values on either side of each cut.
+@dataclass(frozen=True)
+class Cuts:
+    ranked: list[tuple[float, float]]  # the two values on either side of each cut
+    evidence: float  # what the best single cut tells about the label beyond chance, in nats
+
+
+def ranked_cuts(numbers: Floats, labels: Integers, weights: Floats, most: int) -> Cuts:
+    """Up to `most` cuts.
 
     An interval is cut where that tells most about the label, if it tells more than chance would; else in half.
     The halves cost a tuned table little, since its offsets are smooth, and they let it follow a gradual trend.
@@ -19,7 +26,7 @@ def ranked_cuts(numbers: Floats, labels: Integers, weights: Floats, most: int) -
     usable = ~np.isnan(numbers) & (labels >= 0) & (weights > 0)
     values, positions = np.unique(numbers[usable], return_inverse=True)
     if len(values) < 2:
-        return []
+        return Cuts([], -np.inf)
     stride = -(-len(values) // _MOST_PLACES)
     places, classes = -(-len(values) // stride), int(labels.max()) + 1
     counts = np.bincount(positions // stride * classes + labels[usable], weights[usable], places * classes)
@@ -33,23 +40,33 @@ def ranked_cuts(numbers: Floats, labels: Integers, weights: Floats, most: int) -
         for low, high in ((start, place), (place, stop)):
             if high - low > 1:
                 heapq.heappush(waiting, _best_cut(below, low, high))
-    return cuts
+    return Cuts(cuts, float(_beyond_chance(below).max()))
 
 
 def _best_cut(below: Floats, start: int, stop: int) -> tuple[float, int, int, int]:
     """Minus the cut's worth, then the interval's start, the cut and the interval's end."""
-    whole, left = below[stop] - below[start], below[start + 1 : stop] - below[start]
-    right = whole - left
-    gain = _entropy(whole) - _entropy(left) - _entropy(right)
-    balance = _BALANCE * _entropy(np.stack([left.sum(axis=1), right.sum(axis=1)], axis=1)) / below[-1].sum()
+    within = below[start : stop + 1] - below[start]
+    rows = within.sum(axis=1)
+    worth = _BALANCE * _entropy(np.stack([rows[1:-1], rows[-1] - rows[1:-1]], axis=1)) / below[-1].sum()
+    gain = _beyond_chance(within)
     best = int(np.argmax(gain))
-    if gain[best] > np.log1p(whole.sum()) + 1.1 * np.count_nonzero(whole):
-        return -float(gain[best] + balance[best]), start, start + 1 + best, stop
-    best = int(np.argmax(balance))
-    return -float(balance[best]), start, start + 1 + best, stop
+    if gain[best] > 0:
+        return -float(gain[best] + _chance(within[-1]) + worth[best]), start, start + 1 + best, stop
+    best = int(np.argmax(worth))
+    return -float(worth[best]), start, start + 1 + best, stop
+
+
+def _beyond_chance(below: Floats) -> Floats:
+    """What each cut of these rows tells about the label, less what the best cut of noise would."""
+    whole, left = below[-1], below[1:-1]
+    return _entropy(whole) - _entropy(left) - _entropy(whole - left) - _chance(whole)
+
+
+def _chance(counts: Floats) -> float:
+    return float(np.log1p(counts.sum()) + 1.1 * np.count_nonzero(counts))
 
 
 def _entropy(counts: Floats) -> Floats:
     """Rows × the entropy of each row of counts, in nats."""
     seen = np.maximum(counts, 1e-300)
-    return -(seen * np.log(seen / seen.sum(axis=-1, keepdims=True))).sum(axis=-1)
+    return -(seen * (np.log(seen) - np.log(seen.sum(axis=-1, keepdims=True)))).sum(axis=-1)

@@ -18,7 +18,7 @@ def interactions(naive: Trial, names: Sequence[str]) -> Floats:
     examples = naive.examples
     shares = softmax((naive.offsets.held_out + naive.fixed).astype(np.float32))
     residuals = (np.arange(len(shares))[:, None] == examples.labels) - shares
-    weights = (examples.weights / examples.weights.mean()).astype(np.float32)
+    weights = (examples.search_weights / examples.weights.mean()).astype(np.float32)
     kernels = kernels_of(naive.network, names, examples)
     bases = [
         _effects(kernels[name], examples.codes[name][0], isinstance(naive.network.nodes[name], Binned))

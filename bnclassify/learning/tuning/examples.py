@@ -15,6 +15,7 @@ from bnclassify.network.nodes import Leaf
 
 _MOST_ROWS, _MOST_SCORES = 100_000, 2_000_000  # a score is one row under one label state
 _FEW_ROWS = 1500  # up to here five folds, and then three
+_MOST_WEIGHT = 1e6  # in all: any more would leave the priors too weak to keep the tuned numbers moderate
 _BLOCK = 4096
 
 
@@ -29,6 +30,17 @@ class Examples:
     units: Floats  # what leaving the row out takes from a count
     folds: Integers
     leaves: Floats  # leaves[label state, row]: the log likelihood of the gaussian and text nodes
+    held_back: int = 0  # so many of the first rows took no part in choosing bins, parents and strengths
+
+    @property
+    def search_weights(self) -> Floats:
+        """The weights for choosing anything that the judges will then score."""
+        return self.weights * (np.arange(len(self.weights)) >= self.held_back)
+
+    @property
+    def judges(self) -> int:
+        """How many of the first rows may say how good a choice is."""
+        return self.held_back or len(self.labels)
 
     def first(self, count: int) -> Examples:
         return Examples(
@@ -42,7 +54,9 @@ class Examples:
         )
 
 
-def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Examples:
+def examples_of(
+    network: Network, observed: Mapping[str, Any], weights: Floats | None, held_back: Flags | None = None
+) -> Examples:
     """`network` has counted the rows, of which `observed` holds each node's codes or readings."""
     assert network.label is not None
     random = np.random.default_rng(0)
@@ -50,11 +64,14 @@ def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats |
     weights = np.ones(len(labels)) if weights is None else weights
     most = max(min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label])[0], 1)), 1)
     rows = random.permutation(np.flatnonzero((labels >= 0) & (weights > 0)))[:most]
+    if held_back is not None:
+        rows = rows[np.argsort(~held_back[rows], kind="stable")]
     # A row of weight 3 is three rows, which may fall in different folds.
     repeats = np.maximum(np.round(weights[rows]), 1)
     fold_count = 5 if repeats.sum() <= _FEW_ROWS else 3
     copies = np.minimum(repeats, fold_count).astype(np.intp)
     shares, units = np.repeat(weights[rows] / copies, copies), np.repeat(weights[rows] / repeats, copies)
+    shares *= min(_MOST_WEIGHT / max(shares.sum(), 1), 1)
     rows = np.repeat(rows, copies)
     folds = np.empty(len(rows), dtype=np.intp)
     folds[np.argsort(labels[rows], kind="stable")] = np.arange(len(rows)) % fold_count
@@ -63,7 +80,16 @@ def examples_of(network: Network, observed: Mapping[str, Any], weights: Floats |
     present = {name: values >= 0 for name, values in codes.items()}
     codes = completed(network, codes, random)
     leaves = _leaf_scores(network, observed, rows, codes)
-    return Examples(codes, present, labels[rows].astype(np.intp), shares, units, folds, leaves)
+    return Examples(
+        codes,
+        present,
+        labels[rows].astype(np.intp),
+        shares,
+        units,
+        folds,
+        leaves,
+        0 if held_back is None else int(held_back[rows].sum()),
+    )
 
 
 def _leaf_scores(

@@ -46,7 +46,9 @@ class Kernel:
 
 def kernels_of(network: Network, names: Sequence[str], examples: Examples) -> dict[str, Kernel]:
     codes = [np.where(examples.present[name], examples.codes[name][0], -1) for name in names]
-    columns = Columns(codes, network.shape(names), examples.labels, len(examples.leaves), examples.weights)
+    columns = Columns(
+        codes, network.shape(names), examples.labels, len(examples.leaves), examples.search_weights
+    )
     scales = (np.maximum(relevance(columns, penalised=True), 0) + 1) ** _RELEVANCE_POWER
     return {
         name: _kernel(network.variables[name], examples, float(scale / scales.mean()))

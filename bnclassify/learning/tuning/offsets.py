@@ -14,6 +14,7 @@ from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.regression import Singles, row_losses, softmax
 from bnclassify.network.arrays import Floats, align
 from bnclassify.network.network import Network
+from bnclassify.progress import track
 
 _PENALTIES = tuple(4.0**-power for power in range(8))
 _STEPS = 8  # for each penalty, starting from the answer to the one before
@@ -39,12 +40,15 @@ def fit_offsets(network: Network, tuned: Sequence[str], examples: Examples, fixe
     totals = np.bincount(examples.labels, examples.weights, len(fixed)) + examples.units.mean() / 2
     prior = np.log(totals / totals.sum())
     descent = _Descent(covariance, examples, (fixed + prior[:, None]).astype(np.float32))
-    rows, least = np.arange(len(examples.labels)), np.inf
-    for penalty in _PENALTIES:
+    rows, judges, least = np.arange(len(examples.labels)), slice(examples.judges), np.inf
+    for penalty in track(_PENALTIES, "Tuning the tables"):
         descent.run(penalty)
         scores = (descent.scores[examples.folds, :, rows].T + prior[:, None]).astype(np.float32, order="C")
         loss = min(
-            np.average(row_losses(factor * scores + fixed, examples.labels), weights=examples.weights)
+            np.average(
+                row_losses((factor * scores + fixed)[:, judges], examples.labels[judges]),
+                weights=examples.weights[judges],
+            )
             for factor in _SHARPENINGS
         )
         if loss < least:

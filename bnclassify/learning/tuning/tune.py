@@ -11,16 +11,16 @@ from bnclassify.errors import warn
 from bnclassify.learning.tuning.examples import Examples, examples_of
 from bnclassify.learning.tuning.folding import Folding
 from bnclassify.learning.tuning.offsets import Offsets, fit_offsets
-from bnclassify.learning.tuning.regression import Regression, regress, row_losses
+from bnclassify.learning.tuning.regression import Regression, Singles, regress, row_losses
 from bnclassify.learning.tuning.terms import held_out_logs
-from bnclassify.network.arrays import Floats, log_sum_exp
+from bnclassify.network.arrays import Flags, Floats, log_sum_exp
 from bnclassify.network.names import listing
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.tuning import LARGEST, Tuning, weighted_logs
-from bnclassify.progress import track
 
 _DECIMALS = 3
+_LOWEST_LOG = -200.0  # of a tuned probability, which must not round to zero
 _JUDGED_SCORES, _FEWEST_JUDGED = 50_000, 1000  # a few hundred weights need no more rows than this
 _MOST_TERMS, _MOST_VALUES = 300, 30_000_000  # past either, the features share one weight for each level
 # The prior on the weights: their means, how far they move together, and how far each moves alone.
@@ -30,9 +30,11 @@ _SHARED_VARIANCE, _OWN_VARIANCE = 0.1, 0.02
 Term = tuple[str | None, int]  # a node, or None for all the features, and a number of parents
 
 
-def tune(network: Network, observed: Mapping[str, Any], weights: Floats | None) -> Network:
+def tune(
+    network: Network, observed: Mapping[str, Any], weights: Floats | None, held_back: Flags | None
+) -> Network:
     """The counted network with its tables tuned on these rows, which are among those that it counted."""
-    trial = Trial(network, examples_of(network, observed, weights))
+    trial = Trial(network, examples_of(network, observed, weights, held_back))
     if (
         not trial.folding.tuned
         and network.label is not None
@@ -55,21 +57,22 @@ class Trial:
     def __init__(self, network: Network, examples: Examples) -> None:
         assert network.label is not None
         self.network, self._label, self.examples = network, network.label, examples
-        self.judged = examples.first(max(_JUDGED_SCORES // max(len(examples.leaves), 1), _FEWEST_JUDGED))
+        enough = max(_JUDGED_SCORES // max(len(examples.leaves), 1), _FEWEST_JUDGED)
+        self.judged = examples.first(min(enough, examples.judges))
         self.folding = Folding(network)
-        self._voters = [
+        voters = [
             node
             for node in network.variables.values()
             if self._label in (*node.parents, node.name) and node.probabilities.size
         ]
         tuned = set(self.folding.tuned)
-        self.untuned = [node.name for node in self._voters if node.name not in tuned]
+        self.untuned = [node.name for node in voters if node.name not in tuned]
         self.can_tune = bool(tuned) and len(examples.leaves) > 1 and len(examples.labels) > 1
 
     def counted_losses(self) -> Floats:
         """The log loss of each judged row under the tables as counted."""
-        logs = (held_out_logs(node, self._label, self.judged)[-1] for node in self._voters)
-        return row_losses(sum(logs, self.judged.leaves), self.judged.labels)
+        fixed = self.fixed[:, : len(self.judged.labels)]
+        return row_losses(self._counted_terms.sum(axis=0, dtype=float) + fixed, self.judged.labels)
 
     def tuned_losses(self) -> Floats:
         return self._regression.losses
@@ -87,8 +90,6 @@ class Trial:
         return fit_offsets(self.network, self.folding.tuned, self.examples, self.fixed)
 
     def tuned_network(self) -> Network:
-        for stage in track(("offsets", "_regression"), "Tuning the tables", 2):
-            getattr(self, stage)
         nodes = [self.network.variables[name] for name in self.folding.tuned]
         weights = {node.name: self._weights(node) for node in nodes}
         tempered = {node.name: weighted_logs(node.levels, weights[node.name]) for node in nodes}
@@ -119,10 +120,9 @@ class Trial:
         return {term: position for position, term in enumerate(dict.fromkeys(self._terms.values()))}
 
     @cached_property
-    def _regression(self) -> Regression:
-        """A term is what one more parent adds to a node's log table. The last term is the offsets."""
-        rows = len(self.judged.labels)
-        terms = np.zeros((len(self._positions) + 1, *self.judged.leaves.shape), dtype=np.float32)
+    def _counted_terms(self) -> Singles:
+        """terms[term, label state, judged row]: what one more parent adds to a node's log table."""
+        terms = np.zeros((len(self._positions), *self.judged.leaves.shape), dtype=np.float32)
         for name in self.folding.tuned:
             logs = held_out_logs(self.network.variables[name], self._label, self.judged)
             for depth, level in enumerate(logs):
@@ -130,7 +130,13 @@ class Trial:
                     terms[self._positions[self._terms[name, depth]]] += level - (
                         logs[depth - 1] if depth else 0
                     )
-        terms[-1] = self.offsets.held_out[:, :rows]
+        return terms
+
+    @cached_property
+    def _regression(self) -> Regression:
+        """A coefficient for each counted term, and a last one for the offsets."""
+        rows = len(self.judged.labels)
+        terms = np.concatenate([self._counted_terms, self.offsets.held_out[None, :, :rows]])
         groups = np.array([-1 if name == self._label else depth for name, depth in self._positions] + [-2])
         mean = np.select([groups == -2, groups == -1], [_OFFSETS_MEAN, _LABEL_MEAN], _FEATURE_MEAN)
         covariance = _SHARED_VARIANCE * (groups[:, None] == groups) + _OWN_VARIANCE * np.eye(len(groups))
@@ -148,7 +154,11 @@ class Trial:
 def _offsets(table: Floats, tempered: Floats) -> Floats:
     """The log ratio of a finished table to the one that the weights alone give, so that 0 is neutral."""
     plain = tempered - log_sum_exp(tempered, -1)[..., None]
-    return _rounded(np.subtract(table, plain, out=np.zeros(table.shape), where=np.isfinite(plain)))
+    return _rounded(
+        np.subtract(
+            np.maximum(table, _LOWEST_LOG), plain, out=np.zeros(table.shape), where=np.isfinite(plain)
+        )
+    )
 
 
 def _rounded(values: Floats) -> Floats:
