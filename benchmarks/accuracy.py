@@ -68,7 +68,11 @@ def random_forest(train):
 def lightgbm(train):
     from lightgbm import LGBMClassifier
 
-    return peer(LGBMClassifier(reg_lambda=1, n_jobs=1, verbose=-1), train, lambda features: features)
+    def renamed(features):
+        """LightGBM refuses some punctuation in a column's name."""
+        return features.set_axis([f"x{number}" for number in range(features.shape[1])], axis=1)
+
+    return peer(LGBMClassifier(reg_lambda=1, n_jobs=1, verbose=-1), train, renamed)
 
 
 hierarchical = partial(ours, estimator="hierarchical")
