@@ -11,7 +11,7 @@ import typer
 import bnclassify
 from bnclassify.cli import asking, explaining, learning, shipping
 from bnclassify.cli.printing import complain, prepare_streams, show_warning
-from bnclassify.cli.progress_bars import progress_bars
+from bnclassify.cli.progress_bars import showing_progress
 from bnclassify.errors import DataWarning, Error
 
 COMMANDS = {
@@ -55,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 when verification fails, and 2 on bad input."""
     prepare_streams()
     try:
-        with warnings.catch_warnings(), progress_bars():
+        with warnings.catch_warnings(), showing_progress():
             warnings.simplefilter("always", DataWarning)
             warnings.showwarning = show_warning
             app(arguments, prog_name="bnclassify")

@@ -50,7 +50,7 @@ class _Bars:
 
 
 @contextmanager
-def progress_bars() -> Iterator[None]:
+def showing_progress() -> Iterator[None]:
     bars = _Bars()
     try:
         with reporting(bars if sys.stderr.isatty() else None):

@@ -27,6 +27,8 @@ def parse_yaml(text: str, source: str) -> Entry:
     try:
         return _Builder(source).build(loader.get_event)
     except yaml.YAMLError as error:
+        if "nesting depth" in str(error):  # the parser's own limit, which it can meet while looking ahead
+            raise LimitError(f"{source}: nested past the limit of {limits.NESTING_LEVELS} levels.") from None
         raise DefinitionError(_describe(error, text, source)) from None
     finally:
         loader.dispose()
@@ -52,6 +54,7 @@ class _Builder:
 
     def __init__(self, source: str) -> None:
         self._source = source
+        self._merge_keys: set[Entry] = set()
         self._anchors: dict[str, tuple[Entry, int, int]] = {}  # each with its values and its levels
 
     def build(self, next_event: Any) -> Entry:
@@ -63,6 +66,8 @@ class _Builder:
             if kind is yaml.ScalarEvent:
                 values += 1
                 items.append(Entry(event.value if event.value or event.style else None, line))
+                if event.value == "<<" and not event.style:
+                    self._merge_keys.add(items[-1])
                 if event.anchor is not None or event.tag is not None:
                     self._note(event, items[-1], 1, 0)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -108,7 +113,9 @@ class _Builder:
         """A merge key (`<<: *base`) brings the keys that the mapping does not have itself."""
         pairs = Pairs(zip(items[::2], items[1::2], strict=True))
         merges = [
-            pair for pair in pairs if pair[0].value == "<<" and not isinstance(pair[1].value, str | None)
+            pair
+            for pair in pairs
+            if pair[0] in self._merge_keys and not isinstance(pair[1].value, str | None)
         ]
         for merge in merges:
             bases: Any = merge[1].value if merge[1].is_list else [merge[1]]

@@ -1,7 +1,7 @@
 """States that come from the data: how rows add them, and how they are put in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -80,8 +80,8 @@ def grown(network: Network, states: Mapping[str, Sequence[str]]) -> Network:
     return network.with_states(changed)
 
 
-def settled(network: Network) -> Network:
-    """Drop the undeclared states that no table counts, and a `dtype` that the states have outgrown."""
+def empty_states(network: Network) -> set[tuple[str, str]]:
+    """The undeclared states that no table has a count for, each with its node."""
     used = {
         name: np.zeros(len(node.states), dtype=bool)
         for name, node in network.nodes.items()
@@ -92,9 +92,18 @@ def settled(network: Network) -> Network:
         for axis, member in enumerate((*node.parents, name)):
             if member in used and counts is not None:
                 used[member] |= counts.any(axis=tuple(other for other in range(counts.ndim) if other != axis))
-    network = network.with_states(
-        {name: _kept(network.tabular(name).states, flags) for name, flags in used.items()}
+    return {(name, network.tabular(name).states[at]) for name in used for at in np.flatnonzero(~used[name])}
+
+
+def without_states(network: Network, gone: Set[tuple[str, str]]) -> Network:
+    states = {name: network.tabular(name).states for name, _ in gone}
+    return network.with_states(
+        {name: _kept(own, ((name, state) not in gone for state in own)) for name, own in states.items()}
     )
+
+
+def settled(network: Network) -> Network:
+    """Drop a `dtype` that the states have outgrown."""
     return network.with_nodes(
         replace(node, dtype=None) for node in network.variables.values() if not _fits(node)
     )

@@ -1,0 +1,68 @@
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+import bnclassify as bn
+from tests.examples import D, assert_same_tables, mixed_table
+
+X, Y = D[["X", "Y"]], D["C"]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("structure", ["naive_bayes", "tan"])
+def test_it_passes_every_check_of_scikit_learn(structure):
+    results = check_estimator(bn.BayesianNetworkClassifier(structure=structure), on_fail=None, on_skip=None)
+    assert len(results) > 50
+    assert {found["check_name"]: found["exception"] for found in results if found["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, np.array, lambda rows: rows.to_numpy().tolist()])
+def test_frames_arrays_and_lists_give_the_posterior_by_hand(convert):
+    classifier = bn.BayesianNetworkClassifier().fit(convert(X), Y)
+    asked = convert(pd.DataFrame({"X": ["a"], "Y": [None]}, dtype=object))
+    assert classifier.predict_proba(asked)[0] == approx([8 / 13, 5 / 13])
+    assert classifier.predict(asked).tolist() == ["p"]
+
+
+def test_columns_are_matched_by_name_and_the_input_is_left_alone():
+    rows = X.copy()
+    classifier = bn.BayesianNetworkClassifier().fit(rows, Y)
+    assert classifier.predict(rows[["Y", "X"]]).tolist() == list("pppqq")
+    assert rows.equals(X)
+    assert classifier.model_.label == "C"
+
+
+def test_partial_fit_equals_one_fit():
+    classifier = bn.BayesianNetworkClassifier().partial_fit(X[3:], Y[3:]).partial_fit(X[:3], Y[:3])
+    assert classifier.classes_.tolist() == ["p", "q"]
+    assert_same_tables(classifier.model_, bn.fit(D, "C"))
+    declared = bn.BayesianNetworkClassifier(estimator="mle").partial_fit(X[:3], Y[:3], classes=["q", "p"])
+    assert declared.predict_proba(X[:1]).tolist() == [[1, 0]]
+
+
+def test_sample_weight_counts_rows():
+    classifier = bn.BayesianNetworkClassifier(estimator="mle").fit(X, Y, sample_weight=[1, 1, 0, 3, 3])
+    assert classifier.model_.query()["p"] == approx(2 / 8)
+    assert classifier.partial_fit(X, Y).model_.query()["p"] == approx(5 / 13)
+
+
+@pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
+def test_it_works_in_a_pipeline_a_grid_search_and_a_calibrator():
+    rows = mixed_table().astype({"flag": object})
+    features, labels = rows.drop(columns="y"), rows["y"]
+    chosen = make_column_transformer(("passthrough", ["colour", "size", "note"])).set_output(
+        transform="pandas"
+    )
+    grid = {"bayesiannetworkclassifier__structure": ["naive_bayes", "tan"]}
+    search = GridSearchCV(
+        make_pipeline(chosen, bn.BayesianNetworkClassifier()), grid, cv=3, error_score="raise"
+    )
+    assert search.fit(features, labels).best_score_ > 0.8
+    calibrated = CalibratedClassifierCV(bn.BayesianNetworkClassifier(), cv=3).fit(features, labels)
+    assert calibrated.score(features, labels) > 0.8
