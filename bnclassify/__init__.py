@@ -20,6 +20,8 @@ _HOMES = {
     "evaluate": "analysis.evaluation",
     "cross_validate": "cross_validation",
     "BayesianNetworkClassifier": "classifier",
+    "to_sql": "formats.sql",
+    "spark": "spark",
     "draw": "visual.drawing",
     "explore": "visual.explorer.page",
     "explain": "analysis.explanation",
@@ -37,6 +39,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from bnclassify import spark as spark
     from bnclassify.analysis.decision import decide as decide
     from bnclassify.analysis.evaluation import evaluate as evaluate
     from bnclassify.analysis.explanation import explain as explain
@@ -54,6 +57,7 @@ if TYPE_CHECKING:
     from bnclassify.formats.model_files import load as load
     from bnclassify.formats.model_files import save as save
     from bnclassify.formats.pgmpy_import import from_pgmpy as from_pgmpy
+    from bnclassify.formats.sql import to_sql as to_sql
     from bnclassify.learning.continuing import forget as forget
     from bnclassify.learning.continuing import merge as merge
     from bnclassify.learning.continuing import update as update

@@ -27,6 +27,7 @@ COMMANDS = {
     "explain": explaining.explain,
     "explore": explaining.explore,
     "convert": shipping.convert,
+    "sql": shipping.sql,
 }
 
 app = typer.Typer(

@@ -16,7 +16,7 @@ from bnclassify.cli.options import (
     read_flags,
     with_flags,
 )
-from bnclassify.cli.printing import say, show
+from bnclassify.cli.printing import say, say_exactly, show
 from bnclassify.errors import DefinitionError
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def _deliver(model: "Model", output: str | None, as_json: bool) -> None:
     if output is None:
         if as_json:
             raise DefinitionError("a model is written as YAML, so --json needs a file for it: add -o.")
-        say(write_yaml(model._network).rstrip())
+        say_exactly(write_yaml(model._network).rstrip())
         return
     save(model, output)
     network = model._network

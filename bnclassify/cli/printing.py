@@ -27,6 +27,15 @@ def say(result: object) -> None:
     print(_harmless(str(result)), flush=True)
 
 
+def say_exactly(text: str) -> None:
+    """For text that a program will read: into a pipe it goes as UTF-8, with nothing escaped or replaced."""
+    if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+        say(text)
+    else:
+        sys.stdout.buffer.write(text.encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
 def complain(message: str) -> None:
     print(_harmless(message), file=sys.stderr, flush=True)
 

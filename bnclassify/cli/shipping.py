@@ -1,11 +1,11 @@
-"""The commands that turn a model into something else: draw, sample and convert."""
+"""The commands that turn a model into something else: draw, sample, convert and sql."""
 
 from typing import Annotated
 
 from typer import Argument, Option
 
 from bnclassify.cli.options import Assignments, Json, Label, ModelPath, OptionalOutput, Output
-from bnclassify.cli.printing import show
+from bnclassify.cli.printing import say_exactly, show
 from bnclassify.errors import DefinitionError
 
 
@@ -58,6 +58,33 @@ def convert(
         raise DefinitionError("name one file to write, as in: convert asia.bif -o asia.yaml")
     bn.save(bn.load(model, label=label), path)
     report_file(path, as_json)
+
+
+def sql(
+    model: ModelPath,
+    name: Annotated[str | None, Argument(metavar="[TABLE]", help="The same as --table.")] = None,
+    table: Annotated[
+        str | None, Option("--table", metavar="NAME", help="The table to score; data by default.")
+    ] = None,
+    dialect: Annotated[str, Option(metavar="NAME", help="duckdb, sqlite, postgres or spark.")] = "duckdb",
+    output: OptionalOutput = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Write one SELECT that scores a table inside a database."""
+    import bnclassify as bn
+    from bnclassify.data.output import write_text
+
+    if name and table:
+        raise DefinitionError("the table is given twice: as TABLE and with --table.")
+    query = bn.to_sql(bn.load(model, label=label), table or name or "data", dialect)
+    if output is not None:
+        write_text(output, query + "\n")
+        report_file(output, as_json)
+    elif as_json:
+        show({"sql": query}, as_json)
+    else:
+        say_exactly(query)
 
 
 def report_file(path: str, as_json: bool) -> None:

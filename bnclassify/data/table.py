@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -118,6 +119,24 @@ def open_source(table: object, options: ReadOptions, expected: Collection[str] =
     raise DataError(
         f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. "
         "Columns are matched by name, so wrap an array in a DataFrame."
+    )
+
+
+def one_pass_source(
+    batches: Iterator[Any], names: Sequence[str], options: ReadOptions, name: str
+) -> Source | None:
+    """Arrow batches with these columns, for a caller that reads them once. None if there is no batch."""
+    from bnclassify.data.files.batching import rebatched
+
+    tables = rebatched(pa.Table.from_batches([batch]) for batch in batches)
+    if (first := next(tables, None)) is None:
+        return None
+    return _streamed(
+        name,
+        tuple(names),
+        lambda positions: (rows.select(positions) for rows in chain([first], tables)),
+        frozenset(options.missing or ()),
+        lambda row: f"row {row} of {name}",
     )
 
 

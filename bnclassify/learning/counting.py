@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.states import empty_states, grown, states_with, without_states
 from bnclassify.network import limits
 from bnclassify.network.arrays import Floats, Integers
-from bnclassify.network.names import listing
+from bnclassify.network.names import listing, plural
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Categorical, Discrete, Gaussian, Leaf, Node, Tabular
 
@@ -24,7 +24,24 @@ from bnclassify.network.nodes import Categorical, Discrete, Gaussian, Leaf, Node
 _JOINT_CELLS = 2**15 - 1
 _ROWS_AT_ONCE = 2**17
 
-Strays = defaultdict[str, Counter[str]]
+
+@dataclass
+class Leftovers:
+    """What could not be counted: rows with no label, and words in numeric columns."""
+
+    unlabelled: int = 0
+    strays: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+
+    def add(self, other: "Leftovers") -> None:
+        self.unlabelled += other.unlabelled
+        for name, values in other.strays.items():
+            self.strays[name].update(values)
+
+    def warn(self, table: str, label: str | None) -> None:
+        if self.unlabelled:
+            warn(f"{plural(self.unlabelled, 'row')} of {table} left out: no value for the label {label}.")
+        for name, values in self.strays.items():
+            warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
 
 
 def blank(network: Network) -> Network:
@@ -41,20 +58,23 @@ def blank(network: Network) -> Network:
     return network.with_nodes(nodes)
 
 
-def count_rows(network: Network, rows: TrainingRows, *, keep_states: bool = False) -> Network:
+def count_rows(
+    network: Network, rows: TrainingRows, *, keep_states: bool = False, leftovers: Leftovers | None = None
+) -> Network:
     """Add the rows to a network that `blank` has prepared, with any new states that they bring.
 
     An undeclared state that no row has is dropped, unless the network came with it and `keep_states` is set.
+    What cannot be counted is warned of, or else added to `leftovers`.
     """
-    strays: Strays = defaultdict(Counter)
+    found = Leftovers() if leftovers is None else leftovers
     kept = empty_states(network) if keep_states else set()
     for batch in rows.batches():
-        network, observed = observe(network, rows, batch, strays)
+        network, observed = observe(network, rows, batch, found)
         network = network.with_nodes(counted_nodes(network, observed, rows.weights(batch)))
         kept |= _seen_but_uncounted(network, observed)
-    rows.warn_of_unlabelled()
-    for name, values in strays.items():
-        warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
+    found.unlabelled += rows.unlabelled
+    if leftovers is None:
+        found.warn(rows.source.name, rows.label)
     return without_states(network, empty_states(network) - kept)
 
 
@@ -69,7 +89,7 @@ def _seen_but_uncounted(network: Network, observed: Mapping[str, Any]) -> set[tu
 
 
 def observe(
-    network: Network, rows: TrainingRows, batch: Batch, strays: Strays | None = None
+    network: Network, rows: TrainingRows, batch: Batch, leftovers: Leftovers | None = None
 ) -> tuple[Network, dict[str, Any]]:
     """The network with the batch's new states, and each node's codes (-1 for missing) or readings."""
     columns = {name: batch[column] for name, column in rows.columns.items() if name in network.nodes}
@@ -89,8 +109,8 @@ def observe(
                 f"declared states ({listing(node.states)}): {describe_values(encoded.unknown)}. "
                 "Add them to `states`, or to the read option `missing`."
             )
-        if encoded.unknown and strays is not None:
-            strays[name].update(encoded.unknown)
+        if encoded.unknown and leftovers is not None:
+            leftovers.strays[name].update(encoded.unknown)
     return network, observed
 
 

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from bnclassify.data.encoding import recode
 from bnclassify.data.observations import row_weights
 from bnclassify.data.table import Batch, Source, join_batches
-from bnclassify.errors import DataError, warn
+from bnclassify.errors import DataError
 from bnclassify.network.arrays import Floats
-from bnclassify.network.names import plural
 from bnclassify.progress import track
 
 # Types, bins and structure come from at most this many rows, and fewer in a very wide table.
@@ -50,11 +49,9 @@ class TrainingRows:
     def weights(self, batch: Batch) -> Floats | None:
         return row_weights(self.source, batch, self.weight)
 
-    def warn_of_unlabelled(self) -> None:
-        if self.unlabelled:
-            warn(
-                f"{plural(self.unlabelled, 'row')} of {self.source.name} left out: no value for the label {self.label}."
-            )
+    def over(self, source: Source) -> TrainingRows:
+        """The same columns of another table."""
+        return TrainingRows(source, self.columns, self.label, self.weight, self.label_states)
 
     @cached_property
     def first_batch(self) -> Batch:

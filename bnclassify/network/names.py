@@ -108,10 +108,14 @@ class Names:
         text = spell(value)
         position = self.exact.get(text)
         if position is None:
-            position = self._folded.get(text.casefold())
+            position = self.find_folded(text)
         if position is None and not isinstance(value, str):
             return self.find_number(text)
         return position
+
+    def find_folded(self, text: str) -> int | None:
+        """The position of the only name that is `text` but for case."""
+        return self._folded.get(text.casefold())
 
     def find_number(self, text: str) -> int | None:
         """The position of the only name that is the same number as `text`."""

@@ -1,0 +1,50 @@
+"""Speed, memory and scaling, each beside a peer in the same run, as a Markdown table.
+
+    python benchmarks/performance.py [PART...]
+
+The parts are batches, rows, queries, trees, starting, growth, memory and spark. The default is all of them.
+"""
+
+import os
+import sys
+import warnings
+from importlib.metadata import version
+
+# Before NumPy and Arrow start their thread pools; child processes inherit it.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+PEERS = ("numpy", "pandas", "pyarrow", "scikit-learn", "pgmpy", "pyagrum", "pyspark")
+
+
+def main(names):
+    import pyagrum
+    import pyarrow
+    import scale
+    import speed
+
+    warnings.simplefilter("ignore", FutureWarning)
+    pyarrow.set_cpu_count(1)
+    pyagrum.setNumberOfThreads(1)
+    every = (
+        speed.batches,
+        speed.rows,
+        speed.queries,
+        speed.trees,
+        speed.starting,
+        scale.growth,
+        scale.memory,
+        scale.spark,
+    )
+    parts = {part.__name__: part for part in every}
+    if unknown := set(names) - set(parts):
+        sys.exit(f"No such part: {', '.join(unknown)}. The parts are {', '.join(parts)}.")
+    versions = ", ".join(f"{name} {version(name)}" for name in PEERS)
+    print(f"Threads: 1 on both sides, and 2 for Spark. Python {sys.version.split()[0]}, {versions}.\n")
+    print("| work | beside | ours | theirs | result | target | met |\n|---|---|--:|--:|---|---|---|")
+    for name in names or parts:
+        for line in parts[name]():
+            print(f"| {' | '.join(line)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,116 @@
+"""Tables beyond memory and beyond one machine: peak memory, growth, and Spark."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+from workload import FEATURES, LABEL, ROWS, best, categoricals, codes, duration, faster, within
+
+import bnclassify as bn
+
+MILLIONS = 20
+# A child inherits its parent's peak on Linux, so it reports its own high-water mark as it exits.
+_MEASURED = """
+import atexit, re, sys
+atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
+from bnclassify.cli import main
+main(sys.argv[1:])
+"""
+
+
+def growth():
+    def times(rows, features):
+        table = categoricals(*codes(rows, features))
+        model = bn.fit(table, LABEL)
+        return best(lambda: bn.fit(table, LABEL)), best(lambda: model.predict_proba(table))
+
+    base = times(ROWS, FEATURES)
+    for what, larger in (("rows", times(10 * ROWS, FEATURES)), ("features", times(ROWS, 10 * FEATURES))):
+        for work, ours, theirs in zip(("`fit`", "`predict_proba`"), larger, base, strict=True):
+            yield within(f"{work}, ten times the {what}", "our own on the workload", ours, theirs, 12)
+
+
+def memory():
+    rows = pa.Table.from_pandas(categoricals(*codes()), preserve_index=False)
+    rows = rows.cast(pa.schema([(name, pa.string()) for name in rows.column_names]))
+    for suffix, writer in (("parquet", pa.parquet.ParquetWriter), ("csv", pa.csv.CSVWriter)):
+        with tempfile.TemporaryDirectory() as folder:
+            table, model = Path(folder, f"rows.{suffix}"), Path(folder, "model.yaml")
+            with writer(table, rows.schema) as file:
+                for _ in range(MILLIONS):
+                    file.write_table(rows)
+            commands = [
+                ("fit", table, "--label", LABEL, "-o", model),
+                ("update", model, table, "-o", Path(folder, "updated.yaml")),
+                ("evaluate", model, table),
+                ("predict", model, table, "-o", Path(folder, f"predicted.{suffix}")),
+            ]
+            for command in commands:
+                start = time.perf_counter()
+                done = subprocess.run(
+                    [sys.executable, "-c", _MEASURED, *command], check=True, capture_output=True
+                )
+                seconds, peak = time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024
+                work = f"`{command[0]}` command, {MILLIONS} million rows of {suffix}"
+                yield (
+                    work,
+                    "",
+                    duration(seconds),
+                    "",
+                    f"peak {peak / 1e6:.0f} MB",
+                    "under 1 GB",
+                    "yes" if peak < 1e9 else "**no**",
+                )
+
+
+def spark():
+    from pyspark.ml.classification import NaiveBayes
+    from pyspark.ml.feature import OneHotEncoder, StringIndexer, VectorAssembler
+    from pyspark.ml.pipeline import Pipeline
+    from pyspark.sql import SparkSession
+
+    os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.memory": "4g",
+    }
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    table = categoricals(*codes())
+    features = [name for name in table if name != LABEL]
+    indexed, hot = [f"{name}_code" for name in features], [f"{name}_hot" for name in features]
+    pipeline = Pipeline(
+        stages=[
+            StringIndexer(inputCols=[*features, LABEL], outputCols=[*indexed, "class"]),
+            OneHotEncoder(inputCols=indexed, outputCols=hot, dropLast=False),
+            VectorAssembler(inputCols=hot, outputCol="features"),
+            NaiveBayes(labelCol="class"),
+        ]
+    )
+
+    def consume(frame, column):
+        frame.select(column).write.format("noop").mode("overwrite").save()
+
+    with tempfile.TemporaryDirectory() as folder:
+        for part in range(2):
+            table[part::2].astype("str").to_parquet(Path(folder, f"{part}.parquet"), index=False)
+        frame = session.read.parquet(folder)
+        model, peer = bn.spark.fit(frame, LABEL), pipeline.fit(frame)
+        beside = "Spark ML's `NaiveBayes` with its encoders"
+        ours, theirs = best(lambda: bn.spark.fit(frame, LABEL), 2), best(lambda: pipeline.fit(frame), 2)
+        yield faster("`spark.fit`, `local[2]`", beside, ours, theirs, None)
+        ours = best(lambda: consume(bn.spark.predict(model, frame), "p_y0"), 2)
+        yield faster(
+            "`spark.predict`, `local[2]`",
+            beside,
+            ours,
+            best(lambda: consume(peer.transform(frame), "probability"), 2),
+            None,
+        )
+    session.stop()

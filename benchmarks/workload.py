@@ -1,0 +1,76 @@
+"""The table that the speed benchmarks use, and how they time."""
+
+import gc
+import time
+
+import numpy as np
+import pandas as pd
+
+ROWS, FEATURES, STATES, LABELS = 1_000_000, 30, 8, 4
+LABEL = "label"
+
+
+def codes(rows=ROWS, features=FEATURES, seed=0):
+    """Column-major integer codes, and labels. Each feature leans towards the label and the feature before it."""
+    random = np.random.default_rng(seed)
+    labels = random.integers(0, LABELS, rows)
+    columns = np.empty((rows, features), dtype=np.int64, order="F")
+    before = labels
+    for index in range(features):
+        follows = random.random(rows) < 0.2 + 0.2 * index / features
+        before = columns[:, index] = np.where(
+            follows, (before + labels) % STATES, random.integers(0, STATES, rows)
+        )
+    return columns, labels
+
+
+def categoricals(columns, labels):
+    states = [f"s{state}" for state in range(STATES)]
+    table = {f"f{index}": pd.Categorical.from_codes(column, states) for index, column in enumerate(columns.T)}
+    return pd.DataFrame(
+        table | {LABEL: pd.Categorical.from_codes(labels, [f"y{label}" for label in range(LABELS)])}
+    )
+
+
+def best(work, repeats=5, calls=1):
+    """Seconds for one call, in the best of several runs."""
+    times = []
+    for _ in range(repeats):
+        gc.collect()
+        start = time.perf_counter()
+        for _ in range(calls):
+            work()
+        times.append((time.perf_counter() - start) / calls)
+    return min(times)
+
+
+def duration(seconds):
+    unit, scale = next(
+        (pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9)
+    )
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def faster(work, peer, ours, theirs, target):
+    """A line of the table, for a target of being `target` times as fast. None sets no target."""
+    ratio = theirs / ours
+    shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
+    goal, met = ("none", "") if target is None else (f"{target:,}×", _met(ratio >= target))
+    return work, peer, duration(ours), duration(theirs), f"{shown}× as fast", goal, met
+
+
+def within(work, peer, ours, theirs, limit):
+    ratio = ours / theirs
+    return (
+        work,
+        peer,
+        duration(ours),
+        duration(theirs),
+        f"{ratio:.2f}× the time",
+        f"at most {limit}×",
+        _met(ratio <= limit),
+    )
+
+
+def _met(is_met):
+    return "yes" if is_met else "**no**"

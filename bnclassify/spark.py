@@ -1,0 +1,97 @@
+"""Fit and predict on a Spark DataFrame. The executors need bnclassify installed too."""
+
+import pickle
+from collections.abc import Iterator
+from inspect import signature
+from typing import Any
+
+import pyarrow as pa
+
+from bnclassify.analysis.predictions import answer_columns, answer_schema, kept_names
+from bnclassify.data.observations import Observer, Read, source_for
+from bnclassify.data.table import Source, one_pass_source, open_source
+from bnclassify.errors import DataError
+from bnclassify.inference.prediction import label_of
+from bnclassify.learning import fitting
+from bnclassify.learning.columns import training_rows
+from bnclassify.learning.parts import PartCounter, added
+from bnclassify.learning.rows import sample_size
+from bnclassify.model import Model, check_model
+
+__all__ = ["fit", "predict"]
+
+
+def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
+    """Fit as `bnclassify.fit` does, with the same keywords. The executors count, and the driver adds their counts.
+
+    Only a bounded sample reaches the driver, to settle types, bins and structure.
+    """
+    signature(fitting.fit).bind(frame, **keywords)
+    definition = fitting.keyword_definition(label=label, **keywords)
+    plan = training_rows(definition, open_source(_no_rows(frame), definition.read))
+    sample = _sample(frame, plan.source, [*plan.columns.values(), *filter(None, [plan.weight])])
+    rows = plan.over(open_source(sample, definition.read))
+    counter = PartCounter(fitting.planned(definition, rows), rows.columns, rows.weight, rows.label_states)
+    names, options = (
+        list(dict.fromkeys([*rows.columns.values(), *filter(None, [rows.weight])])),
+        definition.read,
+    )
+
+    def count(batches: Iterator[Any]) -> Iterator[Any]:
+        if (source := one_pass_source(batches, names, options, "a partition")) is not None:
+            yield pa.record_batch({"part": [pickle.dumps(counter(source))]})
+
+    parts = _columns(frame, plan.source, names).mapInArrow(count, "part binary").collect()
+    counted = added((pickle.loads(row.part) for row in parts), "the table")
+    return Model(fitting.finished(counted, definition, rows))
+
+
+def predict(model: Model, frame: Any, *, unknown: str = "missing", read: Read = None) -> Any:
+    """The frame with `prediction`, a `p_STATE` for each label, and `decision` if the model has costs."""
+    network = check_model(model)
+    empty = source_for(network, _no_rows(frame), read)
+    label, answers = label_of(network).name, answer_schema(model)
+    columns = Observer(network, empty, network.features, unknown).columns
+    names = kept_names(empty.columns, answers.names)
+    positions = [empty.columns.index(column) for column in columns.values()]
+
+    def score(batches: Iterator[Any]) -> Iterator[Any]:
+        for rows in batches:
+            source = source_for(network, rows.select(positions).rename_columns(list(columns)), read)
+            observer, offset = Observer(network, source, list(columns), unknown), 0
+            for batch in source.batches():
+                logs, _ = model._compiled.score(observer.observe(batch), len(batch), label)
+                arrays = [*rows.slice(offset, len(batch)).columns, *answer_columns(model, logs).values()]
+                yield pa.record_batch(arrays, [*rows.schema.names, *answers.names])
+                offset += len(batch)
+
+    from pyspark.sql.pandas.types import from_arrow_schema
+    from pyspark.sql.types import StructType
+
+    numbered = _columns(frame, empty, list(empty.columns))
+    scored = numbered.mapInArrow(score, StructType([*numbered.schema, *from_arrow_schema(answers)]))
+    spelled = zip(frame.columns, empty.columns, names, strict=True)
+    return scored.toDF(*(old if name == new else new for old, name, new in spelled), *answers.names)
+
+
+def _no_rows(frame: Any) -> Any:
+    """A table with the frame's column names, to match them before any job runs."""
+    if not hasattr(frame, "mapInArrow"):
+        raise DataError(
+            f"this needs a Spark DataFrame, not a {type(frame).__name__}. For other tables use bn.fit."
+        )
+    return pa.table([pa.nulls(0)] * len(frame.columns), names=frame.columns)
+
+
+def _columns(frame: Any, source: Source, names: list[str]) -> Any:
+    """Chosen by position, since Spark reads dots and backticks in a name as syntax."""
+    numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+    return numbered.select(*(f"c{source.columns.index(name)}" for name in names))
+
+
+def _sample(frame: Any, source: Source, names: list[str]) -> Any:
+    names = list(dict.fromkeys(names))
+    chosen, size = _columns(frame, source, names), sample_size(len(names))
+    if (rows := chosen.count()) > size:
+        chosen = chosen.sample(fraction=size / rows, seed=0)
+    return chosen.toArrow().rename_columns(names)

@@ -1,0 +1,204 @@
+"""The generated SELECT on four real databases, against `predict_proba`."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import bnclassify as bn
+from bnclassify.errors import holding_warnings
+from tests.examples import D, mixed_table, table
+
+TABLE = """my "rows' `x`"""
+_POSTGRES_TYPES = {"bool": "BOOLEAN", "int64": "BIGINT", "double": "DOUBLE PRECISION"}
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    """A server of our own, in a temporary folder, that listens on a Unix socket only."""
+    import psycopg
+
+    debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+    initdb = shutil.which("initdb") or shutil.which("initdb", path=debian)
+    if initdb is None:
+        pytest.skip("the PostgreSQL server is absent")
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+
+        def run(program, *arguments):
+            command = [Path(initdb).resolve().with_name(program), "-D", f"{folder}/data", *arguments]
+            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
+
+        run("initdb", "--auth=trust", "--username=tester", "--encoding=UTF8", "--locale=C", "--no-sync")
+        run("pg_ctl", "start", "--wait", "-l", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses=''")
+        try:
+            with psycopg.connect(
+                host=folder, user="tester", dbname="postgres", autocommit=True
+            ) as connection:
+                yield connection
+        finally:
+            run("pg_ctl", "stop", "--mode=immediate")
+
+
+def in_sqlite(request, rows, query):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE {quoted(TABLE)} ({', '.join(map(quoted, rows.column_names))})")
+        marks = ", ".join("?" * rows.num_columns)
+        database.executemany(
+            f"INSERT INTO {quoted(TABLE)} VALUES ({marks})", (tuple(row.values()) for row in rows.to_pylist())
+        )
+        return fetched(database.execute(query))
+
+
+def in_duckdb(request, rows, query):
+    return fetched(duckdb.connect().register(TABLE, rows).execute(query))
+
+
+def in_postgres(request, rows, query):
+    database = request.getfixturevalue("postgres")
+    columns = ", ".join(
+        f"{quoted(field.name)} {_POSTGRES_TYPES.get(str(field.type), 'TEXT')}" for field in rows.schema
+    )
+    database.execute(f"DROP TABLE IF EXISTS {quoted(TABLE)}; CREATE TABLE {quoted(TABLE)} ({columns})")
+    with database.cursor().copy(f"COPY {quoted(TABLE)} FROM STDIN") as copy:
+        for row in rows.to_pylist():
+            copy.write_row(row.values())
+    return fetched(database.execute(query))
+
+
+def in_spark(request, rows, query):
+    session = request.getfixturevalue("spark")
+    session.createDataFrame(rows).createOrReplaceTempView(f"`{TABLE.replace('`', '``')}`")
+    result = session.sql(query)
+    return pd.DataFrame(map(tuple, result.collect()), columns=result.columns, dtype=object)
+
+
+def fetched(cursor):
+    return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description], dtype=object)
+
+
+DATABASES = {"sqlite": in_sqlite, "duckdb": in_duckdb, "postgres": in_postgres, "spark": in_spark}
+
+
+@pytest.fixture(
+    params=["sqlite", "duckdb", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
+)
+def check(request):
+    """Scores rows in a database and holds the result to the model's own; `unanswered` rows must be NULL."""
+
+    def check(model, rows, unanswered=None):
+        rows = pd.DataFrame(rows).reset_index(drop=True)
+        arrow = pa.Table.from_pandas(rows.assign(position=rows.index), preserve_index=False)
+        scored = DATABASES[request.param](request, arrow, bn.to_sql(model, TABLE, request.param))
+        with holding_warnings():
+            expected, predicted = model.predict_proba(rows), model.predict(rows).astype(object)
+        if unanswered is not None:
+            expected[unanswered] = predicted[unanswered] = np.nan
+        shares = [f"p_{state}" for state in model._network.variables[model.label].states]
+        assert scored.columns.tolist() == [*arrow.column_names, "prediction", *shares]
+        scored = scored.sort_values("position")
+        np.testing.assert_allclose(scored[shares].astype(float), expected, atol=1e-9, rtol=0)
+        assert scored["prediction"].tolist() == [None if pd.isna(state) else state for state in predicted]
+
+    return check
+
+
+def test_naive_bayes_is_exact_for_every_node_type_with_nulls(check):
+    rows = mixed_table(missing=0.25).drop(columns="note")
+    check(bn.fit(rows, "y", nodes={"height": "gaussian"}), rows)
+
+
+def test_cells_are_matched_as_predict_matches_them(check):
+    rows = {"y": [True, False, False], "x": ["é", "Ab", "c"], "n": [1, 2, 2], "b": [1.5, 2.5, 9.0]}
+    model = bn.fit(rows, "y", nodes={"b": {"edges": [2, 2.5]}}, read={"missing": ["-999"]})
+    asked = {
+        "x": ["É", "e\u0301", " ab\t", "unseen", "", None],
+        "n": [1.0, 2.0, 7.0, 1.5, np.nan, 1.0],
+        "b": ["2", " 2.50 ", ">2.5", "12abc", "-999.0", "1e1"],
+    }
+    check(model, asked)
+
+
+def test_zeros_ties_and_far_readings_are_handled_in_log_space(check):
+    check(bn.fit(table("p,a,u q,b,v"), "C", estimator="mle"), table("a,u a,v b, ,", "X Y"))
+    rows = {"C": list("ppqqrr"), "X": [0, 2, 1, 4, 9, 9], "Y": [5, 5, 5, 5, 6, 6]}
+    model = bn.fit(rows, "C", nodes={"X": "gaussian", "Y": "gaussian"})
+    check(model, {"X": [1, 1, 1e9, np.inf, 1e-200], "Y": [5, 4, 5, None, 5]})
+
+
+@pytest.mark.parametrize("keywords", [{"structure": "tan"}, {"structure": "kdb", "discriminative": True}])
+def test_other_structures_give_null_only_where_an_observed_node_lacks_a_parent(check, keywords):
+    rows = mixed_table().drop(columns="note")
+    model = bn.fit(rows, "y", nodes={"height": {"type": "gaussian", "parents": ["y", "flag"]}}, **keywords)
+    gaps = np.any(
+        [rows[parent].isna() & rows[child].notna() for parent, child in model.to_networkx().edges], axis=0
+    )
+    assert 0 < gaps.sum() < rows.isna().any(axis=1).sum()
+    check(model, rows, gaps)
+
+
+def test_names_with_quotes_stay_text(check):
+    states = [
+        "it's",
+        'a "b"',
+        "x'); DROP TABLE t; --",
+        "back\\slash",
+        "${env:HOME}",
+        "%s ? :a",
+        "two\nlines",
+        "/* `c`",
+    ]
+    rows = {"y": ["o'k", 'n"o'] * 4, """a "b" 'c' `d`; --""": states}
+    check(bn.fit(rows, "y", nodes={"""a "b" 'c' `d`; --""": "categorical"}), rows)
+
+
+def test_more_features_than_an_expression_may_nest_work_in_sqlite(request):
+    rows = (
+        pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (6, 300)))
+        .add_prefix("f")
+        .assign(y=list("pq") * 3)
+    )
+    model = bn.fit(rows, "y")
+    scored = in_sqlite(request, pa.Table.from_pandas(rows), bn.to_sql(model, TABLE, "sqlite"))
+    np.testing.assert_allclose(
+        np.log(scored["p_p"].astype(float)), np.log(model.predict_proba(rows)["p"]), atol=1e-9
+    )
+
+
+def test_an_absent_column_is_the_databases_error_and_not_a_silent_string(request):
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        in_sqlite(request, pa.table({"X": ["a"]}), bn.to_sql(bn.fit(D, "C"), TABLE, "sqlite"))
+
+
+def test_what_sql_cannot_do_is_refused(models):
+    with pytest.raises(bn.Error, match="text nodes message"):
+        bn.to_sql(bn.load(models / "spam.yaml"), "t")
+    with pytest.raises(bn.Error, match="one of duckdb"):
+        bn.to_sql(bn.fit(D, "C"), "t", "oracle")
+    with pytest.raises(bn.Error, match="63 bytes"):
+        bn.to_sql(bn.fit(D, "C"), "t" * 64, "postgresql")
+
+
+def test_the_command_prints_a_query_for_a_table_in_a_schema(run, models):
+    query = run("sql", models / "socrative.yaml", "--table", "school.pupils").out
+    database = duckdb.connect().execute(
+        "CREATE SCHEMA school; CREATE TABLE school.pupils AS SELECT 'yes' AS Socrative"
+    )
+    assert database.execute(query).fetchall() == [
+        ("yes", "NoPhone", pytest.approx(0.375), pytest.approx(0.625))
+    ]

@@ -1,0 +1,69 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pytest import approx
+
+import bnclassify as bn
+from bnclassify.learning import rows as training
+from tests.examples import MIXED_NODES, D, assert_same_tables, mixed_table, table
+
+pytestmark = pytest.mark.xdist_group("spark")
+ROWS = mixed_table(rows=600).sort_values("y").reset_index(drop=True).assign(w=[0.5, 1, 2] * 200)
+
+
+def distributed(spark, rows, partitions=3):
+    """In order, so that the partitions have different labels and words."""
+    arrow = pa.Table.from_pandas(rows, preserve_index=False)
+    step = -(-len(rows) // partitions)
+    frames = [
+        spark.createDataFrame(arrow.slice(start, step)).coalesce(1) for start in range(0, len(rows), step)
+    ]
+    for frame in frames[1:]:
+        frames[0] = frames[0].union(frame)
+    return frames[0]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"structure": "tan", "estimator": "hierarchical"}])
+def test_counts_and_posteriors_equal_those_on_one_machine(spark, keywords):
+    keywords = {"nodes": MIXED_NODES, "weight": "w", **keywords}
+    frame = distributed(spark, ROWS)
+    model, local = bn.spark.fit(frame, label="y", **keywords), bn.fit(ROWS, "y", **keywords)
+    assert_same_tables(model, local)
+    assert bn.verify(model, ROWS).passed
+    scored = bn.spark.predict(model, frame).toArrow().to_pandas()
+    assert scored.columns.tolist() == [*ROWS.columns, "prediction", "p_p", "p_q", "p_r"]
+    assert scored[["p_p", "p_q", "p_r"]].to_numpy() == approx(local.predict_proba(ROWS).to_numpy(), abs=1e-9)
+    assert scored["prediction"].tolist() == local.predict(ROWS).tolist()
+
+
+def test_only_a_bounded_sample_reaches_the_driver_and_every_row_is_counted(spark, monkeypatch):
+    frame, fetched = distributed(spark, ROWS), []
+    to_arrow = type(frame).toArrow
+    monkeypatch.setattr(type(frame), "toArrow", lambda self: fetched.append(to_arrow(self)) or fetched[-1])
+    monkeypatch.setattr(training, "SAMPLE_ROWS", 100)
+    model = bn.spark.fit(frame, label="y", nodes=MIXED_NODES, ignore="w")
+    assert [len(rows) for rows in fetched] == [approx(100, abs=40)]
+    assert bn.verify(model, ROWS).passed
+
+
+def test_odd_names_typed_labels_empty_partitions_and_costs_work(spark):
+    rows = pd.DataFrame({"a.b `c`": list("aabba"), "the label": pd.array([3, 3, 3, 7, None], "Int64")})
+    frame = distributed(spark, rows, 1).repartition(7)
+    with pytest.warns(bn.DataWarning, match="1 row of the table left out"):
+        model = bn.spark.fit(
+            frame, label="the label", estimator="mle", costs={"go": {3: 0, 7: 9}, "stop": {3: 1, 7: 1}}
+        )
+    answers = {tuple(row)[:1] + tuple(row)[2:] for row in bn.spark.predict(model, frame).collect()}
+    assert sorted(answers) == [("a", 3, 1, 0, "go"), ("b", 3, approx(0.5), approx(0.5), "stop")]
+
+
+def test_bad_input_gives_our_own_errors(spark):
+    frame = distributed(spark, D, 1)
+    with pytest.raises(bn.DataError, match="no column Z"):
+        bn.spark.fit(frame, label="Z")
+    with pytest.raises(bn.DataError, match="outside its declared states"):
+        bn.spark.fit(frame, label="C", nodes={"X": {"states": ["a"]}})
+    with pytest.raises(bn.DataError, match="none of the model's columns"):
+        bn.spark.predict(bn.fit(table("p,a", "C Z"), "C"), frame)
+    with pytest.raises(bn.DataError, match="needs a Spark DataFrame"):
+        bn.spark.fit(D, label="C")
