@@ -55,9 +55,8 @@ def rows():
     theirs = best(lambda: network.predict_probability(features[:50].astype(object)), 2) / 50
     yield faster("`predict_proba`, per row", "pgmpy's `predict_probability`", ours, theirs, 50_000)
     strings = table[:5000].astype(object)
-    agrum = createBNClassifier(learningMethod="NaiveBayes", prior="Smoothing").fit(
-        data=strings, targetName=LABEL
-    )
+    agrum = createBNClassifier(learningMethod="NaiveBayes", prior="Smoothing")
+    agrum.fit(strings.drop(columns=LABEL), strings[LABEL])
     asked = strings.drop(columns=LABEL)[:2000]
     theirs = best(lambda: agrum.predict_proba(asked), 2) / len(asked)
     yield faster("`predict_proba`, per row", "pyAgrum's `skbn`", ours, theirs, 1_000)

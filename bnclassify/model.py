@@ -16,7 +16,7 @@ from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
 from bnclassify.inference.frames import cpd_frame
 from bnclassify.inference.impossible import impossible_evidence
-from bnclassify.inference.posterior import Posterior, best_states, probabilities_of
+from bnclassify.inference.posterior import Posterior, best_states
 from bnclassify.network.names import State, listing, plural
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Tabular
@@ -108,10 +108,9 @@ class Model:
         1  0.300    0.700
         """
         states = pd.Index(prediction.label_of(self._network).typed_states)
-        batches = prediction.scored_batches(self._compiled, source_for(self._network, table, read), unknown)
-        frames = [
-            pd.DataFrame(probabilities_of(logs).T, batch.index, states, copy=False) for batch, logs in batches
-        ]
+        source = source_for(self._network, table, read)
+        batches = prediction.scored_batches(self._compiled, source, unknown, normalised=True)
+        frames = [pd.DataFrame(shares.T, batch.index, states, copy=False) for batch, shares in batches]
         return frames[0] if len(frames) == 1 else pd.concat(frames)
 
     def predict(self, table: object, *, unknown: str = "missing", read: Read = None) -> pd.Series:

@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -14,7 +14,7 @@ from bnclassify.cli.printing import complain, prepare_streams, show_warning
 from bnclassify.cli.progress_bars import showing_progress
 from bnclassify.errors import DataWarning, Error
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "query": asking.query,
     "fit": learning.fit,
     "predict": asking.predict,

@@ -79,7 +79,7 @@ class _Scoring:
     def answers(self) -> Stage:
         scores = self._scores()
         (peak,) = self._stage("peak", [_greatest(scores)])
-        possible = peak > number(_LOG_ZERO / 10)
+        possible: Expression = peak > number(_LOG_ZERO / 10)
         if gaps := self._gaps():
             possible = exp.and_(possible, exp.not_(_balanced(gaps, exp.Or)))
         weights = self._stage("weight", [_exp(score - peak) for score in scores])

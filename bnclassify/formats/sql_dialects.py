@@ -7,7 +7,7 @@ from sqlglot import exp
 from bnclassify.errors import Error
 from bnclassify.network.names import NUMBER, listing
 
-Expression = exp.Expression
+Expression = exp.Expr
 Stage = Mapping[str, Expression]  # working columns, which may use those of earlier stages
 
 INPUT = "input"
@@ -46,7 +46,7 @@ class Dialect:
 
     def number_of(self, name: str) -> Expression:
         """NULL for a cell that is no number."""
-        return exp.TryCast(this=self.text_of(name), to=exp.DataType.build("DOUBLE"), requires_string=True)
+        return exp.TryCast(this=self.text_of(name), to=exp.DataType.build("DOUBLE"), safe=True)
 
     def select(self, table: exp.Table, stages: Sequence[Stage], answers: Stage) -> exp.Select:
         query = exp.Select(expressions=[exp.Star(), *self._named(stages[0])]).from_(table, copy=False)

@@ -11,12 +11,10 @@ from bnclassify.inference import pgmpy_network as pgmpy
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.factors import Factor, Joint, eliminate, product, reduced_factors, scope_of
 from bnclassify.inference.planning import SMALL_FACTOR, plan
-from bnclassify.network.arrays import Floats, finite_peak, log, log_sum_exp
+from bnclassify.network.arrays import SAFE_DEPTH, Floats, finite_peak, log, log_sum_exp
 from bnclassify.network.network import Network
 
-# pgmpy multiplies raw probabilities, and floats end near e^-745.
-_SAFE_DEPTH = 600.0
-# Its search for a contraction order is quadratic in the number of factors.
+# pgmpy's search for a contraction order is quadratic in the number of factors.
 _FACTORS_AT_ONCE = 64
 
 
@@ -38,7 +36,7 @@ class Elimination:
         factors, offset = reduced_factors(self.network, findings, target, self.table)
         steps = plan((factor.scope for factor in factors), target, self.network.variables).check()
         is_plain = all(finding.state is not None for finding in findings.values())
-        if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, factors)) < _SAFE_DEPTH:
+        if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, factors)) < SAFE_DEPTH:
             # pgmpy normalises, and skips the evidence that cannot move the target: the scale comes from the factors.
             log_evidence = float(log_sum_exp(product(eliminate(factors, steps.order)).logs, 0))
             if log_evidence == -np.inf:
@@ -74,7 +72,7 @@ def _safe_batches(factors: Sequence[Factor]) -> Iterator[list[Factor]]:
     total = 0.0
     for factor in factors:
         depth = _depth(factor, _peak(factor))
-        if batch and (total + depth >= _SAFE_DEPTH or len(batch) == _FACTORS_AT_ONCE):
+        if batch and (total + depth >= SAFE_DEPTH or len(batch) == _FACTORS_AT_ONCE):
             yield batch
             batch, total = [], 0.0
         batch.append(factor)
@@ -92,7 +90,7 @@ def _rescaled_product(factors: Sequence[Factor]) -> Factor:
 
 def _rescaled_sum(factors: Sequence[Factor], name: str) -> Factor:
     rest = tuple(other for other in scope_of(factors) if other != name)
-    if rest and len(factors) <= _FACTORS_AT_ONCE and sum(_depth(f, _peak(f)) for f in factors) < _SAFE_DEPTH:
+    if rest and len(factors) <= _FACTORS_AT_ONCE and sum(_depth(f, _peak(f)) for f in factors) < SAFE_DEPTH:
         return _run(factors, rest)
     whole = _rescaled_product(factors)
     axis = whole.scope.index(name)

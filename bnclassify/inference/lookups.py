@@ -1,18 +1,20 @@
 """The terms of the log joint whose nodes are all observed: table lookups, several families at a time."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from bnclassify.network.arrays import Floats, Integers, align
+from bnclassify.network.arrays import SAFE_DEPTH, Floats, Integers, align
 from bnclassify.network.network import Network
 
 # A block of rows, and a merged table, each stay in the processor's cache.
-_BLOCK_CELLS = 2**15
-_MERGED_CELLS = 2**15
+_BLOCK_CELLS = 2**16
+_MERGED_CELLS = 2**14
 _MOST_MERGED = 6
+_INDEXED_BLOCKS = 8  # slots are worked out for this many blocks at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +53,47 @@ class Lookups:
 
     def add_up(self, codes: Mapping[str, Integers], rows: int) -> Floats:
         """Σ log P(xᵢ | parents), as [row, target]. A node that `codes` lacks is missing in every row."""
-        indexed = [(table, _index(terms, codes, len(table))) for terms, table in self._groups]
         total = np.empty((rows, len(self._constant)))
-        step = max(_BLOCK_CELLS // len(self._constant), 256)
-        start_values = np.tile(self._constant, (min(step, rows), 1))
-        for start in range(0, rows, step):
-            block = total[start : start + step]
-            block[:] = start_values[: len(block)]
-            for table, index in indexed:
-                if index is not None:
-                    block += table.take(index[start : start + step], axis=0, mode="clip")
+        for block, sums in self._blocks(
+            np.add, self._constant, [table for _, table in self._groups], codes, rows
+        ):
+            total[block] = sums
         return total
+
+    @cached_property
+    def can_multiply(self) -> bool:
+        """Whether no product of one slot from each table can come near underflow, or be 0."""
+        return bool(sum(table.min() for _, table in self._groups) + self._constant.min() > -SAFE_DEPTH)
+
+    def posteriors(self, codes: Mapping[str, Integers], rows: int) -> Floats:
+        """∏ P(xᵢ | parents), normalised, as [target, row]. Leaving logs out halves the time, where it is safe."""
+        shares = np.empty((len(self._constant), rows))
+        ones = np.ones(len(self._constant))
+        for block, products in self._blocks(
+            np.multiply, np.exp(self._constant), self._probabilities, codes, rows
+        ):
+            np.divide(products.T, products @ ones, out=shares[:, block])
+        return shares
+
+    @cached_property
+    def _probabilities(self) -> list[Floats]:
+        return [np.exp(table) for _, table in self._groups]
+
+    def _blocks(
+        self, join: np.ufunc, first: Floats, tables: list[Floats], codes: Mapping[str, Integers], rows: int
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Each block of rows, with `first` joined to the row's slot of every table."""
+        step = max(_BLOCK_CELLS // len(first), 256)
+        start_values = np.tile(first, (min(step, rows), 1))
+        for outer in range(0, rows, _INDEXED_BLOCKS * step):
+            part = {name: column[outer : outer + _INDEXED_BLOCKS * step] for name, column in codes.items()}
+            indexes = [_index(terms, part, len(table)) for terms, table in self._groups]
+            for start in range(0, min(rows - outer, _INDEXED_BLOCKS * step), step):
+                values = start_values[: rows - outer - start].copy()
+                for table, index in zip(tables, indexes, strict=True):
+                    if index is not None:
+                        join(values, table.take(index[start : start + step], axis=0, mode="clip"), out=values)
+                yield slice(outer + start, outer + start + step), values
 
 
 def _slot_count(term: Term) -> int:

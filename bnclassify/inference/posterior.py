@@ -127,9 +127,14 @@ class Posterior(ByState):
 
     def __repr__(self) -> str:
         width = max(map(len, self._node.states))
+        shown = self._values.copy()
+        if (
+            np.isfinite(self._joint.logs).sum() > 1
+        ):  # only a certain state may read 100%, and an impossible one 0%
+            np.clip(shown, 1e-9, 1 - 1e-9, out=shown, where=np.isfinite(self._joint.logs))
         lines = [
             f"  {state:<{width}}  {percent(value):>6}  {'█' * round(value * _BAR)}".rstrip()
-            for state, value in zip(self._node.states, self._values.tolist(), strict=True)
+            for state, value in zip(self._node.states, shown.tolist(), strict=True)
         ]
         spelled = dict(zip(self, self._node.states, strict=True))
         footer = f"MAP: {spelled[self.map]}   ML: {spelled[self.ml]}   tables: {self.estimator}"

@@ -24,21 +24,32 @@ def label_of(network: Network) -> Discrete:
 
 
 def scored_batches(
-    engine: Compiled, source: Source, unknown: str = "missing", also: Sequence[str] = ()
+    engine: Compiled,
+    source: Source,
+    unknown: str = "missing",
+    also: Sequence[str] = (),
+    *,
+    normalised: bool = False,
 ) -> Iterator[tuple[Batch, Floats]]:
-    """Each batch, with the columns `also`, and its log joints as [label state, row], up to a constant per row."""
+    """Each batch, with the columns `also`, and its log joints as [label state, row], up to a constant per row.
+
+    `normalised` gives the posteriors instead.
+    """
     network = engine.network
     label = label_of(network)
     observer = Observer(network, source, network.features, unknown)
     impossible, first = 0, 0
     for batch in track(source.batches([*also, *observer.columns.values()] or None), "Predicting"):
-        logs, _ = engine.score(observer.observe(batch), len(batch), label.name)
-        if logs.size and logs.min() == -np.inf:
-            hopeless = np.flatnonzero(logs.max(axis=0) == -np.inf)
-            if len(hopeless) and not impossible:
-                first = int(batch.source_rows[int(hopeless[0])])
-            impossible += len(hopeless)
-        yield batch, logs
+        if normalised:
+            scores = engine.posteriors(observer.observe(batch), len(batch), label.name)
+            hopeless = np.flatnonzero(np.isnan(scores[0]))
+        else:
+            scores, _ = engine.score(observer.observe(batch), len(batch), label.name)
+            hopeless = np.flatnonzero(scores.max(axis=0) == -np.inf)
+        if len(hopeless) and not impossible:
+            first = int(batch.source_rows[int(hopeless[0])])
+        impossible += len(hopeless)
+        yield batch, scores
     observer.finish()
     if impossible:
         warn(

@@ -11,6 +11,9 @@ Integers = NDArray[np.signedinteger[Any]]
 Flags = NDArray[np.bool_]
 Fractions = NDArray[np.object_]
 
+# Floats end near e^-745, so a product of probabilities above e^-600 has lost nothing.
+SAFE_DEPTH = 600.0
+
 
 def log(values: Floats) -> Floats:
     """The logarithm, with log 0 = -inf and no warning."""

@@ -11,8 +11,7 @@ from pytest import approx
 
 import bnclassify as bn
 from bnclassify.errors import holding_warnings
-from bnclassify.inference import missing, pgmpy_network
-from bnclassify.inference.evidence import read_evidence
+from bnclassify.inference import lookups, missing, pgmpy_network
 from tests.examples import ENGINES, D, RandomNetwork, hand_written, mixed_table
 
 
@@ -40,9 +39,6 @@ def test_a_query_equals_the_sum_over_the_full_joint(engine, question):
     answer = network.model.query(evidence, target=target, engine=engine)
     assert list(answer.joint.values()) == approx(joints, rel=1e-10)
     assert list(answer.values()) == approx(joints / joints.sum(), abs=1e-12)
-    marginals = network.model._compiled.marginals(read_evidence(network.model._network, evidence))
-    for name, marginal in marginals.items():
-        assert marginal == approx(network.joints(evidence, name) / joints.sum(), abs=1e-12)
 
 
 def assert_predictions_are_exact(network, rows):
@@ -61,6 +57,16 @@ def assert_predictions_are_exact(network, rows):
 def test_every_pattern_of_missing_cells_is_summed_out_exactly(seed, zeros, absent):
     network = RandomNetwork(seed, zeros=zeros)
     assert_predictions_are_exact(network, network.every_row().iloc[:, absent:])
+
+
+@given(st.integers(0, 10_000))
+def test_complete_rows_are_exact_across_blocks(seed):
+    network = RandomNetwork(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lookups, "_BLOCK_CELLS", 1)
+        patch.setattr(lookups, "_INDEXED_BLOCKS", 2)
+        rows = network.every_row().dropna().sample(600, replace=True, random_state=0)
+        assert_predictions_are_exact(network, rows)
 
 
 def test_rows_are_taken_fewer_at_a_time_when_memory_is_short(monkeypatch):
