@@ -1,6 +1,7 @@
 """`load` and `save`: a model file of any format, by its suffix."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -31,12 +32,20 @@ class Format:
 
 
 _YAML = Format("yaml_entries:parse_yaml", "yaml_writing:write_yaml")
-FORMATS = {".yaml": _YAML, ".yml": _YAML}
+_XMLBIF = Format("foreign.xmlbif:parse_xmlbif", "foreign.xmlbif:write_xmlbif")
+FORMATS = {
+    **dict.fromkeys((".yaml", ".yml"), _YAML),
+    ".bif": Format("foreign.bif:parse_bif", "foreign.bif:write_bif"),
+    **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _XMLBIF),
+    ".xdsl": Format("foreign.xdsl:parse_xdsl", "foreign.xdsl:write_xdsl"),
+    ".net": Format("foreign.net:parse_net", "foreign.net:write_net"),
+}
 
 
 def load(path: FilePath, *, data: object = None, label: object = None, read: Read = None) -> Model:
     """Read a model file, and fit it if it has `data` or you give some.
 
+    The suffix gives the format: .bif, .xmlbif, .xdsl, .net, or else YAML. Any of them may be gzipped.
     `data` takes the place of the file's own table or counts. `label` chooses the class node and leaves the graph as
     it is; `read` overrides what the table reader detects.
 
@@ -62,7 +71,8 @@ def model_of(definition: Definition, data: object = None, label: object = None) 
 def save(model: Model, path: FilePath) -> None:
     """Write a model, in the format that the suffix names. A failure leaves any existing file as it was.
 
-    A YAML file stands alone: it holds the counts, so the model can go on learning after `load`.
+    A YAML file stands alone: it holds the counts, so the model can go on learning after `load`. The other
+    formats (.bif, .xmlbif, .xdsl, .net) hold the probabilities of categorical and binned nodes.
     """
     network = check_model(model)
     write_text(path, writer_of(path)(network))
@@ -86,7 +96,7 @@ def load_definition(
         text = read_text(path, limits.FILE_BYTES)
     except DataError as error:
         raise DefinitionError(str(error)) from None
-    root: Entry = _function((format_of(name) or _YAML).parse)(text, name)
+    root: Entry = _function((format_of(name) or _YAML).parse)(_unfenced(text), name)
     if read:
         overrides["read"] = read
     return read_definition(_overridden(root, overrides), name, has_data=has_data)
@@ -101,6 +111,12 @@ def table_of(definition: Definition, data: object) -> object:
 
 def format_of(path: FilePath) -> Format | None:
     return FORMATS.get(Path(os.fspath(path).lower().removesuffix(".gz")).suffix)
+
+
+def _unfenced(text: str) -> str:
+    """Without the Markdown code fence that comes along when a model is copied. Lines keep their numbers."""
+    match = re.match(r"(\s*+)```[^\n]*+", text)
+    return text if match is None else match[1] + text[match.end() :].rstrip().removesuffix("```")
 
 
 def _as_path(path: object) -> FilePath:

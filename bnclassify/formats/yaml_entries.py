@@ -1,5 +1,6 @@
 """YAML text → entries. Only the C parser's events are used, so every scalar stays the text it was."""
 
+import re
 from typing import Any
 
 import yaml
@@ -12,6 +13,7 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STANDARD_TAGS = {"!"} | {
     f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "map", "seq")
 }
+_ODD_SPACE = re.compile(r"(?m)(?:^ *-?|:)[\xa0\u2000-\u200a\u202f\u3000]")
 _HINTS = {
     "mapping values are not allowed": "Check the indentation, and put a name that holds `: ` in quotes.",
     "cannot start any token": "Indent with spaces, not tabs, and put a name that starts with % @ or ` in quotes.",
@@ -42,6 +44,12 @@ def _describe(error: Any, text: str, source: str) -> str:
             problem += f" ({error.context} from line {error.context_mark.line + 1})"
     else:
         line, problem = text.encode()[: error.position].count(b"\n") + 1, error.reason
+    if odd := _ODD_SPACE.search(text):
+        at = text.count("\n", 0, odd.end()) + 1
+        return (
+            f"{source}:{line}: this is not valid YAML: {problem}. Line {at} has a no-break or wide space "
+            f"(U+{ord(odd[0][-1]):04X}), as text copied from a web page does. Type a plain space there."
+        )
     hint = next(
         (hint for cue, hint in _HINTS.items() if cue in problem),
         "Check the indentation, and put a name that starts with a symbol in quotes.",

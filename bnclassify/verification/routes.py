@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.data.observations import Observer, source_for
-from bnclassify.errors import ImpossibleEvidenceError, holding_warnings
+from bnclassify.errors import ImpossibleEvidenceError, LimitError, holding_warnings
 from bnclassify.model import Model
 from bnclassify.network.names import plural
 from bnclassify.network.nodes import Discrete
@@ -43,14 +43,19 @@ class Worked:
         return [float((joint / total).value) for joint in self.joints] if total.fraction else None
 
 
-def compare_queries(model: Model, worked: Worked, tally: Tally) -> None:
+def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
+    """Returns the routes that refused the case as too large."""
+    refused = []
     for engine, route in ENGINES.items():
         try:
             answer = model.query(worked.case.evidence, target=worked.case.target, engine=engine)
         except ImpossibleEvidenceError:
             _compare(route, worked, None, [-math.inf] * len(worked.joints), tally)
+        except LimitError:
+            refused.append(route)
         else:
             _compare(route, worked, list(answer.values()), list(answer.log_joint.values()), tally)
+    return refused
 
 
 def compare_predictions(model: Model, cases: Sequence[Worked], tally: Tally) -> None:

@@ -1,8 +1,10 @@
 """`verify`: hold both engines to a calculation by hand, and the model to its `checks` and its data."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from bnclassify.data.observations import Read
+from bnclassify.errors import LimitError
 from bnclassify.inference.evidence import read_evidence
 from bnclassify.model import Model, check_model
 from bnclassify.network.checks import Check
@@ -38,9 +40,7 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
     for case in track(cases, "Working by hand", len(cases)):
         worked.append(_worked(model, nodes, case, _calculation(network, nodes, case).joints()))
-    for one in track(worked, "Querying", len(worked)):
-        compare_queries(model, one, tally)
-    compare_predictions(model, worked, tally)
+    gaps += _compare_engines(model, worked, tally)
     gaps += compare_tables(model, nodes, tally)
     if network.checks:
         covered += f"; {plural(len(network.checks), 'check')} from the file"
@@ -52,6 +52,23 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
         not_covered=tuple(gaps),
         taken_on_trust=tuple(_trusted(network, has_data=data is not None)),
     )
+
+
+def _compare_engines(model: Model, worked: Sequence[Worked], tally: Tally) -> list[str]:
+    """Returns the gaps: a case that is too large for an engine is not covered, and is no failure."""
+    refused: Counter[str] = Counter()
+    answered = []
+    for one in track(worked, "Querying", len(worked)):
+        routes = compare_queries(model, one, tally)
+        refused.update(routes)
+        if not routes:
+            answered.append(one)
+    gaps = [f"{plural(count, 'case')} past the size limit in {route}" for route, count in refused.items()]
+    try:
+        compare_predictions(model, answered, tally)
+    except LimitError:
+        gaps.append("predict_proba, which is past the size limit")
+    return gaps
 
 
 def _calculation(network: Network, nodes: HandNodes, case: Case) -> Calculation:
@@ -71,8 +88,12 @@ def _check(model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: lis
     network = model._network
     case = Case(check.given, check.target or network.label or "")
     calculation = _calculation(network, nodes, case)
-    joints = joints_of(model, calculation, read_evidence(network, case.evidence))
-    priors = joints_of(model, Calculation(nodes, {}, case.target), {})
+    try:
+        joints = joints_of(model, calculation, read_evidence(network, case.evidence))
+        priors = joints_of(model, Calculation(nodes, {}, case.target), {})
+    except LimitError:
+        gaps.append(f"the check at {check.place}, which is past the size limit")
+        return None
     worked = _worked(model, nodes, case, joints)
     hold_to_check(check, network.variables[case.target].states, joints, priors, worked.work, tally)
     if calculation.summands <= MOST_SUMMANDS:

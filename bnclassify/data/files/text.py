@@ -23,6 +23,7 @@ _MARKS = {
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 # Fixed-width exports pad text with NULs. Anywhere else they are a sign of damage or of another encoding.
 _NUL_PADDING = re.compile(rb'(?<=[^\0\n])\0{1,255}+(?=[,;|\t"\n]|\Z)')
+_XML_ENCODING = re.compile(rb"""\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.-]+)""")
 _TABLE_FIX = "Name its encoding with the read option `encoding` (--encoding), or save it as UTF-8."
 
 
@@ -36,8 +37,24 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
             size = f"{limit / 2**20:.3g} MB" if limit >= 2**20 else f"{limit:,} bytes"
             unpacked = " once unpacked" if source.is_packed else ""
             raise LimitError(f"{source.name} is larger than the limit of {size}{unpacked}.")
-    pieces = _pieces([bytes(content)], source.name, None, "Save it as UTF-8.", limit * 3)
+    whole = bytes(content)
+    pieces = _pieces([whole], source.name, _declared_encoding(whole), "Save it as UTF-8.", limit * 3)
     return b"".join(piece for _, piece in pieces).decode()
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    """What an XML declaration names, unless the bytes are UTF-8: editors convert a file and leave that line."""
+    match = _XML_ENCODING.match(content)
+    if match is None or len(content.decode(errors="ignore").encode()) == len(content):
+        return None
+    try:
+        name = codecs.lookup(match[1].decode()).name
+        is_usable = "<?xml".encode(name) == b"<?xml"
+    except (LookupError, ValueError):
+        return None
+    if name == "iso8859-1" and not re.search(rb"[\x81\x8d\x8f\x90\x9d]", content):
+        return "cp1252"  # what Windows programs mean by it
+    return name if is_usable and name not in ("utf-8", "ascii") else None
 
 
 def line_blocks(source: Source, encoding: str | None, size: int | None = None) -> Iterator[tuple[int, bytes]]:

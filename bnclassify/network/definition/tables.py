@@ -16,7 +16,7 @@ from bnclassify.network.names import Names, listing, shorten, suggest, tidy
 from bnclassify.network.nodes.gaussian import LARGEST_NUMBER
 from bnclassify.network.tuning import LARGEST
 
-_SUM_TOLERANCE = Fraction(1, 10**6)
+SUM_TOLERANCE = Fraction(1, 10**6)
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,2}(\.[0-9]{1,20})?")
 Cell = tuple[int, ...]
 
@@ -186,7 +186,7 @@ class TableReader:
         return found
 
     def _check_sum(self, row: Entry, cell: Cell, total: Fraction) -> None:
-        if abs(total - 1) <= _SUM_TOLERANCE:
+        if abs(total - 1) <= SUM_TOLERANCE:
             return
         if abs(total - 100) < 1:
             hint = "Write percentages with %."

@@ -1,0 +1,181 @@
+"""The Bayesian Interchange Format, as JavaBayes, bnlearn, pgmpy and pyAgrum write it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+from bnclassify.formats.foreign.incoming import Incoming, Row
+from bnclassify.formats.foreign.notes import PROPERTY, note_among
+from bnclassify.formats.foreign.outgoing import Dialect, Outgoing, finished, prepare
+from bnclassify.formats.foreign.scanner import Scanner
+from bnclassify.network.definition.entries import Entry
+from bnclassify.network.names import listing
+from bnclassify.network.network import Network
+
+# pyAgrum's grammar is the narrowest: no quoted names, no keywords, and nothing that starts like a float.
+_KEYWORDS = "network|variable|probability|property|type|discrete|default|table"
+_NAME = rf"(?!(?:{_KEYWORDS})\Z)(?:[0-9]+(?![eE]))?[A-Za-z_][A-Za-z0-9_.-]*"
+_DIALECT = Dialect("BIF", network=_NAME, node=_NAME, state=f"{_NAME}|[0-9]+")
+
+
+@dataclass
+class _Block:
+    """One `probability` block. `table` and `default` are under their keywords, and a row under its states."""
+
+    name: str
+    parents: list[str]
+    line: int
+    entries: dict[str | tuple[str, ...], Row] = field(default_factory=dict)
+
+
+def parse_bif(text: str, source: str) -> Entry:
+    word = r'(?:[^\s{}()\[\],;|"/]|/(?![/*]))++'
+    scanner = Scanner(text, source, comment=r"//[^\n]*+|/\*.*?(?:\*/|\Z)", word=word, marks="{}()[],;|")
+    network, blocks = Incoming(source), []
+    while scanner.token:
+        line = scanner.line
+        if scanner.accept("network"):
+            network.name = " ".join(_names(scanner, "{"))
+            network.note = note_among(_properties(scanner))
+            scanner.expect("}")
+        elif scanner.accept("variable"):
+            _variable(scanner, network, line)
+        elif scanner.accept("probability"):
+            blocks.append(_block(scanner, network, line))
+        elif not scanner.accept(";"):
+            raise scanner.unexpected("`network`, `variable` or `probability`")
+    for block in blocks:
+        network.add_rows(block.name, block.parents, list(_rows(network, block)), block.line)
+    return network.entries()
+
+
+def _names(scanner: Scanner, end: str) -> list[str]:
+    """Commas are optional. Where a list has them, a name may be several words."""
+    groups: list[list[str]] = [[]]
+    while not scanner.accept(end):
+        if scanner.accept(","):
+            groups.append([])
+        else:
+            groups[-1].append(scanner.value(f"a name or `{end}`"))
+    return groups[0] if len(groups) == 1 else [" ".join(group) for group in groups if group]
+
+
+def _properties(scanner: Scanner) -> list[str]:
+    found = []
+    while scanner.token.lower() in ("property", ";"):
+        if not scanner.accept(";"):
+            found.append(scanner.free_text())
+    return found
+
+
+def _variable(scanner: Scanner, network: Incoming, line: int) -> None:
+    name = " ".join(_names(scanner, "{"))
+    properties = _properties(scanner)
+    scanner.expect("type")
+    if (kind := scanner.value("`discrete`")).lower() != "discrete":
+        raise network.unsupported(line, f"{name} has the type {kind}")
+    scanner.expect("[")
+    count = scanner.value("the number of states")
+    scanner.expect("]")
+    scanner.expect("{")
+    states = _names(scanner, "}")
+    properties += _properties(scanner)
+    scanner.expect("}")
+    if count.lstrip("0") != str(len(states)):
+        raise network.error(
+            line, f"{name} declares {count} states, but lists {len(states)}: {listing(states)}."
+        )
+    network.declare(name, states, line, note_among(properties))
+
+
+def _block(scanner: Scanner, network: Incoming, line: int) -> _Block:
+    scanner.expect("(")
+    name = scanner.value("a node's name")
+    if not scanner.accept("|"):
+        scanner.accept(",")
+    block = _Block(name, _names(scanner, ")"), line)
+    scanner.expect("{")
+    _properties(scanner)
+    while not scanner.accept("}"):
+        line = scanner.line
+        key: str | tuple[str, ...]
+        if scanner.accept("("):
+            states = _names(scanner, ")")
+            key = (" ".join(states),) if len(block.parents) == 1 else tuple(states)
+        elif scanner.token.lower() in ("table", "default"):
+            key = scanner.take().lower()
+        else:
+            raise scanner.unexpected("`table`, `default`, a row or `}`")
+        if key in block.entries:
+            what = f"`{key}`" if isinstance(key, str) else f"the row ({listing(key)})"
+            raise network.error(line, f"{what} appears twice in the table of {name}. Remove one.")
+        block.entries[key] = (_numbers(scanner), line)
+        _properties(scanner)
+    return block
+
+
+def _numbers(scanner: Scanner) -> list[str]:
+    numbers = []
+    while not scanner.accept(";"):
+        if not scanner.accept(","):
+            numbers.append(scanner.value("a number or `;`"))
+    return numbers
+
+
+def _rows(network: Incoming, block: _Block) -> Iterator[Row]:
+    """A row's own entry comes first, then `table`, then `default`."""
+    *levels, states = network.levels(block.name, block.parents, block.line)
+    count = math.prod(map(len, levels))
+    known = [set(level) for level in levels]
+    for key, (numbers, line) in block.entries.items():
+        if not isinstance(key, str):
+            _check_setting(network, block, key, known, line)
+        needed = len(states) * (count if key == "table" else 1)
+        what = f"the {'table' if key == 'table' else 'row'} of {block.name}"
+        network.check_count(what, numbers, needed, line)
+    table = block.entries.get("table")
+    for position, setting in enumerate(product(*levels)):
+        # In a `table` the node's own state changes slowest, unlike in every other format.
+        fallback = (table[0][position::count], table[1]) if table else block.entries.get("default")
+        row = block.entries.get(setting, fallback)
+        if row is None:
+            raise network.error(
+                block.line, f"the table of {block.name} has no row for ({listing(setting)}). Add that row."
+            )
+        yield row
+
+
+def _check_setting(
+    network: Incoming, block: _Block, setting: Sequence[str], known: Sequence[set[str]], line: int
+) -> None:
+    network.check_count(
+        f"the setting ({listing(setting)}) of the parents of {block.name}", setting, len(known), line
+    )
+    for state, parent, states in zip(setting, block.parents, known, strict=True):
+        if state not in states:
+            raise network.error(line, f"{state} is not a state of {parent} ({listing(sorted(states))}).")
+
+
+def write_bif(network: Network) -> str:
+    return finished(_lines(prepare(network, _DIALECT)))
+
+
+def _lines(network: Outgoing) -> Iterator[str]:
+    yield from (f"network {network.name} {{", *_property(network.note), "}")
+    for variable in network.variables:
+        yield f"variable {variable.name} {{"
+        yield f"  type discrete [ {len(variable.states)} ] {{ {', '.join(variable.states)} }};"
+        yield from (*_property(variable.note), "}")
+    for variable in network.variables:
+        parents = ", ".join(parent.name for parent in variable.parents)
+        yield f"probability ( {variable.name}{f' | {parents}' if parents else ''} ) {{"
+        settings = product(*(parent.states for parent in variable.parents))
+        for setting, row in zip(settings, variable.rows, strict=True):
+            start = f"({', '.join(setting)})" if setting else "table"
+            yield f"  {start} {', '.join(row)};"
+        yield "}"
+
+
+def _property(note: str) -> list[str]:
+    return [f'  property {PROPERTY} = "{note}" ;'] if note else []
