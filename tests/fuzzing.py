@@ -29,8 +29,10 @@ MEMORY_BYTES, SECONDS_A_FILE = 2 << 30, 20
 MODELS = Path(__file__).parent.parent / "models"
 PIECES = [
     *(bytes([mark]) for mark in b"\0\t\n\r \"'\\,;:|#%&*!?-=(){}[]<>/@\x1a\xff"),
-    *b"0 1 -1 1e999 1e-999 1e300 1/0 nan inf null ~ true 99999999999999999999 0x10 1,5 1.234 [] {} &a *a <<: ---".split(),
-    *b"/* // <!-- ]]> &amp; &#0; \\ud800 table default type counts normal edges parents @data sep=; Total".split(),
+    *b"0 1 -1 1e999 1e-999 1e300 1/0 nan inf null ~ true 99999999999999999999 0x10 1,5".split(),
+    *b"1.234 [] {} &a *a <<: ---".split(),
+    *b"/* // <!-- ]]> &amp; &#0; \\ud800 table default type counts".split(),
+    *b"normal edges parents @data sep=; Total".split(),
     *(text.encode() for text in ("é", "²", "１２", "\ufeff", "\u2028", "\xa0", "😀")),
     *(piece * 3000 for piece in (b"[", b"(", b"9", b" ", b'{"a":')),
 ]

@@ -128,7 +128,7 @@ def write_xdsl(network: Network) -> str:
 def _parents_first(network: Network) -> list[str]:
     """SMILE needs that. Nodes keep their places as far as it allows."""
     placed: dict[str, None] = {}
-    waiting = list(reversed(network.nodes))
+    waiting = list(network.nodes)[::-1]
     while waiting:
         if unplaced := [parent for parent in network.nodes[waiting[-1]].parents if parent not in placed]:
             waiting += reversed(unplaced)
