@@ -1,0 +1,88 @@
+"""The examples in the README, the docs and the docstrings, run in a scratch folder with a copy of models/."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bnclassify as bn
+from bnclassify.cli import COMMANDS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(
+    r"(?:<!-- file: (?P<name>\S+) -->\n)?```(?P<kind>\w*)\n(?P<body>.*?)^```", re.DOTALL | re.MULTILINE
+)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch, models):
+    shutil.copytree(models, tmp_path / "models")
+    monkeypatch.chdir(tmp_path)
+
+
+def run_doctest(test):
+    report = []
+    result = doctest.DocTestRunner(optionflags=FLAGS).run(test, out=report.append, clear_globs=False)
+    assert not result.failed, "".join(report)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_examples_give_what_they_show(page, run):
+    text, names = page.read_text(encoding="utf-8"), {}
+    for block in BLOCK.finditer(text):
+        if block["name"]:
+            Path(block["name"]).write_text(block["body"], encoding="utf-8")
+        elif block["kind"] == "pycon":
+            line = text.count("\n", 0, block.start("body"))
+            test = doctest.DocTestParser().get_doctest(block["body"], names, page.name, str(page), line)
+            run_doctest(test)
+            names = test.globs
+        elif block["kind"] == "console":
+            for command, shown in re.findall(
+                r"^\$ bnclassify (.*)\n((?:(?!\$ ).*\n)*)", block["body"], re.MULTILINE
+            ):
+                result = run(*shlex.split(command))
+                printed = result.err + result.out
+                assert result.code == (2 if "error:" in shown else 1 if "FAILED" in shown else 0), printed
+                assert not shown or doctest.OutputChecker().check_output(shown, printed, FLAGS), (
+                    f"{command}\n{printed}"
+                )
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", text)):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_docstrings_examples_give_what_they_show():
+    names = [
+        found.name
+        for found in pkgutil.walk_packages(bn.__path__, "bnclassify.")
+        if "__main__" not in found.name
+    ]
+    tests = [
+        test
+        for name in names
+        for test in doctest.DocTestFinder().find(importlib.import_module(name), globs={"bn": bn})
+    ]
+    assert sum(bool(test.examples) for test in tests) > 15
+    for test in tests:
+        run_doctest(test)
+
+
+def test_the_references_name_every_function_command_and_flag(run):
+    python, commands = (
+        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "commands.md")
+    )
+    assert [name for name in bn.__all__ if name not in python] == []
+    for command in COMMANDS:
+        assert f"`{command} " in commands
+        assert [
+            flag
+            for flag in re.findall(r"(?<![\w-])--[a-z-]+", run(command, "--help").out)
+            if flag not in commands
+        ] == []
