@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnclassify.data.column import Column
-from bnclassify.network.arrays import Integers
+from bnclassify.network.arrays import Integers, narrowest
 from bnclassify.network.names import listing
 from bnclassify.network.nodes import Binned, Categorical, Gaussian, Node, Text
 
@@ -28,8 +28,7 @@ def encode(node: Node, column: Column) -> Encoded:
 
 def recode(codes: Integers, positions: Sequence[int]) -> Integers:
     """positions[code] for each code, in the narrowest type; -1 stays -1."""
-    highest = max(positions, default=0)
-    narrow: Any = np.int8 if highest < 2**7 else np.int16 if highest < 2**15 else np.int32
+    narrow = narrowest(max(positions, default=0))
     if list(positions) == list(range(len(positions))):
         return codes.astype(narrow, copy=False)
     if len(positions) < 2**7 and narrow is np.int8:

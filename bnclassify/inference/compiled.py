@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnclassify.inference.evidence import Findings
-from bnclassify.inference.factors import Joint, eliminate, product, reduced_factors
+from bnclassify.inference.factors import Joint, eliminate, product, reduced_terms
 from bnclassify.inference.planning import plan
 from bnclassify.inference.scoring import Scorer
 from bnclassify.network.arrays import Floats
@@ -28,9 +28,10 @@ class Compiled:
     def joint(self, findings: Findings, target: str) -> Joint:
         if target == self.network.label and (naive := self._naive_joint(findings)) is not None:
             return naive
-        factors, offset = reduced_factors(self.network, findings, target, self.table)
+        terms = reduced_terms(self.network, findings, target, self.table)
+        factors = terms.merged()
         steps = plan((factor.scope for factor in factors), target, self.network.variables).check()
-        return Joint(product(eliminate(factors, steps.order)).logs, offset)
+        return Joint(product(eliminate(factors, steps.order)).logs, terms.offset)
 
     def log_joint(self, findings: Findings, target: str) -> Floats:
         """log P(target state, evidence)."""

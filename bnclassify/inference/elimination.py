@@ -9,7 +9,14 @@ import numpy as np
 
 from bnclassify.inference import pgmpy_network as pgmpy
 from bnclassify.inference.evidence import Findings
-from bnclassify.inference.factors import Factor, Joint, eliminate, product, reduced_factors, scope_of
+from bnclassify.inference.factors import (
+    Factor,
+    Joint,
+    eliminate,
+    product,
+    reduced_terms,
+    scope_of,
+)
 from bnclassify.inference.planning import SMALL_FACTOR, plan
 from bnclassify.network.arrays import SAFE_DEPTH, Floats, finite_peak, log, log_sum_exp
 from bnclassify.network.network import Network
@@ -22,27 +29,28 @@ class Elimination:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.pgmpy_network = pgmpy.build_network(network)
-        self._cpds = {cpd.variable: cpd for cpd in self.pgmpy_network.cpds}
+        self._views = {cpd.variable: np.moveaxis(cpd.values, 0, -1) for cpd in self.pgmpy_network.cpds}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Elimination, (self.network,)
 
     def table(self, name: str) -> Floats:
         """P[parent_1, ..., state], as the pgmpy network holds it now."""
-        values = self._cpds[name].values
-        return values.transpose(*range(1, values.ndim), 0)
+        return self._views[name]
 
     def joint(self, findings: Findings, target: str) -> Joint:
-        factors, offset = reduced_factors(self.network, findings, target, self.table)
-        steps = plan((factor.scope for factor in factors), target, self.network.variables).check()
+        terms = reduced_terms(self.network, findings, target, self.table)
+        merged = terms.merged()
+        steps = plan((factor.scope for factor in merged), target, self.network.variables).check()
         is_plain = all(finding.state is not None for finding in findings.values())
-        if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, factors)) < SAFE_DEPTH:
+        if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, merged)) < SAFE_DEPTH:
             # pgmpy normalises, and skips the evidence that cannot move the target: the scale comes from the factors.
-            log_evidence = float(log_sum_exp(product(eliminate(factors, steps.order)).logs, 0))
+            log_evidence = float(log_sum_exp(product(eliminate(merged, steps.order)).logs, 0))
             if log_evidence == -np.inf:
                 return Joint(np.full(self.network.shape([target]), -np.inf))
-            return Joint(log(self._posterior(findings, target)), log_evidence + offset)
-        return Joint(_rescaled_product(eliminate(factors, steps.order, _rescaled_sum)).logs, offset)
+            return Joint(log(self._posterior(findings, target)), log_evidence + terms.offset)
+        left = eliminate(terms.factors(), steps.order, _rescaled_sum)
+        return Joint(_rescaled_product(left).logs, terms.offset)
 
     def _posterior(self, findings: Findings, target: str) -> Floats:
         variables = self.network.variables

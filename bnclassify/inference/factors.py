@@ -1,7 +1,7 @@
 """The factors of one query, in log space, and bucket elimination over them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from bnclassify.network.arrays import Floats, align, finite_peak, log, log_sum_e
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Leaf
 
+_ALL = slice(None)
 
-@dataclass(frozen=True, eq=False)
-class Factor:
+
+class Factor(NamedTuple):
     scope: tuple[str, ...]
     logs: Floats  # an axis for each name in the scope
 
@@ -25,36 +26,49 @@ class Joint(NamedTuple):
     offset: float = 0.0
 
 
-def reduced_factors(
+class Terms(NamedTuple):
+    """The terms of P(y, x) = ∏ P(node | parents), stacked by scope as logs[term, name_1, ...], and their offset."""
+
+    stacks: list[tuple[tuple[str, ...], Floats]]
+    offset: float
+
+    def factors(self) -> list[Factor]:
+        return [Factor(scope, np.asarray(logs)) for scope, stack in self.stacks for logs in stack]
+
+    def merged(self) -> list[Factor]:
+        """The same product in fewer factors."""
+        return [Factor(scope, np.asarray(stack.sum(axis=0))) for scope, stack in self.stacks]
+
+
+def reduced_terms(
     network: Network, findings: Findings, target: str, table_of: Callable[[str], Floats]
-) -> tuple[list[Factor], float]:
-    """The terms of P(y, x) = ∏ P(node | parents) with the observed states filled in, and their offset."""
-    needed = network.ancestral([target, *findings])
+) -> Terms:
+    """The terms that bear on a query, with the observed states filled in."""
     known = {name: finding.state for name, finding in findings.items() if finding.state is not None}
-    known |= {
-        name: 0
-        for name in needed
-        if name != target and name in network.variables and network.shape([name]) == (1,)
-    }
-    factors, offset = [], 0.0
+    known |= {name: 0 for name in network.constants if name != target}
 
     def reduce(names: Sequence[str], values: Floats) -> tuple[tuple[str, ...], Floats]:
-        cell = tuple(known.get(name, slice(None)) for name in names)
-        return tuple(name for name in names if name not in known), np.asarray(values[cell])
+        scope, cell = [], []
+        for name in names:
+            cell.append(known.get(name, _ALL))
+            if name not in known:
+                scope.append(name)
+        return tuple(scope), values[tuple(cell)]
 
-    for name in needed:
-        node = network.nodes[name]
-        if not isinstance(node, Leaf):
+    tables: defaultdict[tuple[str, ...], list[Floats]] = defaultdict(list)
+    for name in network.ancestral([target, *findings]):
+        if node := network.variables.get(name):
             scope, values = reduce((*node.parents, name), table_of(name))
-            factors.append(Factor(scope, log(values)))
-        if name in findings and findings[name].state is None:
-            scope, logs = reduce(
-                node.parents if isinstance(node, Leaf) else (name,), findings[name].log_likelihoods
-            )
+            tables[scope].append(values)
+    stacks, offset = [(scope, log(np.array(alike))) for scope, alike in tables.items()], 0.0
+    for name, finding in findings.items():
+        if finding.state is None:
+            family = finding.node.parents if isinstance(finding.node, Leaf) else (name,)
+            scope, logs = reduce(family, finding.log_likelihoods)
             peak = finite_peak(logs.ravel(), None).item()
-            factors.append(Factor(scope, np.asarray(logs - peak)))
+            stacks.append((scope, np.array([logs - peak])))
             offset += peak
-    return factors, offset
+    return Terms(stacks, offset)
 
 
 def scope_of(factors: Sequence[Factor]) -> tuple[str, ...]:
@@ -79,6 +93,8 @@ def eliminate(
     factors: Sequence[Factor], order: Sequence[str], step: Callable[[Sequence[Factor], str], Factor] = sum_out
 ) -> list[Factor]:
     """Sum out each variable in turn. A factor waits in the bucket of the first of its variables to go."""
+    if not order:
+        return list(factors)
     turn = {name: position for position, name in enumerate(order)}
     buckets: list[list[Factor]] = [[] for _ in range(len(order) + 1)]
 

@@ -1,17 +1,18 @@
 """The terms of the log joint that have a missing member: bucket elimination, for many rows at once.
 
 All rows follow one order of elimination, but each carries only the variables that it lacks. So a row with few
-missing cells costs little, however large the tables are.
+missing cells costs little, however large the tables are. Rows that agree around a gap share one sum.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bnclassify.inference.lookups import Term
 from bnclassify.inference.planning import check_factor
+from bnclassify.inference.row_groups import add_to_rows, by_pattern, kinds_of_rows
 from bnclassify.network.arrays import Flags, Floats, Integers, align, log_sum_exp
 
 _WORKING_CELLS = 2**24
@@ -26,7 +27,8 @@ class TooManyRowsError(Exception):
 class _Piece:
     rows: Integers
     scope: tuple[str, ...]  # missing in each of these rows
-    logs: Floats  # logs[row, name_1, ..., target]
+    logs: Floats  # logs[case, name_1, ..., target]
+    cases: Integers  # the case of each row
 
 
 class MissingCells:
@@ -41,24 +43,23 @@ class MissingCells:
     def add(self, term: Term, chosen: Flags, *, by_row: bool = False) -> None:
         """Take on a term for the chosen rows. `by_row`: its logs have a leading axis of rows, as a leaf's do."""
         rows = np.flatnonzero(chosen)
+        codes = {name: self._codes[name].take(rows) for name in term.scope if name in self._codes}
         doubtful = [name for name in term.scope if name in self._turn]
-        lacking = [
-            self._codes[name][rows] < 0 if name in self._codes else np.ones(len(rows), bool)
-            for name in doubtful
-        ]
-        for members, pattern in _by_pattern(lacking, len(rows)):
-            group = rows[members]
+        lacking = [codes[name] < 0 if name in codes else np.ones(len(rows), bool) for name in doubtful]
+        lead = [_ROW] if by_row else []
+        for members, pattern in by_pattern(lacking, len(rows)):
+            group = rows.take(members)
             scope = tuple(name for name, is_missing in zip(doubtful, pattern, strict=True) if is_missing)
-            self._check(len(group), scope)
             known = [name for name in term.scope if name not in scope]
-            lead = [_ROW] if by_row else []
             table = align(term.logs, [*lead, *term.scope, _TARGET], [*lead, *known, *scope, _TARGET])
-            cell = (*[group] * by_row, *(self._codes[name][group] for name in known))
-            self._place(
-                _Piece(
-                    group, scope, table[cell] if cell else np.broadcast_to(table, (len(group), *table.shape))
-                )
-            )
+            cell = (*[group] * by_row, *(codes[name].take(members) for name in known))
+            settings, shape = table.shape[: len(cell)], table.shape[len(cell) :]
+            if math.prod(settings) <= len(group):
+                cases = np.ravel_multi_index(cell, settings) if cell else np.zeros_like(group)
+                self._place(_Piece(group, scope, table.reshape(-1, *shape), cases))
+            else:
+                self._check(len(group), scope)
+                self._place(_Piece(group, scope, table[cell], np.arange(len(group))))
 
     def sum_out(self) -> None:
         for name in self._turn:
@@ -69,42 +70,58 @@ class MissingCells:
         if piece.scope:
             self._buckets[min(piece.scope, key=self._turn.__getitem__)].append(piece)
         else:
-            self._total[piece.rows] += piece.logs
+            add_to_rows(self._total, piece.rows, piece.logs.take(piece.cases, axis=0))
 
     def _sum_bucket(self, name: str, pieces: list[_Piece]) -> None:
-        count = len(self._total)
-        present = np.zeros(count, dtype=bool)
-        carried: dict[str, Flags] = {}
+        present = np.zeros(len(self._total), dtype=bool)
         for piece in pieces:
             present[piece.rows] = True
+        rows = np.flatnonzero(present)
+        position = np.empty(len(present), dtype=np.intp)
+        position[rows] = np.arange(len(rows))
+        places = [position.take(piece.rows) for piece in pieces]
+        kind_of, examples = kinds_of_rows(
+            len(rows), [(at, piece.cases, len(piece.logs)) for at, piece in zip(places, pieces, strict=True)]
+        )
+        is_example = np.zeros(len(rows), dtype=bool)
+        is_example[examples] = True
+        for_kinds = []
+        for at, piece in zip(places, pieces, strict=True):
+            kept = np.flatnonzero(is_example.take(at))
+            for_kinds.append(replace(piece, rows=kind_of.take(at.take(kept)), cases=piece.cases.take(kept)))
+        for whole in self._products(name, for_kinds, len(examples)):
+            case_of_kind = np.full(len(examples), -1)
+            case_of_kind[whole.rows] = whole.cases
+            cases = case_of_kind.take(kind_of)
+            members = np.flatnonzero(cases >= 0)
+            # Reductions are several times as quick along the leading axis.
+            sums = log_sum_exp(np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0)), 0)
+            self._place(_Piece(rows.take(members), whole.scope[1:], sums, cases.take(members)))
+
+    def _products(self, name: str, pieces: list[_Piece], count: int) -> list[_Piece]:
+        """Each row's pieces multiplied together, for groups of rows that carry the same variables after `name`."""
+        carried: dict[str, Flags] = {}
+        for piece in pieces:
             for other in piece.scope:
                 if other != name:
                     carried.setdefault(other, np.zeros(count, dtype=bool))[piece.rows] = True
-        rows = np.flatnonzero(present)
         group_of, place_of = np.empty(count, dtype=np.intp), np.empty(count, dtype=np.intp)
-        sums: list[_Piece] = []
+        products: list[_Piece] = []
         cells = 0
-        for members, pattern in _by_pattern([flags[rows] for flags in carried.values()], len(rows)):
-            group = rows[members]
+        for group, pattern in by_pattern(list(carried.values()), count):
             scope = (name, *(other for other, is_carried in zip(carried, pattern, strict=True) if is_carried))
             cells += self._check(len(group), scope, cells)
-            group_of[group], place_of[group] = len(sums), np.arange(len(group))
+            group_of[group], place_of[group] = len(products), np.arange(len(group))
             shape = (len(group), *(self._sizes[other] for other in scope), self._total.shape[1])
-            sums.append(_Piece(group, scope, np.zeros(shape)))
+            products.append(_Piece(group, scope, np.zeros(shape), np.arange(len(group))))
         for piece in pieces:
             groups = group_of[piece.rows]
             for number in np.flatnonzero(np.bincount(groups)):
-                into, members = sums[number], np.flatnonzero(groups == number)
-                logs = piece.logs if len(members) == len(groups) else piece.logs[members]
+                into, members = products[number], np.flatnonzero(groups == number)
+                logs = piece.logs.take(piece.cases[members], axis=0)
                 logs = align(logs, [_ROW, *piece.scope, _TARGET], [_ROW, *into.scope, _TARGET])
-                if len(members) == len(into.rows):
-                    into.logs[...] += logs
-                else:
-                    into.logs[place_of[piece.rows[members]]] += logs
-        for whole in sums:
-            # Reductions are several times as quick along the leading axis.
-            leading = np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0))
-            self._place(_Piece(whole.rows, whole.scope[1:], log_sum_exp(leading, 0)))
+                add_to_rows(into.logs, place_of[piece.rows[members]], logs)
+        return products
 
     def _check(self, rows: int, scope: Sequence[str], in_use: int = 0) -> int:
         cells = math.prod(self._sizes[name] for name in scope) * self._total.shape[1]
@@ -113,20 +130,3 @@ class MissingCells:
             raise TooManyRowsError
         check_factor(cells)
         return rows * cells
-
-
-def _by_pattern(flags: Sequence[Flags], count: int) -> Iterator[tuple[Integers, list[bool]]]:
-    """The rising positions that share each pattern of flags, with the pattern."""
-    keys = np.zeros(count, dtype=np.intp)
-    for position, column in enumerate(flags):
-        keys = 2 * keys + column
-        if position % 16 == 15:
-            keys = np.unique(keys, return_inverse=True)[1]
-    if len(flags) <= 3:
-        groups = [np.flatnonzero(keys == key) for key in range(2 ** len(flags))]
-    else:
-        order = np.argsort(keys, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-    for members in groups:
-        if len(members):
-            yield members, [bool(column[members[0]]) for column in flags]

@@ -15,6 +15,11 @@ Fractions = NDArray[np.object_]
 SAFE_DEPTH = 600.0
 
 
+def narrowest(highest: int) -> Any:
+    """The smallest type for codes from -1 to `highest`."""
+    return np.int8 if highest < 2**7 else np.int16 if highest < 2**15 else np.int32
+
+
 def log(values: Floats) -> Floats:
     """The logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):

@@ -74,6 +74,11 @@ class Network:
             )
         return notes
 
+    @cached_property
+    def constants(self) -> tuple[str, ...]:
+        """The variables with one state, which are as good as observed."""
+        return tuple(name for name, node in self.variables.items() if len(node.states) == 1)
+
     def ancestral(self, names: Iterable[str]) -> list[str]:
         """These nodes and their ancestors. Every other node sums to 1 and drops out of a query."""
         found = set(names)

@@ -1,5 +1,6 @@
 """Both engines against the full joint table, on seeded networks."""
 
+import itertools
 import math
 
 import numpy as np
@@ -11,7 +12,7 @@ from pytest import approx
 
 import bnclassify as bn
 from bnclassify.errors import holding_warnings
-from bnclassify.inference import lookups, missing, pgmpy_network
+from bnclassify.inference import lookups, missing, pgmpy_network, row_groups
 from tests.examples import ENGINES, D, RandomNetwork, hand_written, mixed_table
 
 
@@ -67,6 +68,29 @@ def test_complete_rows_are_exact_across_blocks(seed):
         patch.setattr(lookups, "_INDEXED_BLOCKS", 2)
         rows = network.every_row().dropna().sample(600, replace=True, random_state=0)
         assert_predictions_are_exact(network, rows)
+
+
+@given(st.integers(0, 10_000), st.sampled_from([4, 64, 2**18]))
+def test_rows_that_agree_around_a_gap_share_a_sum_and_no_others_do(seed, most_keys):
+    network = RandomNetwork(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(row_groups, "_MOST_KEYS", most_keys)
+        assert_predictions_are_exact(network, network.every_row().sample(300, replace=True, random_state=0))
+
+
+@pytest.mark.parametrize("states", [10, 11, 126, 127, 128, 181, 182])
+def test_slots_are_right_where_they_outgrow_an_integer_type(states):
+    random = np.random.default_rng(states)
+    rows = pd.DataFrame({name: pd.Categorical(random.permutation(20 * states) % states) for name in "abc"})
+    rows["y"] = random.choice(["p", "q"], len(rows))
+    nodes = {name: {"type": "categorical"} for name in "ab"} | {
+        "c": {"type": "categorical", "parents": ["y", "b"]}
+    }
+    model = bn.fit(rows, label="y", nodes=nodes)
+    ends = [None, 0, states - 1]
+    asked = [dict(zip("abc", cells, strict=True)) for cells in itertools.product(ends, repeat=3)]
+    expected = [list(model.query(row).values()) for row in asked]
+    np.testing.assert_allclose(model.predict_proba(pd.DataFrame(asked, dtype="Int64")), expected, atol=1e-12)
 
 
 def test_rows_are_taken_fewer_at_a_time_when_memory_is_short(monkeypatch):
