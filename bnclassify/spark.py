@@ -56,14 +56,17 @@ def predict(model: Model, frame: Any, *, unknown: str = "missing", read: Read = 
     positions = [empty.columns.index(column) for column in columns.values()]
 
     def score(batches: Iterator[Any]) -> Iterator[Any]:
+        observer = None
         for rows in batches:
             source = source_for(network, rows.select(positions).rename_columns(list(columns)), read)
-            observer, offset = Observer(network, source, list(columns), unknown), 0
+            observer, offset = observer or Observer(network, source, list(columns), unknown), 0
             for batch in source.batches():
                 logs, _ = model._compiled.score(observer.observe(batch), len(batch), label)
                 arrays = [*rows.slice(offset, len(batch)).columns, *answer_columns(model, logs).values()]
                 yield pa.record_batch(arrays, [*rows.schema.names, *answers.names])
                 offset += len(batch)
+        if observer:
+            observer.finish()  # the job is lazy, so a warning can only go to the executor's log
 
     from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StructType

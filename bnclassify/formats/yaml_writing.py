@@ -25,7 +25,7 @@ def write_yaml(network: Network) -> str:
         *_events(document),
         *(yaml.DocumentEndEvent(), yaml.StreamEndEvent()),
     ]
-    text: str = yaml.emit(events, Dumper=_Dumper, allow_unicode=True, width=110)
+    text: str = yaml.emit(events, Dumper=_Dumper, allow_unicode=True, width=1000)
     if len(text.encode()) > limits.FILE_BYTES:
         raise LimitError(f"this model's file would pass the limit of {limits.FILE_BYTES // 2**20} MB.")
     return text

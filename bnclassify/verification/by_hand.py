@@ -43,7 +43,12 @@ class Amount:
 
 
 def _decimal(fraction: Fraction) -> Decimal:
-    return Decimal(fraction.numerator) / fraction.denominator
+    """Divides as integers first, since a long integer is very slow to turn into a Decimal."""
+    above, below = fraction.numerator, fraction.denominator
+    places = _DIGITS.prec + 10 - int((above.bit_length() - below.bit_length()) * math.log10(2))
+    if places < 0 or below.bit_length() < 1000:
+        return Decimal(above) / below
+    return Decimal(above * 10**places // below).scaleb(-places)
 
 
 def multiply(amounts: Iterable[Amount]) -> Amount:

@@ -86,11 +86,16 @@ class HandNode:
         return [more + sum(map(exact, filter(None, block[state::width]))) for state, more in enumerate(extra)]
 
     def _tuned(self, setting: Setting) -> list[Fraction]:
-        """exp(offset) × Π level ^ weight, to 50 digits."""
+        """exp(offset) × Π level ^ weight, normalised to 50 digits.
+
+        Decimals share their denominators, so sums of their products stay short. Exact quotients would not.
+        """
         assert self.offsets is not None
         with localcontext(DIGITS):
             pairs = zip(self._weighted_log(setting), self.line(self.offsets, setting), strict=True)
-            return [Fraction(0 if log is None else (log + _decimal(offset)).exp()) for log, offset in pairs]
+            weights = [Decimal(0) if log is None else (log + _decimal(offset)).exp() for log, offset in pairs]
+            total = sum(weights)
+            return [Fraction(weight / total) if total else Fraction(1, len(weights)) for weight in weights]
 
     def _weighted_log(self, first: Setting) -> list[Decimal | None]:
         """Σ weight × log level, up to this level. None where a level is zero."""
@@ -106,7 +111,8 @@ class HandNode:
     def row(self, setting: Setting) -> list[Fraction]:
         """P(state | setting) for each state."""
         if setting not in self._rows:
-            self._rows[setting] = _normalised(self.weights(setting))
+            weights = self.weights(setting)
+            self._rows[setting] = weights if self.offsets is not None else _normalised(weights)
         return self._rows[setting]
 
     def log_density(self, setting: Setting, value: float) -> Decimal:

@@ -47,19 +47,19 @@ class Work(str):
 
     latex: str
 
-    @classmethod
-    def of(cls, lines: Sequence[Line]) -> "Work":
-        rows = [row for line in lines for row in line.wrapped()]
-        work = cls("\n".join("  " * indent + text for indent, text in rows))
-        body = " \\\\\n".join("&" + r"\quad " * indent + _latex(text) for indent, text in rows)
-        work.latex = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
-        return work
-
     def __repr__(self) -> str:
         return str(self)
 
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex}\n$$"
+
+
+def work_of(lines: Sequence[Line]) -> Work:
+    rows = [row for line in lines for row in line.wrapped()]
+    work = Work("\n".join("  " * indent + text for indent, text in rows))
+    body = " \\\\\n".join("&" + r"\quad " * indent + _latex(text) for indent, text in rows)
+    work.latex = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+    return work
 
 
 def _latex(text: str) -> str:

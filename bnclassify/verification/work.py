@@ -10,7 +10,7 @@ from bnclassify.inference.impossible import impossible_evidence
 from bnclassify.model import Model, check_model
 from bnclassify.network.names import listing, shorten
 from bnclassify.verification.by_hand import Amount, Assignment, Calculation, add, best, multiply
-from bnclassify.verification.page import Line, Work
+from bnclassify.verification.page import Line, Work, work_of
 from bnclassify.verification.plain import HandNodes, hand_nodes, plain_evidence, spelled_evidence
 
 MOST_SUMMANDS = 20_000  # for each state of the target, in exact fractions
@@ -49,7 +49,7 @@ def write_work(model: Model, nodes: HandNodes, findings: Findings, target: str) 
     joints = joints_of(model, calculation, findings)
     priors = joints_of(model, Calculation(nodes, {}, target), {})
     given = describe_findings(findings, 40)
-    return Work.of(
+    return work_of(
         [
             Line(0, f"P({target} | {given})" if given else f"P({target})"),
             Line(0, f"Tables: {model._network.method}"),

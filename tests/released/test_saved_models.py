@@ -1,0 +1,52 @@
+"""The second promise: a model file saved by a release opens, whole, in every later one."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+from pytest import approx
+
+import bnclassify as bn
+from bnclassify.network.nodes import NODE_TYPES
+from tests.examples import ENGINES, mixed_table
+from tests.released import format_1
+
+FILES = sorted(Path(__file__).with_name("format-1").glob("*.yaml"))
+every_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
+
+
+def document_in(path):
+    return yaml.load(path.read_text(encoding="utf-8"), yaml.BaseLoader)
+
+
+@every_file
+def test_a_released_file_gives_the_joints_that_its_numbers_define(path):
+    model, document = bn.load(path), document_in(path)
+    target = model.label or model.features[0]
+    for row in model.sample(10, seed=0).to_dict("records"):
+        spelled = {
+            name: value if isinstance(value, float | str) else str(value).lower()
+            for name, value in row.items()
+        }
+        state = row.pop(target)
+        for engine in ENGINES:
+            found = model.query(row, target=target, engine=engine).log_joint[state]
+            assert found == approx(format_1.log_joint(document, spelled), abs=1e-9)
+
+
+@every_file
+def test_a_released_file_loses_nothing_when_it_is_saved_again(path, tmp_path):
+    bn.save(bn.load(path), tmp_path / "again.yaml")
+    assert document_in(tmp_path / "again.yaml") == document_in(path)
+
+
+def test_a_released_file_goes_on_learning():
+    model = bn.load(FILES[0].with_name("every_node_type.yaml"))
+    updated = bn.update(model, mixed_table(rows=1, missing=0).assign(y="new"))
+    assert updated.cpd("y").iloc[0].to_dict() == approx(
+        {"new": 2 / 155, "p": 44 / 155, "q": 53 / 155, "r": 56 / 155}
+    )
+
+
+def test_the_released_files_hold_every_node_type():
+    assert {node["type"] for path in FILES for node in document_in(path)["nodes"].values()} == set(NODE_TYPES)
