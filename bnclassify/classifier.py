@@ -115,7 +115,11 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
     def _first_model(self, table: pd.DataFrame, label: str | None, weight: str | None, classes: Any) -> Model:
         nodes = dict(self.nodes or {})
         if classes is not None:
-            nodes[label] = {**(nodes.get(label) or {}), "states": np.unique(classes).tolist()}
+            keys = nodes.get(label) or {}
+            nodes[label] = {
+                **({"type": keys} if isinstance(keys, str) else keys),
+                "states": np.unique(classes).tolist(),
+            }
         settings = {
             "structure": self.structure,
             "estimator": self.estimator,

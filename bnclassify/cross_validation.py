@@ -6,9 +6,12 @@ from typing import Any
 
 from bnclassify.analysis.evaluation import Evaluation
 from bnclassify.analysis.folds import cross_validated
-from bnclassify.errors import DefinitionError
+from bnclassify.errors import DefinitionError, warn
 from bnclassify.formats.model_files import format_of, load_definition, table_of
 from bnclassify.learning.fitting import fit, keyword_definition
+from bnclassify.model import Model
+from bnclassify.network.definition.spec import Definition
+from bnclassify.network.names import listing
 
 
 def cross_validate(
@@ -29,6 +32,10 @@ def cross_validate(
     14
     """
     signature(fit).bind(table, **keywords)
+    if isinstance(table, Model):
+        raise DefinitionError(
+            "cross_validate fits its own models. To score one that is fitted, use evaluate."
+        )
     if not isinstance(table, str | os.PathLike) or format_of(table) is None:
         if data is not None:
             raise DefinitionError(
@@ -38,4 +45,27 @@ def cross_validate(
     definition = load_definition(table, has_data=data is not None, label=label, **keywords)
     if data is None and definition.data is None:
         raise DefinitionError(f"{os.fspath(table)} names no `data` to cross-validate on. Give the table too.")
+    if definition.is_fixed:
+        raise DefinitionError(
+            f"every table of {os.fspath(table)} is hand-written, so there is nothing to fit in a fold. "
+            "Evaluate it without folds."
+        )
+    _warn_of_leak(definition)
     return cross_validated(definition, table_of(definition, data), folds, seed)
+
+
+def _warn_of_leak(definition: Definition) -> None:
+    """A saved file does not say which of its edges a person wrote, so they cannot be learned afresh."""
+    counted = [spec for spec in definition.nodes.values() if spec.is_counted]
+    kept = {
+        "bin edges": any(spec.edges for spec in counted),
+        "parents": any(set(spec.parents or ()) - {definition.label} for spec in counted),
+        "smoothing strengths": any(
+            spec.estimator and "strengths" in spec.estimator.settings for spec in counted
+        ),
+    }
+    if names := [name for name, is_kept in kept.items() if is_kept]:
+        warn(
+            f"{definition.source} is a fitted model, and every fold keeps its {listing(names)}. If they were learned "
+            "from these rows, the scores are too good. Cross-validate the table itself, with the options of the fit."
+        )

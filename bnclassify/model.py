@@ -108,7 +108,7 @@ class Model:
         1  0.300    0.700
         """
         states = pd.Index(prediction.label_of(self._network).typed_states)
-        source = source_for(self._network, table, read)
+        source = source_for(self._network, table, read, predicting=True)
         batches = prediction.scored_batches(self._compiled, source, unknown, normalised=True)
         frames = [pd.DataFrame(shares.T, batch.index, states, copy=False) for batch, shares in batches]
         return frames[0] if len(frames) == 1 else pd.concat(frames)
@@ -120,7 +120,8 @@ class Model:
         ['NoPhone']
         """
         label = prediction.label_of(self._network)
-        batches = prediction.scored_batches(self._compiled, source_for(self._network, table, read), unknown)
+        source = source_for(self._network, table, read, predicting=True)
+        batches = prediction.scored_batches(self._compiled, source, unknown)
         indexes, codes = zip(*((batch.index, best_states(logs)) for batch, logs in batches), strict=True)
         index = indexes[0].append(list(indexes[1:])) if len(indexes) > 1 else indexes[0]
         return pd.Series(prediction.states_at(label, np.concatenate(codes)), index, name=label.name)

@@ -66,3 +66,10 @@ def test_it_works_in_a_pipeline_a_grid_search_and_a_calibrator():
     assert search.fit(features, labels).best_score_ > 0.8
     calibrated = CalibratedClassifierCV(bn.BayesianNetworkClassifier(), cv=3).fit(features, labels)
     assert calibrated.score(features, labels) > 0.8
+
+
+def test_partial_fit_takes_the_short_form_of_the_labels_node():
+    classifier = bn.BayesianNetworkClassifier(nodes={"C": "categorical"}).partial_fit(
+        X, Y, classes=list("pqr")
+    )
+    assert classifier.model_.states("C") == ("p", "q", "r")

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -221,3 +222,41 @@ assert not {{"pgmpy", "sklearn", "matplotlib"}} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_word_written_with_a_capital_is_evidence(engine):
+    rows = {"p": {"Free": 0.9, "hello": 0.1}, "q": {"Free": 0.1, "hello": 0.9}}
+    nodes = {"C": {"probabilities": {"p": 0.3, "q": 0.7}}, "X": {"type": "text", "probabilities": rows}}
+    model, expected = hand_written(nodes, "C"), 0.3 * 0.81 / (0.3 * 0.81 + 0.7 * 0.01)
+    assert model.query({"X": "FREE free"}, engine=engine)["p"] == approx(expected)
+    assert model.predict_proba({"X": ["Free free"]}).loc[0, "p"] == approx(expected)
+    assert bn.verify(model).passed
+
+
+def test_a_float32_is_the_same_evidence_in_a_query_as_in_a_table():
+    model = bn.fit({"C": ["p", "q"], "X": [0.2, 0.4]}, "C", nodes={"X": {"edges": [0.3]}})
+    assert model.query({"X": np.float32(0.3)})["p"] == approx(2 / 3)
+    assert model.predict_proba({"X": np.float32([0.3])}).loc[0, "p"] == approx(2 / 3)
+    with pytest.raises(bn.EvidenceError, match="not a number"):
+        model.query({"X": np.float32("inf")})
+
+
+def test_a_table_that_no_cpd_can_score_has_no_likelihood():
+    with pytest.warns(bn.DataWarning), pytest.raises(bn.DataError, match="no table can score it"):
+        bn.fit(D, "C").log_likelihood(D[["X"]])
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: bn.fit("tennis.yaml"), "is a model file, not a table"),
+        (lambda: bn.fit(D, D["C"]), "name of a column of the table, not a Series"),
+        (lambda: bn.fit(["a.csv", "b.csv"], "C"), "give their folder or a pattern"),
+        (lambda: bn.fit(pl.from_pandas(D).lazy(), "C"), "collect"),
+        (lambda: bn.cross_validate(bn.fit(D, "C"), D), "use evaluate"),
+    ],
+)
+def test_a_likely_slip_is_told_the_way_in(call, message):
+    with pytest.raises(bn.Error, match=message):
+        call()

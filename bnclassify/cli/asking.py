@@ -64,7 +64,8 @@ def predict(
     from bnclassify.formats.model_files import load
 
     loaded = load(model, label=label)
-    write_rows(rows_with_answers(loaded, source_for(loaded._network, data, read), unknown), output, as_json)
+    source = source_for(loaded._network, data, read, predicting=True)
+    write_rows(rows_with_answers(loaded, source, unknown), output, as_json)
 
 
 @with_flags(read=read_flags)

@@ -46,7 +46,7 @@ def fit(
         _require_table_and_label(source, data, label)
         model = model_of(keyword_definition(label=label, read=read, **keys), source)
     else:
-        definition = load_definition(source, has_data=data is not None, read=read, **keys)
+        definition = load_definition(source, has_data=data is not None, read=read, first_label=label, **keys)
         if keys and data is None and definition.data is None:
             raise DefinitionError(
                 f"{source} names no `data`, so the flags could change nothing. Give --data."

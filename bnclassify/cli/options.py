@@ -76,6 +76,10 @@ def fit_flags(
     smoothing = _given({"alpha": alpha, "equivalent_sample_size": equivalent_sample_size})
     if not all("=" in pair for pair in types or ()):
         raise DefinitionError("--type takes COLUMN=TYPE, as in --type age=gaussian.")
+    if k is not None and structure not in (None, "kdb"):
+        raise DefinitionError(
+            f"--k is the number of feature parents in kdb, and does not go with {structure}."
+        )
     implied = "laplace" if alpha else "bdeu"
     keys = {
         "structure": structure if k is None else {"name": structure or "kdb", "k": k},

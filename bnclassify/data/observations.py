@@ -14,15 +14,18 @@ from bnclassify.network.arrays import Floats
 from bnclassify.network.definition.settings import options_from
 from bnclassify.network.names import listing
 from bnclassify.network.network import Network
+from bnclassify.network.reading import PredictingOptions
 
 Read = Mapping[str, object] | None
 
 
-def source_for(network: Network, table: object, read: Read) -> Source:
+def source_for(network: Network, table: object, read: Read, *, predicting: bool = False) -> Source:
     """Open a table with the spellings of "missing" that the network was fitted with, unless told otherwise."""
     options = options_from(read)
     if options.missing is None:
         options = replace(options, missing=network.missing)
+    if predicting:
+        options = PredictingOptions(**vars(options), features=network.features)
     return open_source(table, options, network.nodes)
 
 
@@ -38,9 +41,12 @@ class Observer:
         self._unknown: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.columns = {name: column for name, column in source.match(network.nodes).items() if name in names}
         if names and not self.columns:
+            is_numbered = source.is_file and all(name.isdigit() for name in names)
             raise DataError(
                 f"{source.name} has none of the model's columns. It has {listing(source.columns)}; "
                 f"the model needs {listing(names)}."
+                + " If the file has no header, set the read option `header` to false (--no-header)."
+                * is_numbered
             )
         if absent := [name for name in names if name not in self.columns]:
             warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")

@@ -117,9 +117,21 @@ def open_source(table: object, options: ReadOptions, expected: Collection[str] =
             "the table", _column_names(names), batches, missing, lambda row: f"the table's row {row}"
         )
     raise DataError(
-        f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. "
-        "Columns are matched by name, so wrap an array in a DataFrame."
+        f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. {_way_in(table)}"
     )
+
+
+def _way_in(table: object) -> str:
+    if isinstance(table, list | tuple) and table and isinstance(table[0], str | os.PathLike):
+        return "For several files, give their folder or a pattern such as 'part-*.csv'."
+    ways = {
+        "mapInArrow": "For a Spark DataFrame use bn.spark.",
+        "collect": "Call its .collect() first.",
+        "scanner": "Give its .scanner().to_reader().",
+        "fetchall": "Give the query as a relation: connection.sql(...).",
+    }
+    fallback = "Columns are matched by name, so wrap an array in a DataFrame."
+    return next((way for method, way in ways.items() if hasattr(type(table), method)), fallback)
 
 
 def one_pass_source(

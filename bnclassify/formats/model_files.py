@@ -11,7 +11,7 @@ from typing import Any
 from bnclassify.data.files.text import read_text
 from bnclassify.data.observations import Read
 from bnclassify.data.output import write_text
-from bnclassify.errors import DataError, DefinitionError, Error
+from bnclassify.errors import DataError, DefinitionError, Error, warn
 from bnclassify.model import Model, check_model
 from bnclassify.network import limits
 from bnclassify.network.definition.document import read_definition, relabelled, written_network
@@ -52,7 +52,8 @@ def load(path: FilePath, *, data: object = None, label: object = None, read: Rea
     >>> bn.load("models/socrative.yaml")
     <Model Socrative: Owner from 1 feature, hand-written>
     """
-    return model_of(load_definition(path, has_data=data is not None, read=read), data, label)
+    definition = load_definition(path, has_data=data is not None, read=read, first_label=label)
+    return model_of(definition, data, label)
 
 
 def model_of(definition: Definition, data: object = None, label: object = None) -> Model:
@@ -61,11 +62,18 @@ def model_of(definition: Definition, data: object = None, label: object = None) 
     else:
         from bnclassify.learning.fitting import fit_definition
 
+        if definition.is_fixed:
+            warn(
+                f"every table of {definition.source} is hand-written, so the data changes none. Add `strength`."
+            )
         network = fit_definition(definition, table_of(definition, data))
         replaces = definition.data is not None or any(spec.is_counted for spec in definition.nodes.values())
         if data is not None and replaces:
             network = replace(network, checks=())  # they were worked out for other counts
-    return Model(network if label is None else relabelled(network, label))
+    try:
+        return Model(network if label is None else relabelled(network, label))
+    except DefinitionError as error:
+        raise DefinitionError(f"{definition.source}: {error}") from None
 
 
 def save(model: Model, path: FilePath) -> None:
@@ -88,18 +96,37 @@ def writer_of(path: FilePath) -> Callable[[Network], str]:
 
 
 def load_definition(
-    path: FilePath, *, has_data: bool = False, read: Read = None, **overrides: object
+    path: FilePath,
+    *,
+    has_data: bool = False,
+    read: Read = None,
+    first_label: object = None,
+    **overrides: object,
 ) -> Definition:
-    """The definition in a file, with `overrides` in place of its top-level keys."""
+    """The definition in a file, with `overrides` in place of its top-level keys.
+
+    `first_label` is for a file that has no label and no graph to keep: it has no nodes, or is to be given one.
+    """
     name = os.fspath(_as_path(path))
     try:
         text = read_text(path, limits.FILE_BYTES)
     except DataError as error:
         raise DefinitionError(str(error)) from None
     root: Entry = _function((format_of(name) or _YAML).parse)(_unfenced(text), name)
+    if format_of(name) is None and isinstance(root.value, str):
+        raise DefinitionError(f"{name} is not a model file. If it is the table, the model goes before it.")
+    written = [key.value for key, _ in root.value] if isinstance(root.value, Pairs) else []
+    if "label" not in written and (
+        "nodes" not in written or overrides.keys() & {"structure", "discriminative"}
+    ):
+        overrides.setdefault("label", first_label)
     if read:
         overrides["read"] = read
-    return read_definition(_overridden(root, overrides), name, has_data=has_data)
+    definition = read_definition(_overridden(root, overrides), name, has_data=has_data)
+    own = [spec.name for spec in definition.nodes.values() if spec.estimator and spec.is_counted]
+    if overrides.get("estimator") is not None and own:
+        warn(f"{name} gives {listing(own)} an estimator of their own, which stays.")
+    return definition
 
 
 def table_of(definition: Definition, data: object) -> object:

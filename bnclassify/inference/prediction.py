@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnclassify.data.observations import Observer, row_weights
 from bnclassify.data.table import Batch, Source
-from bnclassify.errors import DefinitionError, warn
+from bnclassify.errors import DataError, DefinitionError, warn
 from bnclassify.inference.compiled import Compiled
 from bnclassify.network.arrays import Floats, Integers
 from bnclassify.network.names import plural
@@ -73,15 +73,17 @@ def states_at(node: Discrete, codes: Integers) -> Any:
 def log_likelihood(network: Network, source: Source, weight: str | None) -> float:
     """Σ weight · log P(node | parents), over the rows where the node and its parents are all present."""
     observer = Observer(network, source, tuple(network.nodes))
+    present = observer.columns.keys()
+    scored = {name: node for name, node in network.nodes.items() if present >= {*node.parents, name}}
+    if not scored:
+        raise DataError(f"{source.name} has no node together with its parents, so no table can score it.")
     total = 0.0
     for batch in source.batches([*observer.columns.values(), *filter(None, [weight])]):
         observed, weights = observer.observe(batch), row_weights(source, batch, weight)
         counted = np.ones(len(batch), dtype=bool) if weights is None else weights > 0
         if network.label in observed:
             counted &= observed[network.label] >= 0
-        for name, node in network.nodes.items():
-            if not all(member in observed for member in (*node.parents, name)):
-                continue
+        for name, node in scored.items():
             family = node.parents if isinstance(node, Leaf) else (*node.parents, name)
             rows = np.flatnonzero(
                 np.logical_and.reduce([counted, *(observed[member] >= 0 for member in family)])

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from bnclassify.data.encoding import encode
+from bnclassify.errors import warn
 from bnclassify.learning.auto.choice import chosen_network
 from bnclassify.learning.auto.holdout import held_back
 from bnclassify.learning.counting import observe
@@ -19,6 +20,16 @@ def structured(template: Network, definition: Definition, rows: TrainingRows) ->
     # A saved model that is fitted to other rows leaves behind what was chosen and tuned for the old ones.
     stale = [replace(node, tuning=None) for node in template.variables.values() if node.tuning is not None]
     template = replace(template.with_nodes(stale), selection=None)
+    specs = [definition.nodes.get(name) for name in template.features]
+    if (
+        definition.structure.name != "naive_bayes"
+        and specs
+        and all(spec and spec.is_counted for spec in specs)
+    ):
+        warn(
+            f"{definition.source} is a fitted model, whose parents stay as they are, so `structure` can add no edge. "
+            "Fit the table itself to search again."
+        )
     if definition.structure.name == "auto":
         return chosen_network(template, definition, rows)
     if definition.structure.name not in SEARCHES:
@@ -36,4 +47,10 @@ def tuned(counted: Network, definition: Definition, rows: TrainingRows) -> Netwo
     columns = {name: rows.sample[column] for name, column in rows.columns.items() if name in network.nodes}
     observed = {name: encode(network.nodes[name], column).values for name, column in columns.items()}
     judges = None if network.selection is None else held_back(rows)
-    return tune(network, observed, rows.weights(rows.sample), judges)
+    weights = rows.weights(rows.sample)
+    if weights is not None and weights.mean() > 2 and (weights.min() > 1 or (weights % 1).any()):
+        warn(
+            f"the mean row weight is {weights.mean():.3g}, and tuning takes a weight for so many separate rows. "
+            "If these are survey weights, scale them to a mean of 1, or the model will overfit."
+        )
+    return tune(network, observed, weights, judges)

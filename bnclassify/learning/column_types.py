@@ -64,7 +64,7 @@ def guess_dtype(column: Column, *, from_file: bool) -> str | None:
 def _is_numeric(column: Column) -> bool:
     numbers = column.numbers
     present = numbers.values[~np.isnan(numbers.values)]
-    if not len(present) or column.has_zero_padded:
+    if not len(present) or (column.has_zero_padded and _are_whole(present)):
         return False
     if not numbers.strays:
         return True
@@ -109,20 +109,27 @@ def _textual(column: Column) -> Guess:
     is_varied = len(counts) > 2 * _MANY_STATES or len(counts) > max(rows / 2, 4)
     if words >= 3 and is_varied and not column.dictionary.is_categorical:
         return Guess("text")
-    if len(counts) > _MANY_STATES and _share(_WITH_UNIT, looked_at) > 0.5 and not _is_coded(column):
-        odd = [text for text in looked_at if plain_number(text) is None]
+    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and rows > FEW_VALUES // 2
+    is_identifier = len(counts) >= 0.9 * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so)
+    if len(counts) > 2 * FEW_VALUES and not column.dictionary.is_categorical:
+        _warn_if_numeric(column, looked_at, len(counts), is_identifier)
+    return Guess("categorical", "an identifier" if is_identifier else None)
+
+
+def _warn_if_numeric(column: Column, texts: list[str], states: int, is_identifier: bool) -> None:
+    if _share(_WITH_UNIT, texts) <= 0.5:
+        return
+    if padded := [text for text in texts if is_zero_padded(text)]:
+        if not is_identifier:
+            warn(
+                f"{column.name} has zero-padded values such as {listing(padded[:3])}, so its numbers are taken for "
+                f"codes: {states:,} states. Set its type to binned if they are amounts, or to categorical."
+            )
+    elif odd := [text for text in texts if plain_number(text) is None]:
         warn(
             f"{column.name} looks numeric, but values such as {listing(odd[:3])} are not plain numbers, so each value "
-            "is a state of its own. Clean the column, or set its type to binned or categorical."
+            "is a state of its own. Make them plain numbers, or set its type to categorical."
         )
-    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and rows > FEW_VALUES // 2
-    if len(counts) >= 0.9 * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so):
-        return Guess("categorical", "an identifier")
-    return Guess("categorical")
-
-
-def _is_coded(column: Column) -> bool:
-    return column.dictionary.is_categorical or column.has_zero_padded
 
 
 def _share(pattern: re.Pattern[str], texts: list[str]) -> float:

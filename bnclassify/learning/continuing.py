@@ -15,7 +15,7 @@ from bnclassify.learning.states import (
     grown,
     joined,
     settled,
-    warn_of_case_variants,
+    warn_of_variants,
     without_states,
 )
 from bnclassify.model import Model, check_model
@@ -35,9 +35,7 @@ def update(model: Model, table: object, *, weight: str | None = None, read: Read
     0.643
     """
     network = check_model(model)
-    result = settled(combined(network, _count(network, table, weight, read), 1))
-    warn_of_case_variants(result, network)
-    return Model(result)
+    return _grown_model(network, _count(network, table, weight, read))
 
 
 def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
@@ -49,7 +47,7 @@ def forget(model: Model, table: object, *, weight: str | None = None, read: Read
         raise DataError(
             "these are all the rows that the model has counted, so forgetting them would leave no model."
         )
-    return Model(without_empty(result))
+    return Model(_with_fitting_costs(without_empty(result)))
 
 
 def merge(a: Model, b: Model) -> Model:
@@ -64,9 +62,32 @@ def merge(a: Model, b: Model) -> Model:
             f"these models cannot be merged: {'; '.join(differences[:5])}{more}. "
             "Fit both from one model file that fixes these, or use update."
         )
-    result = settled(combined(first, second, 1))
-    warn_of_case_variants(result, first)
-    return Model(result)
+    return _grown_model(first, second)
+
+
+def _grown_model(network: Network, more: Network) -> Model:
+    result = settled(combined(network, more, 1))
+    warn_of_variants(result, network)
+    return Model(_with_fitting_costs(result))
+
+
+def _with_fitting_costs(network: Network) -> Network:
+    """Costs are by state of the label, and those may have come or gone."""
+    if not network.costs:
+        return network
+    states = network.variables[network.label or ""].states
+    if new := [state for state in states if any(state not in row for row in network.costs.values())]:
+        written = (
+            f"{action}: {{{', '.join(f'{state}: {cost}' for state, cost in row.items())}}}"
+            for action, row in network.costs.items()
+        )
+        warn(
+            f"the costs say nothing of the new label {listing(new)}, so the new model has none. "
+            f"Complete them and add them again: costs: {{{', '.join(written)}}}"
+        )
+        return replace(network, costs={})
+    costs = {action: {s: c for s, c in row.items() if s in states} for action, row in network.costs.items()}
+    return replace(network, costs=costs)
 
 
 def combined(network: Network, other: Network, sign: int) -> Network:
@@ -99,7 +120,7 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
     learners = [node for node in network.nodes.values() if node.learns]
     if not learners:
         raise DefinitionError(
-            "every table of this model is hand-written, so rows cannot change it. Add `strength`."
+            "every table of this model is hand-written, so rows cannot change it. Add `strength` in a YAML file."
         )
     source = source_for(network, table, read)
     needed = {member for node in learners for member in (node.name, *node.parents)}
@@ -117,7 +138,10 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
         warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
     labels = () if network.label is None else network.variables[network.label].states
     rows = TrainingRows(source, columns, network.label, weight_column(network, source, weight), labels)
-    return count_rows(blank(network), rows, keep_states=True)
+    counted = count_rows(blank(network), rows, keep_states=True)
+    if not rows.read:
+        warn(f"{source.name} has no rows, so no count changes. A stream that has been read once is empty.")
+    return counted
 
 
 def _differences(first: Network, second: Network) -> Iterator[str]:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
+
+import numpy as np
 
 from bnclassify.data.observations import Read
 from bnclassify.data.table import open_source
@@ -11,14 +14,16 @@ from bnclassify.learning.beyond_naive import structured, tuned
 from bnclassify.learning.columns import named_nodes, training_rows
 from bnclassify.learning.counting import count_rows
 from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.states import settled, warn_of_case_variants
+from bnclassify.learning.states import settled, warn_of_variants
 from bnclassify.learning.template import blank_network
 from bnclassify.model import Model
 from bnclassify.network.definition.document import annotated, read_definition
 from bnclassify.network.definition.entries import entry_of
 from bnclassify.network.definition.spec import Definition
+from bnclassify.network.estimators import Hierarchical
 from bnclassify.network.names import listing
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
 
 Setting = str | Mapping[str, Any] | None
 
@@ -48,6 +53,10 @@ def fit(
     >>> round(model.query({"outlook": "sunny"})["yes"], 3)
     0.4
     """
+    if isinstance(table, str | PurePath) and PurePath(table).suffix.lower() in (".yaml", ".yml"):
+        raise DataError(
+            f"{table} is a model file, not a table. `load` reads it, and fits it if it has `data`."
+        )
     definition = keyword_definition(
         label=label,
         structure=structure,
@@ -69,6 +78,8 @@ def fit(
 def keyword_definition(**keys: object) -> Definition:
     if keys.get("weight") is not None and not isinstance(keys["weight"], str | int):
         raise DataError("weight must be the name of a column. Add the weights to the table first.")
+    if isinstance(label := keys.get("label"), Iterable) and not isinstance(label, str):
+        raise DataError(f"label must be the name of a column of the table, not a {type(label).__name__}.")
     if keys.get("features") is None:
         keys["features"] = "all"
     return read_definition(entry_of(keys), has_data=True)
@@ -92,8 +103,28 @@ def finished(counted: Network, definition: Definition, rows: TrainingRows) -> Ne
             raise DataError(
                 f"{name} has dtype {spec.dtype}, but {rows.source.name} holds {states}. Remove `dtype`."
             )
-    warn_of_case_variants(network)
+    warn_of_variants(network)
+    _warn_of_one_label(network, definition)
     return annotated(tuned(network, definition, rows), definition)
+
+
+def _warn_of_one_label(network: Network, definition: Definition) -> None:
+    """A file sorted by label often starts so, and `update` keeps what the first rows chose."""
+    counts = network.variables[network.label].counts if network.label in network.variables else None
+    if counts is None or np.count_nonzero(counts.reshape(-1, counts.shape[-1]).sum(axis=0)) > 1:
+        return
+    specs = [definition.nodes.get(name) for name, node in network.nodes.items() if isinstance(node, Binned)]
+    chosen = {
+        "bins": any(spec is None or (spec.edges is None and spec.bins in (None, "mdl")) for spec in specs),
+        "structure": definition.structure.name != "naive_bayes",
+        "smoothing": any(node.method.startswith(Hierarchical.name) for node in network.nodes.values()),
+        "tuning": bool(definition.discriminative),
+    }
+    if names := [name for name, is_chosen in chosen.items() if is_chosen]:
+        warn(
+            f"every row has the same {network.label}, so the choice of {listing(names)} had nothing to go on, and "
+            "later rows will not change it. Start with rows of every label."
+        )
 
 
 def without_empty(network: Network) -> Network:

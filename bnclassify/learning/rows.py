@@ -29,6 +29,7 @@ class TrainingRows:
     label: str | None = None
     weight: str | None = None  # a column
     label_states: tuple[str, ...] = ()  # known ones, which count even if they are spelled like "missing"
+    read: int = 0
     unlabelled: int = 0
     _only_batch: Batch | None = field(default=None, repr=False)
 
@@ -37,11 +38,12 @@ class TrainingRows:
         if self._only_batch is not None:
             yield self._only_batch
             return
-        self.unlabelled = 0
+        self.read = self.unlabelled = 0
         seen: list[Batch] = []
         for batch in track(
             self.source.batches([*self.columns.values(), *filter(None, [self.weight])]), description
         ):
+            self.read += len(batch)
             seen = [*seen[-1:], self._usable(batch)]
             yield seen[-1]
         self._only_batch = seen[0] if len(seen) == 1 else None

@@ -1,7 +1,7 @@
 """States that come from the data: how rows add them, and how they are put in order."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +20,8 @@ _MANY_CATEGORIES = 100
 def states_with(node: Tabular, column: Column) -> Sequence[str]:
     """The node's states, with those that the column brings."""
     if isinstance(node, Text):
-        return joined(node.states, {word for words in column.words(node.split) for word in words})
+        found_words = {word for words in column.words(node.split) for word in words}
+        return joined(node.states, found_words - node.positions.keys())
     spellings = column.spellings
     if (
         column.dictionary.is_categorical
@@ -55,11 +56,13 @@ def _spelling(node: Tabular, column: Column, text: str) -> str:
     if node.dtype == "boolean" and text.casefold() in ("true", "false"):
         return text.casefold()
     number = None if is_zero_padded(text) else plain_number(text)
-    if number and column.is_wholly_numeric and fits_dtype([number], "integer"):
+    is_whole = number is not None and fits_dtype([number], "integer")
+    # As text, 1.1 and 1.10 may be two versions.
+    if number and column.is_wholly_numeric and (is_whole or not column.dictionary.is_text):
         position = node.names.find_number(number)
         if position is not None:
             return node.states[position]
-        if node.dtype == "integer":
+        if node.dtype == "integer" and is_whole:
             return number
     return text
 
@@ -121,21 +124,31 @@ def _fits(node: Tabular) -> bool:
     )
 
 
-def warn_of_case_variants(network: Network, before: Network | None = None) -> None:
+def warn_of_variants(network: Network, before: Network | None = None) -> None:
+    """Of states that differ only by case, or of a new state that is an old number in another spelling."""
+    if notes := _variants(network, before, str.casefold):
+        warn(f"values that differ only by case stay separate states. {notes}. Declare `states` to fold them.")
+    if before and (notes := _variants(network, before, _as_number)):
+        warn(f"two spellings of one value are now separate states. {notes}. Spell the new rows like the old.")
+
+
+def _as_number(state: str) -> str:
+    number = None if is_zero_padded(state) else plain_number(state)
+    return number or {"false": "0", "true": "1"}.get(state, state)
+
+
+def _variants(network: Network, before: Network | None, key: Callable[[str], str]) -> str:
     notes = []
     for name, node in network.nodes.items():
         if isinstance(node, Categorical) and not node.declared:
             old = set(before.tabular(name).states) if before else set()
             variants = defaultdict(list)
             for state in node.states:
-                variants[state.casefold()].append(state)
+                variants[key(state)].append(state)
             groups = [
                 " / ".join(group)
                 for group in variants.values()
                 if len(group) > 1 and not old.issuperset(group)
             ]
             notes += [f"{name}: {listing(groups, 5)}"] if groups else []
-    if notes:
-        warn(
-            f"values that differ only by case stay separate states. {'; '.join(notes)}. Declare `states` to fold them."
-        )
+    return "; ".join(notes)

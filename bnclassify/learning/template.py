@@ -37,7 +37,7 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
         spec = specs[name]
         found: dict[str, Any] = {"parents": parents[name], "estimator": definition.default_estimator}
         if spec.type in ("binned", "gaussian") and not spec.is_fixed and spec.edges is None:
-            _require_numbers(spec, rows.sample[rows.columns[name]])
+            _require_numbers(spec, rows.sample[rows.columns[name]], is_file=rows.source.is_file)
         if spec.type == "binned" and spec.edges is None:
             if labels is None and definition.label in nodes:
                 labels = _label_codes(nodes[definition.label or ""], rows)
@@ -108,11 +108,13 @@ def _dtype(spec: NodeSpec, rows: TrainingRows) -> str | None:
     return guess_dtype(batch[column], from_file=rows.source.is_file)
 
 
-def _require_numbers(spec: NodeSpec, column: Column) -> None:
+def _require_numbers(spec: NodeSpec, column: Column, *, is_file: bool) -> None:
     if column.numbers.strays and np.isnan(column.numbers.values).all():
+        has_commas = is_file and any("," in text for text in column.numbers.strays)
+        fix = "check the read option `decimal`" if has_commas else "make its values plain numbers"
         raise DataError(
             f"{spec.name} is a {spec.type} node, but its column holds no number: "
-            f"{describe_values(column.numbers.strays)}. Change its type, or the read option `decimal`."
+            f"{describe_values(column.numbers.strays)}. Change its type, or {fix}."
         )
 
 

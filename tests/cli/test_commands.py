@@ -217,3 +217,51 @@ def test_long_work_shows_a_progress_bar_only_on_a_terminal(run, folder, monkeypa
         assert run(*arguments).code == 0
         os.set_blocking(screen, False)
         assert b"Folds" in shown.read(100_000)
+
+
+def test_predict_copies_the_columns_that_it_does_not_use(run, folder):
+    (folder / "in.csv").write_text('X,Y,rooms,phone,note\na,u,"1,2",555 123,"1,200"\n')
+    row = pd.read_csv(io.StringIO(run("predict", "d.yaml", "in.csv").out), dtype=str).iloc[0]
+    assert row.tolist()[:6] == ["a", "u", "1,2", "555 123", "1,200", "p"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [(",", "this row is empty"), ("#win", "'#win' does not fill a row")]
+)
+def test_predict_names_a_row_that_it_leaves_out(run, folder, line, message):
+    (folder / "in.csv").write_text(f"X,Y\na,u\n{line}\nb,v\n")
+    result = run("predict", "d.yaml", "in.csv")
+    assert f"in.csv:3: {message}" in result.err
+    assert len(result.out.splitlines()) == 3
+
+
+def test_an_extra_cell_in_every_row_is_not_dropped_in_silence(run, folder):
+    (folder / "in.csv").write_text("c,weight\n1,61,5\n2,72,3\n3,80,1\n")
+    assert "in.csv:2: each row has one cell more than the header" in run("fit", "in.csv", "--label", "c").err
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "message"),
+    [
+        ("evaluate tan.yaml d.csv --folds 2", 0, "every fold keeps its parents, smoothing strengths"),
+        ("fit d.yaml --data d.csv --structure tan", 0, "`structure` can add no edge"),
+        ("fit tan.yaml --data d.csv --estimator mle", 0, "an estimator of their own"),
+        ("fit d.bif --data d.csv", 0, "hand-written, so the data changes none"),
+        ("fit d.bif --data d.csv --structure tan", 0, "hand-written, so the data changes none"),
+        ("evaluate d.bif d.csv --folds 2", 2, "nothing to fit in a fold"),
+        ("fit d.csv --label C --structure tan --k 3", 2, "does not go with tan"),
+        ("predict d.csv d.yaml", 2, "the model goes before it"),
+        ("verify d.yaml --label Z", 2, "d.yaml: the label Z is not a node"),
+    ],
+)
+def test_a_request_that_cannot_do_what_it_seems_to_says_so(run, folder, command, code, message):
+    run("fit", "d.csv", "--label", "C", "--structure", "tan", "--estimator", "hierarchical", "-o", "tan.yaml")
+    run("convert", "d.yaml", "d.bif")
+    result = run(*command.split())
+    assert (result.code, message in result.err) == (code, True), result.err
+
+
+def test_a_label_completes_a_file_that_names_only_its_data(run, folder):
+    (folder / "bare.yaml").write_text("data: d.csv\nestimator: mle\n")
+    answer = json.loads(run("query", "bare.yaml", "X=b", "--label", "C", "--json").out)
+    assert answer["posterior"] == approx({"p": 0.5, "q": 0.5})

@@ -86,3 +86,19 @@ def test_a_label_of_measurements_is_refused_unless_binned():
     with pytest.raises(bn.DataError, match="a classifier predicts a few states"):
         bn.fit({"y": NUMBERS}, "y")
     assert bn.fit({"y": NUMBERS}, "y", nodes={"y": {"bins": 2}}).states("y") == ("<=44.25", ">44.25")
+
+
+def test_one_padded_cell_does_not_make_codes_of_decimals(fitted):
+    assert fitted(["00", *map(str, NUMBERS[1:])]).to_networkx().nodes["x"]["type"] == "binned"
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["07", *map(str, range(20, 49))], "zero-padded values such as 07"),
+        ([f"{n}%" for n in range(30)], "0%, 1"),
+    ],
+)
+def test_numbers_never_become_many_states_in_silence(fitted, values, message):
+    with pytest.warns(bn.DataWarning, match=message):
+        assert len(fitted(values * 2).states("x")) == 30

@@ -84,6 +84,6 @@ def test_the_command_line_gives_the_same_model(model, keywords, run, tmp_path):
     ids=str,
 )
 def test_every_node_type_and_row_weights_pass_verify_after_saving(keywords, tmp_path):
-    frame = mixed_table().assign(w=np.random.default_rng(0).integers(0, 8, 300) / 2)
+    frame = mixed_table().assign(w=np.random.default_rng(0).integers(0, 8, 300) / 4)
     bn.save(bn.fit(frame, "y", nodes=MIXED_NODES, weight="w", **keywords), tmp_path / "model.yaml")
     assert bn.verify(bn.load(tmp_path / "model.yaml"), frame).failures == ()

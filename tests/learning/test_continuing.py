@@ -1,4 +1,5 @@
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -87,3 +88,61 @@ def test_merge_names_the_difference(keywords, difference):
     other = usual | keywords | {"nodes": usual["nodes"] | keywords.get("nodes", {})}
     with pytest.raises(bn.DefinitionError, match=difference):
         bn.merge(bn.fit(rows, **usual), bn.fit(rows, **other))
+
+
+COSTS = {"act": {"p": 0, "q": 5}, "wait": {"p": 1, "q": 0}}
+
+
+def test_a_new_label_leaves_the_costs_behind_and_quotes_them(reloaded):
+    model, more = bn.fit(D, "C", costs=COSTS), table("r,a,u")
+    for grow in (lambda: bn.update(model, more), lambda: bn.merge(model, bn.fit(more, "C"))):
+        with pytest.warns(bn.DataWarning, match="new label r.*{act: {p: 0, q: 5}, wait: {p: 1, q: 0}}"):
+            assert reloaded(grow()).states("C") == ("p", "q", "r")
+
+
+def test_a_forgotten_label_leaves_the_costs_of_the_others(reloaded):
+    model = reloaded(bn.forget(bn.fit(D, "C", costs=COSTS), D[D.C == "q"]))
+    assert dict(bn.decide(model).expected_costs) == approx({"act": 0, "wait": 1})
+
+
+def test_forgetting_an_outlier_gives_the_old_spread_or_says_that_it_cannot():
+    rows = pd.DataFrame({"y": list("pppqqq"), "x": [1.1, 1.2, 1.4, 1.3, 1.5, 1.6]})
+
+    def spread_without(outlier):
+        odd = pd.DataFrame({"y": ["p"], "x": [outlier]})
+        model = bn.fit(pd.concat([rows, odd]), "y", nodes={"x": "gaussian"})
+        return bn.forget(model, odd).cpd("x").loc["p", "sd"]
+
+    assert spread_without(999) == approx(rows.x[:3].std(ddof=0), rel=1e-6)
+    with pytest.warns(bn.DataWarning, match="variance may now be off by"):
+        assert spread_without(999_999) == approx(rows.x[:3].std(ddof=0), rel=0.01)
+    with pytest.raises(bn.DataError, match="variance is lost in rounding"):
+        spread_without(1e9)
+
+
+def test_a_number_finds_its_state_however_the_file_spelled_it(written):
+    path = written("y,dose\np,0.50\np,0.50\nq,1.50\n", "doses.csv")
+    model, rows = bn.fit(path, "y", nodes={"dose": "categorical"}, estimator="mle"), pd.read_csv(path)
+    assert bn.update(model, rows).states("dose") == ("0.50", "1.50")
+    assert bn.forget(model, rows[:1]).query()["p"] == approx(1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "pair"), [([True, False], 1, "1 / true"), ([0.5, 1.5], "0.50", "0.5 / 0.50")]
+)
+def test_a_second_spelling_of_a_state_is_named(old, new, pair):
+    model = bn.fit({"y": ["p", "q"], "x": old}, "y", nodes={"x": "categorical"})
+    with pytest.warns(bn.DataWarning, match=f"two spellings.*x: {pair}"):
+        bn.update(model, {"y": ["p"], "x": [new]})
+
+
+def test_bins_that_were_cut_for_one_label_are_warned_of():
+    with pytest.warns(bn.DataWarning, match="every row has the same y, so the choice of bins had"):
+        bn.fit({"y": ["p", "p"], "x": [0.5, 1.5]}, "y")
+
+
+def test_a_stream_that_was_used_up_is_warned_of():
+    stream = pa.Table.from_pandas(D).to_reader()
+    model = bn.fit(stream, "C")
+    with pytest.warns(bn.DataWarning, match="has no rows"):
+        assert_same_tables(bn.update(model, stream), model)

@@ -179,7 +179,8 @@ def test_a_feature_that_is_mostly_missing_keeps_its_meaning_and_its_absence_has_
 
 def test_row_weights_count_as_that_many_rows():
     frame = pd.DataFrame({"y": [0, 0, 1, 1], "a": [0, 1, 0, 1], "b": [0, 1, 0, 1], "w": [900, 100, 300, 700]})
-    model = bn.fit(frame, "y", weight="w", discriminative=True)
+    with pytest.warns(bn.DataWarning, match="mean row weight is 500.*survey weights"):
+        model = bn.fit(frame, "y", weight="w", discriminative=True)
     assert model.predict_proba(frame[:2])[1].tolist() == pytest.approx([300 / 1200, 700 / 800], abs=0.02)
 
 
@@ -240,6 +241,7 @@ def test_a_table_that_cannot_be_tuned_is_named():
 
 @pytest.mark.parametrize("keywords", [{"structure": "kdb", "discriminative": True}, {"structure": "auto"}])
 @pytest.mark.parametrize("rows", ["p,a,u", "p,a,u p,b,v", "p,a,u q,a,u", "p,a, q,,v", "p,a,u q,b,v r,c,w"])
+@pytest.mark.filterwarnings("ignore:every row has the same C")
 def test_a_tiny_table_still_gives_a_model(rows, keywords):
     frame = table(rows)
     assert bn.fit(frame, "C", **keywords).predict_proba(frame).sum(axis=1).tolist() == pytest.approx(

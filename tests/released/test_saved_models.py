@@ -42,10 +42,8 @@ def test_a_released_file_loses_nothing_when_it_is_saved_again(path, tmp_path):
 
 def test_a_released_file_goes_on_learning():
     model = bn.load(FILES[0].with_name("every_node_type.yaml"))
-    updated = bn.update(model, mixed_table(rows=1, missing=0).assign(y="new"))
-    assert updated.cpd("y").iloc[0].to_dict() == approx(
-        {"new": 2 / 155, "p": 44 / 155, "q": 53 / 155, "r": 56 / 155}
-    )
+    updated = bn.update(model, mixed_table(rows=1, missing=0).assign(y="q"))
+    assert updated.cpd("y").iloc[0].to_dict() == approx({"p": 44 / 154, "q": 54 / 154, "r": 56 / 154})
 
 
 def test_the_released_files_hold_every_node_type():

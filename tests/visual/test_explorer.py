@@ -118,6 +118,14 @@ def test_a_message_is_split_into_the_same_words_as_in_python(page, show):
         assert_agrees(page, model, {"M": message})
 
 
+def test_a_word_written_with_a_capital_is_evidence(page, show):
+    nodes = {"M": {"type": "text", "states": ["Free", "lunch"]}}
+    model = show(bn.fit({"C": ["p", "q"], "M": ["free", "lunch"]}, label="C", nodes=nodes))
+    page.get_by_label("Value of M").fill("FREE")
+    assert model.query({"M": "FREE"})["p"] == pytest.approx(2 / 3)
+    assert_agrees(page, model, {"M": "FREE"})
+
+
 def test_a_tan_sums_out_its_missing_features(page, show, shared_data):
     chain = ["buying", "maint", "doors", "persons", "lug_boot", "safety"]
     nodes = {child: {"parents": ["class", parent]} for parent, child in pairwise(chain)}

@@ -14,9 +14,11 @@ from bnclassify.data.files.sniffing import sniff
 from bnclassify.data.files.source import Source
 from bnclassify.data.files.text import LONGEST_ROW, line_blocks
 from bnclassify.errors import DataError, warn
-from bnclassify.network.reading import ReadOptions
+from bnclassify.network.names import shorten
+from bnclassify.network.reading import PredictingOptions, ReadOptions
 
 _DECLARATION = re.compile(r'\A"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_PLAIN_COMMENT = re.compile(r"\s*(```|(#+|//|%+)(\s|$))")  # unlike "#win a prize"
 _SAMPLE_BYTES = 1 << 18
 _SAMPLE_ROWS = 1000
 
@@ -26,7 +28,8 @@ class DelimitedFile(TextPart):
 
     def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
         self.name, self._source, self._encoding = source.name, source, options.encoding
-        self._warned = False
+        self._warned = self._warned_of_comment = False
+        self._minds_empty_rows = isinstance(options, PredictingOptions)
         text, is_whole = self._sample()
         declared = _DECLARATION.match(text)
         text = text[declared.end() :] if declared else text
@@ -48,6 +51,8 @@ class DelimitedFile(TextPart):
         for lines in self._data_lines():
             text = rest + lines
             end = self._likely_row_end(text)
+            if self._minds_empty_rows:
+                self._warn_of_empty_row(text[:end], line)
             table = parse_block(text[:end], self._dialect, self._layout)
             if table is not None:
                 yield Block(table, partial(self._lines_of_rows, text[:end], line))
@@ -98,7 +103,23 @@ class DelimitedFile(TextPart):
             if (values := self._layout.values(row)) is not None:
                 rows.append(values)
                 lines.append(row.line)
+            elif row.may_be_comment and not (self._warned_of_comment or _PLAIN_COMMENT.match(row.text)):
+                self._warned_of_comment = True
+                warn(
+                    f"{self.name}:{row.line}: {shorten(row.text)!r} does not fill a row and starts like a comment, "
+                    "so it is left out, as are any others like it."
+                )
         return text_block(self._layout.names, rows, lines), end
+
+    def _warn_of_empty_row(self, text: bytes, line: int) -> None:
+        """A spreadsheet saves a spacer as bare separators, and pandas saves a row of missing cells the same way."""
+        separator = re.escape((self._dialect.separator or "\0").encode())
+        if match := re.search(b"\n(?:" + separator + b")+\n", b"\n" + text):
+            self._minds_empty_rows = False
+            place = line + text.count(b"\n", 0, match.start())
+            warn(
+                f"{self.name}:{place}: this row is empty, so it gets no prediction, nor do any others like it."
+            )
 
     def _lines_of_rows(self, text: bytes, line: int) -> list[int]:
         return list(self._read_slowly(text, line, final=True)[0].lines())

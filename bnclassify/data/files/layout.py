@@ -101,6 +101,11 @@ def _with_header(source: str, top: Row, body: list[Row], expected: Collection[st
     names = uncommented(top, expected)
     if _lacks_name_for_row_labels(names, body):
         names = ["", *names]
+        if not body[0].text.startswith('"'):
+            warn(
+                f"{source}:{body[0].line}: each row has one cell more than the header, and the first counts the rows, "
+                "so it is left out as a row label. If a decimal comma splits a cell, quote that cell."
+            )
     layout = _columns(source, names, body, first_line)
     hint = " If that row is data, set the read option `header` to false (--no-header)."
     refuse_duplicates(f"{source}:{top.line}", layout.names, hint)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnclassify.data.files.cells import as_text
+from bnclassify.data.files.cells import as_text, folded
 from bnclassify.errors import DataError
-from bnclassify.network.reading import MISSING_IN_FILES, ReadOptions
+from bnclassify.network.reading import MISSING_IN_FILES, PredictingOptions, ReadOptions
 
 _GAP = "[ '’\xa0\u2009\u202f]"  # the thousands separators that are never a decimal mark
 _MINUS = "[−–‐‑－]"
@@ -47,6 +47,7 @@ class Respeller:
         self._missing = ["", *(MISSING_IN_FILES if options.missing is None else options.missing)]
         self._point_by_default = point_by_default  # whether 1.234 needs no further evidence
         self._typed = typed
+        self._only = set(map(folded, options.features)) if isinstance(options, PredictingOptions) else None
         self._numeric: dict[str, bool] = {}
         self._accounts: dict[str, bool] = {}
         self._marks: dict[str, str] = {}
@@ -58,7 +59,7 @@ class Respeller:
         columns = dict(zip(batch.column_names, batch.columns, strict=True))
         for name in names:
             column = columns[name].chunk(0)
-            if self._may_change(name, column):
+            if (self._only is None or folded(name) in self._only) and self._may_change(name, column):
                 column = self._respelled(name, column, batch, lambda row: locate(first_row + row))
             columns[name] = pc.ascii_rtrim(column, " ") if self._typed else column
         return pa.table(columns)

@@ -167,6 +167,8 @@ class Reader:
         if number is None:
             comma = isinstance(entry.value, str) and "," in entry.value
             hint = "Write decimals with a point." if comma else "Write it like 0.25, 1e-3, 1/4 or 25%."
+            if entry.value is None:
+                hint = "Put a space after each colon, and write decimals with a point: {a: 0.2, b: 0.8}."
             self.report(entry.line, f"{what} must be a number, not {_found(entry)}. {hint}")
         return number
 

@@ -31,7 +31,7 @@ _TYPE_BY_KEY = {"normal": "gaussian", "edges": "binned", "bins": "binned", "spli
 
 def read_node(reader: Reader, name: str, entry: Entry) -> tuple[NodeSpec, dict[str, Entry]]:
     """The node without its parents and table, and the keys that hold those."""
-    if isinstance(entry.value, str) and entry.value.lower() in NODE_TYPES:
+    if isinstance(entry.value, str) and entry.value.isalpha() and entry.value != "null":
         keys = {"type": entry}  # `age: gaussian` is short for `age: {type: gaussian}`
     else:
         keys = reader.keys(entry, f"the node {name}", NODE_KEYS)

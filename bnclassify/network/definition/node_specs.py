@@ -1,5 +1,6 @@
 """The `nodes` of a definition, read together, since a table needs its parents' states."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from bnclassify.network.definition.tables import TableReader, keys_at
 from bnclassify.network.definition.tuned import read_tuning
 from bnclassify.network.names import Names, fits_dtype, listing, sort_states, typed
 from bnclassify.network.nodes.binned import interval_names
+from bnclassify.network.nodes.gaussian import as_number
+from bnclassify.network.words import SPLITTERS
 
 Keys = Mapping[str, Mapping[str, Entry]]  # node -> key -> entry
 Parents = Mapping[str, tuple[str, ...]]
@@ -70,6 +73,8 @@ def _check_states(reader: Reader, spec: NodeSpec) -> None:
         return
     if spec.type != "text":
         limits.check_states(spec.name, len(spec.states))
+    elif spec.declared:
+        _check_words(reader, spec, spec.states)
     if spec.dtype and not (
         fits_dtype(spec.states, spec.dtype)
         and len({typed(state, spec.dtype) for state in spec.states}) == len(spec.states)
@@ -83,6 +88,38 @@ def _check_states(reader: Reader, spec: NodeSpec) -> None:
             spec.line,
             f"the edges of {spec.name} make {len(spec.edges) + 1} bins, but it has {len(spec.states)} states "
             f"({listing(spec.states)}). Give one edge between each two states.",
+        )
+    elif spec.edges is not None:
+        _check_bin_names(reader, spec, spec.states, spec.edges)
+
+
+def _check_words(reader: Reader, spec: NodeSpec, words: Sequence[str]) -> None:
+    split, exact = spec.split or "words", set(words)
+    found = {word: word.lower() if split == "words" else word for word in words}
+    if lost := [
+        word for word, form in found.items() if form not in SPLITTERS[split](word) or word != form in exact
+    ]:
+        rule = (
+            "lower-case runs of two or more letters or digits. Respell them, or add `split: spaces`"
+            if split == "words"
+            else "words at each space. Respell them"
+        )
+        reader.report(
+            spec.line, f"no message can match {listing(lost)} in {spec.name}, which is split into {rule}."
+        )
+
+
+def _check_bin_names(reader: Reader, spec: NodeSpec, states: Sequence[str], edges: Sequence[float]) -> None:
+    numbers = {state: as_number(state) for state in states}
+    if misleading := [
+        state
+        for position, (state, number) in enumerate(numbers.items())
+        if number is not None and bisect_left(edges, number) != position
+    ]:
+        reader.report(
+            spec.line,
+            f"the bins {listing(misleading)} of {spec.name} are named by numbers that fall in other bins, so a "
+            "value could mean either. Name them with words, or leave the names out.",
         )
 
 

@@ -86,5 +86,12 @@ class Definition:
     def default_estimator(self) -> Estimator:
         return self.estimator or (Hierarchical() if self.structure.name == "auto" else K2())
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether every table is hand-written, so that rows could change nothing."""
+        return self.features is not None and all(
+            name in self.nodes and self.nodes[name].is_fixed for name in (*self.nodes, *self.features)
+        )
+
     def line_of(self, key: str) -> int | None:
         return self.entries[key].line if key in self.entries else None

@@ -10,7 +10,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from bnclassify.errors import DataError
+from bnclassify.errors import DataError, warn
 from bnclassify.network.arrays import Flags, Floats, Integers, rearrange
 from bnclassify.network.nodes.base import Leaf, add_counts
 from bnclassify.network.numbers import read_number
@@ -126,25 +126,41 @@ class Gaussian(Leaf):
         self, squares: Floats, mean: Floats, scale: Floats, count: Floats
     ) -> tuple[Floats, Floats]:
         """Subtraction leaves dust where the remaining rows are all equal; a true negative is a misuse."""
-        dust = 1e-13 * (scale + np.sqrt(scale * count) * np.abs(mean))
+        dust = 2e-15 * (scale + np.sqrt(scale * count) * np.abs(mean))
         seen = count > 0
-        if (squares < -1000 * dust)[seen].any():
+        if not seen.any():
+            return squares, mean
+        if (squares < -1e5 * dust)[seen].any():
             raise DataError(
                 f"these rows cannot be forgotten: the variance of {self.name} would go negative, "
                 "so the model never counted them."
             )
+        spread = 1e-12 * (np.abs(mean[seen]).max() + math.sqrt(scale.max()))
+        if (squares <= 50 * dust)[seen].all() and np.ptp(mean[seen]) <= spread:
+            return np.zeros(squares.shape), np.full(mean.shape, mean[seen][0])
         squares = np.where(squares <= dust, 0.0, squares)
-        if seen.any() and not squares[seen].any():
-            spread = 1e-12 * (np.abs(mean[seen]).max() + math.sqrt(scale.max()))
-            if np.ptp(mean[seen]) <= spread:
-                mean = np.full(mean.shape, mean[seen][0])
+        self._check_digits(squares[seen], mean[seen], count[seen], np.where(count == 1, 0.0, dust)[seen])
         return squares, mean
+
+    def _check_digits(self, squares: Floats, mean: Floats, count: Floats, dust: Floats) -> None:
+        """A huge outlier pushes the other rows' spread out of a float's digits, and cannot give it back."""
+        whole = (squares.sum() + (count * (mean - np.average(mean, weights=count)) ** 2).sum()) / count.sum()
+        error = (dust / np.maximum(squares, 1e-4 * whole * count)).max() if whole else 0.0
+        cause = f"their values of {self.name} are so far from the rest that its variance"
+        if error > 0.1:
+            raise DataError(
+                f"these rows cannot be forgotten: {cause} is lost in rounding. Fit again on the other rows."
+            )
+        if error > 1e-4:
+            warn(f"{cause} may now be off by {error:.2%}. Fit again on the other rows for the exact one.")
 
 
 def as_number(value: object) -> float | None:
     """A piece of evidence as a number of workable size, or None."""
     if isinstance(value, str):
         value = read_number(value) if "%" not in value else None
+    if isinstance(value, np.floating):
+        value = float(str(value))  # a float32 stands for its shortest decimal, as it does in a table
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         return None
     return float(value) if abs(value) <= LARGEST_NUMBER else None  # type: ignore[operator]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,14 +20,22 @@ class Text(Tabular, Leaf):
 
     split: str = "words"
 
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The state of each word as the splitter gives it. A person may have written a state with capitals."""
+        lowered = {state.lower(): at for at, state in enumerate(self.states) if self.split == "words"}
+        return lowered | self.names.exact
+
     def words_in(self, message: str) -> list[str]:
-        return SPLITTERS[self.split](message)
+        """The known ones are spelled as the states are."""
+        words = SPLITTERS[self.split](message)
+        return [self.states[self.positions[word]] if word in self.positions else word for word in words]
 
     def word_counts(self, messages: list[list[str]]) -> Any:
         """counts[message, word]. A word that the node does not know carries no evidence."""
         from scipy.sparse import csr_array
 
-        position = self.names.exact
+        position = self.positions
         known = [[position[word] for word in words if word in position] for words in messages]
         starts = np.cumsum([0, *map(len, known)])
         columns = np.fromiter((word for words in known for word in words), dtype=np.int64, count=starts[-1])

@@ -111,7 +111,7 @@ def test_two_stray_quotes_that_pair_up_get_a_warning(read):
         ("\n,,\n", "is empty"),
         ("<!DOCTYPE html>\n<p>Not found", "HTML"),
         (bytes(range(256)), "binary data"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(read, text, message):

@@ -10,6 +10,8 @@ for (const [id, node] of nodes.entries()) {
   node.scope = node.isVariable ? [id] : node.parents;
   node.logs = Float64Array.from(node.table ?? [], Math.log);
   node.positions = new Map(node.states?.map((state, at) => [state, at]));
+  // A person may have written a word with capitals.
+  if (node.split === "words") node.lowered = new Map(node.states.map((word) => [word.toLowerCase(), word]));
 }
 
 export function sizeOf(scope) {

@@ -26,7 +26,8 @@ const SPLITTERS = {
 export function knownWords(node, message) {
   const counts = new Map();
   for (const word of SPLITTERS[node.split](message)) {
-    if (node.positions.has(word)) counts.set(word, (counts.get(word) ?? 0) + 1);
+    const state = node.positions.has(word) ? word : node.lowered?.get(word);
+    if (state !== undefined) counts.set(state, (counts.get(state) ?? 0) + 1);
   }
   return counts;
 }
