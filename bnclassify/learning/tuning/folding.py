@@ -1,5 +1,6 @@
 """From a product of arbitrary positive tables back to a network of normalised ones."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -78,7 +79,7 @@ class Folding:
             name: logs[name] + _mean_gap(counted[name], logs[name], joint[name], axes[name]) for name in names
         }
         shapes = [start[name].sum(axis=axes[name], keepdims=True).shape for name in names]
-        ends = np.cumsum([np.prod(shape) for shape in shapes])[:-1]
+        ends = np.cumsum([math.prod(shape) for shape in shapes])[:-1].tolist()
         scale = 1 / np.sqrt(target + 1e-4)  # evens out the curvature between common and rare cells
 
         def folded(steps: Floats) -> tuple[dict[str, Floats], Floats]:
