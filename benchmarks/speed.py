@@ -11,7 +11,7 @@ import yaml
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from workload import LABEL, ROWS, best, categoricals, codes, faster, within
+from workload import LABEL, ROWS, best, best_in_turns, categoricals, codes, faster, within
 
 import bnclassify as bn
 from bnclassify.inference import pgmpy_network as pgmpy
@@ -50,9 +50,9 @@ def rows():
     columns, labels = codes()
     table = categoricals(columns, labels)
     model, features = bn.fit(table, LABEL), table.drop(columns=LABEL)
-    ours = best(lambda: model.predict_proba(features)) / ROWS
-    network = model.to_pgmpy()
-    theirs = best(lambda: network.predict_probability(features[:50].astype(object)), 2) / 50
+    network, few = model.to_pgmpy(), features[:50].astype(object)
+    times = best_in_turns(lambda: model.predict_proba(features), lambda: network.predict_probability(few), 20)
+    ours, theirs = times / (ROWS, len(few))
     yield faster("`predict_proba`, per row", "pgmpy's `predict_probability`", ours, theirs, 50_000)
     strings = table[:5000].astype(object)
     agrum = createBNClassifier(learningMethod="NaiveBayes", prior="Smoothing")
@@ -73,7 +73,7 @@ def queries():
         model, evidence = bn.fit(table, LABEL), table.drop(columns=LABEL).iloc[0].to_dict()
         solver = pgmpy.VariableElimination(model.to_pgmpy())
         runs = [partial(model.query, evidence), partial(solver.query, [LABEL], evidence, show_progress=False)]
-        ours, theirs = np.min([[best(run, 1, 10) for run in runs] for _ in range(8)], axis=0)
+        ours, theirs = best_in_turns(*runs, turns=40, calls=5)
         yield within(
             f"one `query` by elimination, {features} observed",
             "plain `VariableElimination`",

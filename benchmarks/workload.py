@@ -44,6 +44,11 @@ def best(work, repeats=5, calls=1):
     return min(times)
 
 
+def best_in_turns(ours, theirs, turns, calls=1):
+    """The best time of each. Taking turns lets a slow spell of the machine fall on both."""
+    return np.min([[best(work, 1, calls) for work in (ours, theirs)] for _ in range(turns)], axis=0)
+
+
 def duration(seconds):
     unit, scale = next(
         (pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9)
