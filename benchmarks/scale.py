@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from workload import FEATURES, LABEL, ROWS, best, categoricals, codes, duration, faster, within
+from workload import FEATURES, LABEL, ROWS, best, best_in_turns, categoricals, codes, duration, faster, within
 
 import bnclassify as bn
 
@@ -25,15 +25,16 @@ main(sys.argv[1:])
 
 
 def growth():
-    def times(rows, features):
+    def works(rows, features):
         table = categoricals(*codes(rows, features))
         model = bn.fit(table, LABEL)
-        return best(lambda: bn.fit(table, LABEL)), best(lambda: model.predict_proba(table))
+        return {"`fit`": lambda: bn.fit(table, LABEL), "`predict_proba`": lambda: model.predict_proba(table)}
 
-    base = times(ROWS, FEATURES)
-    for what, larger in (("rows", times(10 * ROWS, FEATURES)), ("features", times(ROWS, 10 * FEATURES))):
-        for work, ours, theirs in zip(("`fit`", "`predict_proba`"), larger, base, strict=True):
-            yield within(f"{work}, ten times the {what}", "our own on the workload", ours, theirs, 12)
+    base = works(ROWS, FEATURES)
+    for what, shape in (("rows", (10 * ROWS, FEATURES)), ("features", (ROWS, 10 * FEATURES))):
+        for name, work in works(*shape).items():
+            ours, theirs = best_in_turns(work, base[name], 20)
+            yield within(f"{name}, ten times the {what}", "our own on the workload", ours, theirs, 12)
 
 
 def memory():
