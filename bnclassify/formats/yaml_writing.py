@@ -6,7 +6,6 @@ from typing import Any
 
 import yaml
 
-from bnclassify.errors import LimitError
 from bnclassify.formats.yaml_document import Literal, document_of
 from bnclassify.network import limits
 from bnclassify.network.network import Network
@@ -18,16 +17,14 @@ _TEXT = "tag:yaml.org,2002:str"
 
 def write_yaml(network: Network) -> str:
     document = document_of(network)
-    if _count_values(document) > limits.FILE_VALUES:
-        raise LimitError(f"this model has more than the limit of {limits.FILE_VALUES:,} values in one file.")
+    limits.check_saved_values(_count_values(document))
     events = [
         *(yaml.StreamStartEvent(), yaml.DocumentStartEvent()),
         *_events(document),
         *(yaml.DocumentEndEvent(), yaml.StreamEndEvent()),
     ]
     text: str = yaml.emit(events, Dumper=_Dumper, allow_unicode=True, width=1000)
-    if len(text.encode()) > limits.FILE_BYTES:
-        raise LimitError(f"this model's file would pass the limit of {limits.FILE_BYTES // 2**20} MB.")
+    limits.check_saved_text(text)
     return text
 
 

@@ -15,6 +15,16 @@ FACTOR_CELLS = 200_000_000
 PARENTS = 30
 
 
+def check_saved_values(count: int) -> None:
+    if count > FILE_VALUES:
+        raise LimitError(f"this model has more than the limit of {FILE_VALUES:,} values in one file.")
+
+
+def check_saved_text(text: str) -> None:
+    if len(text.encode(errors="replace")) > FILE_BYTES:
+        raise LimitError(f"this model's file would pass the limit of {FILE_BYTES // 2**20} MB.")
+
+
 def check_states(node: str, count: int) -> None:
     if count > STATES:
         raise LimitError(

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from bnclassify.errors import DefinitionError, LimitError, warn
+from bnclassify.errors import DefinitionError, warn
 from bnclassify.formats.foreign.notes import Note, write_note
 from bnclassify.network import limits
 from bnclassify.network.names import listing
@@ -53,8 +53,7 @@ def prepare(network: Network, dialect: Dialect, order: Iterable[str] | None = No
             f"{dialect.name} holds only nodes with states, so not {listing(leaves)}. "
             "Save as .yaml, or fit again with numbers binned and text left out."
         )
-    if sum(node.probabilities.size for node in network.variables.values()) > limits.FILE_VALUES:
-        raise LimitError(f"this model has more than the limit of {limits.FILE_VALUES:,} values in one file.")
+    limits.check_saved_values(sum(node.probabilities.size for node in network.variables.values()))
     names = _stand_ins(list(network.nodes), dialect.node, "n")
     positions = _positions(network)
     variables: dict[str, Variable] = {}
@@ -78,8 +77,7 @@ def prepare(network: Network, dialect: Dialect, order: Iterable[str] | None = No
 
 def finished(lines: Iterable[str]) -> str:
     text = "\n".join(lines) + "\n"
-    if len(text.encode(errors="replace")) > limits.FILE_BYTES:
-        raise LimitError(f"this model's file would pass the limit of {limits.FILE_BYTES // 2**20} MB.")
+    limits.check_saved_text(text)
     return text
 
 
