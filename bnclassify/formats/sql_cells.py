@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from bnclassify.formats.sql_dialects import Dialect, Expression, choose, number
-from bnclassify.network.names import is_zero_padded, plain_number
+from bnclassify.network.names import plain_number, unpadded_number
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned, Discrete
 from bnclassify.network.nodes.gaussian import LARGEST_NUMBER
@@ -64,6 +64,6 @@ def _by_number(node: Discrete) -> dict[float, int]:
     return {
         float(text): at
         for at, state in enumerate(node.states)
-        if (text := plain_number(state)) and not is_zero_padded(state) and node.names.find_number(text) == at
+        if (text := unpadded_number(state)) and node.names.find_number(text) == at
         if abs(float(text)) < 2**53
     }

@@ -9,7 +9,7 @@ import numpy as np
 from bnclassify.data.column import Column
 from bnclassify.errors import warn
 from bnclassify.network import limits
-from bnclassify.network.names import fits_dtype, is_zero_padded, listing, plain_number, sort_states, typed
+from bnclassify.network.names import fits_dtype, listing, sort_states, typed, unpadded_number
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Categorical, Gaussian, Tabular, Text
 
@@ -55,7 +55,7 @@ def joined(states: Sequence[str], others: Iterable[str]) -> Sequence[str]:
 def _spelling(node: Tabular, column: Column, text: str) -> str:
     if node.dtype == "boolean" and text.casefold() in ("true", "false"):
         return text.casefold()
-    number = None if is_zero_padded(text) else plain_number(text)
+    number = unpadded_number(text)
     is_whole = number is not None and fits_dtype([number], "integer")
     # As text, 1.1 and 1.10 may be two versions.
     if number and column.is_wholly_numeric and (is_whole or not column.dictionary.is_text):
@@ -133,8 +133,7 @@ def warn_of_variants(network: Network, before: Network | None = None) -> None:
 
 
 def _as_number(state: str) -> str:
-    number = None if is_zero_padded(state) else plain_number(state)
-    return number or {"false": "0", "true": "1"}.get(state, state)
+    return unpadded_number(state) or {"false": "0", "true": "1"}.get(state, state)
 
 
 def _variants(network: Network, before: Network | None, key: Callable[[str], str]) -> str:

@@ -52,6 +52,11 @@ def is_zero_padded(text: str) -> bool:
     return _ZERO_PADDED.fullmatch(text) is not None
 
 
+def unpadded_number(text: str) -> str | None:
+    """As `plain_number`, but a zero-padded code is no number."""
+    return None if is_zero_padded(text) else plain_number(text)
+
+
 def fits_dtype(states: Iterable[str], dtype: str) -> bool:
     if dtype == "boolean":
         return all(state.casefold() in ("true", "false") for state in states)
@@ -128,9 +133,7 @@ class Names:
     @cached_property
     def _numeric(self) -> dict[str, int]:
         return _unambiguous(
-            (number, position)
-            for name, position in self.exact.items()
-            if (number := plain_number(name)) and not is_zero_padded(name)
+            (number, position) for name, position in self.exact.items() if (number := unpadded_number(name))
         )
 
 
