@@ -29,19 +29,16 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     signature(fitting.fit).bind(frame, **keywords)
     definition = fitting.keyword_definition(label=label, **keywords)
     plan = training_rows(definition, open_source(_no_rows(frame), definition.read))
-    sample = _sample(frame, plan.source, [*plan.columns.values(), *filter(None, [plan.weight])])
-    rows = plan.over(open_source(sample, definition.read))
+    names, options = plan.needed_columns, definition.read
+    chosen = _columns(frame, plan.source, names)
+    rows = plan.over(open_source(_sample(chosen, names), options))
     counter = PartCounter(fitting.planned(definition, rows), rows.columns, rows.weight, rows.label_states)
-    names, options = (
-        list(dict.fromkeys([*rows.columns.values(), *filter(None, [rows.weight])])),
-        definition.read,
-    )
 
     def count(batches: Iterator[Any]) -> Iterator[Any]:
         if (source := one_pass_source(batches, names, options, "a partition")) is not None:
             yield pa.record_batch({"part": [pickle.dumps(counter(source))]})
 
-    parts = _columns(frame, plan.source, names).mapInArrow(count, "part binary").collect()
+    parts = chosen.mapInArrow(count, "part binary").collect()
     counted = added((pickle.loads(row.part) for row in parts), "the table")
     return Model(fitting.finished(counted, definition, rows))
 
@@ -92,9 +89,8 @@ def _columns(frame: Any, source: Source, names: list[str]) -> Any:
     return numbered.select(*(f"c{source.columns.index(name)}" for name in names))
 
 
-def _sample(frame: Any, source: Source, names: list[str]) -> Any:
-    names = list(dict.fromkeys(names))
-    chosen, size = _columns(frame, source, names), sample_size(len(names))
-    if (rows := chosen.count()) > size:
-        chosen = chosen.sample(fraction=size / rows, seed=0)
-    return chosen.toArrow().rename_columns(names)
+def _sample(frame: Any, names: list[str]) -> Any:
+    size = sample_size(len(names))
+    if (rows := frame.count()) > size:
+        frame = frame.sample(fraction=size / rows, seed=0)
+    return frame.toArrow().rename_columns(names)

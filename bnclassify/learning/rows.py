@@ -33,6 +33,11 @@ class TrainingRows:
     unlabelled: int = 0
     _only_batch: Batch | None = field(default=None, repr=False)
 
+    @property
+    def needed_columns(self) -> list[str]:
+        """Those of the nodes and the weight, each once."""
+        return list(dict.fromkeys([*self.columns.values(), *filter(None, [self.weight])]))
+
     def batches(self, description: str = "Counting") -> Iterator[Batch]:
         """The rows that have a label and a weight above 0."""
         if self._only_batch is not None:
@@ -40,9 +45,7 @@ class TrainingRows:
             return
         self.read = self.unlabelled = 0
         seen: list[Batch] = []
-        for batch in track(
-            self.source.batches([*self.columns.values(), *filter(None, [self.weight])]), description
-        ):
+        for batch in track(self.source.batches(self.needed_columns), description):
             self.read += len(batch)
             seen = [*seen[-1:], self._usable(batch)]
             yield seen[-1]
