@@ -127,11 +127,9 @@ class Posterior(ByState):
 
     def __repr__(self) -> str:
         width = max(map(len, self._node.states))
-        shown = self._values.copy()
-        if (
-            np.isfinite(self._joint.logs).sum() > 1
-        ):  # only a certain state may read 100%, and an impossible one 0%
-            np.clip(shown, 1e-9, 1 - 1e-9, out=shown, where=np.isfinite(self._joint.logs))
+        shown, possible = self._values.copy(), np.isfinite(self._joint.logs)
+        if possible.sum() > 1:  # only a certain state may read 100%, and an impossible one 0%
+            np.clip(shown, 1e-9, 1 - 1e-9, out=shown, where=possible)
         lines = [
             f"  {state:<{width}}  {percent(value):>6}  {'█' * round(value * _BAR)}".rstrip()
             for state, value in zip(self._node.states, shown.tolist(), strict=True)

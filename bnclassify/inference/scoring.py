@@ -27,6 +27,7 @@ class Scorer:
         self._terms = {name: term_of(network, name, target) for name in network.variables}
         self._lookups = Lookups(list(self._terms.values()), self._sizes[target])
         self._leaves = {name: node for name, node in network.nodes.items() if isinstance(node, Leaf)}
+        self._parents = {parent for node in network.nodes.values() for parent in node.parents} - {target}
         self._orders: dict[tuple[frozenset[str], frozenset[str]], tuple[str, ...]] = {}
 
     def score(self, observed: Mapping[str, Any], rows: int) -> tuple[Floats, Floats]:
@@ -49,10 +50,7 @@ class Scorer:
         return logs, offsets
 
     def posteriors(self, observed: Mapping[str, Any], rows: int) -> Floats:
-        parents = {parent for node in self._network.nodes.values() for parent in node.parents} - {
-            self._target
-        }
-        is_complete = all(name in observed and observed[name].min(initial=0) >= 0 for name in parents)
+        is_complete = all(name in observed and observed[name].min(initial=0) >= 0 for name in self._parents)
         if is_complete and not self._leaves.keys() & observed.keys() and self._lookups.can_multiply:
             return self._lookups.posteriors(observed, rows)
         return probabilities_of(self.score(observed, rows)[0])
