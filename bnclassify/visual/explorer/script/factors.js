@@ -2,12 +2,19 @@
 
 import { sizeOf } from "./network.js";
 
+// A click asks for the same few maps thousands of times. Large ones are not worth their memory.
+const KEPT_MAP_CELLS = 1024;
+const KEPT_MAPS = 4096;
+const keptMaps = new Map();
+
 export function flat(scope) {
   return { scope, logs: new Float64Array(sizeOf(scope)) };
 }
 
 /** For each cell of a table over `onto`, the matching cell of one over `scope`, less any other variable's part. */
 function cellMap(scope, onto) {
+  const key = `${scope}:${onto}`;
+  if (keptMaps.has(key)) return keptMaps.get(key);
   const map = new Int32Array(sizeOf(onto));
   let filled = 1;
   for (const id of onto.toReversed()) {
@@ -17,6 +24,8 @@ function cellMap(scope, onto) {
     for (let cell = filled; cell < end; cell++) map[cell] = map[cell - filled] + stride;
     filled = end;
   }
+  if (keptMaps.size >= KEPT_MAPS) keptMaps.clear();
+  if (map.length <= KEPT_MAP_CELLS) keptMaps.set(key, map);
   return map;
 }
 
@@ -25,10 +34,10 @@ export function cut(factor, fixed) {
   const scope = factor.scope.filter((id) => !fixed.has(id));
   if (scope.length === factor.scope.length) return factor;
   const offset = factor.scope.reduce((cell, id) => cell * sizeOf([id]) + (fixed.get(id) ?? 0), 0);
-  return {
-    scope,
-    logs: Float64Array.from(cellMap(factor.scope, scope), (cell) => factor.logs[offset + cell]),
-  };
+  const map = cellMap(factor.scope, scope);
+  const { logs } = flat(scope);
+  for (let cell = 0; cell < logs.length; cell++) logs[cell] = factor.logs[offset + map[cell]];
+  return { scope, logs };
 }
 
 export function multiply(factors, scope) {
@@ -51,11 +60,14 @@ export function sumOnto(factor, scope) {
   for (let cell = 0; cell < logs.length; cell++) {
     if (logs[cell] > -Infinity) sums[map[cell]] += Math.exp(logs[cell] - peaks[map[cell]]);
   }
-  return { scope, logs: sums.map((total, cell) => Math.log(total) + peaks[cell]) };
+  for (let cell = 0; cell < sums.length; cell++) peaks[cell] += Math.log(sums[cell]);
+  return { scope, logs: peaks };
 }
 
 export function largest(values) {
-  return values.reduce((peak, value) => Math.max(peak, value), -Infinity);
+  let peak = -Infinity;
+  for (let at = 0; at < values.length; at++) peak = Math.max(peak, values[at]);
+  return peak;
 }
 
 export function sum(values) {

@@ -40,9 +40,12 @@ export class Beliefs {
 
   add(whole) {
     const { scope, logs } = cut(whole, this.fixed);
-    const peak = largest(logs) > -Infinity ? largest(logs) : 0;
+    const highest = largest(logs);
+    const peak = highest > -Infinity ? highest : 0;
+    const lowered = flat(scope);
+    for (let cell = 0; cell < logs.length; cell++) lowered.logs[cell] = logs[cell] - peak;
     this.offset += peak;
-    this.bucketFor(scope).factors.push({ scope, logs: logs.map((log) => log - peak) });
+    this.bucketFor(scope).factors.push(lowered);
   }
 
   bucketFor(scope) {
