@@ -2,19 +2,12 @@
 
 import { sizeOf } from "./network.js";
 
-// A click asks for the same few maps thousands of times. Large ones are not worth their memory.
-const KEPT_MAP_CELLS = 1024;
-const KEPT_MAPS = 4096;
-const keptMaps = new Map();
-
 export function flat(scope) {
   return { scope, logs: new Float64Array(sizeOf(scope)) };
 }
 
 /** For each cell of a table over `onto`, the matching cell of one over `scope`, less any other variable's part. */
 function cellMap(scope, onto) {
-  const key = `${scope}:${onto}`;
-  if (keptMaps.has(key)) return keptMaps.get(key);
   const map = new Int32Array(sizeOf(onto));
   let filled = 1;
   for (const id of onto.toReversed()) {
@@ -24,8 +17,6 @@ function cellMap(scope, onto) {
     for (let cell = filled; cell < end; cell++) map[cell] = map[cell - filled] + stride;
     filled = end;
   }
-  if (keptMaps.size >= KEPT_MAPS) keptMaps.clear();
-  if (map.length <= KEPT_MAP_CELLS) keptMaps.set(key, map);
   return map;
 }
 
