@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bnclassify.data.observations import row_weights
-from bnclassify.data.table import Batch, Source, memory_source, open_source
+from bnclassify.data.table import Batch, Source, open_source
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import DefinitionError, holding_warnings, warn
 from bnclassify.evaluation.evaluation import Scoring
@@ -18,6 +18,7 @@ from bnclassify.factors.arrays import Integers
 from bnclassify.inference.batch.prediction import label_of
 from bnclassify.learning.columns import named_nodes, training_rows
 from bnclassify.learning.fitting import fit_definition
+from bnclassify.learning.rows import KeptBatches
 from bnclassify.model import Model, network_of
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.tables.counted import Counted
@@ -31,11 +32,9 @@ def cross_validated(
     check_folds(folds, seed)
     if definition.label is None:
         raise DefinitionError("cross-validation needs a label to predict.")
-    source = _kept_if_small(open_source(table, definition.read, named_nodes(definition)))
-    if (
-        isinstance(groups, str)
-        and source.require(groups, "the groups") not in source.match(list(named_nodes(definition))).values()
-    ):
+    source = _parsed_once(open_source(table, definition.read, named_nodes(definition)))
+    named_columns = source.match(named_nodes(definition)).values()
+    if isinstance(groups, str) and source.require(groups, "the groups") not in named_columns:
         definition = replace(definition, ignore=(*definition.ignore, groups))
     weight = training_rows(definition, source).weight
     with holding_warnings() as messages:
@@ -49,14 +48,8 @@ def cross_validated(
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
     codes, scoring = _label_codes(label, source, weight), Scoring(whole, positive)
-    pairs = splits(
-        folds,
-        int(seed),
-        codes,
-        None if groups is None else group_codes(source, groups, codes),
-        label,
-        messages,
-    )
+    groups = None if groups is None else group_codes(source, groups, codes)
+    pairs = splits(folds, int(seed), codes, groups, label, messages)
     in_fits = []
     for trains, tests in track(pairs, "Folds", len(pairs)):
         trains = trains if definition.em else trains[codes[trains] >= 0]
@@ -64,13 +57,8 @@ def cross_validated(
             model = Model(fit_definition(definition, _subset(source, trains, len(codes))))
         with holding_warnings(), reporting(None):
             scoring.add(model, _subset(source, tests[codes[tests] >= 0], len(codes)), weight)
-        in_fits.append({re.sub(r"[\d,.]+", "", message): message for message in in_fit})
-    # What is not said of every fold is the luck of the draw.
-    messages += (
-        [text for words, text in in_fits[0].items() if all(words in other for other in in_fits)]
-        if in_fits
-        else []
-    )
+        in_fits.append(in_fit)
+    messages += _said_of_every_fold(in_fits)
     if scoring.has_unanswered_rows:
         messages.append(
             "some rows had probability 0 under every label, and count as wrong. Smoothing avoids it."
@@ -80,13 +68,18 @@ def cross_validated(
     return scoring.result(source.name, len(pairs))
 
 
-def _kept_if_small(source: Source) -> Source:
-    """A file that fits one batch is parsed once, not twice a fold."""
-    batches = source.batches()
-    first = next(batches)
-    if next(batches, None) is not None:
+def _parsed_once(source: Source) -> Source:
+    """The source, read from memory if it fits there. Otherwise each fold parses it at least twice."""
+    kept = KeptBatches()
+    if any(kept.is_too_large for _ in kept.through(source.batches)):
         return source
-    return replace(memory_source(first, source.name, source.locate), is_file=source.is_file)
+    return replace(source, read=lambda columns: kept.through(source.batches))
+
+
+def _said_of_every_fold(by_fold: Sequence[Sequence[str]]) -> list[str]:
+    """The warnings that every fold gave, apart from their numbers. Any other is the luck of the draw."""
+    first, *others = ({re.sub(r"[\d,.]+", "", text): text for text in texts} for texts in by_fold)
+    return [text for words, text in first.items() if all(words in other for other in others)]
 
 
 def _label_alone(definition: Definition, source: Source) -> Model:
@@ -107,7 +100,7 @@ def _label_alone(definition: Definition, source: Source) -> Model:
 
 
 def _label_codes(label: Discrete, source: Source, weight: str | None) -> Integers:
-    """-1 for a row that takes no part."""
+    """The position of each row's label, and -1 for a row that has none or that weighs 0."""
     column = source.require(label.name, "the label")
     parts = []
     for batch in source.batches([column, *filter(None, [weight])]):
@@ -117,6 +110,7 @@ def _label_codes(label: Discrete, source: Source, weight: str | None) -> Integer
 
 
 def _subset(source: Source, rows: Integers, length: int) -> Source:
+    """A source of just these rows, out of the `length` that `source` has."""
     chosen = np.zeros(length, dtype=bool)
     chosen[rows] = True
 

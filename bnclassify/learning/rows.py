@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from bnclassify.data.column import recode
 from bnclassify.data.observations import row_weights
 from bnclassify.data.table import Batch, Source, join_batches
 from bnclassify.errors import DataError
-from bnclassify.factors.arrays import Floats
+from bnclassify.factors.arrays import Flags, Floats
 from bnclassify.learning.column_types import Useless
 from bnclassify.progress import track
 
@@ -22,6 +24,44 @@ SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_SAMPLE_ROWS = 5_000
 KEPT_BYTES = 128 << 20  # a table that is no larger, with its text held as codes, is parsed only once
+
+
+class KeptBatches:
+    """A table's batches, which are parsed once and kept if they fit in memory, and else are read again for each pass.
+
+    A pass reads no further than it is asked to, and any number of passes may be under way at once.
+    """
+
+    def __init__(self) -> None:
+        self.is_too_large = False
+        self._kept: list[Batch] = []
+        self._unread: Iterator[Batch] | None = None  # the batches after those that are kept
+
+    def through(self, read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
+        """One pass over the table. `read` gives its batches from the start, and is called only if it must be."""
+        unread = self._unread = self._unread or read()
+        given = 0
+        while not self.is_too_large:
+            if given == len(self._kept):
+                if (batch := next(unread, None)) is None:
+                    return
+                batch = self._keep(batch)
+                if self.is_too_large:  # this pass goes on with the open reader, and any other starts its own
+                    yield batch
+                    yield from unread
+                    return
+            # A batch holds on to the columns that are read from it, so all but the first are given as copies.
+            yield replace(self._kept[given]) if given else self._kept[0]
+            given += 1
+        yield from islice(read(), given, None)
+
+    def _keep(self, batch: Batch) -> Batch:
+        """Keep the batch, or let all of them go if it is one too many. A frame is in memory already."""
+        is_arrow = isinstance(batch.rows, pa.Table)
+        self._kept.append(batch := batch.compacted() if is_arrow else batch)
+        if is_arrow and len(self._kept) > 1 and sum(one.rows.nbytes for one in self._kept) > KEPT_BYTES:
+            self._kept, self.is_too_large = [], True
+        return batch
 
 
 @dataclass(eq=False)
@@ -34,49 +74,38 @@ class TrainingRows:
     keeps_unlabelled: bool = False
     left_out: dict[Useless, list[str]] = field(default_factory=dict)  # the columns that cannot help
     doubts: list[str] = field(default_factory=list)  # about the types guessed for the others
-    read: int = 0
-    unlabelled: int = 0
-    _kept: list[Batch] | None = field(
-        default_factory=list, repr=False
-    )  # None: the table is too large to keep
-    _rest: Iterator[Batch] | None = field(default=None, repr=False)  # the batches after those kept
+    read: int = 0  # the rows of the source, known once a pass has reached its end
+    unlabelled: int = 0  # those of them that were left out for want of a label
+    _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
 
     @property
     def needed_columns(self) -> list[str]:
-        """Those of the nodes and the weight, each once."""
+        """The columns of the nodes and of the weight, each once."""
         return list(dict.fromkeys([*self.columns.values(), *filter(None, [self.weight])]))
 
     def batches(self, description: str = "Counting") -> Iterator[Batch]:
         """The rows that have a weight above 0 and, unless the others are kept too, a label."""
-        return iter(
-            track(self._from_memory() if self._kept is not None else self._from_source(), description)
-        )
+        return iter(track(self._kept.through(self._read_source), description))
 
-    def _from_memory(self) -> Iterator[Batch]:
-        """The batches that earlier passes kept, and then the rest, which are kept in turn while they fit."""
-        rest = self._rest = self._rest or self._from_source()
-        yield from (replace(batch) if at else batch for at, batch in enumerate(self._kept or ()))
-        for batch in rest:
-            if self._kept is not None:
-                is_arrow = hasattr(batch.rows, "nbytes")
-                batch = batch.compacted() if is_arrow else batch
-                self._kept.append(batch)
-                if (
-                    is_arrow
-                    and len(self._kept) > 1
-                    and sum(one.rows.nbytes for one in self._kept) > KEPT_BYTES
-                ):
-                    self._kept = self._rest = None
-                batch = (
-                    replace(batch) if len(self._kept or ()) > 1 else batch
-                )  # whatever is read from it is not kept
-            yield batch
-
-    def _from_source(self) -> Iterator[Batch]:
-        self.read = self.unlabelled = 0
+    def _read_source(self) -> Iterator[Batch]:
+        read = unlabelled = 0
         for batch in self.source.batches(self.needed_columns):
-            self.read += len(batch)
-            yield self._usable(batch)
+            weights, labelled = self.weights(batch), self._labelled(batch)
+            usable = None if weights is None else weights > 0
+            if labelled is not None:
+                unlabelled += len(batch) - int(np.count_nonzero(labelled))
+                usable = labelled if usable is None else usable & labelled
+            read += len(batch)
+            yield batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
+        self.read, self.unlabelled = read, unlabelled
+
+    def _labelled(self, batch: Batch) -> Flags | None:
+        """Which rows have a label, or None if a row counts without one."""
+        if self.label not in self.columns or self.keeps_unlabelled:
+            return None
+        column = batch[self.columns[self.label]]
+        gaps = [column.is_missing(text) and text not in self.label_states for text in column.spellings]
+        return (recode(column.codes, [-gap for gap in gaps]) if any(gaps) else column.codes) >= 0
 
     def weights(self, batch: Batch) -> Floats | None:
         return row_weights(self.source, batch, self.weight)
@@ -89,7 +118,7 @@ class TrainingRows:
 
     @cached_property
     def first_batch(self) -> Batch:
-        """The first that has a row that counts."""
+        """The first batch that has a row that counts."""
         for batch in self.batches("Reading"):
             if len(batch):
                 return batch
@@ -112,17 +141,6 @@ class TrainingRows:
                 kept = [_lowest(join_batches(kept), size)]
                 threshold = _hashes(kept[0]).max()
         return _lowest(join_batches(kept), size)
-
-    def _usable(self, batch: Batch) -> Batch:
-        weights = self.weights(batch)
-        usable = None if weights is None else weights > 0
-        if self.label in self.columns and not self.keeps_unlabelled:
-            column = batch[self.columns[self.label]]
-            gaps = [column.is_missing(text) and text not in self.label_states for text in column.spellings]
-            labelled = (recode(column.codes, [-gap for gap in gaps]) if any(gaps) else column.codes) >= 0
-            self.unlabelled += len(batch) - int(np.count_nonzero(labelled))
-            usable = labelled if usable is None else usable & labelled
-        return batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
 
 
 def sample_size(columns: int) -> int:
