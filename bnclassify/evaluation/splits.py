@@ -16,6 +16,9 @@ from bnclassify.values.names import listing, plural
 
 Split = tuple[Integers, Integers]  # the positions of the training rows, and of the test rows
 
+# Stratifying costs a Python step for each group and fold, and many groups even out by themselves.
+_MOST_STRATIFIED_GROUPS = 2_000
+
 
 def check_folds(folds: Any, seed: Any) -> None:
     is_splitter = not isinstance(folds, str | bytes) and (
@@ -55,7 +58,7 @@ def group_codes(source: Source, groups: Any, codes: Integers) -> Any:
 def splits(
     folds: Any, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
 ) -> list[Split]:
-    """`codes` are the labels, with -1 for a row that has none."""
+    """The rows of each fold. `codes` are the labels, with -1 for a row that has none. Warnings go to `messages`."""
     rows = np.flatnonzero(codes >= 0)
     if len(rows) < 2:
         raise DataError(
@@ -79,7 +82,11 @@ def _given_splits(folds: Any, codes: Integers, groups: Any) -> list[Split]:
         found = [(rows[train], rows[test]) for train, test in pairs]
     except (ValueError, IndexError, TypeError) as error:
         raise DataError(f"the folds cannot split these {plural(len(rows), 'row')}: {error}") from error
+    if not found:
+        raise DataError("the folds are empty. A generator of splits can be used only once, so give a list.")
     for train, test in found:
+        if np.isin(test, train).any():
+            raise DataError("a fold tests a row that it also trains on, so its scores would be too good.")
         if groups is not None and np.isin(groups[test], groups[train]).any():
             raise DataError(
                 "the folds put one group on both sides. Use a splitter that takes groups, such as GroupKFold."
@@ -92,7 +99,7 @@ def _given_splits(folds: Any, codes: Integers, groups: Any) -> list[Split]:
 def _splitter(
     folds: int, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
 ) -> Any:
-    """Stratified by label as far as the rows allow."""
+    """A scikit-learn splitter, which is stratified by label as far as the rows allow."""
     from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
     sizes = np.bincount(codes, minlength=len(label.states))
@@ -103,14 +110,13 @@ def _splitter(
         messages.append(f"only {plural(units, unit)} for {folds} folds: each {unit} is a fold.")
         folds = units
     elif rare := [state for state, size in zip(label.states, sizes, strict=True) if 0 < size < folds]:
-        single = " A label with one row cannot be predicted: its fold's model never sees it." * int(
-            1 in sizes
-        )
-        messages.append(
-            f"the labels {listing(rare)} have fewer rows than the {folds} folds, so some lack them.{single}"
-        )
+        message = f"the labels {listing(rare)} have fewer rows than the {folds} folds, so some lack them."
+        if 1 in sizes:
+            message += " A label with one row cannot be predicted: its fold's model never sees it."
+        messages.append(message)
     if groups is None:
         kind = StratifiedKFold if sizes.max() >= folds else KFold
-    else:  # stratifying costs a Python step for each group and fold, and many groups even out by themselves
-        kind = StratifiedGroupKFold if sizes.max() >= folds and folds < units <= 2_000 else GroupKFold
+    else:
+        can_stratify = sizes.max() >= folds and folds < units <= _MOST_STRATIFIED_GROUPS
+        kind = StratifiedGroupKFold if can_stratify else GroupKFold
     return kind(folds, shuffle=True, random_state=seed)

@@ -123,3 +123,11 @@ def test_the_baseline_of_a_cross_validation_is_one_constant_answer():
         baseline = bn.cross_validate(rows, "y", folds=10).baseline
     expected = {"accuracy": 0.5, "balanced_accuracy": 0.5, "log_loss": np.log(2), "brier": 0.25, "auc": 0.5}
     assert baseline == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("folds", "message"), [([(range(5), range(3, 5))], "also trains on"), (iter([]), "only once")]
+)
+def test_folds_that_test_their_own_training_rows_or_nothing_are_refused(folds, message):
+    with pytest.raises(bn.DataError, match=message):
+        bn.cross_validate(D, "C", folds=folds)
