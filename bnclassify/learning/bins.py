@@ -1,16 +1,26 @@
-"""Where to cut a numeric column. Weights count as that many rows."""
+"""Where to cut a numeric column, and whether its numbers are whole. Weights count as that many rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import product
 
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
+from bnclassify.values.cells import Cells
 
 DEFAULT_QUANTILES = 5
 _MOST_CELLS = 5_000_000
 _NARROWEST, _SHRINK = 4, 4  # cuts in a run for each of its corners; runs into which one is divided
+
+
+def note_fractions(network: Network, columns: Mapping[str, Cells]) -> Network:
+    """The network once its binned nodes have seen these columns, since one fraction in any row ends `whole`."""
+    binned = [node for name, node in network.nodes_of(Binned).items() if name in columns]
+    changed = [seen for node in binned if (seen := node.having_seen(columns[node.name])) is not node]
+    return network.with_nodes(changed) if changed else network
 
 
 def quantile_edges(values: Floats, bins: int, weights: Floats | None = None) -> tuple[float, ...]:

@@ -166,7 +166,7 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
         warn(f"{source.name} has no rows, so no count changes. A stream that has been read once is empty.")
     if network.em is None:
         return counted
-    return one_step(grow_states(network, {name: node.states for name, node in counted.nodes.items()}), rows)
+    return one_step(combine(network, blank(counted), 1), rows)  # with the states that these rows bring
 
 
 def _differences(first: Network, second: Network) -> Iterator[str]:

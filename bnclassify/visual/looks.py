@@ -13,7 +13,6 @@ from bnclassify.factors.arrays import Floats
 from bnclassify.inference.evidence import Finding
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node, Tabular, Text
-from bnclassify.network.nodes.binned import interval_names
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.rules import Rules
 from bnclassify.values.names import plural, shorten
@@ -23,6 +22,7 @@ MOST_STATES, MOST_LABELS = 8, 26  # the rows of a card
 _MOST_WORDS = 5
 _MOST_BINS_IN_ROWS = 5
 _CURVE_POINTS = 81
+_LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
 
 
 @dataclass(frozen=True)
@@ -71,43 +71,37 @@ def heading_of(node: Node) -> str:
 
 def origin_of(node: Node) -> str:
     """What the graph cannot show of how a node is made."""
-    is_short_form = isinstance(node, Tabular) and isinstance(node.table, Noisy | Rules)
-    return ", ".join([node.method] * is_short_form + ["hidden"] * node.hidden)
+    return ", ".join(filter(None, [look_of(node).short_form(node), "hidden" if node.hidden else ""]))
 
 
-def is_histogram(node: Node) -> bool:
-    """A few bins fit as rows, with their names."""
-    return look_of(node).bins(node) > _MOST_BINS_IN_ROWS
+def _short_form(node: Discrete) -> str:
+    return node.method if isinstance(node.table, Noisy | Rules) else ""
+
+
+def histogram_bins(node: Node) -> int:
+    """How many of the node's states are drawn as a histogram. None are if its bins are few enough to be rows."""
+    bins = look_of(node).bins(node)
+    return bins if bins > _MOST_BINS_IN_ROWS else 0
 
 
 def _bin_labels(node: Binned) -> Sequence[str]:
-    """The states, with bins of whole numbers as `1` or `2–4`.
-
-    A model does not record that its numbers were whole. It shows in the edges, which a fit puts midway between them.
-    """
-    edges, count = node.edges, len(node.edges) + 1
-    halves = sum(edge % 1 == 0.5 for edge in edges)
-    tops = [math.floor(edge) for edge in edges]
-    is_whole = all(edge % 0.5 == 0 for edge in edges) and (halves > 1 or 0.5 in edges)
-    if (
-        not is_whole
-        or node.is_written
-        or node.states[:count] != interval_names(edges)
-        or len(set(tops)) < len(tops)
-    ):
+    """The states, with the bins as `1` or `2–4` if the node's numbers are whole and each bin holds one or more."""
+    tops = [math.floor(edge) for edge in node.edges]
+    can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
+    if not (node.whole and node.has_interval_names and can_be_listed):
         return node.states
     between = [
         str(high) if low + 1 == high else f"{low + 1}{'–' if low >= -1 else ' to '}{high}"
         for low, high in pairwise(tops)
     ]
-    return (f"≤{tops[0]}", *between, f">{tops[-1]}", *node.states[count:])
+    return (f"≤{tops[0]}", *between, f">{tops[-1]}", *node.states[len(tops) + 1 :])
 
 
 def _variable(card: Card, node: Discrete, belief: Floats, finding: Finding | None) -> Card:
     every = [
         Bar(label, share) for label, share in zip(look_of(node).labels(node), belief.tolist(), strict=True)
     ]
-    bins = look_of(node).bins(node) if is_histogram(node) else 0
+    bins = histogram_bins(node)
     likeliest = np.argsort(-belief, kind="stable").tolist()
     shown, notes = [at for at in likeliest if at >= bins], []
     if len(shown) > (most := MOST_LABELS if card.is_label else MOST_STATES):
@@ -193,17 +187,20 @@ def _normals(node: Gaussian) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Look:
+    """All that the pictures and the page know of one kind of node."""
+
     # Fills a blank card from the node, the probability of each setting of its scope, and its finding.
     card: Callable[[Card, Any, Floats, Finding | None], Card]
-    page: Callable[[Any], dict[str, Any]]
-    below_states: int  # the pixels of its card in the page, as in page.css
+    page: Callable[[Any], dict[str, Any]]  # the node's own numbers, for the page's script
+    extra_height: int  # of its card in the page, in pixels, for what stands below the states in page.css
     labels: Callable[[Any], Sequence[str]] = lambda node: ()  # a variable's states, as they are shown
     bins: Callable[[Any], int] = lambda node: 0  # how many of its states are a range in order
+    short_form: Callable[[Any], str] = lambda node: ""  # such as "noisy-OR", if its table is written in one
 
 
 LOOKS = {
-    "categorical": Look(_variable, _variable_table, 0, lambda node: node.states),
-    "binned": Look(_variable, _bins, 28, _bin_labels, lambda node: len(node.edges) + 1),
+    "categorical": Look(_variable, _variable_table, 0, lambda node: node.states, short_form=_short_form),
+    "binned": Look(_variable, _bins, 28, _bin_labels, lambda node: len(node.edges) + 1, _short_form),
     "gaussian": Look(_gaussian, _normals, 74),
     "text": Look(_text, _words, 56),
     "bernoulli_text": Look(_text, _words, 56),

@@ -152,7 +152,49 @@ def test_a_histogram_has_every_bin_in_order_and_whole_numbers_read_as_such():
     assert [bar.name for bar in cards["N"].bins] == ["≤0", "1", "2–4", "5", "6–9", ">9"]
     assert [20 * bar.probability for bar in cards["N"].bins] == pytest.approx([13, 1, 3, 1, 1, 1])
     assert model.states("N")[1] == "(0.5, 1.5]"
-    assert [bar.name for bar in cards["X"].bars] == ["<=0.25", "(0.25, 1.5]", ">1.5"]
+    assert [bar.name for bar in cards["X"].bars] == ["≤0", "1", ">1"]
+
+
+AS_WHOLE, AS_STORED = ["≤36", "37", ">37"], ["<=36.5", "(36.5, 37.5]", ">37.5"]
+
+
+def temperatures(*values, **keywords):
+    rows = {"C": (["p", "q"] * len(values))[: len(values)], "T": list(values)}
+    return bn.fit(rows, label="C", nodes={"T": {"edges": [36.5, 37.5]}}, **keywords)
+
+
+def bin_names(model):
+    return [bar.name for bar in cards_of(model, None)[0]["T"].bars]
+
+
+@pytest.mark.parametrize(
+    ("values", "names", "file_format"),
+    [
+        ([36, 37, 39, None], AS_WHOLE, 2),
+        ([36, 37.2, 39], AS_STORED, 1),
+        (["36", "(36.5, 37.5]", "39"], AS_STORED, 1),
+        ([None, None], AS_STORED, 1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::bnclassify.DataWarning")
+def test_bins_read_as_whole_numbers_only_if_the_column_held_no_other(values, names, file_format, tmp_path):
+    bn.save(temperatures(*values), path := tmp_path / "model.yaml")
+    assert bin_names(bn.load(path)) == names
+    assert path.read_text(encoding="utf-8").startswith(f"format: {file_format}")
+
+
+@pytest.mark.parametrize("em", [False, True])
+def test_one_fraction_in_later_rows_brings_the_intervals_back(em):
+    model = temperatures(36, 37, 39, em=em)
+    assert bin_names(bn.update(model, {"C": ["p"], "T": [38]})) == AS_WHOLE
+    assert bin_names(bn.update(model, {"C": ["p"], "T": [37.2]})) == AS_STORED
+    assert bin_names(bn.merge(model, temperatures(36, 37.2, em=em))) == AS_STORED
+
+
+def test_a_fraction_outside_the_sample_counts_too(monkeypatch):
+    monkeypatch.setattr("bnclassify.learning.rows.SAMPLE_ROWS", 2)
+    for place in range(6):
+        assert bin_names(temperatures(*[37] * place, 37.2, *[37] * (5 - place))) == AS_STORED
 
 
 def test_each_level_of_detail_shows_what_it_says(models, run, tmp_path):

@@ -13,7 +13,7 @@ from bnclassify.factors.arrays import Floats, Integers, narrowest
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Sample
 from bnclassify.network.nodes.tabular import Discrete
-from bnclassify.network.tables.writing import Parents, number
+from bnclassify.network.tables.writing import TRUE, Parents, number
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, listing
@@ -29,16 +29,18 @@ _SPECIAL_ROWS = 30  # a word that fills so many rows of a numeric column becomes
 class Binned(Discrete):
     type: ClassVar[str] = "binned"
     takes_numbers: ClassVar[bool] = True
-    keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "edges", "bins", "special")
-    telling_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special")
+    keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "edges", "bins", "special", "whole")
+    telling_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special", "whole")
 
     edges: tuple[float, ...] = ()  # rising; a number on an edge belongs to the bin below it
     bins: int | str | None = None  # how a fit is to choose the edges: a number of quantiles, or "mdl"
     special: tuple[str, ...] | None = None  # states of their own, after the bins; None leaves them to a fit
+    whole: bool | None = None  # whether every number in its bins is whole; None leaves that to a fit
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
         settings = super().read_settings(keys) | {"declared": True, "bins": _read_bins(keys)}
+        settings["whole"] = keys.reader.switch(keys.about("whole")[0], f"`whole` of {keys.name}")
         keys.refuse("bins", "edges" in keys, f"{keys.name} has both `edges` and `bins`. Remove one.")
         if "special" in keys:
             settings["special"] = keys.reader.names(keys["special"], f"the special values of {keys.name}")
@@ -85,6 +87,7 @@ class Binned(Discrete):
         own = {
             "edges": [number(float(edge)) for edge in self.edges],
             "special": list(self.special or ()) or None,
+            "whole": TRUE if self.whole and self.edges else None,
         }
         return own | super().document(parents)
 
@@ -139,8 +142,29 @@ class Binned(Discrete):
         return position
 
     def prepare(self, sample: Sample) -> Self:
-        if self.states:
+        node = self if self.states else self._with_chosen_bins(sample)
+        if self.whole is not None or self.is_written or not node.has_interval_names:
+            return node
+        has_numbers = not np.isnan(node.ordinary(sample.cells.numbers.values)).all()
+        return replace(node, whole=has_numbers).having_seen(sample.cells)
+
+    def having_seen(self, cells: Cells) -> Self:
+        """The node, which is no longer `whole` if a cell is a fraction, or names a bin and so hides its number."""
+        if not self.whole:
             return self
+        numbers = self.ordinary(cells.numbers.values)
+        names_a_bin = any(self.names.find(text) in self.ranks for text in cells.numbers.unknown)
+        return replace(self, whole=False) if names_a_bin or (np.floor(numbers) < numbers).any() else self
+
+    def plus(self, other: Self, sign: int) -> Self:
+        return replace(super().plus(other, sign), whole=self.whole and other.whole)
+
+    @property
+    def has_interval_names(self) -> bool:
+        """Whether the bins go by their intervals, and have no names of their own."""
+        return self.states[: len(self.edges) + 1] == interval_names(self.edges)
+
+    def _with_chosen_bins(self, sample: Sample) -> Self:
         self.require_numbers(sample.cells)
         numbers, node = sample.cells.numbers, self
         if self.special is None:

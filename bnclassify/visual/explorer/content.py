@@ -7,7 +7,6 @@ from bnclassify.factors.planning import plan
 from bnclassify.inference.costs import cost_table
 from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete
 from bnclassify.values.numbers import write_number
 from bnclassify.values.words import UNSPACED
 from bnclassify.visual.explorer.geometry import arrangements, card_shape
@@ -50,7 +49,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "eliminationOrder": [position[name] for name in order],
         "readingOrder": [position[name] for name in network.reading_order],
         "costs": costs and {"actions": costs.actions, "rows": costs.costs.tolist()},
-        "evidence": [(name, value) for name, finding in findings.items() for value in _values(finding)],
+        "evidence": [(name, text) for name in findings for text in _in_address(network, findings[name])],
         "unspaced": UNSPACED,
         "spelling": spelling_of(network),
         "lookup": lookup_of(network.names),
@@ -76,11 +75,11 @@ def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], 
     return (*steps.order, target), values + steps.largest
 
 
-def _values(finding: Finding) -> list[str]:
+def _in_address(network: Network, finding: Finding) -> list[str]:
     """A finding as the page's address would hold it."""
-    node = finding.node
-    if not isinstance(node, Discrete):
-        return [finding.value if node.takes_messages else write_number(finding.value)]
+    node = network.variables.get(finding.node.name)
+    if node is None:
+        return [finding.value if finding.node.takes_messages else write_number(finding.value)]
     if finding.likelihoods is None:
         assert finding.state is not None
         return [finding.text if node.state_of(finding.text) == finding.state else node.states[finding.state]]

@@ -9,7 +9,7 @@ from bnclassify.visual.graph.layout import in_even_columns, lay_out
 from bnclassify.visual.graph.routes import Layout, Sizes
 from bnclassify.visual.graph.shapes import path_data
 from bnclassify.visual.lettering import fitted_apart, text_width
-from bnclassify.visual.looks import MOST_LABELS, MOST_STATES, heading_of, is_histogram, look_of
+from bnclassify.visual.looks import MOST_LABELS, MOST_STATES, heading_of, histogram_bins, look_of
 
 # What a 1280 × 800 window leaves for the graph, at the scale that makes its 12-pixel text 11 pixels high.
 _CANVAS = (960.0, 740.0)
@@ -24,7 +24,7 @@ _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
 def card_shape(node: Node, is_label: bool) -> dict[str, Any]:
     """What a full card has room for."""
     labels = look_of(node).labels(node)
-    bins = look_of(node).bins(node) if is_histogram(node) else 0
+    bins = histogram_bins(node)
     names = fitted_apart(labels, _LONGEST_STATE, 12)
     return {
         "labels": labels,
@@ -64,7 +64,7 @@ def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[di
 def _full_size(node: Node, title: str, shape: dict[str, Any]) -> tuple[float, float]:
     width = max(shape["nameWidth"] + _BAR_AND_FIGURE, text_width(title, 13, bold=True) + 22, 160)
     extras = _DESCRIPTION * bool(node.description) + _HISTOGRAM * bool(shape["histogram"])
-    return round(width), _FRAME + shape["rows"] * _ROW + extras + look_of(node).below_states
+    return round(width), _FRAME + shape["rows"] * _ROW + extras + look_of(node).extra_height
 
 
 def _compact_width(title: str, shape: dict[str, Any]) -> float:
