@@ -14,8 +14,9 @@ from bnclassify.verification.by_hand.calculation import HandNodes
 
 MOST_PATTERNS = 2000
 _MOST_SAMPLED, _FEWEST_SAMPLED = 120, 8
-_NODES_SAMPLED = 3000  # over all sampled cases
-_WORLDS = 400  # that the by-hand route adds up for one sampled case
+_NODES_SAMPLED = 3000  # over all sampled cases, so a larger network gets fewer
+_WORLDS = 400  # the most settings of the unobserved nodes that one sampled case may add up by hand
+_MOST_SOFT_STATES = 10  # of a node that is given soft evidence
 _SOFT_CASES = 6
 
 
@@ -85,11 +86,9 @@ class _Sampler:
         return Case({name: values[name] for name in network.nodes if name not in hidden}, target)
 
     def softened(self, case: Case) -> Case:
-        names = [
-            name
-            for name in case.evidence
-            if 1 < math.prod(self._network.shape({name} & self._network.variables.keys())) <= 10
-        ]
+        """The case with soft or one-of evidence in place of one of its observed states."""
+        sizes = {name: len(node.states) for name, node in self._network.variables.items()}
+        names = [name for name in case.evidence if 1 < sizes.get(name, 0) <= _MOST_SOFT_STATES]
         if not names:
             return case
         name = self.random.choice(names)
@@ -101,7 +100,10 @@ class _Sampler:
         return Case({**case.evidence, name: value}, case.target)
 
     def _hidden(self, target: str, hiding: float) -> set[str]:
-        """A node with nothing observed below it is free to hide. Any other multiplies the worlds to add up."""
+        """The target, and about this share of the other nodes, to be left unobserved.
+
+        A node with nothing observed below it costs nothing. Any other multiplies the terms of the sum by hand.
+        """
         network = self._network
         wanted = [name for name in network.nodes if name != target and self.random.random() < hiding]
         needed = set(network.ancestral(network.nodes.keys() - set(wanted)))

@@ -45,17 +45,15 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
         assert counts is not None
         for found in nodes[name].differences(recount.sums[name], min(recount.lightest, 1.0)):
             error = found.error
-            if (
-                network.em is not None
-            ):  # EM stops short of its fixed point, by a share of the rows that it records
-                error = max(
-                    error * found.rows / (float(counts.sum()) or 1.0) - (network.em.change or 0.0), 0.0
-                )
+            if network.em is not None:
+                # EM stops short of its fixed point, and records by what share of the rows.
+                share = error * found.rows / (float(counts.sum()) or 1.0)
+                error = max(share - (network.em.change or 0.0), 0.0)
             tally.note(route, error, partial(_describe, network, name, found), failed=not error <= TOLERANCE)
 
 
 def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:
-    """The reader says how each cell is spelled and which number that is, and the twin what it means."""
+    """Each cell as the twin's evidence. The reader gives its spelling and its number, and the twin its meaning."""
     rows = dict(zip(column.codes.tolist(), range(len(column.codes)), strict=True))  # one for each spelling
     numbers = column.numbers.values if node.takes_numbers else None
     states = node.read(column).values if node.is_variable else None

@@ -19,11 +19,11 @@ from bnclassify.verification.twins import hand_nodes, plain_evidence
 from bnclassify.verification.work import joints_of, write_work
 
 ROUTE = "the file's checks"
-_LOOSEST = Fraction(5, 1000)
+_LOOSEST = Fraction(5, 1000)  # the most that a written decimal may be off, however few its digits
 
 
 class HeldCheck:
-    """One check, with the model that it is about: the file's own, or that with the nodes in `do` set."""
+    """One check, and the model that it is about. That is the file's own, with any nodes in `do` set."""
 
     def __init__(self, model: Model, nodes: HandNodes, check: Check, tally: Tally) -> None:
         if check.do:
@@ -35,7 +35,7 @@ class HeldCheck:
         self._joints = joints_of(model, self.calculation, check.given)
 
     def hold(self) -> Worked | None:
-        """Compare all that the check states. Returns it as a case for the engines, if it is a plain query."""
+        """Compare all that the check states, and return it as a case for the engines if it is a plain query."""
         check, joints, total = self._check, self._joints, add(self._joints)
         if check.probability is not None:
             self._hold_number("P(evidence)", check.probability, total)
@@ -77,7 +77,7 @@ class HeldCheck:
         )
 
     def _hold_most_probable(self, written: Mapping[str, str], total: Amount) -> None:
-        """Any of several assignments that tie will do."""
+        """Compare the written assignment with the most probable one. If several tie, any of them will do."""
         given, found, failed = self._check.given, "none, since the evidence is impossible", True
         if total.fraction:
             best = self._model.most_probable(given, list(written))

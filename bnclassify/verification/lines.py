@@ -1,4 +1,4 @@
-"""Lines of a calculation → plain text and LaTeX."""
+"""The lines of a calculation, as plain text and as LaTeX."""
 
 import re
 import textwrap
@@ -50,9 +50,8 @@ class Line:
                 indent, text, piece = self.indent + 1, "", piece.lstrip()
             text += piece
             if 2 * indent + len(text) > _WIDTH:
-                *full, text = textwrap.wrap(text, _WIDTH - 2 * self.indent - 2, break_on_hyphens=False) or [
-                    ""
-                ]
+                room = _WIDTH - 2 * (self.indent + 1)
+                *full, text = textwrap.wrap(text, room, break_on_hyphens=False) or [""]
                 for part in full:
                     yield indent, part
                     indent = self.indent + 1

@@ -14,17 +14,19 @@ from bnclassify.verification.report import Tally
 from bnclassify.verification.routes import ENGINES, Worked, log_error, shown
 from bnclassify.verification.twins import plain_evidence
 
-_CASES, _MARGINALS = 8, 3
+_CASES = 8  # of which the other questions are asked
+_MARGINALS = 3  # that are worked out by hand in each case
 _MOST_JOINT_CELLS = 100
 _MOST_MAXIMISED = 60  # with more unobserved nodes than this, only a few of them are asked about
 
-Comparison = tuple[
-    str, str, Sequence[float], Sequence[float]
-]  # its route, its subject, logs and logs by hand
+_LARGEST_LOG = 700  # of a probability or density that a float can hold
+
+# A route, what was asked of it, the logs that it gave, and the logs by hand.
+Comparison = tuple[str, str, Sequence[float], Sequence[float]]
 
 
 def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
-    """Ask every other question of some cases, spread evenly among the possible ones. Returns the gaps."""
+    """Ask every other question of some cases, spread evenly among the possible ones. Return what is not covered."""
     possible, refused = [worked for worked in cases if worked.posterior is not None], 0
     step = max(len(possible) // _CASES, 1) | 1  # odd, since the cases repeat their patterns in even numbers
     for worked in [*possible[:-1:step][:_CASES], *possible[-1:]]:
@@ -51,13 +53,9 @@ class _Questions:
         return self._nodes[name].is_variable and isinstance(self._given.get(name), int)
 
     def comparisons(self) -> Iterator[Comparison]:
-        if abs(self._total.log) < 700:
-            yield (
-                "probability",
-                "P(evidence)",
-                [_log(self._model.probability(self._case.evidence))],
-                [self._total.log],
-            )
+        if abs(self._total.log) < _LARGEST_LOG:
+            probability = self._model.probability(self._case.evidence)
+            yield "probability", "P(evidence)", [_log(probability)], [self._total.log]
         yield from self._marginals()
         pair = tuple(dict.fromkeys([self._unobserved[-1], self._case.target]))
         if math.prod(len(self._nodes[name].states) for name in pair) <= _MOST_JOINT_CELLS:
@@ -80,10 +78,12 @@ class _Questions:
                 yield "marginals", f"the joint with {name}", got, [joint.log for joint in joints]
 
     def _joint(self, pair: Sequence[str]) -> Iterator[Comparison]:
-        for engine in ENGINES if (joints := self._by_hand(pair)) else ():
+        if not (joints := self._by_hand(pair)):
+            return
+        wanted = [_log(float((joint / self._total).value)) for joint in joints]
+        for engine in ENGINES:
             got = self._model.joint(list(pair), self._case.evidence, engine=engine).tolist()
-            wanted = [float((joint / self._total).value) for joint in joints or ()]
-            yield "joint", f"the joint of {listing(pair)}", list(map(_log, got)), list(map(_log, wanted))
+            yield "joint", f"the joint of {listing(pair)}", list(map(_log, got)), wanted
 
     def _most_probable(self, names: Sequence[str] | None) -> Iterator[Comparison]:
         """The states that it gives must have the probability that it says, and no others may have more."""
@@ -106,16 +106,16 @@ class _Questions:
     def _intervention(self) -> Iterator[Comparison]:
         """Setting a node from outside takes its own factor out of the product."""
         target, evidence = self._case.target, self._case.evidence
-        for name in sorted(filter(self._is_known, evidence), key=lambda name: not self._nodes[name].parents)[
-            :1
-        ]:
-            joints = Calculation(self._nodes, self._given, (target,), done=[name]).joints()
-            changed = Model(set_nodes(network_of(self._model), {name: evidence[name]}))
-            others: dict[str, Any] = {other: value for other, value in evidence.items() if other != name}
-            got = changed.query(others, target=target, engine="compiled").log_joint
-            yield "intervene", f"setting {name}", list(got.values()), [joint.log for joint in joints]
+        if not (known := list(filter(self._is_known, evidence))):
+            return
+        name = next((name for name in known if self._nodes[name].parents), known[0])
+        joints = Calculation(self._nodes, self._given, (target,), done=[name]).joints()
+        changed = Model(set_nodes(network_of(self._model), {name: evidence[name]}))
+        others: dict[str, Any] = {other: value for other, value in evidence.items() if other != name}
+        got = changed.query(others, target=target, engine="compiled").log_joint
+        yield "intervene", f"setting {name}", list(got.values()), [joint.log for joint in joints]
 
 
 def _log(probability: float) -> float:
-    """A float near its smallest has few digits, so all that small count as 0."""
-    return math.log(probability) if probability > 1e-305 else -math.inf
+    """The log of a probability. A float near its smallest has few digits left, so any that small counts as 0."""
+    return -math.inf if probability <= 1e-305 else math.log(probability)

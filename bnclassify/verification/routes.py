@@ -22,7 +22,8 @@ from bnclassify.verification.report import Tally
 ENGINES = {"elimination": "variable elimination", "compiled": "compiled engine"}
 # A float holds 16 digits, so beyond this size of log joint the tolerance grows in step.
 _LARGE_LOG = 1e4
-_MOST_CELLS = 200_000
+_MOST_CELLS = 200_000  # of the tables, past which a sample of their rows is compared
+_FEWEST_ROWS = 20  # of one table in that sample
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Worked:
 
 
 def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
-    """Returns the routes that refused the case as too large."""
+    """Ask both engines one case, and return the routes that refused it as too large."""
     refused = []
     for engine, route in ENGINES.items():
         try:
@@ -59,7 +60,7 @@ def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
 
 
 def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> None:
-    """The cases that a table can hold, as its rows, all at once."""
+    """Predict the cases that a table can hold as the rows of one table, and compare each row's answer."""
     network = network_of(model)
     rows = [
         worked
@@ -110,9 +111,12 @@ def _compare(
 
 
 def log_error(got: float, wanted: float) -> float:
+    """How far a log is from the one by hand. It is never NaN, which `max` could pass over."""
     if got == wanted:
         return 0.0
-    return abs(got - wanted) / max(1.0, abs(wanted) / _LARGE_LOG) if math.isfinite(wanted) else math.inf
+    if not (math.isfinite(got) and math.isfinite(wanted)):
+        return math.inf
+    return abs(got - wanted) / max(1.0, abs(wanted) / _LARGE_LOG)
 
 
 def shown(values: Sequence[float] | None) -> str:
@@ -122,10 +126,10 @@ def shown(values: Sequence[float] | None) -> str:
 
 
 def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
-    """Every cell of both engines' tables, since a sample of queries reaches only some. Returns the gaps."""
+    """Compare the cells of both engines' tables, since queries reach only some. Return what is not covered."""
     network = network_of(model)
     values = {name: node.frame()[1] for name, node in network.nodes.items()}
-    share = _MOST_CELLS / max(sum(table.size for table in values.values()), 1)
+    sampled_share = _MOST_CELLS / max(sum(table.size for table in values.values()), 1)
     chooser, skipped = random.Random(0), 0
     for name, node in network.nodes.items():
         tables = {"compiled tables": values[name]}
@@ -136,7 +140,7 @@ def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
             }
         shape = network.shape(node.parents)
         rows = math.prod(shape)
-        chosen = chooser.sample(range(rows), min(rows, max(int(rows * share), 20)))
+        chosen = chooser.sample(range(rows), min(rows, max(int(rows * sampled_share), _FEWEST_ROWS)))
         skipped += rows - len(chosen)
         for position in sorted(chosen):
             setting = tuple(map(int, np.unravel_index(position, shape)))

@@ -1,4 +1,7 @@
-"""A network and its evidence, handed over to the calculation by hand."""
+"""A network and its evidence, handed over to the calculation by hand.
+
+There each node has a twin: a second, plain implementation of it, which is made from its keys in the model's file.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,7 +26,7 @@ TWINS: dict[str, type[HandNode]] = {
 
 
 def hand_nodes(network: Network) -> HandNodes:
-    """Only what the model's file holds is handed over: nothing that an engine has computed."""
+    """Each node's twin, parents first. A twin gets what the model's file holds, and nothing that an engine computed."""
     document, twins = document_of(network.with_strengths()), {}
     ranks: dict[str, int] = {}
     for name in network.order:

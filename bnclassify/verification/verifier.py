@@ -56,7 +56,7 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
 
 
 def _compare_engines(model: Model, nodes: HandNodes, worked: Sequence[Worked], tally: Tally) -> list[str]:
-    """Returns the gaps: a case that is too large for an engine is not covered, and is no failure."""
+    """Ask the engines every case, and return what is not covered. A case that is too large is no failure."""
     refused: Counter[str] = Counter()
     answered = []
     for one in track(worked, "Querying", len(worked)):

@@ -56,7 +56,7 @@ def show_work(model: Model, evidence: Evidence = None, *, target: object = None)
 
 
 def joints_of(model: Model, calculation: Calculation, evidence: Mapping[str, Any]) -> list[Amount]:
-    """By hand where that is feasible, and otherwise from the compiled engine."""
+    """The joints of a calculation. They are worked by hand if that is feasible, and else by the compiled engine."""
     if calculation.is_feasible:
         return calculation.joints()
     with holding_warnings():
@@ -72,7 +72,7 @@ def joints_of(model: Model, calculation: Calculation, evidence: Mapping[str, Any
 def write_work(
     model: Model, nodes: HandNodes, evidence: Mapping[str, Any], target: str, given: str = ""
 ) -> Work:
-    """`evidence` is spelled as in the network, and `given` is how the heading is to show it."""
+    """Write a calculation out. `evidence` is spelled as in the network, and `given` is how the heading shows it."""
     calculation = Calculation(nodes, plain_evidence(nodes, evidence), (target,))
     joints = joints_of(model, calculation, evidence)
     priors = joints_of(model, Calculation(nodes, {}, (target,)), {})

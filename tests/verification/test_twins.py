@@ -1,6 +1,7 @@
 """Every form of table and every question has a twin by hand, which catches a fault planted in it."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,15 @@ def second_best(found):
     )
 
 
+def ending_in_nan(marginals):
+    """The last state has NaN, unless it is impossible."""
+    logs = {name: dict(posterior.log_joint) for name, posterior in marginals.items()}
+    for own in logs.values():
+        state, log = own.popitem()
+        own[state] = np.nan if log > -np.inf else log
+    return {name: SimpleNamespace(log_joint=own) for name, own in logs.items()}
+
+
 WRITTEN_FAULTS = {
     "noisy": (
         noisy,
@@ -77,6 +87,7 @@ WRITTEN_FAULTS = {
         wrapped(asking.joint_posterior, lambda series: series[::-1]),
         "joint",
     ),
+    "marginals that end in NaN": (Model, "marginals", wrapped(Model.marginals, ending_in_nan), "marginals"),
     "most probable": (asking, "most_probable", wrapped(asking.most_probable, second_best), "most_probable"),
     "intervene": (
         questions,

@@ -41,7 +41,7 @@ class Amount:
 
 
 def as_decimal(fraction: Fraction) -> Decimal:
-    """Divides as integers first, since a long integer is very slow to turn into a Decimal."""
+    """A fraction as a Decimal. Long integers are divided first, since they are very slow to convert."""
     above, below = fraction.numerator, fraction.denominator
     places = DIGITS.prec + 10 - int((above.bit_length() - below.bit_length()) * math.log10(2))
     if places < 0 or below.bit_length() < 1000:
@@ -79,7 +79,7 @@ def largest(amounts: Iterable[Amount]) -> Amount:
 
 
 def ties(amounts: Sequence[Amount | None]) -> list[int]:
-    """Those that are within a tie of the largest. None stands for undefined."""
+    """The positions of the largest amount and of any that tie with it. None stands for an undefined amount."""
     total = add(filter(None, amounts))
     logs = [(amount / total).log if amount else -math.inf for amount in amounts]
     return [position for position, log in enumerate(logs) if log >= max(logs) - _TIE]
@@ -95,7 +95,7 @@ def write_exactly(amount: Amount) -> str | None:
 
 
 def write_decimal(amount: Amount) -> str:
-    """Six significant digits, however small the amount."""
+    """The amount to six significant digits, however small it is."""
     value = amount.value
     if not value and amount.fraction:
         return f"exp({amount.log:.6g})"

@@ -16,7 +16,7 @@ Scope = tuple[str, ...]
 Combine = Callable[[Iterable[Any]], Any]
 
 _MOST_WORLDS = 400  # past this, the unobserved nodes are summed out one at a time
-_MOST_PRODUCTS = 200_000  # that an elimination by hand may take
+_MOST_PRODUCTS = 200_000  # past this, an elimination is too long to do by hand
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Step:
 
 
 def plan_steps(scopes: Sequence[Scope], sizes: Mapping[str, int], *groups: Collection[str]) -> list[Step]:
-    """Each group of variables goes in turn, and within it the one that makes the smallest factor."""
+    """Plan an elimination of each group in turn. In a group, the variable that makes the smallest factor is next."""
     waiting, steps = dict(enumerate(scopes)), []
     holders: dict[str, set[int]] = {name: set() for group in groups for name in group}
 
@@ -94,7 +94,7 @@ def left_over(factors: Sequence[HandFactor], steps: Sequence[Step]) -> list[Hand
 
 
 class Calculation:
-    """One question. Evidence is in each node's plain form.
+    """One question, worked out by hand. Its evidence is in the form that each twin's `plain` gives.
 
     The nodes in `done` were set from outside to the states that the evidence gives them. The `maximised` ones take
     their likeliest states together.
@@ -159,7 +159,7 @@ class Calculation:
 
     @cached_property
     def factors(self) -> list[HandFactor]:
-        """That of each node, and then the one that each step makes."""
+        """The factor of each node, and then the one that each step makes."""
 
         def of_node(name: str) -> HandFactor:
             return HandFactor.of(

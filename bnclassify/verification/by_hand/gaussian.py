@@ -107,14 +107,14 @@ class GaussianTwin(HandNode):
         return None if cell.number is None or abs(cell.number) > _LARGEST else cell.number
 
     def count(self, sums: Sums, setting: Setting, given: float, weight: Decimal) -> list[str]:
-        """The sums are of 1, x and x²."""
+        """Add one row to the setting's three sums, which are of 1, x and x²."""
         number = Decimal(given)
         for power, term in enumerate((weight, weight * number, weight * number * number)):
             add_to(sums, (*setting, power), term)
         return []
 
     def differences(self, sums: Sums, lightest: float) -> Iterator[Difference]:
-        """A mean is judged in standard deviations, and a variance against itself, past what a float must lose."""
+        """A mean's error is in standard deviations, and a variance's is relative. A float's rounding is forgiven."""
         for setting, held in self._held.items():
             yield count_difference(setting, held.count, sums, lightest, (*setting, 0))
             if rows := sums.get((*setting, 0)):

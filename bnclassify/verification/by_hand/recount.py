@@ -21,9 +21,8 @@ from bnclassify.verification.by_hand.calculation import (
 from bnclassify.verification.by_hand.variables import Stranger, Sums
 
 Columns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
-Beliefs = dict[
-    str, list[tuple[World, Decimal]]
-]  # for each node, the ways to fill in its family and their shares
+# For each node, the ways to fill in the gaps of its family, each with its probability.
+Beliefs = dict[str, list[tuple[World, Decimal]]]
 
 
 class Recount:

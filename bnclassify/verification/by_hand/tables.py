@@ -22,6 +22,8 @@ def normalised(weights: Sequence[Fraction]) -> Row:
 
 
 class HandTable:
+    """What the twin of every form of table does."""
+
     def __init__(self, keys: Keys, parents: Parents) -> None:
         self.keys, self.parents = keys, parents
         self.states: Sequence[str] = keys.get("states", ())
@@ -65,7 +67,7 @@ class WrittenTwin(HandTable):
 
 
 class NoisyTwin(HandTable):
-    """Goes through what each cause could do alone, and keeps the stronger of that and the effect so far."""
+    """A noisy table, built a cause at a time: each new effect meets the effect so far, and the stronger is kept."""
 
     def __init__(self, keys: Keys, parents: Parents) -> None:
         super().__init__(keys, parents)
@@ -194,7 +196,7 @@ class CountedTwin(HandTable):
 
 
 def smoothed_share(count: Fraction, more: Fraction, total: Any, all_more: Any) -> str:
-    """`(5 + 1) / (8 + 6)`."""
+    """A smoothed count over its row's total, written out as in `(5 + 1) / (8 + 6)`."""
     if not all_more:
         return f"{write_fraction(count)} / {write_fraction(total)}" if total else "even, for want of rows"
     return "({} + {}) / ({} + {})".format(*map(write_fraction, (count, more, total, all_more)))
@@ -216,7 +218,7 @@ class BlendedTwin(CountedTwin):
 
 
 class TunedTwin(CountedTwin):
-    """exp(offset) × Π level ^ weight, normalised to 50 digits.
+    """A tuned table. Each entry is exp(offset) × Π level ^ weight, and each row is normalised to 50 digits.
 
     Decimals share their denominators, so sums of their products stay short. Exact quotients would not.
     """
@@ -259,7 +261,7 @@ def _number(text: str) -> Fraction:
 
 @lru_cache(maxsize=4096)
 def _ln(fraction: Fraction) -> Decimal:
-    """Remembered, since a row with no counts repeats the level below."""
+    """The natural log. It is cached, since a row with no counts repeats the level below."""
     return DIGITS.ln(DIGITS.divide(fraction.numerator, fraction.denominator))
 
 

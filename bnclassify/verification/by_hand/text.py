@@ -29,7 +29,8 @@ from bnclassify.verification.by_hand.variables import (
 Words = tuple[str, ...]
 
 _LONG_MESSAGE = 12  # with more factors than this, the work is shown in logs
-_MOST_LISTED = 20
+_MOST_LISTED = 20  # unknown words
+_MOST_EXACT_WORDS = 200  # past this, an exact product over the absent words has too many digits to be quick
 _MESSAGES = -1  # the cell, in place of a word, in which a recount adds up the messages
 
 
@@ -153,21 +154,22 @@ class BernoulliTextTwin(TextTwin):
     def entry(self, setting: Setting, state: int) -> str:
         if self.is_counted:
             count, more, messages, all_more = self._counts(setting, state)
-            if (count + more).denominator == (
-                messages + all_more
-            ).denominator == 1 and messages + all_more > 1:
-                return f"{count + more}/{messages + all_more}"
+            above, below = count + more, messages + all_more
+            if above.denominator == below.denominator == 1 and below > 1:
+                return f"{above}/{below}"
         return write_fraction(self.columns(setting)[state])
 
     def _absent(self, setting: Setting, words: Words) -> Amount:
-        """In decimals past a few words, since the exact product over a vocabulary has too many digits to be quick."""
+        """The probability that a message lacks every word of the vocabulary but these."""
         present = set(words)
         misses = [
             1 - share
             for word, share in zip(self.states, self.columns(setting), strict=True)
             if word not in present
         ]
-        return multiply(map(Amount, misses)) if len(misses) <= 200 else Amount.product_of(misses)
+        return (
+            multiply(map(Amount, misses)) if len(misses) <= _MOST_EXACT_WORDS else Amount.product_of(misses)
+        )
 
     def factor(self, setting: Setting, given: Words) -> Amount:
         present = (Amount(self.columns(setting)[self.positions[word]]) for word in self._known(given))
@@ -219,6 +221,6 @@ class BernoulliTextTwin(TextTwin):
                 terms += [
                     rows * math.log(p)
                     for rows, p in ((count, share), (messages - count, 1 - share))
-                    if rows > 0 < p
+                    if rows > 0 and p > 0
                 ]
         return math.fsum(terms)

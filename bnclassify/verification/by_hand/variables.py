@@ -22,7 +22,7 @@ class Cell(NamedTuple):
     text: str
     number: float | None
     is_gap: bool
-    state: int | None  # the reader's, which counts only for a name in another spelling
+    state: int | None  # as the node read it; the twin uses this only for a name in another spelling
 
 
 class Stranger(NamedTuple):
@@ -32,6 +32,8 @@ class Stranger(NamedTuple):
 
 
 class Difference(NamedTuple):
+    """One number as the model holds it, and as the recount gives it."""
+
     what: str
     cell: Setting
     held: float
@@ -84,7 +86,7 @@ class HandNode:
         return tuple(length - 1 for length in self.table.shape)
 
     def as_cell(self, value: Any, *, roundabout: bool) -> Any:
-        """The cell of a table that means this evidence, or None does. `roundabout` asks for an unusual one."""
+        """A table's cell for this evidence, or for no evidence if it is None. `roundabout` asks for an unusual one."""
         return value
 
     # The recount
@@ -114,7 +116,7 @@ class HandNode:
     # Showing the work
 
     def condition(self, setting: Setting) -> str:
-        """` | Flu=yes`, or nothing for a node without parents."""
+        """A setting of the parents written as ` | Flu=yes`. It is empty for a node without parents."""
         pairs = zip(self.table.parents.items(), setting, strict=True)
         return f" | {', '.join(f'{name}={states[at]}' for (name, states), at in pairs)}" if setting else ""
 
@@ -151,7 +153,7 @@ class HandNode:
         return math.fsum(count * math.log(share) for count, share in pairs if count)
 
     def entry(self, setting: Setting, state: int) -> str:
-        """Counts show as they were divided: 3/9, not 1/3."""
+        """One entry of the table as text. Counts show as they were divided: 3/9, not 1/3."""
         weights, share = self.table.weights(setting), self.table.row(setting)[state]
         total = sum(weights, Fraction(0))
         is_whole = self.is_counted and total.denominator == weights[state].denominator == 1
@@ -243,7 +245,7 @@ class BinnedTwin(CategoricalTwin):
         return self._special_numbers.get(number, sum(number > edge for edge in self._edges))
 
     def value_of(self, state: int) -> Any:
-        """A bin is named by a number, on its edge where it has one: that is where a slip would show."""
+        """A number in the bin. It lies on the bin's edge if it can, since that is where a slip would show."""
         numbers = [*self._edges, *(math.nextafter(edge, math.inf) for edge in self._edges[-1:])]
         special = {position: number for number, position in self._special_numbers.items()}
         if state < len(numbers) and numbers[state] not in self._special_numbers:
