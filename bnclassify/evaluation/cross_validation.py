@@ -62,7 +62,7 @@ def cross_validate(
 
 
 def _warn_of_leak(definition: Definition) -> None:
-    """A saved file does not say which of its edges a person wrote, so they cannot be learned afresh."""
+    """Warn that the folds keep what a fitted model learned, since its file does not say what a person wrote."""
     counted = [spec for spec in definition.nodes.values() if spec.is_counted]
     kept = {
         "bin edges": any(spec.fields.get("edges") for spec in counted),

@@ -55,7 +55,10 @@ class Scoring:
     """Adds up the predictions of one model, or of one for each fold, over a common list of labels."""
 
     def __init__(self, whole: Model, positive: State | None, costs: Costs = None) -> None:
-        """`whole` gives the labels and the baseline's one answer. A fold's own majority would lean against its rows."""
+        """`whole` is a model of all the rows, which gives the labels, the costs and the baseline's one answer.
+
+        A fold's own model would not do for the baseline: its majority leans away from the rows that it left out.
+        """
         self._label = label_of(network_of(whole))
         self._known, self._prior = len(self._label.states), label_shares(whole)
         self._positive, self._is_named = chosen_label(whole, positive), positive is not None
@@ -147,6 +150,7 @@ class Scoring:
         }
 
     def _truth(self, column: Column) -> Integers:
+        """Each row's true label. One that the model does not know is added after those that it does."""
         encoded = self._label.read(column)
         if encoded.unknown and not self._label.takes_numbers:
             self._label = replace(self._label, states=(*self._label.states, *sorted(encoded.unknown)))
@@ -154,7 +158,7 @@ class Scoring:
         return encoded.values
 
     def _spread(self, probabilities: Floats, places: Integers) -> Floats:
-        """A fold's model may lack a rare label, which then has probability 0."""
+        """The probabilities over all the labels. A fold's model may lack a rare one, which then gets 0."""
         spread = np.zeros((self._known, probabilities.shape[1]))
         spread[places] = probabilities
         return spread

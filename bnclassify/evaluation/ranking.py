@@ -52,7 +52,7 @@ class Ranking:
         return float(np.diff(curve["recall"], prepend=0.0) @ curve["precision"].fillna(0.0).to_numpy())
 
     def calibration(self) -> pd.DataFrame:
-        """Bins of equal counts, as nearly as tied scores allow."""
+        """The predicted and the observed rate in bins of equal counts, as nearly as tied scores allow."""
         scores, positive, negative = self._merged()
         rows = positive + negative
         middles = (rows.cumsum() - rows / 2) / rows.sum()
@@ -73,7 +73,7 @@ class Ranking:
 
 
 def thinned(progress: Floats) -> slice | list[int]:
-    """The points that a plot can show, of a curve along which `progress` rises."""
+    """The positions of as many points as a plot can show, spaced evenly by `progress`, which rises along a curve."""
     if len(progress) <= _CURVE_POINTS:
         return slice(None)
     steps = np.linspace(0, progress[-1], _CURVE_POINTS)

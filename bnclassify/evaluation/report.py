@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnclassify.explaining.reports import Report, Section
+from bnclassify.explaining.reports import Report, Section, figure
 from bnclassify.values.names import State, plural
 
 _TITLES = {
@@ -21,7 +21,7 @@ _TITLES = {
 }
 _WIDEST_MATRIX = 12
 _ROUNDING = 1e-9
-_RANKS_WELL = 0.6  # the AUC
+_RANKS_WELL = 0.6  # the AUC above which a model has learned to rank the rows
 _OVERCONFIDENT = (
     "It ranks rows, but is too sure: try `structure: auto` or `discriminative: true`, and smoothing."
 )
@@ -44,9 +44,8 @@ class Evaluation(Report):
     recall: pd.Series
     confusion: pd.DataFrame  # a row for each true label, a column for each predicted one
     roc: Mapping[object, pd.DataFrame]  # by label; with two labels, the second and any that `positive` named
-    calibration: (
-        pd.DataFrame
-    )  # of the label that `positive` named, else the second of two, else the predicted one
+    # It is of the label that `positive` named, or else of the second of two, or else of the predicted one.
+    calibration: pd.DataFrame
     positive: State  # the next four are about this label against all others
     average_precision: float
     thresholds: pd.DataFrame  # what flagging the rows from each of some round probabilities up would give
@@ -134,10 +133,10 @@ class Evaluation(Report):
         return Section(f"Flagging rows by the probability of {self.positive}", columns, rows)
 
     def _cost_sections(self) -> list[Section]:
-        if self.decisions is None:
+        if self.decisions is None or self.cost is None or self.constant_cost is None:
             return []
-        constant = f"{self.constant_cost:,.4g} for always choosing {self.constant_action}"
-        heading = f"Mean cost {self.cost:,.4g}, against {constant}"
+        constant = f"{figure(self.constant_cost)} for always choosing {self.constant_action}"
+        heading = f"Mean cost {figure(self.cost)}, against {constant}"
         rows = [(label, *(f"{count:,.10g}" for count in line)) for label, line in self.decisions.iterrows()]
         return [Section(heading, ("true", *self.decisions.columns), rows)]
 

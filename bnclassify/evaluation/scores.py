@@ -11,23 +11,22 @@ from bnclassify.evaluation.ranking import Ranking, ratio, thinned
 from bnclassify.factors.arrays import Floats, Integers
 
 # As in scikit-learn: a probability of 0 for the true label costs about 36, not infinity.
-SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+_SMALLEST_PROBABILITY = float(np.finfo(float).eps)
 _MOST_SCORES = 2_000_000  # distinct ones, over all labels, before they are rounded
 
 
 class Scores:
-    """What one predictor earned. Codes count along `labels`, and a later batch may bring more of them."""
+    """The running scores of one predictor. Labels go by their positions, and a later batch may bring new ones."""
 
     def __init__(self) -> None:
         self.confusion = np.zeros((0, 1))  # [true, predicted]; the last column is "no answer"
         self._log_loss = self._squares = 0.0
         self.rankings: dict[int, Ranking] = {}  # of the rows by each label's probability
-        self.confidence = Ranking(
-            _MOST_SCORES // 4
-        )  # by the predicted label's, where there are more than two
+        # The rows by the probability of their predicted label. It is not needed for two labels.
+        self.confidence = Ranking(_MOST_SCORES // 4)
 
     def add(self, truth: Integers, predicted: Integers, probabilities: Floats, weights: Floats) -> None:
-        """probabilities[label, row]; a row with no answer has zeros there, and -1 as its prediction."""
+        """Add a batch. A row with no answer has -1 as its prediction, and zeros in probabilities[label, row]."""
         known = len(probabilities)
         size = max(len(self.confusion), known, int(truth.max(initial=0)) + 1)
         for _ in range(size - len(self.confusion)):
@@ -35,7 +34,7 @@ class Scores:
         cells = truth.astype(np.intp) * (size + 1) + np.where(predicted < 0, size, predicted)
         self.confusion += np.bincount(cells, weights, self.confusion.size).reshape(self.confusion.shape)
         of_truth = probabilities[np.minimum(truth, known - 1), np.arange(len(truth))] * (truth < known)
-        self._log_loss -= float(weights @ np.log(np.maximum(of_truth, SMALLEST_PROBABILITY)))
+        self._log_loss -= float(weights @ np.log(np.maximum(of_truth, _SMALLEST_PROBABILITY)))
         self._squares += float(weights @ ((probabilities**2).sum(axis=0) - of_truth**2 + (1 - of_truth) ** 2))
         if known != 2:
             is_right = predicted == truth
@@ -67,7 +66,7 @@ class Scores:
         }
 
     def roc(self, labels: Sequence[object], also: int | None) -> dict[object, pd.DataFrame]:
-        """Thinned to the points that a plot can show."""
+        """The ROC curves by label, thinned to the points that a plot can show."""
         curves = {}
         for label, (alarms, hits) in self._curves(also).items():
             frame = pd.DataFrame({"false_positive_rate": alarms, "true_positive_rate": hits})
@@ -75,6 +74,6 @@ class Scores:
         return curves
 
     def _curves(self, also: int | None = None) -> dict[int, tuple[Floats, Floats]]:
-        """Of two labels, the second stands for both."""
+        """Each label's false and true positive rates. Of two labels only the second has them, and the one in `also`."""
         labels = [1, also] if len(self.rankings) == 2 else self.rankings
         return {at: self.rankings[at].roc() for at in labels if at is not None and self.rankings[at].has_both}

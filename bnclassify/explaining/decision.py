@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnclassify.definition.reading import Read
 from bnclassify.errors import DefinitionError
-from bnclassify.explaining.reports import Report, Section
+from bnclassify.explaining.reports import Report, Section, figure
 from bnclassify.inference.batch.prediction import label_of
 from bnclassify.inference.costs import Costs, CostTable, needed_costs
 from bnclassify.inference.evidence import find_node, is_mapping
@@ -33,7 +33,7 @@ class Decision(Report):
         return frame.assign(regret=frame["expected_cost"] - self.expected_costs[self.action])
 
     def _sections(self) -> list[Section]:
-        rows = [(action, f"{cost:,.6g}") for action, cost in self.expected_costs.items()]
+        rows = [(action, figure(cost, digits=6)) for action, cost in self.expected_costs.items()]
         return [Section(f"Decision: {self.action}", ("action", "expected cost"), rows)]
 
 

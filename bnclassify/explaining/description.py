@@ -10,19 +10,23 @@ import pandas as pd
 
 from bnclassify.definition.reading import Read
 from bnclassify.errors import LimitError
-from bnclassify.explaining.effects import Effects, effects
+from bnclassify.explaining.effects import Effects, ranked_effects
 from bnclassify.explaining.information import dependent_pairs, mutual_information, telling_gaps
-from bnclassify.explaining.reports import Report, Section
+from bnclassify.explaining.reports import Report, Section, figure, row_figures
 from bnclassify.model import Model, network_of
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.size import Size, write_count
 from bnclassify.values.names import listing, plural
 
-_MOST_ROWS, _MOST_COLUMNS, _MOST_PAIRS, _FEW = 30, 12, 10, 8
+_MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
+_MOST_PAIRS = 10
+_MOST_IN_BRIEF = 8  # nodes and features that are listed when the tables are not
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description(Report):
+    """What the `describe` command prints."""
+
     name: str | None
     description: str | None
     label: str | None
@@ -49,7 +53,7 @@ class Description(Report):
         return "\n".join([*filter(None, opening), "", body])
 
     def _sections(self, with_tables: bool = True) -> list[Section]:
-        """Without the tables it fits on a screen or two."""
+        """Without the tables the lists are cut short too, so that the whole fits on a screen or two."""
         nodes = [
             (
                 name,
@@ -65,8 +69,8 @@ class Description(Report):
             ("this network", write_count(size.values), write_count(size.free_parameters)),
             ("the full joint table", write_count(size.joint_values), write_count(size.joint_free_parameters)),
         ]
-        most = len(nodes) if with_tables or not self.effects else _FEW
-        tables = (_table(name, self.nodes[name]["parents"], table) for name, table in self.tables.items())
+        most = len(nodes) if with_tables or not self.effects else _MOST_IN_BRIEF
+        tables = (_table(name, self.nodes[name], table) for name, table in self.tables.items())
         return [
             *(self.effects._sections() if self.effects else ()),
             *self._rankings(most),
@@ -92,7 +96,8 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
     if network.label is not None or towards is not None:
         try:
             information = mutual_information(model).to_dict()
-            found = effects(model, towards) if len(model.states(model.label)) > 1 and model.features else None
+            if information and len(model.states(model.label)) > 1:
+                found = ranked_effects(model, towards, list(information))
         except LimitError as error:
             notes.append(f"The features are not ranked: {error}")
     if data is not None and (telling := telling_gaps(model, data, read=read)):
@@ -116,27 +121,22 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
 
 
 def _summary(node: Node) -> dict[str, Any]:
-    keys = {
+    always = {"type": node.type, "parents": list(node.parents), "estimator": node.method, **node.summary}
+    optional = {
         "description": node.description,
         "unit": node.unit,
         "cost": None if node.cost is None else float(node.cost),
+        "ask": None if node.ask else False,
     }
-    about = {key: value for key, value in keys.items() if value is not None} | (
-        {} if node.ask else {"ask": False}
-    )
-    return {
-        "type": node.type,
-        "parents": list(node.parents),
-        "estimator": node.method,
-        **node.summary,
-    } | about
+    return always | {key: value for key, value in optional.items() if value is not None}
 
 
 def _cell(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return figure(value) if isinstance(value, float) else str(value)
 
 
-def _table(name: str, parents: list[str], table: pd.DataFrame) -> Section:
+def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame) -> Section:
+    parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
     if len(table.columns) > _MOST_COLUMNS:
         heading += f", the likeliest {_MOST_COLUMNS} of {len(table.columns):,} states"
@@ -145,7 +145,7 @@ def _table(name: str, parents: list[str], table: pd.DataFrame) -> Section:
     if len(table) > _MOST_ROWS:
         heading += f", the first {_MOST_ROWS} of {len(table):,} rows"
     rows = [
-        (*(setting if len(parents) > 1 else [setting] * len(parents)), *map(_cell, values))
+        (*(setting if len(parents) > 1 else [setting] * len(parents)), *row_figures(values, is_normal))
         for setting, values in zip(table.index, table.head(_MOST_ROWS).to_numpy().tolist(), strict=False)
     ]
     return Section(heading, [*parents, *map(str, table.columns)], rows, names=len(parents))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.explaining.information import mutual_information
-from bnclassify.explaining.reports import Report, Section, signed
+from bnclassify.explaining.reports import Report, Section, figure, signed
 from bnclassify.explaining.situation import Situation
 from bnclassify.explaining.towards import check_rivals, chosen_label, log_odds
 from bnclassify.factors.arrays import Floats, Integers, log_sum_exp
@@ -28,19 +28,23 @@ from bnclassify.values.numbers import percent
 _WORDS_EACH_WAY = 10
 _MOST_LINES, _MOST_STATES = 28, 8  # printed in all, and for one feature
 _BAND_DRAWS = 2_000
-_LEVEL = "\0level"
+_CURVE_LINES = 5  # the points along a Gaussian's curve that are printed
+_LEVEL = "\0level"  # the axis of a leaf's words or numbers, under a name that no node can have
 
 
 @dataclass(frozen=True, eq=False)
 class Effect:
-    """Each array has a place for each of `states`: a variable's states, a message's words, or numbers along a curve."""
+    """How the label moves with one feature.
+
+    `states` are a variable's states, a text node's most telling words, or numbers along a Gaussian's curve. Each
+    array has one value for each of them.
+    """
 
     node: Node
-    bits: float
     states: Sequence[State | float]
     chosen: Integers  # their places among the node's states, or a leaf's `levels`
     rows: Floats  # NaN where nothing was counted
-    rate: Floats  # among those rows, or else by the model
+    rate: Floats  # of the label among those rows, or its probability by the model where none was counted
     weight: Floats
     share: Floats  # P(state) by the model, or a density
 
@@ -98,7 +102,7 @@ class Effects(Report):
             heading, ("feature", "state", "rows", "rate", "weight"), lines, names=2, most=len(lines)
         )
         weaker = len(self._effects) - shown
-        return [table, *[Section(f"and {plural(weaker, 'weaker feature')}")] * bool(weaker)]
+        return [table, Section(f"and {plural(weaker, 'weaker feature')}")] if weaker else [table]
 
 
 def effects(model: Model, towards: State | None = None) -> Effects:
@@ -112,19 +116,24 @@ def effects(model: Model, towards: State | None = None) -> Effects:
     0  Socrative   yes   NaN  0.375   0.336
     1  Socrative    no   NaN  0.205  -0.511
     """
+    return ranked_effects(model, towards, list(mutual_information(model).index))
+
+
+def ranked_effects(model: Model, towards: State | None, features: Sequence[str]) -> Effects:
+    """The effects of these features, which the caller has put in order with the strongest first."""
     network = network_of(model)
     label = label_of(network)
     check_rivals(label)
-    position, information = chosen_label(model, towards), mutual_information(model)
-    contexts = Situation.of(model, None, label.name).contexts(list(information.index))
-    found = [_effect(network, name, bits, contexts[name], position) for name, bits in information.items()]
+    position = chosen_label(model, towards)
+    contexts = Situation.without_evidence(model, label.name).contexts(features)
+    found = [_effect(network, name, contexts[name], position) for name in features]
     prior = float(log_odds(compiled_engine(model).joint({}, label.name).logs, position))
     return Effects(
         label.name, label.typed_states[position], prior, [one for one in found if len(one.states)], network
     )
 
 
-def _effect(network: Network, name: str, bits: float, context: Floats, towards: int) -> Effect:
+def _effect(network: Network, name: str, context: Floats, towards: int) -> Effect:
     node, scope = network.nodes[name], bears_on(network, name)
     before = log_sum_exp(context.reshape(len(context), -1), 1)
     states: Sequence[State | float] = node.typed_states
@@ -144,13 +153,12 @@ def _effect(network: Network, name: str, bits: float, context: Floats, towards: 
     chosen = _telling(weight, share) if node.takes_messages else np.arange(len(states))
     return Effect(
         node,
-        bits,
         [states[at] for at in chosen.tolist()],
         chosen,
-        rows[chosen],
-        rate[chosen],
-        weight[chosen],
-        share[chosen],
+        rows=rows[chosen],
+        rate=rate[chosen],
+        weight=weight[chosen],
+        share=share[chosen],
     )
 
 
@@ -166,26 +174,30 @@ def _telling(weight: Floats, share: Floats) -> Integers:
 
 
 def _lines(effect: Effect) -> list[tuple[object, ...]]:
-    """A long list is cut to points along a curve, the first and last words, or the commonest states."""
+    """The printed rows of one feature.
+
+    A long list is cut to the strongest words each way, to a few points along a curve, or to the commonest states.
+    """
     count, node = len(effect.states), effect.node
     if count <= _MOST_STATES or (node.takes_numbers and node.has_states and count <= 2 * _MOST_STATES):
         shown = np.arange(count)
     elif node.takes_messages:
         shown = np.r_[: _MOST_STATES // 2, count - _MOST_STATES // 2 : count]
     elif not node.has_states:
-        shown = np.linspace(0, count - 1, 5).round().astype(np.intp)
+        shown = np.linspace(0, count - 1, _CURVE_LINES).round().astype(np.intp)
     else:
         shown = np.sort(np.argsort(-effect.share, kind="stable")[:_MOST_STATES])
+    step = 0.0 if node.has_states else float(np.ptp(effect.states)) / _CURVE_LINES
     lines: list[tuple[object, ...]] = [
         (
             "" if place else node.name,
-            effect.states[at] if node.has_states else f"{effect.states[at]:.4g}",
+            effect.states[at] if node.has_states else figure(float(effect.states[at]), step),
             "" if np.isnan(effect.rows[at]) else f"{effect.rows[at]:,.0f}",
             "" if np.isnan(effect.rate[at]) else percent(effect.rate[at]),
             "" if np.isnan(effect.weight[at]) else signed(effect.weight[at]),
         )
         for place, at in enumerate(shown.tolist())
     ]
-    return lines + [("", f"and {count - len(shown):,} more", "", "", "")] * (
-        node.is_variable and len(shown) < count
-    )
+    if node.is_variable and len(shown) < count:
+        lines.append(("", f"and {count - len(shown):,} more", "", "", ""))
+    return lines

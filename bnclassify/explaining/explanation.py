@@ -18,18 +18,22 @@ from bnclassify.factors.arrays import Floats
 from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import normalised
 from bnclassify.model import Model, compiled_engine
-from bnclassify.values.names import State, spell, suggest
+from bnclassify.network.nodes import Discrete
+from bnclassify.values.names import State
 from bnclassify.values.numbers import percent
 
 _MOST_WEIGHTS = 25
+_LARGEST_PLAIN_ODDS = 999  # larger ones are written as a power of 10
 
 
 @dataclass(frozen=True)
 class Weight:
+    """What one finding, or one word of a message, adds to the log-odds."""
+
     feature: str
     value: str  # the evidence as displayed, or one word of a message
     weight: float
-    count: int | None = None  # how often the word occurs; None if this is no word
+    count: int | None = None  # how often the word occurs; None if the weight is not that of a word
 
     def __str__(self) -> str:
         if self.count is None:
@@ -66,10 +70,10 @@ class Explanation(Report):
         return steps
 
     def _heading(self) -> str:
-        answer, against = (
+        towards, against = (
             f"{state} ({percent(self.posterior[state])})" for state in (self.towards, self.against)
         )
-        return f"{self.target}: {answer} against {against}"
+        return f"{self.target}: {towards} against {against}"
 
     def _sections(self) -> list[Section]:
         steps = [*self._steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
@@ -110,11 +114,11 @@ def explain(
     """
     situation = Situation.asked(model, evidence, target)
     name, states = situation.target, situation.states
-    assert name is not None
+    node = situation.network.variables[name]
     log_joint, prior = (compiled_engine(model).joint(given, name).logs for given in (situation.findings, {}))
     answer = best(log_joint)
-    favoured = answer if towards is None else position_of(situation.network.variables[name], towards)
-    rival = _rival(situation, log_joint, favoured, against)
+    favoured = answer if towards is None else position_of(node, towards)
+    rival = _rival(node, log_joint, favoured, against)
     weights = [_weight(situation, term, favoured, rival) for term in chain(situation)]
     return Explanation(
         target=name,
@@ -129,32 +133,27 @@ def explain(
     )
 
 
-def _rival(situation: Situation, log_joint: Floats, answer: int, against: State | None) -> int:
-    assert situation.target is not None
-    node = situation.network.variables[situation.target]
-    others = np.delete(np.arange(len(log_joint)), answer)
+def _rival(node: Discrete, log_joint: Floats, favoured: int, against: State | None) -> int:
+    """The position of `against`, or by default of the most probable state other than the favoured one."""
     check_rivals(node)
     if against is None:
+        others = np.delete(np.arange(len(log_joint)), favoured)
         return int(others[best(log_joint[others])])
-    rival = node.names.find(against)
-    if rival is None:
-        hint = suggest(spell(against), node.states, "states")
-        raise EvidenceError(f"{node.name} has no state {against} to weigh the answer against. {hint}")
-    if rival == answer:
+    rival = position_of(node, against)
+    if rival == favoured:
         raise EvidenceError(
             f"{against} is the answer itself, or the state to weigh towards. Name another state of {node.name}."
         )
-    if log_joint[rival] == log_joint[answer] == -np.inf:
+    if log_joint[rival] == log_joint[favoured] == -np.inf:
         raise EvidenceError(
-            f"the evidence rules out both {node.states[answer]} and {against}, so they have no odds."
+            f"the evidence rules out both {node.states[favoured]} and {against}, so they have no odds."
         )
     return rival
 
 
-def _weight(situation: Situation, term: Term, answer: int, rival: int) -> Weight:
-    weight = (
-        0.0 if np.isnan(term.logs[[answer, rival]]).any() else float(term.logs[answer] - term.logs[rival])
-    )
+def _weight(situation: Situation, term: Term, favoured: int, rival: int) -> Weight:
+    logs = term.logs[[favoured, rival]]
+    weight = 0.0 if np.isnan(logs).any() else float(logs[0] - logs[1])
     if term.word is None:
         return Weight(term.feature, situation.findings[term.feature].text, weight)
     return Weight(term.feature, term.word, weight, term.count)
@@ -162,11 +161,8 @@ def _weight(situation: Situation, term: Term, answer: int, rival: int) -> Weight
 
 def _odds(log_odds: float) -> str:
     size = abs(log_odds)
-    ratio = (
-        "∞"
-        if math.isinf(size)
-        else f"{math.exp(size):.3g}"
-        if size < 6.9
-        else f"10^{size / math.log(10):.1f}"
-    )
+    if size < math.log(_LARGEST_PLAIN_ODDS):
+        ratio = f"{math.exp(size):.3g}"
+    else:
+        ratio = "∞" if math.isinf(size) else f"10^{size / math.log(10):.1f}"
     return f"{ratio} : 1" if log_odds >= 0 else f"1 : {ratio}"

@@ -18,6 +18,8 @@ Change = tuple[str, State | float | None, Floats]  # its kind, its value and the
 
 @dataclass(frozen=True)
 class Flip:
+    """A change to the evidence on one feature, and the other answer that it gives."""
+
     feature: str
     change: str  # "to" a state, "above" or "below" a number, "without" a word, or "unobserved"
     value: State | float | None

@@ -18,14 +18,15 @@ from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 
 _QUANTILES = 4  # of a gaussian feature, within each label
-_BY_CHANCE = 0.01  # that any column is named for gaps that say nothing
-_DENSE_STATES, _DENSE_CELLS = 4096, 4_000_000
+_FALSE_ALARMS = 0.01  # the chance that `telling_gaps` names some column when no column's gaps say anything
+_DENSE_STATES = 4096  # past so many states over all the features, their pairs are counted in sparse matrices
+_DENSE_CELLS = 4_000_000  # in one block of rows
 
 
 def mutual_information(model: Model) -> pd.Series:
     """I(label; feature) under the model, in bits, largest first. For a text node it is that of one word."""
     network = network_of(model)
-    questions = weigh_questions(Situation.of(model, None, _label(network)), network.features, None)
+    questions = weigh_questions(Situation.without_evidence(model, _label(network)), network.features, None)
     questions.sort(key=lambda question: -round(question.information, 12))
     index = pd.Index([question.feature for question in questions], name="feature")
     return pd.Series([question.information for question in questions], index=index, name="bits", dtype=float)
@@ -49,9 +50,8 @@ def dependent_pairs(model: Model, table: object, *, read: Read = None) -> pd.Dat
     position = {name: at for at, name in enumerate(names)}
     for name in names:
         for parent in set(network.nodes[name].parents) & position.keys():
-            candidates[position[name], position[parent]] = candidates[position[parent], position[name]] = (
-                False
-            )
+            low, high = sorted([position[name], position[parent]])
+            candidates[low, high] = False
     first, second = np.nonzero(candidates)
     scale = rows[candidates] * np.log(2)
     bits, chance = np.maximum(information[candidates] / scale, 0.0), freedom[candidates] / (2 * scale)
@@ -63,7 +63,7 @@ def dependent_pairs(model: Model, table: object, *, read: Read = None) -> pd.Dat
 
 
 def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]:
-    """The features whose gaps are no evidence to the model, though the labels differ where they are."""
+    """The features whose gaps say something about the label in this table, although the model ignores them."""
     from scipy.stats import chi2_contingency
 
     network = network_of(model)
@@ -89,7 +89,7 @@ def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]
     }
     chances = {name: chi2_contingency(own[:, own.any(axis=0)]).pvalue for name, own in tables.items()}
     return sorted(
-        (name for name in tables if chances[name] < _BY_CHANCE / len(tables)), key=chances.__getitem__
+        (name for name in tables if chances[name] < _FALSE_ALARMS / len(tables)), key=chances.__getitem__
     )
 
 
@@ -119,7 +119,7 @@ def _read(network: Network, table: object, read: Read) -> tuple[list[str], Integ
 
 
 def _codes(column: Any) -> Integers:
-    """A variable's codes as they are; a gaussian's numbers by quantile."""
+    """A column as codes. A variable's are kept, and a Gaussian's numbers are cut at their quantiles."""
     if column.dtype.kind != "f":
         return column
     present = ~np.isnan(column)
@@ -144,7 +144,7 @@ def _pair_sums(codes: Sequence[Integers], weights: Floats) -> tuple[Floats, Floa
 
 
 def _cooccurrences(codes: Sequence[Integers], sizes: Sequence[int], weights: Floats) -> Any:
-    """The weight of the rows in which each two states meet: one matrix product serves every pair."""
+    """For each two states, the weight of the rows that have both. One matrix product counts every pair."""
     from scipy.sparse import csr_array
 
     starts, states = np.cumsum([0, *sizes[:-1]]), sum(sizes)

@@ -24,7 +24,7 @@ Which = Integers | slice
 class Parameters:
     """Some entries of one node's table. As one of them moves, P(target, evidence) is a mix of two fixed parts.
 
-    For a variable these are its values with the entry at 0 and at 1. For a leaf they are the parts that come from
+    For a variable, the two are its values with the entry at 0 and at 1. For a leaf they are the parts that come from
     the other settings of its parents, and from the entry's own.
     """
 
@@ -53,8 +53,10 @@ class Parameters:
 
 
 def parameters(situation: Situation, name: str, derivative: Factor, answer: int) -> Iterator[Parameters]:
-    """Ranking every entry needs only the answer against the rest, which keeps it linear in the target's states."""
-    assert situation.target is not None
+    """The entries of one node's table that bear on the evidence.
+
+    They are ranked by the answer against all other states together, so the work is linear in the target's states.
+    """
     node, finding = situation.network.nodes[name], situation.findings.get(name)
     is_answer = np.arange(len(situation.states)) == answer
     sides = Factor(("", situation.target), log(np.array([is_answer, ~is_answer], dtype=float)))

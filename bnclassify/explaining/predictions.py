@@ -16,7 +16,7 @@ from bnclassify.inference.posterior import best_states, probabilities_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import kept_names
 
-_INT64_DIGITS = 18
+_INT64_DIGITS = 18  # labels with more digits than this are written as text
 
 
 def answer_columns(model: Model, logs: Floats) -> dict[str, Any]:
@@ -43,7 +43,10 @@ def answer_schema(model: Model) -> Any:
 def rows_with_answers(
     model: Model, source: Source, unknown: str, reasons: int = 0, towards: str | None = None
 ) -> Iterator[Any]:
-    """Arrow tables, from a source that is a file. With `towards`, a reason is a finding that pushes that way."""
+    """The rows of a file with their answers and `reasons` reasons each, as an Arrow table for each batch.
+
+    With `towards`, only a finding that pushes towards that label is given as a reason.
+    """
     network, added = network_of(model), [f"reason_{rank + 1}" for rank in range(reasons)]
     names = kept_names(source.columns, [*answer_schema(model).names, *added])
     weigher, label = Weigher(model, towards) if reasons else None, label_of(network).name

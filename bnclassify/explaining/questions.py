@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnclassify.explaining.reports import Report, Section
+from bnclassify.explaining.reports import Report, Section, figure
 from bnclassify.explaining.situation import Situation
 from bnclassify.factors.arrays import Floats
 from bnclassify.inference.costs import Costs, CostTable, cost_table
@@ -19,6 +19,8 @@ from bnclassify.model import Model
 
 @dataclass(frozen=True)
 class Question:
+    """What it would be worth to observe one feature."""
+
     feature: str
     information: float  # bits; for a text node, those of one word
     saving: float | None  # None without costs
@@ -43,7 +45,7 @@ class Questions(Report):
         frame = self.to_frame()
         titles = {"information": f"bits about {self.target}", "saving": "expected saving"}
         rows = [
-            (feature, f"{bits:.4f}", *(f"{amount:,.4g}" for amount in amounts))
+            (feature, f"{bits:.4f}", *map(figure, amounts))
             for feature, bits, *amounts in frame.fillna(0).itertuples(index=False)
         ]
         return [Section(self._heading(), [titles.get(key, key) for key in frame.columns], rows, most=12)]
@@ -72,7 +74,6 @@ def next_questions(
       Socrative            0.0252
     """
     situation = Situation.asked(model, evidence, target)
-    assert situation.target is not None
     table = cost_table(situation.network, situation.target, costs)
     askable = [name for name, node in situation.network.nodes.items() if node.ask]
     return Questions(situation.target, tuple(sorted(weigh_questions(situation, askable, table), key=_rank)))
@@ -101,6 +102,7 @@ def _rank(question: Question) -> tuple[float, float]:
 
 
 def _saving(joint: Floats, table: CostTable) -> float:
+    """How far the least expected cost falls once the outcome is known, from joint[target state, outcome]."""
     by_outcome = table.costs @ joint  # [action, outcome]
     now = table.cheapest(joint.sum(axis=1)[np.newaxis])[0]
     saving = float((by_outcome[now] - by_outcome.min(axis=0)).sum())

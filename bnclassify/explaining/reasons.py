@@ -41,9 +41,10 @@ def reasons(
 
 
 class Weigher:
-    """A finding's term is an entry of its own table if its parents are known and the label is not below it.
+    """Works out the weight of each finding, for many rows at once.
 
-    Otherwise it is the difference between the row's score with it and without, both on the earlier findings alone.
+    A finding's term is an entry of its own table if its parents are known and it is no ancestor of the label.
+    Otherwise the row is scored on the earlier findings with this one and without it, and the term is the difference.
     """
 
     def __init__(self, model: Model, towards: State | None) -> None:
@@ -95,7 +96,7 @@ class Weigher:
                 lines[name][:], before = after - before, after
 
     def _term(self, name: str, values: Any, earlier: Observed, rows: int) -> Floats:
-        """log P(the finding | label, the earlier ones) as [label state, row]. Of two states, their difference."""
+        """log P(the finding | label, the earlier ones) as [label state, row], in the form that `_contrast` gives."""
         node = self._network.nodes[name]
         parents = [parent for parent in node.parents if parent != self.label.name]
         present = node.present(values)
@@ -115,7 +116,7 @@ class Weigher:
         return term
 
     def _from_table(self, name: str, values: Any, codes: list[Integers], rows: int) -> Floats:
-        """A row with a gap gets some entry or other, which the caller replaces."""
+        """Each row's entry of the node's table. A row with a gap gets an arbitrary one, which the caller replaces."""
         if leaf := self._network.leaves.get(name):
             table = self._by_label(("\0row", *leaf.parents), leaf.scaled_log_likelihoods(values)[0])
             codes = [np.arange(rows), *codes]
@@ -135,13 +136,17 @@ class Weigher:
         )
 
     def _contrast(self, logs: Floats) -> Floats:
+        """Of two labels only the difference matters, so their two lines of logs become one. More stay as they are."""
         return log_odds(logs, self.towards)[np.newaxis] if len(logs) == 2 else logs
 
 
 def strongest_findings(
     weigher: Weigher, weights: Floats, batch: Batch, source: Source, count: int, *, one_way: bool
 ) -> Iterator[list[str | None]]:
-    """For each rank up to `count`, each row's finding in words. `one_way` leaves out those that push the other way."""
+    """Each row's strongest finding in words, then each row's second strongest, and so on up to `count`.
+
+    `one_way` leaves out the findings that push away from the weigher's label.
+    """
     columns, state = source.match(weigher.features), weigher.label.states[weigher.towards]
     weights = np.nan_to_num(weights[1:], nan=0.0, posinf=np.inf, neginf=-np.inf)
     push = weights if one_way else np.abs(weights)

@@ -13,11 +13,12 @@ from rich.cells import cell_len
 from bnclassify.values.names import plural, shorten
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_FLOAT_DIGITS = 15
 
 
 @dataclass(frozen=True)
 class Section:
-    """A sentence, and the table that bears it out."""
+    """A heading, with the table that stands under it if there is one."""
 
     heading: str
     columns: Sequence[str] = ()
@@ -70,5 +71,26 @@ class Report:
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def figure(number: float, scale: float = 0.0, digits: int = 4) -> str:
+    """A number to so many significant digits, and more where those would mislead.
+
+    A large amount is written out, as 1,250,000. A probability just under 1 is not rounded to it. With a `scale`, such
+    as the standard deviation beside a mean, the number is given to a tenth of that.
+    """
+    if 0.99 < number < 1:
+        scale = min(scale or 1.0, 1 - number)
+    if scale > 0 and number and math.isfinite(number / scale):
+        needed = math.floor(math.log10(abs(number))) - math.floor(math.log10(scale)) + 2
+        digits = min(max(digits, needed), _FLOAT_DIGITS)
+    text = f"{number:,.{digits}g}"
+    return f"{number:,.0f}" if "e+" in text and abs(number) < 10**_FLOAT_DIGITS else text
+
+
+def row_figures(row: Sequence[float], is_normal: bool, digits: int = 4) -> list[str]:
+    """One row of a node's table: its probabilities, or the mean and the standard deviation of a normal."""
+    return [figure(number, row[-1] if is_normal else 0.0, digits) for number in row]
+
+
 def signed(value: float) -> str:
+    """Log-odds to three decimals, with their sign."""
     return f"{round(value, 3) + 0.0:+.3f}" if math.isfinite(value) else "+∞" if value > 0 else "-∞"

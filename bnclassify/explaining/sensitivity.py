@@ -11,7 +11,7 @@ import pandas as pd
 from bnclassify.errors import Error
 from bnclassify.explaining.flips import bisect
 from bnclassify.explaining.parameters import Parameters, parameters
-from bnclassify.explaining.reports import Report, Section
+from bnclassify.explaining.reports import Report, Section, figure
 from bnclassify.explaining.situation import Situation, best, log_difference
 from bnclassify.factors.arrays import Floats
 from bnclassify.inference.contexts import table_derivatives
@@ -24,6 +24,8 @@ from bnclassify.values.numbers import percent
 
 @dataclass(frozen=True)
 class TableEntry:
+    """One number of a table, and how the answer follows it."""
+
     node: str
     entry: str  # a state, a word, `mean` or `sd`
     given: dict[str, State]  # the parents' states
@@ -35,6 +37,10 @@ class TableEntry:
     posterior_high: float
     flips_at: float | None  # None: no value of this entry alone changes the answer
     flips_to: State | None
+
+    def _shown(self, number: float, digits: int = 4) -> str:
+        """A value of the entry, with enough digits to tell `low` from `high`."""
+        return figure(number, self.high - self.low, digits)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,10 +65,10 @@ class Sensitivity(Report):
         rows = [
             (
                 entry.name,
-                f"{entry.value:.4g}",
-                f"{entry.low:.4g} to {entry.high:.4g}",
+                entry._shown(entry.value),
+                f"{entry._shown(entry.low)} to {entry._shown(entry.high)}",
                 f"{percent(entry.posterior_low)} to {percent(entry.posterior_high)}",
-                "never" if entry.flips_at is None else f"{entry.flips_at:.4g} ({entry.flips_to})",
+                "never" if entry.flips_at is None else f"{entry._shown(entry.flips_at)} ({entry.flips_to})",
             )
             for entry in self.entries
         ]
@@ -85,7 +91,6 @@ def sensitivity(
     if top is not None and (not isinstance(top, int | np.integer) or top < 1):
         raise Error(f"top must be a whole number from 1 up, or None for every entry, not {top!r}.")
     situation = Situation.asked(model, evidence, target)
-    assert situation.target is not None
     joint, derivatives = table_derivatives(situation.network, situation.findings, situation.target)
     answer = best(joint.logs)
     candidates = []
@@ -102,7 +107,7 @@ def sensitivity(
 
 
 def _log_swings(group: Parameters) -> Floats:
-    """The log of how far each entry moves the posterior, which still ranks them when that rounds to 1."""
+    """The log of how far each entry moves the posterior. In logs they can be ranked even if it rounds to 1."""
     doubts = []  # log(1 - posterior)
     for values in (group.dials.low, group.dials.value, group.dials.high):
         answer, rest = group.answer_and_rest(values)
@@ -113,15 +118,10 @@ def _log_swings(group: Parameters) -> Floats:
 
 
 def _entry(situation: Situation, group: Parameters, at: int, answer: int) -> TableEntry:
-    assert situation.target is not None
     network, node, dials, entry = situation.network, group.node, group.dials, group.dials.names[at]
     cell = [int(index) for index in np.unravel_index(dials.setting[at], network.shape(node.parents))]
     condition = f" | {network.setting(node.parents, cell)}" if cell else ""
-    name = (
-        f"{entry}({node.name}{condition})"
-        if not dials.are_probabilities
-        else f"P({node.name}={entry}{condition})"
-    )
+    start = f"P({node.name}={entry}" if dials.are_probabilities else f"{entry}({node.name}"
     log_joint = group.curve(at, situation.target)
     value, low, high = (float(values[at]) for values in (dials.value, dials.low, dials.high))
     flips_at, flips_to = _flip(log_joint, value, dials.landmarks[:, at].tolist(), answer)
@@ -132,7 +132,7 @@ def _entry(situation: Situation, group: Parameters, at: int, answer: int) -> Tab
             parent: network.variables[parent].typed_states[index]
             for parent, index in zip(node.parents, cell, strict=True)
         },
-        name=name,
+        name=f"{start}{condition})",
         value=value,
         low=low,
         high=high,
@@ -146,7 +146,10 @@ def _entry(situation: Situation, group: Parameters, at: int, answer: int) -> Tab
 def _flip(
     log_joint: Callable[[float], Floats], value: float, landmarks: list[float], answer: int
 ) -> tuple[float | None, int | None]:
-    """The nearest value with another answer. Between two landmarks the answer is lost at most once."""
+    """The nearest value of the entry that gives another answer, and that answer.
+
+    Between two landmarks the answer changes at most once, so each such stretch is searched by bisection.
+    """
 
     def winner(value: float) -> int:
         return best(log_joint(value))

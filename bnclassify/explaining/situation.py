@@ -24,12 +24,11 @@ from bnclassify.values.names import State
 class Situation:
     network: Network
     findings: Findings
-    target: str | None
+    target: str
 
     @classmethod
-    def of(cls, model: Model, evidence: Evidence, target: str | None) -> Situation:
-        network = network_of(model)
-        return cls(network, read_evidence(network, evidence), target)
+    def without_evidence(cls, model: Model, target: str) -> Situation:
+        return cls(network_of(model), {}, target)
 
     @classmethod
     def asked(cls, model: Model, evidence: Evidence, target: str | None) -> Situation:
@@ -39,21 +38,18 @@ class Situation:
 
     @property
     def states(self) -> tuple[State, ...]:
-        assert self.target is not None
         return self.network.variables[self.target].typed_states
 
     def contexts(self, names: Sequence[str]) -> dict[str, Floats]:
         """For each node, log P(target, its scope, all evidence but its own) as [target state, *scope].
 
-        Like every log here, it is true up to a constant.
+        This is the node's context. Like every log here, it is true up to a constant.
         """
-        found = contexts(self.network, self.findings, names, () if self.target is None else (self.target,))
+        found = contexts(self.network, self.findings, names, (self.target,))
         return {name: self._by_target(found[name], bears_on(self.network, name)) for name in names}
 
     def _by_target(self, factor: Factor, scope: Scope) -> Floats:
         """The factor as [target state, *scope]. Where the scope holds the target too, the two must agree."""
-        if self.target is None:
-            return factor.over(scope)[np.newaxis]
         if self.target not in scope:
             return factor.over((self.target, *scope))
         check_factor(len(self.states) * factor.logs.size)
@@ -67,7 +63,7 @@ def best(log_joint: Floats) -> int:
 
 
 def joint_with(context: Floats, log_likelihoods: Floats) -> Floats:
-    """log P(target, evidence) when a node's context meets these likelihoods."""
+    """log P(target, evidence), from a node's context and the likelihoods of its own evidence."""
     return log_sum_exp((context + log_likelihoods).reshape(len(context), -1), 1)
 
 

@@ -20,13 +20,13 @@ def label_shares(model: Model) -> Floats:
 
 
 def chosen_label(model: Model, state: object) -> int:
-    """The position of this label. By default it is the rarest that has rows, and the last of those that tie."""
+    """The position of this state of the label. For None it is the rarest that has rows, or the last of a tie."""
     label = label_of(network_of(model))
     if state is not None:
         return position_of(label, state)
     shares = label_shares(model)
     occurs = label.counts > 0 if label.counts is not None and label.counts.ndim == 1 else shares > 0
-    shares = np.where(occurs, shares, 2.0)
+    shares = np.where(occurs, shares, np.inf)
     return int(np.flatnonzero(shares <= shares.min() * (1 + 1e-12))[-1])
 
 
@@ -45,7 +45,7 @@ def check_rivals(node: Discrete) -> None:
 
 
 def log_odds(logs: Floats, towards: int) -> Floats:
-    """From logs[state, ...], of one state against all the others. NaN where all are impossible."""
+    """The log-odds of one state against all the others, from logs[state, ...]. They are NaN if all are impossible."""
     others = logs[1 - towards] if len(logs) == 2 else log_sum_exp(np.delete(logs, towards, axis=0), 0)
     with np.errstate(invalid="ignore"):
         return logs[towards] - others

@@ -18,6 +18,8 @@ from bnclassify.network.nodes.base import Piece
 
 @dataclass(frozen=True, eq=False)
 class Term:
+    """What one finding, or one word of a message, adds to the log joint of each state of the target."""
+
     feature: str
     word: str | None  # a message gives a term for each word that its node knows
     count: int | None
@@ -35,9 +37,8 @@ class _Link:
 
     name: str
     state: int | None
-    tables: list[
-        Factor
-    ]  # of the node and its ancestors, less those that the target or an earlier finding needed
+    # The tables of the node and its ancestors, less those that the target or an earlier finding needed.
+    tables: list[Factor]
     likelihood: Factor
     pieces: list[tuple[Piece, Factor]]
     is_settled: bool  # its parents are known, and the target is not below it, so its own table holds its term
@@ -45,7 +46,6 @@ class _Link:
 
 class _Chain:
     def __init__(self, situation: Situation) -> None:
-        assert situation.target is not None
         self._network, self._findings, self._target = situation.network, situation.findings, situation.target
         self._known = {
             name: 0 for name in self._network.constants if name not in (*self._findings, self._target)
@@ -89,9 +89,10 @@ class _Chain:
         return link
 
     def _terms(self, past: list[Factor], links: Sequence[_Link]) -> Iterator[Term]:
-        """`past` holds P(target, the findings before these). Each half of the links gets only what it needs of it.
+        """The terms of these links, given factors whose product is P(target, the findings before them).
 
-        So every finding takes part in log n small sums, where a query for each would take n large ones.
+        The links are halved, and each half gets only what it needs of those factors. So every finding takes part in
+        log n small sums, where a query for each would take n large ones.
         """
         if all(link.is_settled for link in links):
             for link in links:

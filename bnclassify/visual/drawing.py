@@ -94,4 +94,5 @@ def _formats(subject: object, evidence: Evidence, detail: str | None) -> Formats
     for name, given in (("evidence", evidence), ("detail", detail)):
         if given is not None:
             raise Error(f"{name} goes with a model. A result is drawn as it was worked out.")
-    return {kind: partial(figure_bytes, plot(subject), kind) for kind in ("svg", "png", "pdf")}
+    figure = plot(subject)
+    return {kind: partial(figure_bytes, figure, kind) for kind in ("svg", "png", "pdf")}

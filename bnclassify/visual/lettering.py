@@ -31,7 +31,7 @@ def fitted(text: str, room: float, size: float, bold: bool = False) -> str:
 
 
 def fitted_apart(texts: Sequence[str], room: float, size: float, bold: bool = False) -> list[str]:
-    """Each text fitted. Those that would then read the same keep the part where they differ."""
+    """Each text as `fitted` shortens it, except that texts which would then read the same keep where they differ."""
     shown = {text: fitted(text, room, size, bold) for text in texts}
     alike = defaultdict(list)
     for text, short in shown.items():

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bnclassify.errors import Error
+from bnclassify.explaining.reports import row_figures
 from bnclassify.factors.arrays import Floats
 from bnclassify.inference.evidence import Finding
 from bnclassify.network.network import Network
@@ -39,6 +40,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class Card:
+    """What a picture shows of one node, in any format."""
+
     name: str
     is_label: bool
     observed: bool
@@ -57,7 +60,7 @@ class Card:
 
     @property
     def rows(self) -> tuple[Bar, ...]:
-        """The bars, for a format in which a histogram must lie on its side."""
+        """The bins and the bars as one list, for a format that cannot draw a histogram."""
         return (*self.bins, *(bar for bar in self.bars if bar not in self.bins))
 
 
@@ -70,7 +73,7 @@ def heading_of(node: Node) -> str:
 
 
 def origin_of(node: Node) -> str:
-    """What the graph cannot show of how a node is made."""
+    """A note on how the node is made, which its edges cannot show: "noisy-OR", "rules" or "hidden"."""
     return ", ".join(filter(None, [look_of(node).short_form(node), "hidden" if node.hidden else ""]))
 
 
@@ -139,10 +142,9 @@ def _gaussian(card: Card, node: Gaussian, settings: Floats, finding: Finding | N
     means, variances = (values.ravel() for values in node.parameters)
     mean = float(settings @ means)
     sd = float(np.sqrt(settings @ (variances + (means - mean) ** 2)))
-    note = f"mean {figure(mean)}, sd {figure(sd)}" if number is None else f"= {number:.10g}"
-    card = replace(
-        card, note=note, glance=(f"{figure(mean)} ± {figure(sd)}" if number is None else note, None)
-    )
+    centre, spread = row_figures([mean, sd], is_normal=True, digits=3)
+    note = f"mean {centre}, sd {spread}" if number is None else f"= {number:.10g}"
+    card = replace(card, note=note, glance=(f"{centre} ± {spread}" if number is None else note, None))
     if node.is_constant:
         return card
     sds = np.sqrt(variances)
@@ -153,10 +155,6 @@ def _gaussian(card: Card, node: Gaussian, settings: Floats, finding: Finding | N
     marker = None if number is None else float(np.clip((number - low) / ((high - low) or 1.0), 0, 1))
     curve = Curve((masses / (masses.max() or 1.0)).tolist(), marker)
     return replace(card, curve=curve)
-
-
-def figure(number: float) -> str:
-    return f"{number:,.0f}" if 1000 <= abs(number) < 1e9 else f"{number:.3g}"
 
 
 def _table(node: Tabular) -> dict[str, Any]:

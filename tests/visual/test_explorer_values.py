@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 import bnclassify as bn
-from tests.visual.browsing import assert_agrees, classifier, click, field, rows, telling
+from tests.visual.browsing import assert_agrees, card, classifier, click, field, rows, telling
 
 # The posterior after each link, or null if the page ignored some of it.
 FOLLOW = """links => links.map(link => {
@@ -103,3 +103,16 @@ def test_a_hidden_node_is_inferred_and_never_asked(page, show):
     assert list(rows(page, "questions")) == ["X"]
     click(page, "X", "a")
     assert_agrees(page, model, {"X": "a"})
+
+
+def test_a_table_tells_close_means_apart_and_rounds_no_probability_to_one(page, show):
+    normals = {"p": {"mean": 1013.25, "sd": 0.3}, "q": {"mean": 1012.75, "sd": 0.3}}
+    sure = {"states": ["a", "b"], "probabilities": {"p": 0.99996, "q": 0.2}}
+    show(classifier({"G": {"normal": normals}, "X": sure}))
+    for name, cells in (
+        ("G", ["1013.25", "0.3", "1012.75", "0.3"]),
+        ("X", ["0.99996", "4e-5", "0.2", "0.8"]),
+    ):
+        card(page, name).locator(".title").click()
+        assert page.locator("#table td").all_text_contents() == cells
+    assert field(page, "G").get_attribute("placeholder") == "Number: 1012.95 ± 0.39"  # √(0.09 + 0.24 × 0.25)

@@ -58,7 +58,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
 
 
 def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], int]:
-    """One order for every click, since evidence only makes its factors smaller, and a measure of its work."""
+    """An elimination order and a measure of its work. It serves every click, since evidence only shrinks factors."""
     families = [
         (*node.parents, name) if name in network.variables else node.parents
         for name, node in network.nodes.items()

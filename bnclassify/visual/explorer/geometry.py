@@ -13,7 +13,7 @@ from bnclassify.visual.looks import MOST_LABELS, MOST_STATES, heading_of, histog
 
 # What a 1280 × 800 window leaves for the graph, at the scale that makes its 12-pixel text 11 pixels high.
 _CANVAS = (960.0, 740.0)
-_MOST_PACKED = 300  # nodes
+_MOST_PACKED, _MOST_PACKED_WIDE = 300, 40  # nodes
 
 # Pixels, as in page.css.
 _FRAME, _ROW, _DESCRIPTION, _HISTOGRAM = 54, 20, 18, 74
@@ -22,7 +22,7 @@ _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
 
 
 def card_shape(node: Node, is_label: bool) -> dict[str, Any]:
-    """What a full card has room for."""
+    """The labels of a node's states, and how many of them its full card has room for."""
     labels = look_of(node).labels(node)
     bins = histogram_bins(node)
     names = fitted_apart(labels, _LONGEST_STATE, 12)
@@ -53,7 +53,7 @@ def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[di
     found.append(_in_layers(network, sizes, titles, True))
     width, height = found[-1]["size"]
     if (width > _CANVAS[0] or height > _CANVAS[1]) and len(sizes) <= _MOST_PACKED:
-        brick = (_WIDEST if len(sizes) <= 40 else _BRICK, _COMPACT_HEIGHT)
+        brick = (_WIDEST if len(sizes) <= _MOST_PACKED_WIDE else _BRICK, _COMPACT_HEIGHT)
         titles = fitted_apart(headings, brick[0] - _INSET, 12)
         found.append(
             _plain(network, pack(network, brick, _CANVAS), dict.fromkeys(sizes, brick), titles, True)

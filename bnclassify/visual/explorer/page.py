@@ -95,7 +95,7 @@ def _source(*parts: str) -> str:
 
 
 def _bundled(name: str, included: set[str]) -> str:
-    """A module after those that it imports, all in one scope."""
+    """The text of a module, after that of the modules that it imports. They all end up in one scope."""
     if name in included:
         return ""
     included.add(name)

@@ -23,6 +23,10 @@ def spelling_of(network: Network) -> dict[str, Any]:
         "infinity": numbers.INFINITY,
         "ambiguous": numbers.AMBIGUOUS,
         "marks": numbers.SPELLED_WITH,
+        "written": numbers._WRITTEN.pattern,
+        "amount": numbers._AMOUNT.pattern,
+        "accountantsNegative": numbers._ACCOUNTANTS_NEGATIVE.pattern,
+        "asAscii": {chr(other): chr(plain) for other, plain in numbers._AS_ASCII.items()},
         "largest": numbers.LARGEST_NUMBER,
         "missing": network.missing or (),
     }

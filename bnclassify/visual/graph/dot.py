@@ -63,5 +63,5 @@ def _row(card: Card, bar: Bar) -> str:
 
 
 def _text(text: str) -> str:
-    r"""Graphviz reads `\N` as the node's identifier, even here."""
+    r"""Text escaped for an HTML label. Backslashes are doubled, since even there `\N` is the node's identifier."""
     return escape(printable(text), quote=False).replace("\\", "\\\\") or " "

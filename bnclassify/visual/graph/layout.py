@@ -100,7 +100,7 @@ def _stretched(
 
 
 def _layered(sizes: Sizes, edges: Edges, layers: _Layers, origin: Point = (0, 0)) -> Layout:
-    """Graphviz sees only numbered, empty boxes, so no name can be misread and no font is needed."""
+    """Lay the cards out with Graphviz. It sees only numbered, empty boxes, so it needs no font and misreads no name."""
     import pygraphviz
 
     names = list(sizes)
@@ -201,7 +201,7 @@ def _gutters(corners: dict[str, Point], sizes: Sizes) -> dict[str, float]:
 
 
 def _in_columns(sizes: Sizes, origin: Point, depth: float, canvas: Point, fill: bool) -> dict[str, Point]:
-    """Cards in reading order, each at the foot of the shortest column."""
+    """The corners of cards that stand in columns. Each card in turn goes at the foot of the shortest one."""
     if not sizes:
         return {}
     pitch = max(width for width, _ in sizes.values()) + _GUTTER
@@ -222,7 +222,7 @@ def _in_columns(sizes: Sizes, origin: Point, depth: float, canvas: Point, fill: 
 
 
 def _along_trunk(stem: list[Point], gutter: float, corner: Point) -> list[Point]:
-    """Out of the hub, over the top of the columns, and down the gutter beside the child."""
+    """The corners of an edge that leaves the hub, runs over the columns, and comes down the gutter beside a child."""
     tip = (corner[0], corner[1] + _ENTRY_DEPTH)
     x, top = stem[-1]
     over = stem[:-1] if math.isclose(x, gutter, abs_tol=1) else [*stem, (gutter, top)]

@@ -46,7 +46,7 @@ def effect_panels(effects: Effects) -> Figure:
 
 
 def _reach(effects: Sequence[Effect]) -> float:
-    """The largest weight, less the far tails of a curve, which would flatten every other panel."""
+    """How far the panels' shared scale reaches. A curve's far tails are left out, as they would flatten the rest."""
     usual = [
         one.weight if one.node.has_states else one.weight[one.share > 0.05 * one.share.max()]
         for one in effects
@@ -100,7 +100,7 @@ def _panel(axes: Axes, effect: Effect, band: Floats | None, reach: float) -> Non
 
 
 def _in_order(effect: Effect, rows: Floats) -> Integers:
-    """Amounts rising, with any gap last; other states by weight, and only the commonest of many."""
+    """The states to draw, in order. Amounts rise, with any gap last. Other states go by weight, less the rarest."""
     ranks = effect.node.ranks
     if ranks is not None:
         return np.concatenate([ranks, np.setdiff1d(np.arange(len(rows)), ranks)])

@@ -38,7 +38,7 @@ def evaluation_plots(evaluation: Evaluation) -> Figure:
 
 
 def _confusion(axes: Axes, evaluation: Evaluation) -> None:
-    """Shaded by share of the row, so that a rare label's mistakes show."""
+    """Draw the confusion matrix. A cell is shaded by its share of the row, so that a rare label's mistakes show."""
     from matplotlib.colors import LinearSegmentedColormap
 
     table = evaluation.confusion

@@ -32,8 +32,8 @@ def tornado(sensitivity: Sensitivity) -> Figure:
     axes.use_sticky_edges = False
     axes.set_xlabel(f"posterior of {short(sensitivity.answer)} (%)")
     notes = [
-        f"{entry.value:.3g}, "
-        + ("never flips" if entry.flips_at is None else f"flips at {entry.flips_at:.3g}")
+        f"{entry._shown(entry.value, 3)}, "
+        + ("never flips" if entry.flips_at is None else f"flips at {entry._shown(entry.flips_at, 3)}")
         for entry in entries
     ]
     right = axes.secondary_yaxis("right")

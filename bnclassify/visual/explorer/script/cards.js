@@ -177,7 +177,7 @@ export class Card {
     const spread = Math.sqrt(
       sum(mean.map((value, at) => belief[at] * (variance[at] + (value - centre) ** 2))),
     );
-    const summary = `${figure(centre, 3)} ± ${figure(spread, 2)}`;
+    const summary = `${figure(centre, 3, spread)} ± ${figure(spread, 2)}`;
     this.field.input.placeholder = `Number: ${summary}`;
     if (constant) return summary;
     const low = -largest(mean.map((value, at) => 3 * Math.sqrt(variance[at]) - value));

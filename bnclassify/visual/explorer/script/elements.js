@@ -93,7 +93,10 @@ export function percent(probability, probabilities) {
   return nearlyCertain ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
 }
 
-export function figure(number, digits = 4) {
+/** A number to `least` significant digits, or to a tenth of `scale` if that is finer. */
+export function figure(number, least = 4, scale = 0) {
+  const power = (value) => Math.floor(Math.log10(Math.abs(value)));
+  const digits = scale > 0 ? Math.min(Math.max(least, power(number) - power(scale) + 2), 15) : least;
   if (Math.abs(number) >= 10 ** digits) return String(Math.round(number));
   const rounded = Number(number.toPrecision(digits));
   return rounded && Math.abs(rounded) < 1e-4 ? rounded.toExponential() : String(rounded);

@@ -87,7 +87,8 @@ export function tablePanel(node, findings) {
     const live = matches && observed.some((state) => state !== undefined);
     return tableRow(
       name,
-      valuesAt(at).map((value) => figure(value)),
+      // A mean is as fine as its sd needs, and a probability just under 1 is not rounded to it.
+      valuesAt(at).map((value, _, row) => figure(value, 4, node.mean ? row[1] : 1 - value)),
       live ? "live" : "",
     );
   });

@@ -8,15 +8,15 @@ const PADDED = new RegExp(`^[${spelling.padding}]+|[${spelling.padding}]+$`, "g"
 const NUMBER = whole(spelling.number);
 const INFINITY = whole(spelling.infinity);
 const AMBIGUOUS = whole(spelling.ambiguous);
-const WRITTEN = whole(`(${spelling.number})\\s*(?:(%)|/\\s*(${spelling.number}))?`);
+const WRITTEN = whole(spelling.written);
 const MARKS = Object.entries(spelling.marks).map(([mark, pattern]) => [mark, whole(pattern)]);
-const ACCOUNTANTS_NEGATIVE = whole("\\((\\d[\\d.,' ]*)\\)|(\\d[\\d.,' ]*)-");
-const AMOUNT = /\d[.,]\d|\d{3}/;
+const ACCOUNTANTS_NEGATIVE = whole(spelling.accountantsNegative);
+const AMOUNT = new RegExp(spelling.amount);
 
 export const unpadded = (text) => text.replace(PADDED, "");
 export const tidy = (text) => text.normalize("NFC").trim();
 
-/** The Turkish İ leaves a stray dot behind. */
+/** The text in lower case, without the stray dot that the Turkish İ leaves behind. */
 export function lowerCase(text) {
   return text.toLowerCase().replaceAll("i\u0307", "i");
 }
@@ -36,9 +36,7 @@ function withLeadingMinus(text) {
 
 /** A number in any local spelling, as a program would write it. */
 function plainSpelling(given) {
-  let text = unpadded(given)
-    .replace(/[０-９．，＋]/g, (wide) => wide.normalize("NFKC"))
-    .replace(/[−–‐‑－]/g, "-");
+  let text = Array.from(unpadded(given), (letter) => spelling.asAscii[letter] ?? letter).join("");
   if (NUMBER.test(text)) return text;
   if (AMOUNT.test(text)) text = withLeadingMinus(text);
   const marks = MARKS.filter(([, pattern]) => pattern.test(text)).map(([mark]) => mark);
