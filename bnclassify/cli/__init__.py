@@ -1,9 +1,11 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
@@ -32,12 +34,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "sql": shipping.sql,
 }
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
-for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
-
 
 def _show_version(wanted: bool) -> None:
     if wanted:
@@ -45,7 +41,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
 def _program(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -54,15 +49,33 @@ def _program(
     """Bayesian network classifiers that you can read, check and ship."""
 
 
+def _app_with(names: Iterable[str]) -> typer.Typer:
+    built = typer.Typer(
+        add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
+    built.callback(context_settings={"help_option_names": ["-h", "--help"]})(_program)
+    for name in names:
+        built.command(name)(COMMANDS[name])
+    return built
+
+
+app = _app_with(COMMANDS)
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 when verification fails, and 2 on bad input."""
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _collect_garbage_seldom()
+    # Typer reads the signature of every command that it has, which takes longer than a query does.
+    chosen = _app_with(arguments[:1]) if arguments and arguments[0] in COMMANDS else app
     prepare_streams()
     try:
         with warnings.catch_warnings(), showing_progress(), protecting_inputs():
             warnings.simplefilter("always", DataWarning)
             warnings.showwarning = show_warning
             # On Windows Typer would expand 'part-*.csv', which is one table, into several arguments.
-            app(arguments, prog_name="bnclassify", windows_expand_args=False)
+            chosen(arguments, prog_name="bnclassify", windows_expand_args=False)
     except Error as error:
         _fail(str(error))
     except MemoryError:
@@ -73,6 +86,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         if not isinstance(error, BrokenPipeError):
             _fail(f"Cannot use {error.filename or 'standard output'}: {error.strerror or error}.")
     sys.exit(0)
+
+
+def _collect_garbage_seldom() -> None:
+    """Imports make many objects and no garbage. Searching them for some takes a fifth of a short command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _fail(message: str) -> NoReturn:

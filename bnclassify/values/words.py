@@ -17,7 +17,7 @@ PADDING = (
 )
 
 _ASCII_WORD = re.compile(r"\w\w+")
-_SCRIPT_RUN = re.compile(f"([{UNSPACED}]+)|([^{UNSPACED}]+)")
+_SCRIPT_RUN = f"([{UNSPACED}]+)|([^{UNSPACED}]+)"  # slow to compile, so that waits for its first use
 
 
 def split_words(message: str) -> list[str]:
@@ -30,7 +30,7 @@ def split_words(message: str) -> list[str]:
         return _ASCII_WORD.findall(message.lower())
     words: list[str] = []
     for run in _letter_runs().findall(unicodedata.normalize("NFC", lower_case(message))):
-        for unspaced, spaced in _SCRIPT_RUN.findall(run):
+        for unspaced, spaced in re.findall(_SCRIPT_RUN, run):
             words += [*unspaced, *(unspaced[start : start + 2] for start in range(len(unspaced) - 1))]
             if len(spaced) > 1:
                 words.append(spaced)
