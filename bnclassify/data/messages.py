@@ -11,9 +11,8 @@ from scipy.sparse import csr_array
 from bnclassify.values.cells import WordCounts
 from bnclassify.values.words import Tokeniser
 
-_LONGEST_GAP = (
-    3  # pieces, beside those of the longest spelling of "missing": a blank at either end is one too
-)
+# A gap has at most so many pieces more than the longest spelling of "missing": a blank at either end is one too.
+_LONGEST_GAP = 3
 
 
 def count_words(
@@ -34,7 +33,7 @@ def count_words(
     is_short = (np.diff(starts) <= longest + _LONGEST_GAP) | (np.diff(counts.indptr) == 0)
     present = np.ones(len(messages), dtype=bool)
     present[is_short] = [not is_missing(text.strip()) for text in messages.filter(is_short).to_pylist()]
-    if not present.all():
+    if np.diff(counts.indptr)[~present].any():  # the words of a gap, such as "NA", do not count
         counts = csr_array(counts.multiply(present[:, np.newaxis]))
         counts.eliminate_zeros()
     return WordCounts(words.dictionary.to_pylist(), counts, present)

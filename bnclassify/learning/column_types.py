@@ -63,6 +63,8 @@ def guess_type(batch: Batch, name: str) -> Guess:
         return _numeric(batch, column)
     if column.dictionary.is_temporal:
         return Guess("categorical", Useless.DATE)
+    if _is_plainly_text(batch, name):
+        return Guess("text")
     if not column.dictionary.is_categorical and _is_numeric(column):
         return _numeric(batch, column)
     return _textual(column)
@@ -79,6 +81,15 @@ def guess_dtype(column: Column, *, from_file: bool) -> str | None:
         (column.plain_number(text) or "" for text in values), "integer"
     )
     return "integer" if whole else None
+
+
+def _is_plainly_text(batch: Batch, name: str) -> bool:
+    """Where most of many values differ, a spread of the rows can show them to be messages, which spares the rest."""
+    dictionary = batch[name].dictionary
+    if dictionary.is_categorical or len(dictionary.values) <= max(len(batch) / 2, 2 * _LOOKED_AT):
+        return False
+    few = batch.take(np.arange(_LOOKED_AT) * len(batch) // _LOOKED_AT)[name]
+    return few.phrases > _LOOKED_AT / 2 and _textual(few).type == "text"
 
 
 def _is_numeric(column: Column) -> bool:

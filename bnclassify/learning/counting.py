@@ -201,14 +201,15 @@ def _joint_counts(columns: Sequence[Integers], shape: Sequence[int], weights: Fl
 
 def _cells(
     columns: Sequence[Integers], shape: Sequence[int], present: Any = True
-) -> tuple[Integers, Integers]:
+) -> tuple[Integers | slice, Integers]:
     """The rows that have every column, and the flat position of each in a table of this shape."""
     for column in columns:
         present = present & (column >= 0)
-    rows = np.flatnonzero(present)
-    cells = np.zeros(len(rows), dtype=np.intp)
+    rows = slice(None) if present.all() else np.flatnonzero(present)
+    cells = np.zeros(np.count_nonzero(present), dtype=np.intp)
     for column, length in zip(columns, shape, strict=True):
-        cells = cells * length + column[rows]
+        cells *= length
+        cells += column[rows]
     return rows, cells
 
 
@@ -229,8 +230,8 @@ def count_batch(network: Network, observed: Mapping[str, Any], weights: Floats |
         readings, shape = [observed[leaf.name] for leaf in leaves], network.shape(leaves[0].parents)
         every = np.ones(readings[0].shape[0], dtype=bool)
         rows, cells = _cells([codes[name] for name in leaves[0].parents], shape, every)
-        shares = np.ones(len(rows)) if weights is None else weights[rows]
-        readings = readings if len(rows) == len(every) else [own[rows] for own in readings]
+        shares = np.ones(len(cells)) if weights is None else weights[rows]
+        readings = readings if len(cells) == len(every) else [own[rows] for own in readings]
         for leaf, counted in zip(
             leaves, leaves[0].all_counted(leaves, readings, cells, shares, shape), strict=True
         ):

@@ -128,10 +128,11 @@ class Reader:
         return entry.value
 
     def name(self, entry: Entry | None, what: str) -> str | None:
-        text = self.text(entry, what)
-        if entry is not None and text is not None and not tidy(text):
+        if entry is None or (text := self.text(entry, what)) is None:
+            return None
+        if not (name := tidy(text)):
             self.report(entry.line, f"{what} is blank. Give it a name.")
-        return tidy(text or "") or None
+        return name or None
 
     def names(self, entry: Entry, what: str) -> tuple[str, ...]:
         """A list of distinct names. A single name may go without brackets."""

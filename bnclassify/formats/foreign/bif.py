@@ -22,8 +22,11 @@ _NAMING = NamingRules("BIF", network=_NAME, node=_NAME, state=f"{_NAME}|[0-9]+")
 _COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
 # pgmpy does not quote a state such as low(1), so a row's states end at the last bracket before its numbers.
 _END_OF_SETTING = re.compile(rf"\)(?:{_COMMENT}|[^);\n])*+(?!\))", re.DOTALL)
-# Nearly every row is written just so, and is then read in one step.
-_PLAIN_ROW = re.compile(r"\((\w+(?:, \w+)*)\) ([\w.+-]+(?:, [\w.+-]+)*);")
+# Nearly every variable, family and row is written just so, and is then read in one step.
+_WORDS = r"(\w+(?:, \w+)*)"
+_PLAIN_VARIABLE = re.compile(rf"(\w+) {{\s*type discrete \[ (\d+) \] {{ {_WORDS} }};\s*}}")
+_PLAIN_FAMILY = re.compile(rf"\( (\w+)(?: \| {_WORDS})? \) {{")
+_PLAIN_ROW = re.compile(rf"\({_WORDS}\) ([\w.+-]+(?:, [\w.+-]+)*);")
 _END_OF_STATES = re.compile("}")
 
 
@@ -80,6 +83,19 @@ def _properties(scanner: Scanner) -> list[str]:
 
 
 def _variable(scanner: Scanner, network: Incoming, line: int) -> None:
+    if plain := scanner.take_whole(_PLAIN_VARIABLE):
+        name, count, states, note = plain[1], plain[2], plain[3].split(", "), ""
+    else:
+        name, count, states, note = _declaration(scanner, network, line)
+    if count.lstrip("0") != str(len(states)):
+        raise network.error(
+            line, f"{name} declares {count} states, but lists {len(states)}: {listing(states)}."
+        )
+    network.declare(name, states, line, note)
+
+
+def _declaration(scanner: Scanner, network: Incoming, line: int) -> tuple[str, str, list[str], str]:
+    """A variable's name, its declared number of states, the states, and our note."""
     name = " ".join(_names(scanner, "{"))
     properties = _properties(scanner)
     scanner.expect("type")
@@ -92,20 +108,25 @@ def _variable(scanner: Scanner, network: Incoming, line: int) -> None:
     states = _names(scanner, "}", _END_OF_STATES)
     properties += _properties(scanner)
     scanner.expect("}")
-    if count.lstrip("0") != str(len(states)):
-        raise network.error(
-            line, f"{name} declares {count} states, but lists {len(states)}: {listing(states)}."
-        )
-    network.declare(name, states, line, note_among(properties))
+    return name, count, states, note_among(properties)
 
 
-def _block(scanner: Scanner, network: Incoming, line: int) -> _Block:
+def _family(scanner: Scanner) -> tuple[str, list[str]]:
+    """The node and the parents that head a `probability` block."""
+    if plain := scanner.take_whole(_PLAIN_FAMILY):
+        return plain[1], plain[2].split(", ") if plain[2] else []
     scanner.expect("(")
     name = scanner.value("a node's name")
     if not scanner.accept("|"):
         scanner.accept(",")
-    block = _Block(name, _names(scanner, ")"), line)
+    parents = _names(scanner, ")")
     scanner.expect("{")
+    return name, parents
+
+
+def _block(scanner: Scanner, network: Incoming, line: int) -> _Block:
+    name, parents = _family(scanner)
+    block = _Block(name, parents, line)
     _properties(scanner)
     while not scanner.accept("}"):
         line = scanner.line
@@ -160,9 +181,10 @@ def _rows(network: Incoming, block: _Block) -> Iterator[Row]:
 def _check_setting(
     network: Incoming, block: _Block, setting: Sequence[str], known: Sequence[set[str]], line: int | None
 ) -> None:
-    network.check_count(
-        f"the setting ({listing(setting)}) of the parents of {block.name}", setting, len(known), line
-    )
+    if len(setting) != len(known):
+        network.check_count(
+            f"the setting ({listing(setting)}) of the parents of {block.name}", setting, len(known), line
+        )
     for state, parent, states in zip(setting, block.parents, known, strict=True):
         if state not in states:
             raise network.error(line, f"{state} is not a state of {parent} ({listing(sorted(states))}).")

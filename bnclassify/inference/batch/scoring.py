@@ -1,7 +1,7 @@
 """The log joints of many rows: lookups where a family is whole, and elimination where it is not."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -85,13 +85,8 @@ class Scorer(RowFactors):
 
     def score(self, observed: Observed, rows: int) -> tuple[Floats, Floats]:
         """log P(target state, row) = logs[target state, row] + offsets[row]."""
-
-        def score_block(block: slice) -> tuple[Floats, Floats]:
-            part = {name: values[block] for name, values in observed.items() if name != self.target}
-            return self._score_block(part, block.stop - block.start)
-
         logs, offsets = np.empty((self.sizes[self.target], rows)), np.zeros(rows)
-        for block, (total, scales) in in_blocks(rows, self.rows_at_once, score_block):
+        for block, (total, scales) in self._scored_blocks(observed, rows):
             logs[:, block], offsets[block] = total.T, scales
         return logs, offsets
 
@@ -99,7 +94,17 @@ class Scorer(RowFactors):
         is_complete = all(name in observed and observed[name].min(initial=0) >= 0 for name in self._parents)
         if is_complete and not self.leaves.keys() & observed.keys() and self._lookups.can_multiply:
             return self._lookups.posteriors(observed, rows)
-        return probabilities_of(self.score(observed, rows)[0])
+        shares = np.empty((self.sizes[self.target], rows))
+        for block, (total, _) in self._scored_blocks(observed, rows):
+            shares[:, block] = probabilities_of(np.ascontiguousarray(total.T))
+        return shares
+
+    def _scored_blocks(self, observed: Observed, rows: int) -> Iterator[tuple[slice, tuple[Floats, Floats]]]:
+        def score_block(block: slice) -> tuple[Floats, Floats]:
+            part = {name: values[block] for name, values in observed.items() if name != self.target}
+            return self._score_block(part, block.stop - block.start)
+
+        return in_blocks(rows, self.rows_at_once, score_block)
 
     def _score_block(self, observed: Observed, rows: int) -> tuple[Floats, Floats]:
         codes = {name: values for name, values in observed.items() if name in self.sizes}

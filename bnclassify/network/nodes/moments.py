@@ -22,10 +22,10 @@ def moments(
     firsts = np.array([column[:256] for column in columns])
     centres = np.nansum(firsts, axis=1) / np.maximum(np.count_nonzero(firsts == firsts, axis=1), 1)
     count, sums, squares = np.zeros((3, len(columns), settings))
+    each = np.arange(settings)[:, None]
     for block, values, present in _centred(columns, centres):
-        shares = np.zeros((values.shape[1], settings))
-        shares[np.arange(len(shares)), cells[block]] = weights[block]
-        count += np.ones(len(shares)) @ shares if present is None else present @ shares
+        shares = ((cells[block] == each) * weights[block]).T
+        count += shares.sum(axis=0) if present is None else present @ shares
         sums += values @ shares
         squares += np.square(values, out=values) @ shares
     shift = sums / np.where(count > 0, count, 1.0)
@@ -40,7 +40,7 @@ def log_densities(columns: Sequence[Floats], mean: Floats, variance: Floats) -> 
     offset = mean - centres[:, None]
     constant = -0.5 * (np.log(2 * np.pi * variance) + offset**2 * precision)
     linear, quadratic = offset * precision, np.column_stack([-0.5 * precision, precision.max(axis=1)])
-    logs, sizes = np.empty((len(columns[0]), mean.shape[1])), np.empty(len(columns[0]))
+    logs, sizes = np.empty((mean.shape[1], len(columns[0]))).T, np.empty(len(columns[0]))
     with np.errstate(over="ignore", invalid="ignore"):
         for block, values, present in _centred(columns, centres):
             total = linear.T @ values
@@ -59,9 +59,9 @@ def _centred(columns: Sequence[Floats], centres: Floats) -> Iterator[tuple[slice
         block, values = slice(start, start + step), buffer[:, : rows - start]
         for line, column, centre in zip(values, columns, centres.tolist(), strict=True):
             np.subtract(column[block], centre, out=line)
-        gaps = np.isnan(values)
-        if not gaps.any():
+        if not np.isnan(np.vdot(values, values)):  # the quickest look at every value
             yield block, values, None
             continue
+        gaps = np.isnan(values)
         values[gaps] = 0.0
         yield block, values, 1.0 - gaps
