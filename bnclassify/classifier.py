@@ -1,6 +1,6 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -155,7 +155,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         names: Mapping[str, str],
     ) -> Model:
         nodes = {
-            names.get(spell(name), name): _renamed(keys, "parents", names)
+            names.get(spell(name), name): _renamed(keys, ["parents"], names)
             for name, keys in dict(self.nodes or {}).items()
         }
         if classes is not None:
@@ -165,14 +165,13 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
                 "states": np.unique(classes).tolist(),
             }
         settings = {
-            "structure": _renamed(self.structure, "root", names),
+            "structure": _renamed(self.structure, ["required", "forbidden"], names),
             "estimator": self.estimator,
             "discriminative": self.discriminative,
         }
         network = network_of(fit(table, label, weight=weight, nodes=nodes, **settings))  # type: ignore[arg-type]
-        return Model(
-            replace(network, weight=None)
-        )  # the weights came as an argument, so no later table has them
+        # The weights came as an argument, so no later table has them.
+        return Model(replace(network, weight=None))
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A frame of our own, to which the label can be added."""
@@ -184,9 +183,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
                 X = X[list(names)]  # columns are matched by name
             table = validate_data(self, X, reset=reset, skip_check_array=True).copy(deep=False)
         else:
-            cells = (
-                np.array(X, dtype=object) if isinstance(X, list) else X
-            )  # else NumPy makes text of mixed rows
+            # Else NumPy makes text of mixed rows.
+            cells = np.array(X, dtype=object) if isinstance(X, list) else X
             table = pd.DataFrame(validate_data(self, cells, reset=reset, dtype=None, ensure_all_finite=False))
             table = table.infer_objects()
         names = getattr(self, "feature_names_in_", None)
@@ -194,13 +192,17 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         return table
 
 
-def _renamed(keys: Any, key: str, names: Mapping[str, str]) -> Any:
-    """The keys of a node or a structure, with the columns that one of them lists given their nodes' names."""
-    if not isinstance(keys, Mapping) or key not in keys:
+def _renamed(keys: Any, listing_columns: Sequence[str], names: Mapping[str, str]) -> Any:
+    """The keys of a node or a structure, with their nodes' names for the columns that some of the keys list."""
+
+    def rename(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [rename(item) for item in value]
+        return names.get(spell(value), value)
+
+    if not isinstance(keys, Mapping):
         return keys
-    if isinstance(keys[key], list | tuple):
-        return {**keys, key: [names.get(spell(name), name) for name in keys[key]]}
-    return {**keys, key: names.get(spell(keys[key]), keys[key])}
+    return {key: rename(value) if key in listing_columns else value for key, value in keys.items()}
 
 
 def _labels(y: Any) -> NDArray[Any]:

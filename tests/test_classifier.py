@@ -107,3 +107,11 @@ def test_class_weights_multiply_the_rows_as_in_scikit_learn():
         np.testing.assert_allclose(ours.fit(X, y).predict_proba(X), expected)
     with pytest.raises(bn.DataError, match="needs all the rows at once"):
         ours.partial_fit(X, y)
+
+
+def test_the_edges_of_a_search_may_name_columns_by_their_numbers():
+    X, y = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 2), [0] * 4 + [1] * 4
+    classifier = bn.BayesianNetworkClassifier({"name": "search", "required": [[1, 0], ["class", 1]]}).fit(
+        X, y
+    )
+    assert set(classifier.model_.to_networkx().edges) == {("x1", "x0"), ("class", "x1")}

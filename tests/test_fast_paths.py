@@ -12,8 +12,11 @@ from scipy import special, stats
 from sklearn.feature_extraction.text import CountVectorizer
 
 import bnclassify as bn
+from bnclassify.data.table import open_source
+from bnclassify.definition.reading import ReadOptions
 from bnclassify.errors import holding_warnings
-from bnclassify.learning import bins, rows
+from bnclassify.formats.foreign.scanner import Scanner
+from bnclassify.learning import bins, column_types, rows
 from bnclassify.values.words import Tokeniser
 from tests.examples import mixed_table
 
@@ -94,6 +97,42 @@ def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(
     bn.save(model, tmp_path / "m.yaml")
     run("predict", tmp_path / "m.yaml", path, "-o", tmp_path / "out.parquet")
     assert pd.read_parquet(tmp_path / "out.parquet")["digits"].dtype != "category"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "kind", "is_spared"),
+    [
+        ("the parcel {} came late", "text", True),
+        ("{} 000 000", "categorical", False),
+        ("{}.5", "binned", False),
+    ],
+)
+def test_a_spread_of_the_rows_gives_the_type_that_all_of_them_do(pattern, kind, is_spared, monkeypatch):
+    def guess():
+        table = pd.DataFrame({"x": [pattern.format(at) for at in range(5000)]})
+        batch = next(open_source(table, ReadOptions()).batches())
+        return column_types.guess_type(batch, "x").type, "spellings" not in vars(batch["x"])
+
+    found, has_spelled_nothing = guess()
+    assert (found, has_spelled_nothing and found == "text") == (kind, is_spared)
+    monkeypatch.setattr(column_types, "_is_plainly_text", lambda batch, name: False)
+    assert guess()[0] == kind
+
+
+def test_a_bif_file_in_the_usual_layout_is_read_as_it_is_word_by_word(models, tmp_path, monkeypatch):
+    with holding_warnings():
+        bn.save(bn.load(models / "flu.yaml"), path := tmp_path / "flu.bif")
+    taken, take_whole = set(), Scanner.take_whole
+
+    def noting(scanner, pattern):
+        if match := take_whole(scanner, pattern):
+            taken.add(pattern)
+        return match
+
+    monkeypatch.setattr(Scanner, "take_whole", noting)
+    quickly = bn.load(path)
+    monkeypatch.setattr(Scanner, "take_whole", lambda scanner, pattern: None)
+    assert (len(taken), bn.load(path)) == (3, quickly)
 
 
 def test_a_compiled_query_loads_no_table_library_and_a_mistake_does_not_wait_for_pgmpy(models):

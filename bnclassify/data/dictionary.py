@@ -90,9 +90,7 @@ def _from_arrow(name: str, cells: Any) -> Dictionary:
         return _from_objects(name, cells.to_pandas().map(_decoded, na_action="ignore"))
     kind = cells.type
     if pa.types.is_nested(kind):
-        raise DataError(
-            f"the column {name} holds lists or records. Leave it out with `ignore`, or flatten it."
-        )
+        raise _nested_error(name)
     if pa.types.is_null(kind) or len(cells) == 0:
         return Dictionary(np.full(len(cells), -1, dtype=np.int8), [])
     is_categorical = pa.types.is_dictionary(kind)
@@ -141,10 +139,12 @@ def _from_objects(name: str, cells: pd.Series) -> Dictionary:
         except (pa.ArrowException, UnicodeError):
             pass  # mixed kinds of null or time zone: spell them one by one below
     if any(isinstance(value, list | dict | set | np.ndarray) for value in distinct):
-        raise DataError(
-            f"the column {name} holds lists or records. Leave it out with `ignore`, or flatten it."
-        )
+        raise _nested_error(name)
     spelled = np.array([None if pd.isna(value) else spell(value) for value in distinct], dtype=object)
     merged_codes, spellings = pd.factorize(spelled)
     was_typed = not any(isinstance(value, str) for value in distinct)
     return Dictionary(merged_codes.take(codes), list(spellings), was_typed=was_typed)
+
+
+def _nested_error(name: str) -> DataError:
+    return DataError(f"the column {name} holds lists or records. Leave it out with `ignore`, or flatten it.")

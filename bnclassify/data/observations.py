@@ -95,11 +95,15 @@ def locate_value(source: Source, batch: Batch, column: str, spellings: Collectio
     return source.locate(int(batch.source_rows[int(np.argmax(np.isin(batch[column].codes, wanted)))]))
 
 
+def check_weight_name(weight: object) -> None:
+    if not isinstance(weight, str | int | None):
+        raise DataError("weight must be the name of a column. Add the weights to the table first.")
+
+
 def weight_column(network: Network, source: Source, weight: object) -> str | None:
     """The column of row weights: the one named, or else the one that the network was fitted with."""
     if weight is not None:
-        if not isinstance(weight, str | int):
-            raise DataError("weight must be the name of a column. Add the weights to the table first.")
+        check_weight_name(weight)
         return source.require(str(weight), "the row weights")
     if network.weight is None:
         return None

@@ -34,9 +34,8 @@ class Batch:
     names: tuple[str, ...]
     make_column: ColumnMaker = Column
     positions: range | Integers | None = None  # of these rows in their source; None: from its start
-    coded: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # the own type of each text column that is held as codes
+    # The own type of each text column that is held as codes.
+    coded: Mapping[str, Any] = field(default_factory=dict)
     chosen: Integers | None = None  # a frame's rows that count, which are taken a column at a time
     _columns: dict[str, Column] = field(default_factory=dict, init=False)
 

@@ -23,18 +23,8 @@ from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, spell, suggest
 
 TOP_LEVEL_KEYS = (
-    *(
-        "format",
-        "name",
-        "description",
-        "label",
-        "structure",
-        "estimator",
-        "discriminative",
-        "em",
-        "selection",
-    ),
-    *("data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
+    *("format", "name", "description", "label", "structure", "estimator", "discriminative", "em"),
+    *("selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
 )
 
 

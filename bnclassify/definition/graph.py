@@ -62,7 +62,7 @@ def check_graph(reader: Reader, specs: Mapping[str, NodeSpec], parents: Mapping[
                     f"Remove the edge, or make {parent} binned or categorical.",
                 )
     remaining = {name: list(of_name) for name, of_name in parents.items()}
-    while cycle := _find_cycle(remaining):
+    while cycle := find_cycle(remaining):
         line = next((specs[name].line for name in cycle[1:] if name in specs), None)
         reader.report(
             line, f"the edges {' -> '.join(cycle)} form a cycle. Remove one of them from `parents`."
@@ -70,7 +70,8 @@ def check_graph(reader: Reader, specs: Mapping[str, NodeSpec], parents: Mapping[
         remaining[cycle[1]].remove(cycle[0])
 
 
-def _find_cycle(parents: Mapping[str, Sequence[str]]) -> list[str]:
+def find_cycle(parents: Mapping[str, Sequence[str]]) -> list[str]:
+    """The nodes of one cycle, with the first again at the end; none if the graph has no cycle."""
     try:
         TopologicalSorter(parents).prepare()
     except CycleError as error:

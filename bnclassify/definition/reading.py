@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-# The spellings that mean "missing" in a file, beside an empty cell.
 Read = Mapping[str, object] | None  # the read options as a caller gives them
 
+# The spellings that mean "missing" in a file, beside an empty cell.
 MISSING_IN_FILES = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"})
 
 

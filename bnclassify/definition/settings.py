@@ -1,6 +1,5 @@
 """The small settings of a definition: `estimator`, `structure`, `em`, `read` and `selection`."""
 
-import codecs
 from collections.abc import Collection, Mapping
 from dataclasses import fields
 from typing import Any
@@ -125,7 +124,7 @@ def _separator(reader: Reader, entry: Entry | None) -> str | None:
     if entry is None or text is None:
         return None
     separator = _SEPARATOR_NAMES.get(text.lower(), text)
-    if len(separator) != 1 or separator in '"\r\n':
+    if len(separator) != 1 or separator in '"\r\n\0' or not separator.encode(errors="ignore"):
         reader.report(
             entry.line, f"the separator must be one character, `tab` or `space`, not {shorten(text)!r}."
         )
@@ -136,7 +135,7 @@ def _encoding(reader: Reader, entry: Entry | None) -> str | None:
     name = reader.name(entry, "the encoding")
     if entry is not None and name is not None:
         try:
-            "".encode(codecs.lookup(name).name)
+            "a".encode(name)  # this also refuses the codecs that are not for text, such as "zip"
         except (LookupError, ValueError):
             reader.report(entry.line, f"unknown encoding {shorten(name)}. Try utf-8, utf-16 or windows-1252.")
     return name

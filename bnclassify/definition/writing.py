@@ -17,11 +17,12 @@ _FORMAT_1_NODE_KEYS = {
     *("estimator", "strength", "probabilities", "counts", "tuning", "normal"),
 }
 _FORMAT_1_CHECK_KEYS = {"given", "target", "tolerance", "joint", "likelihood", "posterior", "map", "ml"}
+_MANY_ESTIMATORS = 20  # with so many, none is the usual one, and each node names its own
 
 
 def document_of(network: Network) -> dict[str, Any]:
     estimators = Counter(node.estimator.general for node in network.nodes.values() if node.estimator)
-    usual = estimators.most_common(1)[0][0] if 0 < len(estimators) < 20 else None
+    usual = estimators.most_common(1)[0][0] if 0 < len(estimators) < _MANY_ESTIMATORS else None
     document = _present(
         {
             "name": network.name,

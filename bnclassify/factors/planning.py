@@ -134,9 +134,8 @@ class _FillGraph(_Graph):
         once: set[str] = set()
         changed = set(around)
         for other in around:
-            if (
-                joined & ~self._near[other]
-            ):  # a new edge changes the score of whatever is next to both its ends
+            # A new edge changes the score of whatever is next to both its ends.
+            if joined & ~self._near[other]:
                 changed |= once & self.neighbours[other]
                 once |= self.neighbours[other]
             self._near[other] = (self._near[other] | joined) ^ self._own[name]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bnclassify.data.files.text import read_text
-from bnclassify.data.output import write_text
+from bnclassify.data.output import FilePath, write_text
 from bnclassify.definition.document import read_definition, relabelled, written_network
 from bnclassify.definition.reading import Read
 from bnclassify.definition.spec import Definition
@@ -19,8 +19,6 @@ from bnclassify.network.network import Network
 from bnclassify.values import limits
 from bnclassify.values.entries import Entry, Pairs, entry_of
 from bnclassify.values.names import listing
-
-FilePath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -34,9 +34,8 @@ class Terms:
     ) -> None:
         free = {*targets, *in_question}
         self.known = {name: 0 for name in network.constants if name not in targets}
-        self.likelihoods: dict[
-            str, Factor
-        ] = {}  # of the evidence that fills in no state, each with a peak of 1
+        # Of the evidence that fills in no state, each with a peak of 1.
+        self.likelihoods: dict[str, Factor] = {}
         self.tables: dict[str, Factor] = {}
         self.scales: dict[str, float] = {}  # the log of what each likelihood was divided by
         for name, finding in findings.items():

@@ -39,7 +39,6 @@ class Useless(Enum):
     EMPTY = "empty", ""
     IDENTIFIER = "an identifier", " To use it all the same, give it a type (--type {}=categorical)."
     DATE = "a date stamp", " To use a date, make a column of its month, weekday or age in days."
-    OPAQUE = "neither text nor numbers", " To use it, turn it into text."
 
     @property
     def reason(self) -> str:
@@ -164,6 +163,8 @@ def _textual(column: Column) -> Guess:
 
 def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
     """The shorter the values, the less often they may repeat: states have names of two words too."""
+    if sum(plain_spelling(text) is not None for text in texts) > len(texts) / 2:  # such as 1 234 567
+        return False
     words = [word for text in texts for word in _WORD.findall(text)]
     if len(words) >= 3 * len(texts) and (distinct > 2 * _MANY_STATES or distinct > max(rows / 2, 4)):
         return True

@@ -33,9 +33,8 @@ class Leftovers:
 
     unlabelled: int = 0
     strays: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    present: Counter[str] = field(
-        default_factory=Counter
-    )  # the rows that have each node with a feature parent
+    # The rows that have each node with a feature parent.
+    present: Counter[str] = field(default_factory=Counter)
     used: Counter[str] = field(default_factory=Counter)  # those of them that have its parents too
 
     def note_parents(self, network: Network, observed: Mapping[str, Any]) -> None:

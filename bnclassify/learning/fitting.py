@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from bnclassify.data.observations import check_weight_name
 from bnclassify.data.table import open_source
 from bnclassify.definition.document import annotate, read_definition
 from bnclassify.definition.reading import Read
@@ -81,8 +82,7 @@ def fit(
 
 
 def keyword_definition(**keys: object) -> Definition:
-    if keys.get("weight") is not None and not isinstance(keys["weight"], str | int):
-        raise DataError("weight must be the name of a column. Add the weights to the table first.")
+    check_weight_name(keys.get("weight"))
     if isinstance(label := keys.get("label"), Iterable) and not isinstance(label, str):
         raise DataError(f"label must be the name of a column of the table, not a {type(label).__name__}.")
     if keys.get("features") is None:

@@ -35,11 +35,11 @@ ANY_SPELLING = rf"(?:{SPELLED_WITH['.']}|{SPELLED_WITH[',']}|{_SIGN}\d+\.)"
 _NUMBER = re.compile(NUMBER)
 _SPELLED_WITH = {mark: re.compile(pattern, re.ASCII) for mark, pattern in SPELLED_WITH.items()}
 _STARTS_LIKE_A_NUMBER = re.compile(rf"{_SIGN}[(＋]?[.,．，]?\d")
-_AS_ASCII = str.maketrans("０１２３４５６７８９．，＋" + _MINUSES, "0123456789.,+" + "-" * len(_MINUSES))
-_ACCOUNTANTS_NEGATIVE = re.compile(r"\((\d[\d.,' ]*)\)|(\d[\d.,' ]*)-")
-_AMOUNT = re.compile(r"\d[.,]\d|\d{3}")  # unlike the grade 2- and the choice (1)
+AS_ASCII = str.maketrans("０１２３４５６７８９．，＋" + _MINUSES, "0123456789.,+" + "-" * len(_MINUSES))
+ACCOUNTANTS_NEGATIVE = re.compile(r"\((\d[\d.,' ]*)\)|(\d[\d.,' ]*)-")
+AMOUNT = re.compile(r"\d[.,]\d|\d{3}")  # unlike the grade 2- and the choice (1)
 _PLAIN_SHARE = re.compile(r"[01](?:\.[0-9]{1,30})?")
-_WRITTEN = re.compile(rf"({NUMBER})\s*(?:(%)|/\s*({NUMBER}))?")
+WRITTEN = re.compile(rf"({NUMBER})\s*(?:(%)|/\s*({NUMBER}))?")
 _LONGEST = 2000
 # Past this, a number's square is close to overflowing.
 LARGEST_NUMBER = 1e100
@@ -56,8 +56,8 @@ def plain_spelling(text: str, decimal: str | None = None) -> str | None:
         return None
     if decimal != "," and _NUMBER.fullmatch(text):
         return text
-    text = text.translate(_AS_ASCII)
-    if _AMOUNT.search(text):
+    text = text.translate(AS_ASCII)
+    if AMOUNT.search(text):
         text = _with_leading_minus(text)
     marks = [mark for mark in decimal or ".," if _SPELLED_WITH[mark].fullmatch(text)]
     if not marks:
@@ -68,14 +68,14 @@ def plain_spelling(text: str, decimal: str | None = None) -> str | None:
 
 
 def _with_leading_minus(text: str) -> str:
-    match = _ACCOUNTANTS_NEGATIVE.fullmatch(text)
+    match = ACCOUNTANTS_NEGATIVE.fullmatch(text)
     return f"-{match[1] or match[2]}" if match else text
 
 
 @lru_cache(maxsize=2**12)
 def read_number(text: str) -> Fraction | None:
     """The exact value of `text`, or None if it is not a number that a float can hold."""
-    match = _WRITTEN.fullmatch(text.strip().replace("−", "-")) if len(text) <= _LONGEST else None
+    match = WRITTEN.fullmatch(text.strip().replace("−", "-")) if len(text) <= _LONGEST else None
     if match is None:
         return None
     value = Fraction(Decimal(match[1]))  # several times as quick as from the text

@@ -91,7 +91,7 @@ def _bin_labels(node: Binned) -> Sequence[str]:
     """The states, with the bins as `1` or `2–4` if the node's numbers are whole and each bin holds one or more."""
     tops = [math.floor(edge) for edge in node.edges]
     can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
-    if not (node.whole and node.has_interval_names and can_be_listed):
+    if not (node.has_whole_bins and can_be_listed):
         return node.states
     between = [
         str(high) if low + 1 == high else f"{low + 1}{'–' if low >= -1 else ' to '}{high}"

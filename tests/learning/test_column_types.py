@@ -102,3 +102,10 @@ def test_one_padded_cell_does_not_make_codes_of_decimals(fitted):
 def test_numbers_never_become_many_states_in_silence(fitted, values, message):
     with pytest.warns(bn.DataWarning, match=message):
         assert len(fitted(values * 2).states("x")) == 30
+
+
+def test_amounts_with_spaces_in_a_frame_are_not_taken_for_messages():
+    amounts = [f"{at} 000 000" for at in range(1, 151)] * 2
+    with pytest.warns(bn.DataWarning, match="amount looks numeric, but values such as 1 000 000"):
+        model = bn.fit({"amount": amounts, "y": ["a", "b"] * 150}, "y")
+    assert len(model.states("amount")) == 150

@@ -152,7 +152,7 @@ def test_a_histogram_has_every_bin_in_order_and_whole_numbers_read_as_such():
     assert [bar.name for bar in cards["N"].bins] == ["≤0", "1", "2–4", "5", "6–9", ">9"]
     assert [20 * bar.probability for bar in cards["N"].bins] == pytest.approx([13, 1, 3, 1, 1, 1])
     assert model.states("N")[1] == "(0.5, 1.5]"
-    assert [bar.name for bar in cards["X"].bars] == ["≤0", "1", ">1"]
+    assert [bar.name for bar in cards["X"].bars] == ["<=0.25", "(0.25, 1.5]", ">1.5"]
 
 
 AS_WHOLE, AS_STORED = ["≤36", "37", ">37"], ["<=36.5", "(36.5, 37.5]", ">37.5"]
@@ -170,10 +170,9 @@ def bin_names(model):
 @pytest.mark.parametrize(
     ("values", "names", "file_format"),
     [
-        ([36, 37, 39, None], AS_WHOLE, 2),
-        ([36, 37.2, 39], AS_STORED, 1),
-        (["36", "(36.5, 37.5]", "39"], AS_STORED, 1),
-        ([None, None], AS_STORED, 1),
+        ([36, 37, 39, None], AS_WHOLE, 1),
+        ([36, 37.2, 39], AS_STORED, 2),
+        (["36", "(36.5, 37.5]", "39"], AS_STORED, 2),
     ],
 )
 @pytest.mark.filterwarnings("ignore::bnclassify.DataWarning")

@@ -16,7 +16,6 @@ from bnclassify.data.files.jsonl import JsonFile
 from bnclassify.data.files.parquet import ParquetFile
 from bnclassify.data.files.part import TablePart
 from bnclassify.data.files.paths import members
-from bnclassify.data.files.records import BLANKS
 from bnclassify.data.files.text import InputFile
 from bnclassify.definition.reading import ReadOptions
 from bnclassify.errors import DataError
@@ -45,7 +44,6 @@ _BY_SUFFIX: dict[str, _Reader] = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), JsonFile),
 }
 _CODES = pa.dictionary(pa.int32(), pa.string())
-_SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "space": BLANKS, "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,6 @@ def open_table(
     every_row: bool = False,
 ) -> FileTable:
     """Open a file, a folder, a glob or "-". The last three arguments are the fields of `Expected`."""
-    options = _checked(options)
     known = Expected({folded(str(name)) for name in expected}, is_known, every_row)
     first, *others = members(os.fspath(path))
     part = _open_part(first.path, options, known)
@@ -158,27 +155,6 @@ def _open_part(path: str, options: ReadOptions, expected: Expected) -> TablePart
     if isinstance(reader, str):
         raise DataError(f"{file.name} is {reader}.")
     return reader(file, options, expected)
-
-
-def _checked(options: ReadOptions) -> ReadOptions:
-    separator = options.separator and _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
-    if separator is not None and (
-        len(separator) != 1 or separator in '"\r\n\0' or not separator.encode(errors="ignore")
-    ):
-        raise DataError(
-            f"The read option `separator` (--separator) is {options.separator!r}. "
-            "Give one character other than a quote or a line end, or the word tab or space."
-        )
-    if options.decimal not in (None, ".", ","):
-        raise DataError(f"The read option `decimal` (--decimal) is {options.decimal!r}. Give '.' or ','.")
-    try:
-        "a".encode(options.encoding or "utf-8")  # also refuses codecs that are not for text, such as "zip"
-    except (LookupError, ValueError):
-        raise DataError(
-            f"The read option `encoding` (--encoding) is {options.encoding!r}, which is not a known encoding. "
-            "Try utf-8, utf-16 or windows-1252."
-        ) from None
-    return replace(options, separator=separator)
 
 
 def _matched(

@@ -8,7 +8,7 @@ from itertools import product
 
 from bnclassify.formats.foreign.incoming import Incoming, Row
 from bnclassify.formats.foreign.notes import PROPERTY, note_among
-from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, finished, prepare
+from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.scanner import Scanner
 from bnclassify.network.network import Network
 from bnclassify.values.entries import Entry
@@ -191,7 +191,7 @@ def _check_setting(
 
 
 def write_bif(network: Network) -> str:
-    return finished(_lines(prepare(network, _NAMING)))
+    return join_lines(_lines(prepare(network, _NAMING)))
 
 
 def _lines(network: Outgoing) -> Iterator[str]:

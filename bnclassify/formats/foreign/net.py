@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bnclassify.formats.foreign.incoming import Incoming
 from bnclassify.formats.foreign.notes import PROPERTY
-from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, finished, prepare
+from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.scanner import Scanner
 from bnclassify.network.network import Network
 from bnclassify.values.entries import Entry
@@ -130,7 +130,7 @@ def _text(attributes: Attributes, key: str) -> str:
 
 
 def write_net(network: Network) -> str:
-    return finished(_lines(prepare(network, _NAMING)))
+    return join_lines(_lines(prepare(network, _NAMING)))
 
 
 def _lines(network: Outgoing) -> Iterator[str]:

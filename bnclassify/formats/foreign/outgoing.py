@@ -85,7 +85,7 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
     return Outgoing(name, write_note(note), [variables[real] for real in order or network.nodes])
 
 
-def finished(lines: Iterable[str]) -> str:
+def join_lines(lines: Iterable[str]) -> str:
     text = "\n".join(lines) + "\n"
     limits.check_saved_text(text)
     return text

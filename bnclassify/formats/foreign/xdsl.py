@@ -13,7 +13,7 @@ from bnclassify.errors import warn
 from bnclassify.factors.arrays import Fractions
 from bnclassify.formats.foreign.incoming import ROUNDING, Incoming
 from bnclassify.formats.foreign.notes import PROPERTY
-from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, finished, prepare
+from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
 from bnclassify.network.network import Network
 from bnclassify.network.tables.base import Table
@@ -104,9 +104,8 @@ def _noisy_max(network: Incoming, node: Element, parents: Sequence[str], levels:
         start += size
     states = network.real_states(name)
     table = Noisy(key="noisy_or" if len(states) == 2 else "noisy_max", causes=tuple(causes), leak=effects[-1])
-    if (
-        len(states) < 2 or states[0].casefold() in ABSENCE or not parents
-    ):  # a model file would refuse the form
+    # A model file would refuse the form.
+    if len(states) < 2 or states[0].casefold() in ABSENCE or not parents:
         network.add_table(name, parents, list(map(repr, table.probabilities.ravel().tolist())), line)
         return
     named = {network.real_name(parent): network.real_states(parent) for parent in parents}
@@ -132,7 +131,7 @@ _TABLES = {"cpt": _listed, "deterministic": _deterministic, "noisymax": _noisy_m
 
 def write_xdsl(network: Network) -> str:
     """SMILE needs each node to come after its parents."""
-    return finished(_lines(prepare(network, _NAMING, network.reading_order)))
+    return join_lines(_lines(prepare(network, _NAMING, network.reading_order)))
 
 
 def _lines(network: Outgoing) -> Iterator[str]:

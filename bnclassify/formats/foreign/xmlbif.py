@@ -5,7 +5,7 @@ from html import escape
 
 from bnclassify.formats.foreign.incoming import Incoming
 from bnclassify.formats.foreign.notes import PROPERTY, note_among
-from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, finished, prepare
+from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
 from bnclassify.network.network import Network
 from bnclassify.values.entries import Entry
@@ -47,7 +47,7 @@ def _only(network: Incoming, element: Element, tag: str) -> Element:
 
 
 def write_xmlbif(network: Network) -> str:
-    return finished(_lines(prepare(network, _NAMING)))
+    return join_lines(_lines(prepare(network, _NAMING)))
 
 
 def _lines(network: Outgoing) -> Iterator[str]:

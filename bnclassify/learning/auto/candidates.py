@@ -18,7 +18,13 @@ from bnclassify.learning.bins import edges_after
 from bnclassify.learning.counting import blank, count_batch
 from bnclassify.learning.structures.graphs import Choices, k_tree
 from bnclassify.learning.structures.information import Columns, relevance
-from bnclassify.learning.structures.parents import columns_of, given_edges, members, named, with_parents
+from bnclassify.learning.structures.parents import (
+    columns_of,
+    given_edges,
+    members,
+    name_parents,
+    with_parents,
+)
 from bnclassify.learning.tuning.examples import Examples, examples_of
 from bnclassify.learning.tuning.tune import Trial
 from bnclassify.network.network import Network
@@ -128,7 +134,7 @@ class Candidates:
             choices = Choices(
                 scores, relevance(columns), columns.sizes, self._most_cells, *self._given, childless, BINDING
             )
-            parents = named(network, self._joined, choices, k_tree(choices, max(k, 1)))
+            parents = name_parents(network, self._joined, choices, k_tree(choices, max(k, 1)))
         network = with_parents(network, parents)
         network = network.with_nodes(count_batch(network, observed, self._search_weights)).with_strengths()
         if self.held_back is None:

@@ -43,7 +43,7 @@ def search_parents(
         *given_edges(network, definition, names),
     )
     found = SEARCHES[definition.structure.name](choices, definition.structure)
-    return named(network, names, choices, found)
+    return name_parents(network, names, choices, found)
 
 
 def members(network: Network, codes: Mapping[str, Integers]) -> list[str]:
@@ -84,9 +84,10 @@ def given_edges(
     return written, ancestors
 
 
-def named(
+def name_parents(
     network: Network, names: Sequence[str], choices: Choices, found: Parents
 ) -> dict[str, tuple[str, ...]]:
+    """The parents that a search found, by their names and with the label first."""
     assert network.label is not None
     return {
         names[number]: (network.label, *(names[parent] for parent in parents))

@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
+from bnclassify.definition.graph import find_cycle
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import DefinitionError
 from bnclassify.factors.arrays import Flags, Floats, Integers
@@ -108,12 +108,8 @@ def _add_required(
         raise _fault(
             definition, f"the required edges give {listing(dict.fromkeys(crowded))} more than `max_parents`."
         )
-    try:
-        TopologicalSorter(given).prepare()
-    except CycleError as error:
-        raise _fault(
-            definition, f"the edges {' -> '.join(error.args[1])} form a cycle. Remove one."
-        ) from None
+    if cycle := find_cycle(given):
+        raise _fault(definition, f"the edges {' -> '.join(cycle)} form a cycle. Remove one.")
 
 
 def _fault(definition: Definition, message: str) -> DefinitionError:
@@ -134,9 +130,8 @@ class _Climb:
     ) -> None:
         self._scores, self._edges, self._free = scores, edges.copy(), free
         self._most_parents, self._is_queryable = most_parents, is_queryable
-        self._gains = np.full(
-            edges.shape, -np.inf
-        )  # from adding an edge that is not there, or removing one that is
+        # From adding an edge that is not there, or removing one that is.
+        self._gains = np.full(edges.shape, -np.inf)
         self._too_dense = np.zeros(edges.shape, dtype=bool)
         self._shortfall = 0.0  # of the present graph's score from the best so far
         self._tabu: deque[tuple[int, int, int]] = deque(maxlen=_TABU)

@@ -19,12 +19,8 @@ from bnclassify.progress import track
 _PENALTIES = tuple(4.0**-power for power in range(8))
 _STEPS = 8  # for each penalty, starting from the answer to the one before
 _LONGEST_STEP = 4.0  # in any row's score: Newton's step overshoots where the loss is nearly flat
-_SHARPENINGS = (
-    1.0,
-    1.25,
-    1.6,
-    2.0,
-)  # the weights will rescale the offsets, so a penalty is judged at its best
+# The weights will rescale the offsets, so a penalty is judged at its best.
+_SHARPENINGS = (1.0, 1.25, 1.6, 2.0)
 
 
 @dataclass(frozen=True, eq=False)

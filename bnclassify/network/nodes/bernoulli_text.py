@@ -32,9 +32,8 @@ class BernoulliText(Text):
     keys: ClassVar[tuple[str, ...]] = (*Text.keys, "messages")
     telling_keys: ClassVar[tuple[str, ...]] = ("messages",)
 
-    messages: Floats = field(
-        default_factory=partial(np.zeros, 0)
-    )  # how many were counted, as [parent_1, ...]
+    # How many were counted, as [parent_1, ...].
+    messages: Floats = field(default_factory=partial(np.zeros, 0))
 
     @classmethod
     def read_table(cls, keys: NodeKeys, settings: Fields, rows: TableReader) -> Fields:

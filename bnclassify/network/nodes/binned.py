@@ -13,7 +13,7 @@ from bnclassify.factors.arrays import Floats, Integers, narrowest
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Sample
 from bnclassify.network.nodes.tabular import Discrete
-from bnclassify.network.tables.writing import TRUE, Parents, number
+from bnclassify.network.tables.writing import FALSE, TRUE, Parents, number
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, listing
@@ -35,7 +35,7 @@ class Binned(Discrete):
     edges: tuple[float, ...] = ()  # rising; a number on an edge belongs to the bin below it
     bins: int | str | None = None  # how a fit is to choose the edges: a number of quantiles, or "mdl"
     special: tuple[str, ...] | None = None  # states of their own, after the bins; None leaves them to a fit
-    whole: bool | None = None  # whether every number in its bins is whole; None leaves that to a fit
+    whole: bool | None = None  # whether every number in its bins is whole; None leaves that to the edges
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
@@ -87,7 +87,7 @@ class Binned(Discrete):
         own = {
             "edges": [number(float(edge)) for edge in self.edges],
             "special": list(self.special or ()) or None,
-            "whole": TRUE if self.whole and self.edges else None,
+            "whole": None if self.whole is None else TRUE if self.whole else FALSE,
         }
         return own | super().document(parents)
 
@@ -141,30 +141,32 @@ class Binned(Discrete):
             return self.special_numbers.get(found, int(self.bins_of(np.array([found]))[0]))
         return position
 
-    def prepare(self, sample: Sample) -> Self:
-        node = self if self.states else self._with_chosen_bins(sample)
-        if self.whole is not None or self.is_written or not node.has_interval_names:
-            return node
-        has_numbers = not np.isnan(node.ordinary(sample.cells.numbers.values)).all()
-        return replace(node, whole=has_numbers).having_seen(sample.cells)
+    @property
+    def has_whole_bins(self) -> bool:
+        """Whether the bins go by their intervals, and hold whole numbers alone.
+
+        A fit puts edges midway between such numbers, so the edges tell, unless `whole` says otherwise.
+        """
+        if self.whole is False or self.states[: len(self.edges) + 1] != interval_names(self.edges):
+            return False
+        halves = sum(edge % 1 == 0.5 for edge in self.edges)
+        are_midway = all(edge % 0.5 == 0 for edge in self.edges) and (halves > 1 or 0.5 in self.edges)
+        return self.whole or (are_midway and not self.is_written)
 
     def having_seen(self, cells: Cells) -> Self:
         """The node, which is no longer `whole` if a cell is a fraction, or names a bin and so hides its number."""
-        if not self.whole:
+        if not self.has_whole_bins:
             return self
         numbers = self.ordinary(cells.numbers.values)
         names_a_bin = any(self.names.find(text) in self.ranks for text in cells.numbers.unknown)
         return replace(self, whole=False) if names_a_bin or (np.floor(numbers) < numbers).any() else self
 
     def plus(self, other: Self, sign: int) -> Self:
-        return replace(super().plus(other, sign), whole=self.whole and other.whole)
+        return replace(super().plus(other, sign), whole=False if other.whole is False else self.whole)
 
-    @property
-    def has_interval_names(self) -> bool:
-        """Whether the bins go by their intervals, and have no names of their own."""
-        return self.states[: len(self.edges) + 1] == interval_names(self.edges)
-
-    def _with_chosen_bins(self, sample: Sample) -> Self:
+    def prepare(self, sample: Sample) -> Self:
+        if self.states:
+            return self
         self.require_numbers(sample.cells)
         numbers, node = sample.cells.numbers, self
         if self.special is None:

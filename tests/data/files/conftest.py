@@ -2,7 +2,7 @@ import pytest
 
 from bnclassify.data.files import batching, text
 from bnclassify.data.files.table import open_table
-from bnclassify.definition.reading import ReadOptions
+from bnclassify.definition.settings import options_from
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def read(saved):
 
     def rows(content, name="t.csv", expected=(), **options):
         path = saved(content, name) if isinstance(content, str | bytes) else content
-        table = open_table(path, ReadOptions(**options), expected)
+        table = open_table(path, options_from(options), expected)
         return [list(table.columns)] + [list(row.values()) for b in table.batches() for row in b.to_pylist()]
 
     return rows

@@ -14,7 +14,7 @@ from bnclassify.data.files.bulk import parse_block
 from bnclassify.data.files.layout import TableLayout
 from bnclassify.data.files.records import CsvDialect
 from bnclassify.data.files.table import open_table
-from bnclassify.errors import DataError, DataWarning
+from bnclassify.errors import DataError, DataWarning, DefinitionError
 
 CLEAN = "town,size,class\nZürich,1.5,a\nBern,20,b\nChur,3.25,a\n"
 ROWS = [["town", "size", "class"], ["Zürich", "1.5", "a"], ["Bern", "20", "b"], ["Chur", "3.25", "a"]]
@@ -194,7 +194,7 @@ def test_options_override_detection(read):
     "option", [{"separator": "::"}, {"decimal": ";"}, {"encoding": "x"}, {"encoding": "zip"}]
 )
 def test_a_wrong_option_is_named(read, option):
-    with pytest.raises(DataError, match=f"--{next(iter(option))}"):
+    with pytest.raises(DefinitionError, match=next(iter(option))):
         read(CLEAN, **option)
 
 
