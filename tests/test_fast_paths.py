@@ -103,7 +103,7 @@ def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(
     ("pattern", "kind", "is_spared"),
     [
         ("the parcel {} came late", "text", True),
-        ("{} 000 000", "categorical", False),
+        ("item_{}", "categorical", False),
         ("{}.5", "binned", False),
     ],
 )
