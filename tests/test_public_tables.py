@@ -106,3 +106,11 @@ def test_auto_answers_no_finding_and_one_with_the_rates_in_the_data(shared_data,
             answer = model.query({column: value}, engine="compiled").to_series()
             errors = answer.sub(labels.value_counts(normalize=True), fill_value=0)
             assert errors.abs().max() < 0.05 + len(labels) ** -0.5
+
+
+def test_part_of_a_row_says_more_than_none_of_it_where_a_rule_gives_the_label(shared_data):
+    frame = pd.read_csv(shared_data / "tables" / "tic-tac-toe.csv.gz")
+    model, labels = bn.fit(frame, "class", structure="auto"), frame.pop("class")
+    answers = model.predict_proba(frame.mask(np.random.default_rng(0).random(frame.shape) < 0.3))
+    shares = labels.value_counts(normalize=True)
+    assert log_loss(labels, answers) < -(shares * np.log(shares)).sum()

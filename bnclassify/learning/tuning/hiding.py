@@ -6,6 +6,7 @@ near the rates in the data.
 """
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,11 +19,19 @@ from bnclassify.learning.tuning.tree import FamilyTree, Gradient, Logs, last_sum
 from bnclassify.network.network import Network
 from bnclassify.progress import track
 
-# The weights of the losses, where that of rows with hidden cells is 1.
-_WHOLE_ROWS, _ONE_FINDING, _NO_FINDING = 8.0, 5.0, 5.0
-_WHOLE_ROWS_IF_NAIVE = 60.0  # with no edges, what one finding gains is counted twice in a whole row
-# The log loss that whole rows may give up. Past it, the tables go back towards their start.
-_MOST_SACRIFICE, _MOST_SACRIFICE_IF_NAIVE = 0.12, 0.001
+
+class _Hold(NamedTuple):
+    """How firmly the answers for whole rows are held."""
+
+    weight: float  # of their loss, where that of rows with hidden cells is 1
+    most_sacrifice: float  # of their log loss; past it, the tables go back towards their start
+
+
+_USUAL = _Hold(8.0, 0.12)
+_IF_NAIVE = _Hold(60.0, 0.001)  # with no edges, what one finding gains is counted twice in a whole row
+_IF_TOO_SURE = _Hold(1.0, 0.5)  # held more firmly, part of a row can get a worse answer than none of it
+
+_ONE_FINDING, _NO_FINDING = 5.0, 5.0  # the weights of the other losses
 _SWAPPED = 0.1  # the share of cells taken from other rows, so that answers are held near the rows too
 
 _WORK, _TABLE_COST = 5_000_000, 5000  # in all steps together, and for each table beside its cells
@@ -41,12 +50,12 @@ def tune_on_hidden_cells(
     """From normalised log `tables` that are right for whole rows. `fixed`: the scores from the other nodes."""
     start = tree.arrange(tables)
     rates = Rates(network, tree, examples)
-    losses = _Losses(tree, examples, fixed, start, rates)
-    # Where the features determine the label, the tables are far too sure of part of a row. Steps from there get
-    # stuck, so they set out from nearer the counted tables.
     tempered = tempered_losses(tree, start, examples, len(examples.labels))
     sureness = min(tempered, key=tempered.__getitem__)
-    logs = _between(rates.counted, start, sureness if losses.has_edges and sureness < _TOO_SURE else 1.0)
+    hold = _hold_for(tree, sureness)
+    losses = _Losses(tree, examples, fixed, start, rates, hold)
+    # Steps from tables that are too sure get stuck, so they set out from nearer the counted ones.
+    logs = _between(rates.counted, start, sureness if hold is _IF_TOO_SURE else 1.0)
     kernels = kernels_of(network, tree.features, examples)
     roots = {name: _roots(kernel) for name, kernel in kernels.items()}
     labels = len(fixed)
@@ -67,6 +76,13 @@ def tune_on_hidden_cells(
     logs[tree.label] = rates.counted[tree.label]
     moved = (_between(start, logs, share) for share in _TEMPERINGS)
     return tree.restore(next(filter(losses.holds_whole_rows, moved), start))
+
+
+def _hold_for(tree: FamilyTree, sureness: float) -> _Hold:
+    """Where the features determine the label, tables that suit whole rows are far too sure of part of one."""
+    if all(len(family) <= 2 for family in tree.families.values()):
+        return _IF_NAIVE
+    return _IF_TOO_SURE if sureness < _TOO_SURE else _USUAL
 
 
 def tempered_losses(tree: FamilyTree, logs: Logs, examples: Examples, first: int) -> dict[float, float]:
@@ -93,11 +109,10 @@ def _between(one: Logs, other: Logs, share: float) -> dict[str, Singles]:
 
 class _Losses:
     def __init__(
-        self, tree: FamilyTree, examples: Examples, fixed: Floats, start: Logs, rates: Rates
+        self, tree: FamilyTree, examples: Examples, fixed: Floats, start: Logs, rates: Rates, hold: _Hold
     ) -> None:
         self._tree, self._rates, self._random = tree, rates, np.random.default_rng(0)
-        self.has_edges = any(len(family) > 2 for family in tree.families.values())
-        self._hold = _WHOLE_ROWS if self.has_edges else _WHOLE_ROWS_IF_NAIVE
+        self._hold = hold
         self._codes = {name: examples.codes[name][0] for name in tree.features}
         self._truth = (np.arange(len(fixed))[:, None] == examples.labels).astype(np.float32)
         self._running_weights = np.cumsum(examples.weights)
@@ -121,13 +136,13 @@ class _Losses:
     def holds_whole_rows(self, logs: Logs) -> bool:
         answers = softmax(self._tree.scores(logs, self._held, _HELD_ROWS)[0] + self._fixed)
         divergence = (self._answers * np.log(self._answers / answers)).sum(axis=0).mean()
-        return bool(divergence <= (_MOST_SACRIFICE if self.has_edges else _MOST_SACRIFICE_IF_NAIVE))
+        return bool(divergence <= self._hold.most_sacrifice)
 
     def _of_whole_rows(self, logs: Logs) -> Gradient:
         rows = self._random.integers(_HELD_ROWS, size=2 * _ROWS_IN_A_STEP)
         scores, gradient = self._tree.scores(logs, _rows_of(self._held, rows), len(rows))
         errors = softmax(scores + self._fixed[:, rows]) - self._answers[:, rows]
-        return gradient(errors * (self._hold / len(rows)))
+        return gradient(errors * (self._hold.weight / len(rows)))
 
     def _of_hidden_cells(self, logs: Logs, shown: list[str]) -> Gradient:
         rows = self._draw(min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP))
