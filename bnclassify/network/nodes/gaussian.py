@@ -12,7 +12,7 @@ from bnclassify.errors import DataError, warn
 from bnclassify.factors.arrays import Flags, Floats, Integers, rearrange
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Dials, Fields, Leaf, Sample
-from bnclassify.network.nodes.moments import FEWEST_ROWS, MOST_SETTINGS, log_densities, moments
+from bnclassify.network.nodes.moments import FEWEST_ROWS, MOST_SETTINGS, all_within, log_densities, moments
 from bnclassify.network.tables.counted import add_counts
 from bnclassify.network.tables.reading import TableReader, keys_at
 from bnclassify.network.tables.writing import Cell, Parents, nested, number, numbers
@@ -159,11 +159,7 @@ class Gaussian(Leaf):
 
     def outliers(self, readings: Floats) -> tuple[Integers, Floats]:
         centre, reach = self._widest_curve
-        if (
-            len(readings) >= FEWEST_ROWS
-            and centre - reach <= readings.min()
-            and readings.max() <= centre + reach
-        ):
+        if len(readings) >= FEWEST_ROWS and all_within(readings, centre - reach, centre + reach):
             return super().outliers(readings)
         rows = (np.abs(readings - centre) > reach).nonzero()[0]
         if not len(rows):

@@ -51,6 +51,12 @@ def log_densities(columns: Sequence[Floats], mean: Floats, variance: Floats) -> 
     return logs, sizes < _LARGEST_SQUARES - (offset**2 * precision).max(axis=1).sum()
 
 
+def all_within(values: Floats, low: float, high: float) -> bool:
+    """False also if there is a gap. Each block is still in the cache for the second look at it."""
+    blocks = (values[start : start + _BLOCK_CELLS] for start in range(0, len(values), _BLOCK_CELLS))
+    return all(low <= block.min() and block.max() <= high for block in blocks)
+
+
 def _centred(columns: Sequence[Floats], centres: Floats) -> Iterator[tuple[slice, Floats, Floats | None]]:
     """Each block as values[column, row], with 0 for a gap, and if it has gaps then 1 where it has none."""
     rows, step = len(columns[0]), max(_BLOCK_CELLS // len(columns), FEWEST_ROWS)

@@ -184,16 +184,25 @@ class TableReader:
         if len(cell) == len(self.parents):
             yield cell, table
             return
+        for position, inner in self._level(table, cell, complete, takes_bare_numbers).items():
+            yield from self.rows(
+                inner, (*cell, position), complete=complete, takes_bare_numbers=takes_bare_numbers
+            )
+
+    def _level(self, table: Entry, cell: Cell, complete: bool, takes_bare_numbers: bool) -> dict[int, Entry]:
+        """What stands under each state of the next parent."""
         parent, states = self.parents[len(cell)], self.parent_states[len(cell)]
-        what = f"the table of {self.title(cell)}"
         pairs = table.value if isinstance(table.value, Pairs) else None
+        is_flat = pairs is None or (bool(pairs) and all(isinstance(row.value, str) for _, row in pairs))
+        if pairs and not is_flat and tuple(key.value for key, _ in pairs) == states.names:
+            # A program writes every state in order, which leaves nothing to match or to check.
+            return {at: Entry(row.value, key.line) for at, (key, row) in enumerate(pairs)}
+        what = f"the table of {self.title(cell)}"
         if report_list_as_key(self.reader, table, what):
-            return
+            return {}
         may_be_flat = takes_bare_numbers and len(cell) == len(self.parents) - 1
         may_be_flat &= any(states.find(name) is not None for name in next(keys_at(table, 0), ()))
-        if pairs is None or (
-            pairs and not may_be_flat and all(isinstance(row.value, str) for _, row in pairs)
-        ):
+        if is_flat and not may_be_flat:
             self.reader.report(
                 table.line,
                 f"{what} needs a row under each state of its parent {parent} ({listing(states.names)}). "
@@ -201,15 +210,12 @@ class TableReader:
                 + f" If these are one number for each state of {parent}, write `parents: [{parent}]`."
                 * (pairs is not None and not self.are_parents_written and len(pairs) == len(states.names)),
             )
-            return
+            return {}
         found = self.by_state(table, what, parent, states)
         for position, name in enumerate(states.names if complete else ()):
             if position not in found:
                 self.reader.report(table.line, f"{what} has no row for {parent}={name}. Add that row.")
-        for position, inner in found.items():
-            yield from self.rows(
-                inner, (*cell, position), complete=complete, takes_bare_numbers=takes_bare_numbers
-            )
+        return found
 
     def _cells(self, row: Entry, title: str, states: Names) -> Iterator[tuple[int, Entry]]:
         if row.is_list:
