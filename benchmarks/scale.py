@@ -21,7 +21,7 @@ _MEASURED = """
 import atexit, re, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))
 from bnclassify.cli import main
-main(sys.argv[1:])
+main()
 """
 
 

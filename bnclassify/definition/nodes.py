@@ -153,7 +153,9 @@ def _declare_parents(
     table = _table_entry(specs[child], keys[child])
     for depth, parent in enumerate(parents):
         spec = specs.get(parent)
-        if spec is not None and spec.type in (None, "categorical"):
+        if spec is None or (spec.states and spec.type == "categorical" and spec.fields.get("declared")):
+            continue
+        if spec.type in (None, "categorical"):
             written = next(keys_at(table, depth), ()) if is_nested and not spec.has_table else ()
             if written and not spec.states:
                 spec = _with_states(spec, keys[parent], sort_states(written))

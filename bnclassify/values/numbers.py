@@ -90,7 +90,7 @@ def read_number(text: str) -> Fraction | None:
 
 def is_plain_distribution(texts: Sequence[object]) -> bool:
     """Whether these are plain decimals that surely sum to 1. Most rows are, and need no arithmetic in fractions."""
-    if not all(type(text) is str and _PLAIN_SHARE.fullmatch(text) for text in texts):
+    if set(map(type, texts)) != {str} or not all(map(_PLAIN_SHARE.fullmatch, texts)):  # type: ignore[arg-type]
         return False
     return abs(sum(map(float, texts)) - 1) < 5e-7  # type: ignore[arg-type]
 

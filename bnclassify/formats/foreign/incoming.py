@@ -158,7 +158,7 @@ class Incoming:
         keys = {
             "parents": Entry([self._name(parent) for parent in parents], line),
             "states": Entry(self._states(name), line),
-            **{key: Entry(note.get(key), line) for key in _NOTED_KEYS},
+            **{key: Entry(note[key], line) for key in _NOTED_KEYS if key in note},
         }
         if name in self._short_forms:
             keys |= {key: entry_of(value) for key, value in self._short_forms[name].items()}
