@@ -7,11 +7,11 @@ third of them are for testing. Every learner gets the same rows and the same hid
 Its time is the processor time of its fit.
 
 Our models are fitted on every run. The peers' scores come from accuracy-peers.json, and one that is not there
-is shown as missing. `--fill` fits those peers, and saves each score as it comes: a run may be stopped and
-started again, and several may work side by side, such as `--fill --shard 1/2` and `--fill --shard 2/2`.
+is shown as missing, and keeps its table out of the means. `--fill` fits those peers, and saves each score as it
+comes: a run may be stopped and started again, and several may work side by side, as `--shard 1/2` and `--shard 2/2`.
 
-Exits with 1 if, on the whole of `practice`, a peer has a lower mean log loss than `auto`, or `auto` misses
-a calibration bound.
+Exits with 1 if, on the whole of `practice`, a peer has a lower mean log loss than `auto` or lacks a score, or
+`auto` misses a calibration bound.
 """
 
 import argparse
@@ -286,21 +286,26 @@ def print_table(title, frame, digits):
 
 
 def report(name, scores, learners):
-    """Print one set's tables, and return whether `auto` met its targets. One missing table leaves a mean missing."""
+    """Print one set's tables, and return whether `auto` met its targets."""
     grids = {key: scores[key].unstack(0)[learners] for key in (*HIDDEN, "accuracy", "seconds")}
-    means = pd.DataFrame({key: grids[key].mean(skipna=False) for key in HIDDEN})
+    is_whole = grids["none"].notna().all(axis=1)
+    means = pd.DataFrame({key: grids[key][is_whole].mean() for key in HIDDEN})
     summary = means.assign(
         **{
-            "accuracy %, none hidden": grids["accuracy"].mean(skipna=False),
-            "fit time, s": grids["seconds"].sum(skipna=False),
+            "accuracy %, none hidden": grids["accuracy"][is_whole].mean(),
+            "fit time, s": grids["seconds"][is_whole].sum(),
         }
     )
     print(f"## {name}\n")
     print_table(
-        f"Mean log loss over {len(grids['none'])} tables by test cells hidden, and the time of all fits together:",
+        f"Mean log loss over {is_whole.sum()} tables by test cells hidden, and the time of all fits together:",
         summary.rename(index=lambda learner: LEARNERS[learner][0]),
         [3, 3, 3, 1, 0],
     )
+    if not is_whole.all():
+        print(
+            f"These are left out, since a peer's score is missing: {', '.join(is_whole.index[~is_whole])}.\n"
+        )
     met = True
     if "auto" in learners:
         checks = scores.loc["auto"][["no evidence", "one finding", "findings", "missed"]]
@@ -312,7 +317,9 @@ def report(name, scores, learners):
         )
         print_table("The worst errors of `auto`, and the findings checked and missed:", checks, [3, 3, 0, 0])
         is_behind = (means[means.index.isin(PEERS)] < means.loc["auto"]).any(axis=None)
-        met = not (is_behind or checks.missed.any() or checks["no evidence"].max() > PRIOR_BOUND)
+        met = is_whole.all() and not (
+            is_behind or checks.missed.any() or checks["no evidence"].max() > PRIOR_BOUND
+        )
     for key in HIDDEN:
         print_table(f"Log loss with {key} of the cells hidden:", grids[key], 3)
     print_table("Accuracy with no cell hidden, %:", grids["accuracy"], 1)

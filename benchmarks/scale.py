@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from workload import FEATURES, LABEL, ROWS, best, best_in_turns, categoricals, codes, duration, faster, within
+from workload import FEATURES, LABEL, ROWS, best, best_in_turns, categoricals, codes, faster, within
 
 import bnclassify as bn
 
@@ -54,19 +54,11 @@ def memory():
                 ("predict", model, table, "-o", Path(folder, f"predicted.{suffix}")),
             ]
             for command in commands:
-                start = time.perf_counter()
                 done = subprocess.run(
                     [sys.executable, "-c", _MEASURED, *command], check=True, capture_output=True
                 )
-                seconds, peak = time.perf_counter() - start, int(done.stderr.split()[-1]) * 1024
                 work = f"`{command[0]}` command, {MILLIONS} million rows of {suffix}"
-                yield (
-                    work,
-                    "",
-                    duration(seconds),
-                    "",
-                    f"peak {peak / 1e6:.0f} MB",
-                )
+                yield work, "", "", "", f"peak {int(done.stderr.split()[-1]) * 1024 / 1e6:.0f} MB"
 
 
 def spark():
