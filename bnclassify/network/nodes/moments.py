@@ -10,7 +10,7 @@ import numpy as np
 from bnclassify.factors.arrays import Flags, Floats, Integers
 
 FEWEST_ROWS, MOST_SETTINGS = 1024, 64  # outside these, one column at a time is as quick
-_BLOCK_CELLS = 2**16
+_BLOCK_CELLS = 2**17
 _MOST_CANCELLED = 100  # times the sum of squares that is left
 _LARGEST_SQUARES = 1e4  # of a row, in variances: its log density is then right to 1e-12
 
