@@ -61,9 +61,13 @@ def _kept(states: Sequence[str], used: Iterable[bool]) -> Sequence[str]:
 
 
 def warn_of_variants(network: Network, before: Network | None = None) -> None:
-    """Of states that differ only by case, or of a new state that is an old number in another spelling."""
+    """Of states that differ only by case or a full stop, and of a new state that is an old number respelled."""
     if notes := _variants(network, before, folded):
         warn(f"values that differ only by case stay separate states. {notes}. Declare `states` to fold them.")
+    if notes := _variants(network, before, lambda state: state.removesuffix(".")):
+        warn(
+            f"values that differ only by a full stop stay separate states. {notes}. If they are one, spell them alike."
+        )
     if before and (notes := _variants(network, before, _as_number)):
         warn(f"two spellings of one value are now separate states. {notes}. Spell the new rows like the old.")
 

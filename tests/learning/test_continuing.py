@@ -136,6 +136,15 @@ def test_a_second_spelling_of_a_state_is_named(old, new, pair):
         bn.update(model, {"y": ["p"], "x": [new]})
 
 
+def test_a_state_with_and_without_a_full_stop_is_named():
+    first, second = {"y": ["p", "q"], "x": ["u", "v"]}, {"y": ["q."], "x": ["u"]}
+    with pytest.warns(bn.DataWarning, match=r"full stop.*y: q / q\."):
+        model = bn.update(bn.fit(first, "y"), second)
+    assert model.states("y") == ("p", "q", "q.")
+    with pytest.warns(bn.DataWarning, match=r"full stop.*x: u / u\."):
+        bn.fit({"y": ["p", "q", "q"], "x": ["u", "u.", "v"]}, "y")
+
+
 def test_bins_that_were_cut_for_one_label_are_warned_of():
     with pytest.warns(bn.DataWarning, match="every row has the same y, so the choice of bins had"):
         bn.fit({"y": ["p", "p"], "x": [0.5, 1.5]}, "y")
