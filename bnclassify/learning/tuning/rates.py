@@ -10,7 +10,7 @@ from bnclassify.network.network import Network
 
 # The bound on the answer to a finding that n rows have is _TOLERANCE + 1/√n. It widens fast below _FEW_ROWS.
 _TOLERANCE, _FEW_ROWS = 0.05, 100
-_AIM, _ALARM = 0.7, 0.85  # shares of that bound
+_AIM, _ALARM = 0.6, 0.8  # shares of that bound
 _URGING, _MOST_URGENCY = 1.5, 300.0
 
 
