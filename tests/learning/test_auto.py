@@ -91,6 +91,16 @@ def test_labels_that_are_about_equally_common_keep_their_shares():
     assert bn.fit(frame, "y", structure="auto").query(engine="compiled")["p"] == pytest.approx(0.56, abs=0.01)
 
 
+def test_tuned_tables_with_no_edges_still_answer_partial_questions():
+    votes = pd.DataFrame(np.random.default_rng(2).integers(2, size=(120, 9)), columns=list("abcdefghi"))
+    labels = np.where(votes.sum(axis=1) > 5, "passed", "failed")
+    model = bn.fit(votes.assign(y=labels), "y", structure="auto")
+    assert network_of(model).selection.chosen == "tuned tables, no links between features"
+    assert abs(model.query()["passed"] - (labels == "passed").mean()) < 0.02
+    # Four votes for it need two of the other five: 26 cases in 32, which is far from sure.
+    assert abs(model.query(dict.fromkeys("abcd", 1))["passed"] - 26 / 32) < 0.17
+
+
 def test_auto_keeps_plain_naive_bayes_where_that_is_the_truth():
     model = bn.fit(from_tree(dict.fromkeys("abcd"), 3000), "y", structure="auto")
     assert network_of(model).selection.chosen == "counted tables, no links between features"

@@ -52,7 +52,7 @@ def tune_on_hidden_cells(
     rates = Rates(network, tree, examples)
     tempered = tempered_losses(tree, start, examples, len(examples.labels))
     sureness = min(tempered, key=tempered.__getitem__)
-    hold = _hold_for(tree, sureness)
+    hold = _hold_for(network, tree, sureness)
     losses = _Losses(tree, examples, fixed, start, rates, hold)
     # Steps from tables that are too sure get stuck, so they set out from nearer the counted ones.
     logs = _between(rates.counted, start, sureness if hold is _IF_TOO_SURE else 1.0)
@@ -78,9 +78,10 @@ def tune_on_hidden_cells(
     return tree.restore(next(filter(losses.holds_whole_rows, moved), start))
 
 
-def _hold_for(tree: FamilyTree, sureness: float) -> _Hold:
+def _hold_for(network: Network, tree: FamilyTree, sureness: float) -> _Hold:
     """Where the features determine the label, tables that suit whole rows are far too sure of part of one."""
-    if all(len(family) <= 2 for family in tree.families.values()):
+    # A network that `auto` selected has to answer partial questions, even with no edges.
+    if network.selection is None and all(len(family) <= 2 for family in tree.families.values()):
         return _IF_NAIVE
     return _IF_TOO_SURE if sureness < _TOO_SURE else _USUAL
 
