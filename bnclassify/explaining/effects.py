@@ -187,7 +187,7 @@ def _lines(effect: Effect) -> list[tuple[object, ...]]:
         shown = np.linspace(0, count - 1, _CURVE_LINES).round().astype(np.intp)
     else:
         shown = np.sort(np.argsort(-effect.share, kind="stable")[:_MOST_STATES])
-    step = 0.0 if node.has_states else float(np.ptp(effect.states)) / _CURVE_LINES
+    step = 0.0 if node.has_states else float(np.ptp(np.array(effect.states, dtype=float))) / _CURVE_LINES
     lines: list[tuple[object, ...]] = [
         (
             "" if place else node.name,
