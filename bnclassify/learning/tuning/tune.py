@@ -109,10 +109,24 @@ class Trial:
             }
         )
         if tree := self.tree:
-            tables = tune_on_hidden_cells(self.network, tree, self.examples, self.fixed, tables)
+            tables = tune_on_hidden_cells(
+                self.network,
+                tree,
+                self.examples,
+                self.fixed,
+                tables,
+                is_nearly_determined=self._is_nearly_determined,
+            )
         return self.network.with_nodes(
             _tuned_node(node, tables[name], self._trust(name)) for name, node in nodes.items()
         )
+
+    @property
+    def _is_nearly_determined(self) -> bool:
+        """Whether whole rows that were held out leave less than half of the doubt about the label."""
+        labels, weights = self.judged.labels, self.judged.weights
+        doubts = -np.log(np.bincount(labels, weights)[labels] / weights.sum())
+        return bool(self.tuned_losses() @ weights < doubts @ weights / 2)
 
     @cached_property
     def _terms(self) -> dict[tuple[str, int], Coefficient]:
