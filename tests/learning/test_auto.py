@@ -113,6 +113,22 @@ def test_auto_is_not_confident_about_noise():
     assert -np.log(shares).to_numpy().mean() < np.log(2) + 0.03
 
 
+def test_counts_that_do_well_on_a_few_held_out_rows_by_luck_are_not_chosen():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(1150, 30))).add_prefix("x").assign(y=random.random(1150) < 0.1)
+    model = bn.fit(frame[:150], "y", structure="auto")
+    assert bn.evaluate(model, frame[150:]).log_loss < 0.42  # a guess of one in ten has 0.33
+
+
+def test_a_small_table_of_weak_related_features_does_about_as_well_as_a_guess():
+    random = np.random.default_rng(6)
+    cause = random.normal(size=1150)
+    frame = pd.DataFrame(cause[:, None] + random.normal(size=(1150, 24))).add_prefix("x")
+    frame["y"] = cause / 2 + random.logistic(size=1150) > 2
+    model = bn.fit(frame[:150], "y", structure="auto")
+    assert bn.evaluate(model, frame[150:]).log_loss < 0.46  # a guess of one in eight has 0.38
+
+
 def test_the_simpler_candidate_wins_a_tie_but_not_a_clear_loss():
     noise, weights = np.tile([0.5, -0.5], 50), np.ones(100)  # a standard error of 0.05
     tie = select({"simple": 1.008 + noise, "complex": np.ones(100)}, weights)

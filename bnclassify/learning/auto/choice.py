@@ -26,6 +26,8 @@ from bnclassify.progress import track
 # A candidate ties with the best if it is within so many standard errors and such a share of it, or this near.
 _TIE_ERRORS, _TIE_SHARE, _TIE_LOSS = 0.5, 0.01, 0.001
 _HIDDEN_SHARE = 0.25  # of a candidate's score; whole rows give the rest
+# On fewer held-out rows, overconfident counts often win by luck, and then do worse than a guess.
+_ROWS_TO_TRUST_COUNTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,8 @@ def _compare(candidates: Candidates, discriminative: bool | None) -> tuple[dict[
     results: dict[str, _Result] = {}
     for recipe, candidate in track(candidates.build(recipes), "Comparing models", len(recipes)):
         name, trial, (counted, tuned) = candidate.description, candidate.trial, candidate.hidden_losses
-        if not (discriminative and trial.can_tune):
+        is_too_few = discriminative is None and trial.judged.weights.sum() < _ROWS_TO_TRUST_COUNTS
+        if not ((discriminative or is_too_few) and trial.can_tune):
             losses = _blended(trial.counted_losses(), counted)
             results[f"counted tables, {name}"] = _Result(trial.network, losses)
         if recipe.tune and trial.can_tune:
