@@ -131,24 +131,29 @@ class TrainingRows:
     def sample(self) -> Batch:
         """The rows whose positions hash lowest, in order: the same ones in memory and from a stream."""
         size = sample_size(len(self.columns))
-        kept: list[Batch] = []
-        threshold = np.uint64(2**64 - 1)
+        held: list[Batch] = []
+        lowest, bound = np.empty(0, np.uint64), np.uint64(2**64 - 1)
         for batch in self.batches("Sampling"):
-            kept.append(
-                batch.take(np.flatnonzero(_hashes(batch) <= threshold)) if threshold < 2**64 - 1 else batch
-            )
-            if sum(map(len, kept)) > 1.5 * size:
-                kept = [_lowest(join_batches(kept), size)]
-                threshold = _hashes(kept[0]).max()
-        return _lowest(join_batches(kept), size)
+            hashes = _hashes(batch)
+            lowest = np.concatenate([lowest, hashes[hashes <= bound]])
+            if len(lowest) > size:
+                lowest = np.partition(lowest, size - 1)[:size]
+                bound = lowest[-1]
+            # Batches that stay in memory anyway wait for the final bound, so that their rows are copied once.
+            held.append(_up_to(bound, [batch]) if self._kept.is_too_large else batch)
+            if self._kept.is_too_large and sum(map(len, held)) > 1.5 * size:
+                held = [_up_to(bound, held)]
+        return _up_to(bound, held)
 
 
 def sample_size(columns: int) -> int:
     return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(columns, 1), _FEWEST_SAMPLE_ROWS))
 
 
-def _lowest(batch: Batch, size: int) -> Batch:
-    return batch if len(batch) <= size else batch.take(np.sort(np.argpartition(_hashes(batch), size)[:size]))
+def _up_to(bound: np.uint64, batches: list[Batch]) -> Batch:
+    """The rows whose hash is at most `bound`, as one batch."""
+    marked = ((batch, _hashes(batch) <= bound) for batch in batches)
+    return join_batches([batch if low.all() else batch.take(np.flatnonzero(low)) for batch, low in marked])
 
 
 def _hashes(batch: Batch) -> NDArray[np.uint64]:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import bnclassify as bn
 from bnclassify.data.files.table import FileTable
-from bnclassify.data.table import Batch
+from bnclassify.data.table import Batch, open_source
+from bnclassify.definition.reading import ReadOptions
 from bnclassify.learning import rows
 from tests.examples import mixed_table
 
@@ -44,6 +45,24 @@ def test_a_file_of_several_batches_is_parsed_once(work, tmp_path, monkeypatch):
     monkeypatch.setattr(FileTable, "batches", lambda *arguments: passes.append(1) or batches(*arguments))
     work(path, "y")
     assert len(passes) == 1
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 20_000, 10**9])  # never kept, let go midway, and kept
+def test_a_file_has_the_sample_of_its_frame(kept_bytes, tmp_path, monkeypatch):
+    monkeypatch.setattr("bnclassify.data.files.batching.BATCH_CELLS", 600)
+    monkeypatch.setattr(rows, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr(rows, "SAMPLE_ROWS", 100)
+    table = pd.DataFrame({"x": range(6000), "y": ["p", "q", None] * 2000})
+    table.to_parquet(path := tmp_path / "rows.parquet")
+    of_file, of_frame = (
+        rows.TrainingRows(open_source(one, ReadOptions()), {"x": "x", "y": "y"}, "y").sample
+        for one in (path, table)
+    )
+    drawn = of_file["x"].numbers.values
+    assert drawn.tolist() == of_frame["x"].numbers.values.tolist() == sorted(set(drawn))
+    assert len(drawn) == 100
+    assert set(drawn % 3) == {0, 1}
+    assert drawn.mean() == pytest.approx(3000, abs=500)  # three standard errors
 
 
 def test_a_frame_may_have_a_column_called_nbytes():
