@@ -82,6 +82,30 @@ def test_a_frame_of_one_row_is_read_as_it_is_among_others(structure, nodes):
         pd.testing.assert_frame_equal(alone, model.predict_proba(table[:40]), atol=1e-12)
 
 
+@pytest.mark.parametrize("words", ["string[pyarrow]", "string[python]", "category", None])
+@pytest.mark.parametrize(
+    "other",
+    [
+        *(pd.array([1, 0, 1], dtype=kind) for kind in ("int8", "uint64", "bool", "Sparse[int]", "category")),
+        *(pd.array([1, None, 3], dtype=kind) for kind in ("Int64", "Float32", "int32[pyarrow]")),
+        np.array([2**53 + 1, 2**53, 2**53]),
+        np.array([1, 2, 3], "timedelta64[ns]"),
+        np.array(["1500-01-01", "NaT", "2020-01-01"], "datetime64[s]"),
+    ],
+    ids=lambda cells: str(cells.dtype),
+)
+def test_a_lone_row_keeps_the_type_of_each_cell(words, other):
+    table = pd.DataFrame({"other": other, "size": [0.5, 1.5, 2.5]})
+    if words:
+        table["word"] = pd.array(["a", None, "b"], dtype=words)
+    with holding_warnings():
+        model = bn.fit(
+            table.assign(y=list("pqq")), "y", nodes={"other": "categorical", "size": {"edges": [1]}}
+        )
+        alone = pd.concat(model.predict_proba(table[at : at + 1]) for at in range(3))
+        pd.testing.assert_frame_equal(alone, model.predict_proba(table), atol=1e-12)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("kept_bytes", [0, 10**9])
 def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(

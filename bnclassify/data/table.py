@@ -90,7 +90,17 @@ class Batch:
     def lone_row(self) -> dict[str, Any]:
         """The cells of a frame with one row, as Python's own values, which is quicker than a Series for each."""
         is_plain = len(self) == 1 and self.chosen is None and isinstance(self.rows, pd.DataFrame)
-        return dict(zip(self.names, self.rows.to_numpy(object)[0], strict=True)) if is_plain else {}
+        return dict(zip(self.names, _first_row(self.rows), strict=True)) if is_plain else {}
+
+
+def _first_row(frame: pd.DataFrame) -> list[Any]:
+    if not any(isinstance(kind, pd.StringDtype) for kind in frame.dtypes.tolist()):
+        return list(frame.to_numpy(object)[0])
+    # Three times as quick on strings. Without one among the cells, it would make whole numbers into floats.
+    cells = frame.iloc[0].tolist()
+    return [
+        cell.item() if isinstance(cell, np.number) and cell.dtype.kind in "iuf" else cell for cell in cells
+    ]
 
 
 @dataclass(frozen=True, eq=False)
