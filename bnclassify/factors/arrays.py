@@ -47,6 +47,12 @@ def normalise(weights: Floats) -> Floats:
     return np.divide(weights, totals, out=uniform, where=totals > 0)
 
 
+def total_entropy(counts: Floats | Integers) -> Floats:
+    """Rows × the entropy of each row of counts, in nats."""
+    seen = np.maximum(counts, 1e-300)
+    return -(seen * (np.log(seen) - np.log(seen.sum(axis=-1, keepdims=True)))).sum(axis=-1)
+
+
 def rearrange(table: NDArray[Any], sources: Sequence[Integers]) -> NDArray[Any]:
     """Take the positions `sources[axis]` along each leading axis. Position -1 gives zeros."""
     for axis, source in enumerate(sources):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, total_entropy
 
 _MOST_PLACES = 2048  # where a cut may fall
 _BALANCE = 30.0  # halving all the rows is worth as much as this many rows' labels made certain
@@ -47,7 +47,7 @@ def _best_cut(below: Floats, start: int, stop: int) -> tuple[float, int, int, in
     """Minus the cut's worth, then the interval's start, the cut and the interval's end."""
     within = below[start : stop + 1] - below[start]
     rows = within.sum(axis=1)
-    worth = _BALANCE * _entropy(np.stack([rows[1:-1], rows[-1] - rows[1:-1]], axis=1)) / below[-1].sum()
+    worth = _BALANCE * total_entropy(np.stack([rows[1:-1], rows[-1] - rows[1:-1]], axis=1)) / below[-1].sum()
     gain = _beyond_chance(within)
     best = int(np.argmax(gain))
     if gain[best] > 0:
@@ -59,14 +59,8 @@ def _best_cut(below: Floats, start: int, stop: int) -> tuple[float, int, int, in
 def _beyond_chance(below: Floats) -> Floats:
     """What each cut of these rows tells about the label, less what the best cut of noise would."""
     whole, left = below[-1], below[1:-1]
-    return _entropy(whole) - _entropy(left) - _entropy(whole - left) - _chance(whole)
+    return total_entropy(whole) - total_entropy(left) - total_entropy(whole - left) - _chance(whole)
 
 
 def _chance(counts: Floats) -> float:
     return float(np.log1p(counts.sum()) + 1.1 * np.count_nonzero(counts))
-
-
-def _entropy(counts: Floats) -> Floats:
-    """Rows × the entropy of each row of counts, in nats."""
-    seen = np.maximum(counts, 1e-300)
-    return -(seen * (np.log(seen) - np.log(seen.sum(axis=-1, keepdims=True)))).sum(axis=-1)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnclassify.factors.arrays import Flags, Floats, Integers
+from bnclassify.factors.arrays import Flags, Floats, Integers, total_entropy
 from bnclassify.learning.structures.information import Columns, by_chance, dependence, doubt_among
 from bnclassify.learning.tuning.kernels import Kernel, kernels_of
 from bnclassify.learning.tuning.regression import Singles, softmax
@@ -84,7 +84,7 @@ def _near_copies(columns: Columns) -> Flags:
     for feature, codes in enumerate(columns.codes):
         counts = np.bincount(codes.astype(np.intp) + 1, columns.weights)[1:]
         counts = counts[counts > 0]
-        entropy = -(counts * np.log(counts / counts.sum())).sum()
+        entropy = total_entropy(counts)
         if entropy > 2 * doubt_among(len(columns.sizes)) and counts.sum() >= _ROWS_FOR_A_STATE * len(counts):
             entropies[feature], present[feature] = entropy / counts.sum(), counts.sum()
     return shared >= _NEAR_COPY * np.maximum.outer(entropies, entropies) * np.minimum.outer(present, present)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from bnclassify.errors import warn
-from bnclassify.factors.arrays import Flags, Floats
+from bnclassify.factors.arrays import Flags, Floats, total_entropy
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.tuning.examples import Examples, examples_of
 from bnclassify.learning.tuning.folding import Folding
@@ -125,8 +125,7 @@ class Trial:
     def _is_nearly_determined(self) -> bool:
         """Whether whole rows that were held out leave less than half of the doubt about the label."""
         labels, weights = self.judged.labels, self.judged.weights
-        doubts = -np.log(np.bincount(labels, weights)[labels] / weights.sum())
-        return bool(self.tuned_losses() @ weights < doubts @ weights / 2)
+        return bool(self.tuned_losses() @ weights < total_entropy(np.bincount(labels, weights)) / 2)
 
     @cached_property
     def _terms(self) -> dict[tuple[str, int], Coefficient]:
