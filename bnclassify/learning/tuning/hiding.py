@@ -56,9 +56,11 @@ def tune_on_hidden_cells(
     """From normalised log `tables` that are right for whole rows. `fixed`: the scores from the other nodes."""
     start = tree.arrange(tables)
     rates = Rates(network, tree, examples)
-    tempered = tempered_losses(tree, start, examples, len(examples.labels))
+    sureness = 1.0
     # Tables of noise gain from tempering too, but the counted ones would be a far worse start for them.
-    sureness = min(tempered, key=tempered.__getitem__) if is_nearly_determined else 1.0
+    if is_nearly_determined:
+        tempered = tempered_losses(tree, start, examples, len(examples.labels))
+        sureness = min(tempered, key=tempered.__getitem__)
     hold = _hold_for(network, tree, sureness)
     losses = _Losses(tree, examples, fixed, start, rates, hold)
     # Steps from tables that are too sure get stuck, so they set out from nearer the counted ones.
