@@ -76,7 +76,7 @@ def test_the_docstrings_examples_give_what_they_show():
 
 def test_the_references_name_every_function_command_and_flag(run):
     python, commands = (
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("api.md", "commands.md")
+        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("python.md", "commands.md")
     )
     assert [name for name in bn.__all__ if name not in python] == []
     for command in COMMANDS:
