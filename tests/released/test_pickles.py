@@ -16,7 +16,7 @@ from tests.examples import mixed_table
 
 FOLDER = Path(__file__).with_name("pickles-1")
 MODELS = sorted([*FOLDER.glob("*.pickle"), *FOLDER.glob("*.used.joblib")])
-CLASSIFIERS = sorted(FOLDER.glob("classifier_*.joblib"))
+CLASSIFIERS = sorted(FOLDER.parent.glob("*/classifier_*.joblib"))
 
 
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: path.name)

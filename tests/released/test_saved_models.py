@@ -1,5 +1,6 @@
 """The second promise: a model file saved by a release opens, whole, in every later one."""
 
+import json
 import pickle
 from pathlib import Path
 
@@ -42,6 +43,14 @@ def test_a_file_of_format_2_agrees_with_the_calculation_by_hand_and_with_its_pic
     model = bn.load(path)
     assert bn.verify(model).passed
     assert pickle.loads(path.with_suffix(".pickle").read_bytes()) == model
+
+
+@pytest.mark.parametrize("path", LATER_FILES, ids=lambda path: path.stem)
+def test_a_file_of_format_2_gives_the_answers_that_its_release_gave(path):
+    model = bn.load(path)
+    for case in json.loads(path.with_name("answers.json").read_text(encoding="utf-8"))[path.stem]:
+        answer = model.query(case["evidence"], target=case["target"], engine="compiled")
+        assert list(answer.values()) == approx(case["posterior"], abs=1e-12)
 
 
 @pytest.mark.parametrize("path", FILES + LATER_FILES, ids=lambda path: path.stem)
