@@ -59,16 +59,13 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
     return built
 
 
-app = _app_with(COMMANDS)
-
-
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exit with 0 on success, 1 when verification fails, and 2 on bad input."""
     if arguments is None:
         arguments = sys.argv[1:]
         _collect_garbage_seldom()
     # Typer reads the signature of every command that it has, which takes longer than a query does.
-    chosen = _app_with(arguments[:1]) if arguments and arguments[0] in COMMANDS else app
+    chosen = _app_with(arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS)
     prepare_streams()
     try:
         with warnings.catch_warnings(), showing_progress(), protecting_inputs():

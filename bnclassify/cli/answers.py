@@ -150,4 +150,4 @@ def _exponential(logarithm: float) -> Decimal:
 
 
 def _bar(share: float) -> str:
-    return ("█" * round(share * _BAR)).ljust(_BAR)
+    return "█" * round(share * _BAR)

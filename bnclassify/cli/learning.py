@@ -98,10 +98,7 @@ def evaluate(
         str | None, Option(metavar="STATE", help="The label to be caught; the rarest by default.")
     ] = None,
     data: ModelData = None,
-    plot: Annotated[
-        str | None,
-        Option("--plot", "--output", "-o", metavar="FILE", help="Draw the confusion and the curves."),
-    ] = None,
+    plot: Annotated[str | None, Option(metavar="FILE", help="Draw the confusion and the curves.")] = None,
     as_json: Json = False,
 ) -> None:
     """Score a model on a table, or cross-validate a fit."""

@@ -22,7 +22,9 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="replace")
     if threading.current_thread() is threading.main_thread():
         # Unwinding removes a half-written temporary file, which the default action would leave.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        for stop in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):  # Windows has no SIGHUP
+            if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+                signal.signal(stop, lambda number, _: sys.exit(128 + number))
 
 
 def is_standard_output(path: str) -> bool:

@@ -2,11 +2,10 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from bnclassify.cli.options import Assignments, Json, Label, ModelPath, OptionalOutput, Output
 from bnclassify.cli.printing import is_standard_output, say_exactly, show
-from bnclassify.errors import DefinitionError
 
 
 def draw(
@@ -49,29 +48,17 @@ def sample(
     write_rows([pa.Table.from_pandas(drawn, preserve_index=False)], output, as_json)
 
 
-def convert(
-    model: ModelPath,
-    destination: Annotated[str | None, Argument(metavar="[FILE]", help="The same as --output.")] = None,
-    output: Annotated[str | None, Option("--output", "-o", metavar="FILE", help="The file to write.")] = None,
-    label: Label = None,
-    as_json: Json = False,
-) -> None:
+def convert(model: ModelPath, output: Output, label: Label = None, as_json: Json = False) -> None:
     """Save a model as .yaml, .bif, .xmlbif, .xdsl or .net."""
     import bnclassify as bn
 
-    path = output or destination
-    if path is None or (output and destination):
-        raise DefinitionError("name one file to write, as in: convert asia.bif -o asia.yaml")
-    bn.save(bn.load(model, label=label), path)
-    report_file(path, as_json)
+    bn.save(bn.load(model, label=label), output)
+    report_file(output, as_json)
 
 
 def sql(
     model: ModelPath,
-    name: Annotated[str | None, Argument(metavar="[TABLE]", help="The same as --table.")] = None,
-    table: Annotated[
-        str | None, Option("--table", metavar="NAME", help="The table to score; data by default.")
-    ] = None,
+    table: Annotated[str, Option("--table", metavar="NAME", help="The table to score.")] = "data",
     dialect: Annotated[str, Option(metavar="NAME", help="duckdb, sqlite, postgres or spark.")] = "duckdb",
     decision: Annotated[
         bool, Option("--decision", help="Add the cheapest action under the model's costs.")
@@ -84,9 +71,7 @@ def sql(
     import bnclassify as bn
     from bnclassify.data.output import write_text
 
-    if name and table:
-        raise DefinitionError("the table is given twice: as TABLE and with --table.")
-    query = bn.to_sql(bn.load(model, label=label), table or name or "data", dialect, decision=decision)
+    query = bn.to_sql(bn.load(model, label=label), table, dialect, decision=decision)
     if output not in (None, "-"):
         write_text(output, query + "\n")
         report_file(output, as_json)

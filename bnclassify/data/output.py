@@ -1,6 +1,5 @@
 """Writing a file so that a failure never damages the one that was there."""
 
-import gzip
 import os
 import re
 import secrets
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import IO
 
 from bnclassify.errors import DataError
 
@@ -69,17 +69,22 @@ def replacing(path: FilePath) -> Iterator[Path]:
 
 
 def write_text(path: FilePath, text: str) -> None:
-    """Write UTF-8 text, gzipped if the name ends in .gz."""
+    """Write UTF-8 text, compressed if its name says so."""
     try:
         content = text.encode()
     except UnicodeEncodeError as error:
         raise DataError(
             f"Cannot write {os.fspath(path)}: {text[error.start]!r} is not a character."
         ) from None
-    if os.fspath(path).lower().endswith(".gz"):
-        content = gzip.compress(content, mtime=0)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+    with replacing(path) as temporary, opened(temporary) as file:
+        file.write(content)
+
+
+def opened(temporary: Path) -> IO[bytes]:
+    """The file for writing, compressed as its suffix says. Equal content gives equal bytes."""
+    from xopen import xopen
+
+    return xopen(temporary, "wb", compresslevel=6, threads=0)
 
 
 @contextmanager
@@ -116,4 +121,4 @@ def _copied_into(device: Path) -> Iterator[Path]:
 
 
 def _suffix(path: Path) -> str:
-    return "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    return "".join(path.suffixes[-2:]).lower()

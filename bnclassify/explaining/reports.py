@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from rich.cells import cell_len
-
+from bnclassify.values.columns import lined_up
 from bnclassify.values.names import plural, shorten
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -27,13 +26,10 @@ class Section:
     most: int = 40  # rows shown
 
     def text(self) -> str:
-        cells = self._cells()
-        widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-        lines = [_CONTROLS.sub(" ", self.heading)]
-        for row in cells:
-            gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-            padded = [cell + gaps[at] if at < self.names else gaps[at] + cell for at, cell in enumerate(row)]
-            lines.append("  ".join(["", *padded]).rstrip())
+        alignment = "".join(
+            "<" if at < self.names or not name else ">" for at, name in enumerate(self.columns)
+        )
+        lines = [_CONTROLS.sub(" ", self.heading), *(lined_up(self._cells(), alignment) if self.rows else ())]
         return "\n".join([*lines, f"  {self._rest()}"] if self._rest() else lines)
 
     def html(self) -> str:

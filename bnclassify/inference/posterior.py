@@ -14,6 +14,7 @@ from bnclassify.inference.intervals import Interval, credible_interval
 from bnclassify.inference.terms import Joint
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
+from bnclassify.values.columns import lined_up
 from bnclassify.values.names import State, listing, suggest
 from bnclassify.values.numbers import percent
 
@@ -178,12 +179,11 @@ def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:
 def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -> str:
     """A bar for each state, and the two hypotheses."""
     states, shares = answer._node.states, normalised(answer._joint.logs).tolist()
-    figures = [write(share) for share in shares]
-    width, figure_width = max(map(len, states)), max(6, *map(len, figures))
-    lines = [
-        f"  {state:<{width}}  {figure:>{figure_width}}  {'█' * round(share * _BAR)}".rstrip()
-        for state, figure, share in zip(states, figures, shares, strict=True)
+    rows = [
+        (state, f"{write(share):>6}", "█" * round(share * _BAR))
+        for state, share in zip(states, shares, strict=True)
     ]
+    lines = lined_up(rows, "<><")
     likeliest = [states[at] for at in answer._likeliest]
     tie = "tie" if len(likeliest) == len(states) else f"tie of {listing(likeliest, 4)}"
     ml = likeliest[0] if len(likeliest) == 1 else tie

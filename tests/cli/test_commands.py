@@ -79,7 +79,7 @@ def test_names_may_hold_the_signs_of_the_syntax(run, folder):
         ("predict d.yaml nowhere.csv", "nowhere.csv"),
         ("evaluate d.yaml", "names no `data`"),
         ("sample d.yaml -n -1", "from 0 up"),
-        ("convert d.yaml", "name one file"),
+        ("convert d.yaml", "--output"),
         ("frobnicate", "No such command"),
     ],
 )
@@ -259,7 +259,7 @@ def test_an_extra_cell_in_every_row_is_not_dropped_in_silence(run, folder):
 )
 def test_a_request_that_cannot_do_what_it_seems_to_says_so(run, folder, command, code, message):
     run("fit", "d.csv", "--label", "C", "--structure", "tan", "--estimator", "hierarchical", "-o", "tan.yaml")
-    run("convert", "d.yaml", "d.bif")
+    run("convert", "d.yaml", "-o", "d.bif")
     result = run(*command.split())
     assert (result.code, message in result.err) == (code, True), result.err
 

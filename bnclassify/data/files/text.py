@@ -25,10 +25,9 @@ _PACKED_SUFFIX = re.compile(r"\.(gz|gzip|bz2|xz|zst)$")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
 # Fixed-width exports pad text with NULs. Anywhere else they are a sign of damage or of another encoding.
 _NUL_PADDING = re.compile(rb'(?<=[^\0\n])\0{1,255}+(?=[,;|\t"\n]|\Z)')
+_FOREIGN_WORD = re.compile(rb"(?<![^\0-/;])[0-:<-\x7f]*+[\x80-\xff][^\0-/;]*")
 _TABLE_FIX = "Name its encoding with the read option `encoding` (--encoding), or save it as UTF-8."
 _CAUSES: dict[type, str] = {FileNotFoundError: "there is no such file", IsADirectoryError: "it is a folder"}
-# A few signs such as £ and ñ suit several code pages about equally, and this one is by far the commonest.
-_HEAD_START: dict[str | None, float] = {"cp1252": 0.005}
 
 
 class InputFile:
@@ -113,23 +112,21 @@ class InputFile:
     def _guess_encoding(self, block: bytes) -> str:
         import chardet
 
-        # The words in ASCII would drown the few that tell code pages apart.
-        words = re.findall(rb"(?<![^\0-/;])[0-:<-\x7f]*+[\x80-\xff][^\0-/;]*", block)[:5000]
-        declaration = re.findall(rb"\A\s*<\?xml[^>]*>", block)
-        guesses = chardet.detect_all(
-            block if b"\0" in block else b"\n".join([*(declaration or [b""]), *words, b""]),
-            ignore_threshold=True,
+        is_declared = re.match(rb"\s*<\?xml[^>]*encoding", block)  # XML may name any encoding
+        guess = chardet.detect(
+            block,
+            encoding_era=chardet.EncodingEra.ALL if is_declared else chardet.EncodingEra.MODERN_WEB,
+            max_bytes=len(block),
             prefer_superset=True,
             compat_names=False,
-            encoding_era=chardet.EncodingEra.ALL if declaration else chardet.EncodingEra.MODERN_WEB,
-            exclude_encodings=None if declaration else ["cp1257"],  # Baltic, which outbids naïve and Århus
+            exclude_encodings=None if is_declared else ["cp1257"],  # Baltic, which outbids naïve and Århus
         )
-        best = max(guesses, key=lambda guess: guess["confidence"] + _HEAD_START.get(guess["encoding"], 0))
-        encoding = best["encoding"] or "utf-8"  # binary data, which `_cleaned` refuses with its line
-        if words and not encoding.startswith("utf") and best["mime_type"] != "text/xml":
+        encoding = guess["encoding"] or "utf-8"  # binary data, which `_cleaned` refuses with its line
+        is_guess = not encoding.startswith("utf") and not (is_declared and guess["confidence"] > 0.9)
+        if is_guess and (word := _FOREIGN_WORD.search(block)):
             warn(
                 f"{self.name} is not UTF-8, so it is read as {encoding}, which gives words such as "
-                f"{shorten(words[0].decode(encoding, 'replace'))!r}. If that is wrong: {self._fix}"
+                f"{shorten(word[0].decode(encoding, 'replace'))!r}. If that is wrong: {self._fix}"
             )
         return encoding
 

@@ -1,7 +1,6 @@
 """Batches of rows written to a file, in the format that its suffix names."""
 
 import datetime
-import gzip
 import json
 import math
 import os
@@ -19,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.data.files.cells import as_text
-from bnclassify.data.output import replacing
+from bnclassify.data.output import opened, replacing
 from bnclassify.errors import DataError, LimitError
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -64,12 +63,8 @@ def _print(pieces: Iterable[bytes]) -> None:
 
 
 def _write_text(spell: Callable[[Batches], Iterator[bytes]], batches: Batches, path: Path, name: str) -> None:
-    with path.open("wb") as file:
-        if name.lower().endswith(".gz"):
-            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed:
-                packed.writelines(spell(batches))
-        else:
-            file.writelines(spell(batches))
+    with opened(path) as file:
+        file.writelines(spell(batches))
 
 
 def _slices(batch: pa.Table) -> Batches:

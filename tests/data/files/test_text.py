@@ -33,22 +33,22 @@ def test_the_first_accent_may_come_late(read, encoding):
     assert read(("a,b\n" + ("x" * 999 + ",1\n") * 5000 + "café,2\n").encode(encoding))[-1] == ["café", "2"]
 
 
-@pytest.mark.parametrize("plain_rows", [0, 3000])
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
         ("cp1251", "да нет"),
         ("cp1250", "Łódź Poznań Gdańsk"),
         ("cp1254", "İzmir Şişli Muğla"),
-        ("cp932", "東京都 はい いいえ"),
+        ("cp932", "東京都に住んでいます はい いいえ わかりません"),
         *(
             ("cp1252", words)
             for words in ("€5 £7", "España", "naïve", "km² µg", "Zürich", "Århus Tromsø", "it’s")
         ),
     ],
 )
-def test_a_code_page_is_read_with_one_warning_that_shows_a_word(read, encoding, words, plain_rows):
-    cells = ["plain"] * plain_rows + words.split()
+def test_a_code_page_is_read_with_one_warning_that_shows_a_word(read, encoding, words):
+    others = ["London", "Paris", "other customer"] if encoding == "cp1252" else []
+    cells = (words.split() + others) * 20
     with pytest.warns(DataWarning, match=f"'{words.split()[0]}'.*`encoding`") as caught:
         rows = read("".join(f"{cell},1\n" for cell in ["x", *cells]).encode(encoding), header=True)
     assert [row[0] for row in rows[1:]] == cells

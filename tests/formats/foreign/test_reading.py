@@ -34,7 +34,7 @@ def test_each_format_gives_the_same_network(load, suffix):
 
 
 @each_format
-@pytest.mark.filterwarnings("ignore:.*read as cp1252")
+@pytest.mark.filterwarnings("ignore:.*read as cp125")
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_may_be_gzipped_and_saved_on_windows(load, suffix, encoding):
     content = FILES[suffix].replace("yes", "sí").replace("\n", "\r\n").encode(encoding)
