@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from bnclassify.definition.pickles import content_of, migrated, network_from
-from bnclassify.errors import Error, EvidenceError, warn
+from bnclassify.definition.document import read_definition, written_network
+from bnclassify.definition.writing import document_of
+from bnclassify.errors import Error, EvidenceError, holding_warnings, warn
 from bnclassify.inference import asking
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.evidence import Evidence, find_node, read_evidence
@@ -18,6 +20,7 @@ from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
 from bnclassify.network.network import Network
 from bnclassify.network.size import Size, size_of
+from bnclassify.values.entries import entry_of
 from bnclassify.values.names import State, listing, plural
 
 if TYPE_CHECKING:
@@ -41,7 +44,7 @@ class Model:
     def __init__(self, network: Network) -> None:
         if not isinstance(network, Network):
             raise Error("a Model comes from load, fit or from_pgmpy.")
-        self.__dict__["_network"] = migrated(network)
+        self.__dict__["_network"] = network
 
     @property
     def name(self) -> str | None:
@@ -162,7 +165,7 @@ class Model:
             raise Error(f"the number of rows must be a whole number from 0 up, not {n!r}.")
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise Error(f"the seed must be a whole number from 0 up, not {seed!r}.")
-        from bnclassify.inference.sampling import sample
+        from bnclassify.inference.frames import sample
 
         return sample(self._network, int(n), np.random.default_rng(seed))
 
@@ -213,7 +216,7 @@ class Model:
 
     @cached_property
     def _content(self) -> str:
-        return content_of(self._network)
+        return json.dumps(document_of(self._network), separators=(",", ":"))
 
     def __eq__(self, other: object) -> bool:
         """Two models are equal if they would be saved as the same document."""
@@ -230,8 +233,9 @@ class Model:
 
 
 def _unpickle(content: str) -> Model:
-    """Stored pickles name this function, so it must keep its name and its module."""
-    return Model(network_from(content))
+    """A pickle is the JSON of the model's file and the name of this function, which must therefore never move."""
+    with holding_warnings():  # the user saw them when the model was made
+        return Model(written_network(read_definition(entry_of(json.loads(content)))))
 
 
 def intervene(model: Model, actions: Evidence) -> Model:

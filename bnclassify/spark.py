@@ -1,8 +1,8 @@
 """Fit and predict on a Spark DataFrame. The executors need bnclassify installed too."""
 
 import pickle
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from inspect import signature
 from operator import add
@@ -13,14 +13,16 @@ import pyarrow as pa
 from bnclassify.data.observations import Observer, source_for
 from bnclassify.data.table import Source, one_pass_source, open_source
 from bnclassify.definition.reading import Read
-from bnclassify.errors import DataError
+from bnclassify.errors import DataError, Error
 from bnclassify.explaining.predictions import answer_columns, answer_schema
 from bnclassify.inference.batch.prediction import label_of
 from bnclassify.inference.costs import needed_costs
 from bnclassify.learning import fitting
 from bnclassify.learning.columns import training_rows
-from bnclassify.learning.parts import PartCounter, add_parts
-from bnclassify.learning.rows import sample_size
+from bnclassify.learning.continuing import combine
+from bnclassify.learning.counting import Leftovers, count_rows
+from bnclassify.learning.em import Expectation, RowsForEm, expect
+from bnclassify.learning.rows import TrainingRows, sample_size
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
 from bnclassify.values.names import kept_names
@@ -118,3 +120,50 @@ def _sample(frame: Any, names: list[str]) -> Any:
     if (rows := frame.count()) > size:
         frame = frame.sample(fraction=size / rows, seed=0)
     return frame.toArrow().rename_columns(names)
+
+
+@dataclass(frozen=True)
+class CountedPart:
+    """What comes back from counting one part. An error travels as a value, so that it keeps its type."""
+
+    counted: Network | Error
+    leftovers: Leftovers
+
+
+@dataclass(frozen=True)
+class PartCounter:
+    """What a machine needs to count a part. It holds no row."""
+
+    template: Network
+    columns: dict[str, str]
+    weight: str | None
+    label_states: tuple[str, ...]
+
+    def _rows(self, source: Source) -> TrainingRows:
+        label, uses_em = self.template.label, self.template.em is not None
+        return TrainingRows(source, self.columns, label, self.weight, self.label_states, uses_em)
+
+    def expect(self, network: Network, source: Source) -> Expectation:
+        """One E-step on a part."""
+        return expect(network, RowsForEm(network, self._rows(source)))
+
+    def count(self, source: Source) -> CountedPart:
+        rows, leftovers = self._rows(source), Leftovers()
+        try:
+            return CountedPart(count_rows(self.template, rows, leftovers=leftovers), leftovers)
+        except Error as error:
+            return CountedPart(error, leftovers)
+
+
+def add_parts(parts: Iterable[CountedPart], name: str) -> Network:
+    """The counts of one fit on all the parts, of which there is at least one."""
+    total: Network | None = None
+    leftovers = Leftovers()
+    for part in parts:
+        if isinstance(part.counted, Error):
+            raise part.counted
+        total = part.counted if total is None else combine(total, part.counted, 1)
+        leftovers.add(part.leftovers)
+    assert total is not None
+    leftovers.warn(name, total.label)
+    return total

@@ -12,12 +12,9 @@ from pytest import approx
 from scipy.stats import poisson
 
 import bnclassify as bn
-from bnclassify.factors.arrays import rearrange
 from bnclassify.network.nodes import NODE_TYPES, Leaf
-from bnclassify.network.nodes.base import Dials
 from bnclassify.network.tables.writing import nested, number
 from bnclassify.values.names import Names
-from bnclassify.values.numbers import as_number
 from tests.examples import ENGINES
 
 
@@ -25,16 +22,12 @@ from tests.examples import ENGINES
 class Poisson(Leaf):
     type: ClassVar = "poisson"
     takes_numbers: ClassVar = True
-    wanted: ClassVar = "a count"
     keys: ClassVar = ("sums",)
     table_keys: ClassVar = keys
+    statistics: ClassVar = keys
     method: ClassVar = "mle"
 
     sums: np.ndarray = field(default_factory=lambda: np.zeros(2))  # [parent_1, ..., (rows, total)]
-
-    @classmethod
-    def is_hand_written(cls, keys, parents):
-        return False
 
     @classmethod
     def read_table(cls, keys, settings, rows):
@@ -42,18 +35,6 @@ class Poisson(Leaf):
 
     def document(self, parents):
         return {"sums": nested(parents, lambda cell: [number(value) for value in self.sums[cell].tolist()])}
-
-    def read(self, cells):
-        return cells.numbers
-
-    def read_value(self, value):
-        return as_number(value)
-
-    def readings_of(self, value):
-        return np.array([value])
-
-    def present(self, readings):
-        return ~np.isnan(readings)
 
     @property
     def counts(self):
@@ -65,45 +46,15 @@ class Poisson(Leaf):
             self.sums[..., 1], self.counts, out=np.ones(self.counts.shape), where=self.counts > 0
         )
 
-    def blank(self, shape):
-        return replace(self, sums=np.zeros((*shape, 2)))
-
     def counted(self, readings, cells, weights, shape):
         sums = [np.bincount(cells, part, math.prod(shape)) for part in (weights, weights * readings)]
         return replace(self, sums=np.stack(sums, axis=-1).reshape(*shape, 2))
 
-    def plus(self, other, sign):
-        return replace(self, sums=self.sums + sign * other.sums)
-
-    def scaled(self, factor):
-        return replace(self, sums=factor * self.sums)
-
-    def realigned(self, parent_sources):
-        return replace(self, sums=rearrange(self.sums, parent_sources))
-
     def log_likelihoods(self, readings):
         return np.nan_to_num(poisson.logpmf(readings.reshape(-1, *[1] * self.rates.ndim), self.rates))
 
-    @property
-    def size(self):
-        return self.rates.size, self.rates.size
-
     def frame(self):
         return ["rate"], self.rates[..., None]
-
-    def sample(self, settings, random):
-        return random.poisson(self.rates.ravel()[settings])
-
-    def outcomes(self, context):
-        return context @ poisson.pmf(np.arange(100), self.rates.reshape(-1, 1))
-
-    def dials(self, value):
-        rates = self.rates.ravel()
-        landmarks = np.array([rates * 1e-6, np.full(len(rates), value), rates * 1e3])
-        settings, names = np.arange(len(rates)), ["rate"] * len(rates)
-        yield Dials(
-            settings, names, rates, rates / 2, rates * 2, landmarks, lambda _, new: poisson.logpmf(value, new)
-        )
 
 
 ROWS = pd.DataFrame({"y": list("ppqq"), "calls": [1, 3, 4, 6], "x": list("abab")})
@@ -128,12 +79,13 @@ def test_it_fits_queries_and_predicts(model):
 
 def test_it_explains(model):
     assert bn.explain(model, {"calls": 3}).weights[0].weight == approx(math.log(ODDS))
-    assert bn.next_questions(model).questions[0].feature == "calls"
-    assert "rate(calls | y=q)" in [entry.name for entry in bn.sensitivity(model, {"calls": 3}).entries]
 
 
-def test_it_samples(model):
-    assert model.sample(4000, seed=0).groupby("y")["calls"].mean().tolist() == approx([2, 5], abs=0.2)
+def test_without_the_optional_methods_it_is_not_ranked_varied_or_sampled(model):
+    assert [question.feature for question in bn.next_questions(model).questions] == ["x"]
+    assert {entry.node for entry in bn.sensitivity(model, {"calls": 3}).entries} == {"y"}
+    with pytest.raises(bn.Error, match="poisson node calls cannot be sampled"):
+        model.sample(1)
 
 
 def test_it_is_saved_loaded_pickled_and_goes_on_learning(model, reloaded):

@@ -14,7 +14,7 @@ from bnclassify.network.selection import Selection
 from bnclassify.network.tables.estimators import K2, Estimator, Hierarchical
 from bnclassify.values.entries import Entry
 
-FORMAT = 2  # the newest
+FORMAT = 3  # what `save` writes; every earlier one loads
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from bnclassify.definition.spec import FORMAT
 from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
@@ -10,13 +11,6 @@ from bnclassify.network.selection import Selection
 from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.writing import FALSE, TRUE, Unquoted, number, numbers
 
-# What the first release reads. A model that needs nothing more is saved as format 1, so that it opens there too.
-_FORMAT_1_TYPES = {"categorical", "binned", "gaussian", "text"}
-_FORMAT_1_NODE_KEYS = {
-    *("type", "parents", "states", "states_from", "dtype", "edges", "split"),
-    *("estimator", "strength", "probabilities", "counts", "tuning", "normal"),
-}
-_FORMAT_1_CHECK_KEYS = {"given", "target", "tolerance", "joint", "likelihood", "posterior", "map", "ml"}
 _MANY_ESTIMATORS = 20  # with so many, none is the usual one, and each node names its own
 
 
@@ -39,25 +33,7 @@ def document_of(network: Network) -> dict[str, Any]:
             "checks": [_check(check) for check in network.checks] or None,
         }
     )
-    return {"format": Unquoted(1 if _fits_format_1(document) else 2), **document}
-
-
-def _fits_format_1(document: dict[str, Any]) -> bool:
-    def is_old_node(node: dict[str, Any]) -> bool:
-        is_old = node["type"] in _FORMAT_1_TYPES and node.keys() <= _FORMAT_1_NODE_KEYS
-        return is_old and not _has_variance(node.get("normal"))
-
-    def is_old_check(check: dict[str, Any]) -> bool:
-        return check.keys() <= _FORMAT_1_CHECK_KEYS and not isinstance(check.get("target"), list)
-
-    checks, nodes = document.get("checks", ()), document["nodes"].values()
-    return "em" not in document and all(map(is_old_node, nodes)) and all(map(is_old_check, checks))
-
-
-def _has_variance(normals: object) -> bool:
-    if not isinstance(normals, dict):
-        return False
-    return isinstance(normals.get("variance"), str) or any(map(_has_variance, normals.values()))
+    return {"format": Unquoted(FORMAT), **document}
 
 
 def _present(keys: dict[str, Any]) -> dict[str, Any]:

@@ -17,10 +17,10 @@ from bnclassify.evaluation.ranking import thinned
 from bnclassify.evaluation.report import Evaluation
 from bnclassify.evaluation.scores import Scores
 from bnclassify.explaining.towards import chosen_label, label_shares
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, softmax
 from bnclassify.inference.batch.prediction import label_of, scored_batches
 from bnclassify.inference.costs import Costs, cost_table
-from bnclassify.inference.posterior import best_states, probabilities_of
+from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import State, listing, plural
 
@@ -79,7 +79,7 @@ class Scoring:
             self._unlabelled += len(batch) - len(rows)
             truth, logs = truth[rows], logs[:, rows]
             weights = np.ones(len(rows)) if weights is None else weights[rows]
-            probabilities = self._spread(np.nan_to_num(probabilities_of(logs)), places)
+            probabilities = self._spread(np.nan_to_num(softmax(logs)), places)
             self._model.add(truth, np.append(places, -1)[best_states(logs)], probabilities, weights)
             if self._costs:  # a row with no answer gets the action that suits the prior
                 beliefs = np.where(probabilities.any(axis=0), probabilities, self._prior[:, np.newaxis])

@@ -13,7 +13,7 @@ from bnclassify.explaining.information import mutual_information
 from bnclassify.explaining.reports import Report, Section, figure, signed
 from bnclassify.explaining.situation import Situation
 from bnclassify.explaining.towards import check_rivals, chosen_label, log_odds
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp
+from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, softmax
 from bnclassify.factors.factor import Factor, product
 from bnclassify.inference.batch.prediction import label_of
 from bnclassify.inference.draws import drawn_joints
@@ -143,7 +143,7 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         after = _with_levels(Factor(("", *scope), context), Factor((*scope, _LEVEL), logs), ("", _LEVEL))
     with np.errstate(invalid="ignore"):
         weight = log_odds(after, towards) - log_odds(before, towards)
-        rows, rate = np.full(len(states), np.nan), np.exp(after[towards] - log_sum_exp(after, 0))
+        rows, rate = np.full(len(states), np.nan), softmax(after)[towards]
         if node.has_states and node.counts is not None:
             rows = node.counts.reshape(math.prod(node.counts.shape[:-1]), len(states)).sum(axis=0)
             if network.label in node.parents:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,12 @@ from bnclassify.errors import DefinitionError
 from bnclassify.explaining.questions import weigh_questions
 from bnclassify.explaining.situation import Situation
 from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.learning.gaps import gap_counts, gaps_tell
+from bnclassify.learning.structures.information import Columns, conditional_information
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 
 _QUANTILES = 4  # of a gaussian feature, within each label
-_FALSE_ALARMS = 0.01  # the chance that `telling_gaps` names some column when no column's gaps say anything
-_DENSE_STATES = 4096  # past so many states over all the features, their pairs are counted in sparse matrices
-_DENSE_CELLS = 4_000_000  # in one block of rows
 
 
 def mutual_information(model: Model) -> pd.Series:
@@ -40,12 +38,13 @@ def dependent_pairs(model: Model, table: object, *, read: Read = None) -> pd.Dat
     """
     network = network_of(model)
     names, labels, columns, weights = _read(network, table, read)
-    information, freedom, rows = np.zeros((3, len(names), len(names)))
-    for state in np.unique(labels[labels >= 0]) if len(names) > 1 else ():
-        chosen = labels == state
-        codes = [_codes(column[chosen]) for column in columns]
-        for total, part in zip((information, freedom, rows), _pair_sums(codes, weights[chosen]), strict=True):
-            total += part
+    labelled = labels >= 0
+    codes = [_codes(column[labelled], labels[labelled]) for column in columns]
+    sizes = [int(own.max(initial=0)) + 1 for own in codes]
+    classes = len(network.variables[_label(network)].states)
+    information, freedom, rows = conditional_information(
+        Columns(codes, sizes, labels[labelled], classes, weights[labelled])
+    )
     candidates = np.triu(rows > 0, 1)
     position = {name: at for at, name in enumerate(names)}
     for name in names:
@@ -64,8 +63,6 @@ def dependent_pairs(model: Model, table: object, *, read: Read = None) -> pd.Dat
 
 def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]:
     """The features whose gaps say something about the label in this table, although the model ignores them."""
-    from scipy.stats import chi2_contingency
-
     network = network_of(model)
     source = source_for(network, table, read)
     label = network.variables[_label(network)]
@@ -76,21 +73,12 @@ def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]
     ]
     columns, label_column = source.match(open_to_gaps), source.require(label.name, "the label")
     weight, width = weight_column(network, source, None), len(label.states)
-    counts = {name: np.zeros(2 * width) for name in columns}  # by gap, then by label
+    counts = {name: np.zeros((2, width)) for name in columns}
     for batch in source.batches([label_column, *columns.values(), *filter(None, [weight])]):
         labels, weights = label.read(batch[label_column]).values, row_weights(source, batch, weight)
-        weights = (labels >= 0) * (1.0 if weights is None else weights)
         for name, column in columns.items():
-            counts[name] += np.bincount(
-                batch[column].gaps * width + np.maximum(labels, 0), weights, 2 * width
-            )
-    tables = {
-        name: own.reshape(2, width) for name, own in counts.items() if own[:width].any() and own[width:].any()
-    }
-    chances = {name: chi2_contingency(own[:, own.any(axis=0)]).pvalue for name, own in tables.items()}
-    return sorted(
-        (name for name in tables if chances[name] < _FALSE_ALARMS / len(tables)), key=chances.__getitem__
-    )
+            counts[name] += gap_counts(batch[column].gaps, labels, width, weights)
+    return [name for name in columns if gaps_tell(counts[name])]
 
 
 def _label(network: Network) -> str:
@@ -118,52 +106,14 @@ def _read(network: Network, table: object, read: Read) -> tuple[list[str], Integ
     return names, labels, columns, np.concatenate(weights)
 
 
-def _codes(column: Any) -> Integers:
-    """A column as codes. A variable's are kept, and a Gaussian's numbers are cut at their quantiles."""
+def _codes(column: Any, labels: Integers) -> Integers:
+    """A column as codes. A variable's are kept, and a Gaussian's numbers are cut at their quantiles in each label."""
     if column.dtype.kind != "f":
         return column
-    present = ~np.isnan(column)
-    cuts = np.quantile(column[present], np.arange(1, _QUANTILES) / _QUANTILES) if present.any() else []
-    return np.where(present, np.searchsorted(cuts, column), -1).astype(np.int8)
-
-
-def _pair_sums(codes: Sequence[Integers], weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """For every pair of columns: rows × mutual information in nats, degrees of freedom, and rows."""
-    from scipy.sparse import csr_array
-
-    sizes = [max(int(column.max()) + 1, 1) for column in codes]
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    member = csr_array((np.ones(len(owner)), (np.arange(len(owner)), owner)))  # [state, column]
-    together = _cooccurrences(codes, sizes, weights)  # [state, state]
-    beside = csr_array(together @ member)  # [state, column]: the rows with that state and the column present
-    rows = csr_array(member.T @ beside)
-    margins = (member.T @ _n_log_n(beside)).toarray()
-    cells = (member.T @ _n_log_n(together) @ member).toarray()
-    spare = np.maximum((member.T @ (beside > 0).astype(float)).toarray() - 1, 0)
-    return cells - margins - margins.T + _n_log_n(rows).toarray(), spare * spare.T, rows.toarray()
-
-
-def _cooccurrences(codes: Sequence[Integers], sizes: Sequence[int], weights: Floats) -> Any:
-    """For each two states, the weight of the rows that have both. One matrix product counts every pair."""
-    from scipy.sparse import csr_array
-
-    starts, states = np.cumsum([0, *sizes[:-1]]), sum(sizes)
-    dense = states <= _DENSE_STATES
-    total = np.zeros((states, states)) if dense else csr_array((states, states))
-    step = _DENSE_CELLS // (states if dense else len(codes))
-    for start in range(0, len(weights), step):
-        block = np.column_stack([column[start : start + step] for column in codes])
-        row, column = np.nonzero(block >= 0)
-        entries = np.sqrt(weights[start + row]), (row, starts[column] + block[row, column])
-        one_hot = csr_array(entries, shape=(len(block), states))
-        one_hot = one_hot.toarray() if dense else one_hot
-        total = total + one_hot.T @ one_hot
-    return csr_array(total)
-
-
-def _n_log_n(counts: Any) -> Any:
-    from scipy.special import xlogy
-
-    result = counts.copy()
-    result.data = xlogy(result.data, result.data)
-    return result
+    codes, present = np.full(len(column), -1, dtype=np.int8), ~np.isnan(column)
+    for state in np.unique(labels[present]):
+        rows = present & (labels == state)
+        codes[rows] = np.searchsorted(
+            np.quantile(column[rows], np.arange(1, _QUANTILES) / _QUANTILES), column[rows]
+        )
+    return codes

@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from bnclassify.data.table import Source
 from bnclassify.explaining.reasons import Weigher, strongest_findings
-from bnclassify.factors.arrays import Flags, Floats
+from bnclassify.factors.arrays import Flags, Floats, softmax
 from bnclassify.inference.batch.prediction import label_of, worked_batches
 from bnclassify.inference.batch.scoring import Observed
 from bnclassify.inference.costs import needed_costs
-from bnclassify.inference.posterior import best_states, probabilities_of
+from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import kept_names
 
@@ -22,7 +22,7 @@ _INT64_DIGITS = 18  # labels with more digits than this are written as text
 def answer_columns(model: Model, logs: Floats) -> dict[str, Any]:
     """`prediction`, a `p_STATE` for each label, and `decision` if there are costs. Null where there is no answer."""
     label = label_of(network_of(model))
-    codes, probabilities = best_states(logs), probabilities_of(logs)
+    codes, probabilities = best_states(logs), softmax(logs)
     hopeless = codes < 0
     fits_int64 = max(map(len, label.states)) <= _INT64_DIGITS
     states = pa.array(label.typed_states if fits_int64 else label.states)

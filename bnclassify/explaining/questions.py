@@ -86,6 +86,8 @@ def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable
     for name, context in situation.contexts(unobserved).items():
         node = situation.network.nodes[name]
         joint = node.outcomes(normalised(context).reshape(len(context), -1))
+        if joint is None:
+            continue
         saving = None if table is None else _saving(joint, table)
         questions.append(
             Question(name, _information(joint), saving, None if node.cost is None else float(node.cost))

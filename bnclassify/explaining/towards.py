@@ -3,9 +3,8 @@
 import numpy as np
 
 from bnclassify.errors import EvidenceError
-from bnclassify.factors.arrays import Floats, log_sum_exp
+from bnclassify.factors.arrays import Floats, log_sum_exp, softmax
 from bnclassify.inference.batch.prediction import label_of
-from bnclassify.inference.posterior import probabilities_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.nodes import Discrete
 from bnclassify.values.names import spell, suggest
@@ -16,7 +15,7 @@ def label_shares(model: Model) -> Floats:
     label = label_of(network_of(model))
     if label.counts is not None and not label.parents and label.counts.any():
         return label.concentration / label.concentration.sum()
-    return probabilities_of(compiled_engine(model).joint({}, label.name).logs)
+    return softmax(compiled_engine(model).joint({}, label.name).logs)
 
 
 def chosen_label(model: Model, state: object) -> int:

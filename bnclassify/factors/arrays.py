@@ -40,6 +40,20 @@ def log_sum_exp(logs: Floats, axis: int) -> Floats:
     return log(np.exp(shifted, out=shifted).sum(axis=axis)) + peak.squeeze(axis)
 
 
+def softmax(logs: Floats) -> Floats:
+    """Probabilities in proportion to exp(logs[state, ...]). Where every state is impossible they are NaN."""
+    if (
+        logs.ndim == 1 and len(logs) < 100 and (peak := max(logs.tolist())) > -np.inf
+    ):  # twice as quick for a query
+        weights = np.exp(logs - peak)
+        return weights / weights.sum()
+    with np.errstate(invalid="ignore"):
+        weights = logs - logs.max(axis=0)
+        np.exp(weights, out=weights)
+        weights /= weights.sum(axis=0)
+    return weights
+
+
 def normalise(weights: Floats) -> Floats:
     """Scale each row to sum to 1. A row of zeros becomes uniform, as in pgmpy."""
     totals = weights.sum(axis=-1, keepdims=True)
@@ -49,8 +63,12 @@ def normalise(weights: Floats) -> Floats:
 
 def total_entropy(counts: Floats | Integers) -> Floats:
     """Rows × the entropy of each row of counts, in nats."""
-    seen = np.maximum(counts, 1e-300)
-    return -(seen * (np.log(seen) - np.log(seen.sum(axis=-1, keepdims=True)))).sum(axis=-1)
+    ones = np.ones(counts.shape[-1])  # a product sums a short last axis far quicker than `sum`
+    return n_log_n(counts @ ones) - n_log_n(counts) @ ones
+
+
+def n_log_n(counts: Floats | Integers) -> Floats:
+    return np.log(np.maximum(counts, 1e-300)) * counts  # type: ignore[return-value]
 
 
 def rearrange(table: NDArray[Any], sources: Sequence[Integers]) -> NDArray[Any]:

@@ -4,9 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from bnclassify.data.files.text import read_text
 from bnclassify.data.output import FilePath, write_text
@@ -14,6 +12,12 @@ from bnclassify.definition.document import read_definition, relabelled, written_
 from bnclassify.definition.reading import Read
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import DataError, DefinitionError, Error, warn
+from bnclassify.formats.foreign.bif import parse_bif, write_bif
+from bnclassify.formats.foreign.net import parse_net, write_net
+from bnclassify.formats.foreign.xdsl import parse_xdsl, write_xdsl
+from bnclassify.formats.foreign.xmlbif import parse_xmlbif, write_xmlbif
+from bnclassify.formats.yaml.entries import parse_yaml
+from bnclassify.formats.yaml.writing import write_yaml
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.values import limits
@@ -23,20 +27,18 @@ from bnclassify.values.names import listing
 
 @dataclass(frozen=True)
 class Format:
-    """Each is `module:function`, so that a format's library is imported only when it is used."""
-
-    parse: str  # (text, file name) -> the entries of a definition
-    write: str  # (network) -> text
+    parse: Callable[[str, str], Entry]  # from the text and the file's name
+    write: Callable[[Network], str]
 
 
-_YAML = Format("yaml.entries:parse_yaml", "yaml.writing:write_yaml")
-_XMLBIF = Format("foreign.xmlbif:parse_xmlbif", "foreign.xmlbif:write_xmlbif")
+_YAML = Format(parse_yaml, write_yaml)
+_XMLBIF = Format(parse_xmlbif, write_xmlbif)
 FORMATS = {
     **dict.fromkeys((".yaml", ".yml"), _YAML),
-    ".bif": Format("foreign.bif:parse_bif", "foreign.bif:write_bif"),
+    ".bif": Format(parse_bif, write_bif),
     **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _XMLBIF),
-    ".xdsl": Format("foreign.xdsl:parse_xdsl", "foreign.xdsl:write_xdsl"),
-    ".net": Format("foreign.net:parse_net", "foreign.net:write_net"),
+    ".xdsl": Format(parse_xdsl, write_xdsl),
+    ".net": Format(parse_net, write_net),
 }
 
 
@@ -90,7 +92,7 @@ def writer_of(path: FilePath) -> Callable[[Network], str]:
         raise Error(
             f"cannot tell the format of {os.fspath(path)} from its name. End it in {listing(FORMATS)}."
         )
-    return _function(kind.write)
+    return kind.write
 
 
 def load_definition(
@@ -110,7 +112,7 @@ def load_definition(
         text = read_text(path, limits.FILE_BYTES)
     except DataError as error:
         raise DefinitionError(str(error)) from None
-    root: Entry = _function((format_of(name) or _YAML).parse)(_unfenced(text), name)
+    root = (format_of(name) or _YAML).parse(_unfenced(text), name)
     if format_of(name) is None and isinstance(root.value, str):
         raise DefinitionError(f"{name} is not a model file. If it is the table, the model goes before it.")
     written = [key.value for key, _ in root.value] if isinstance(root.value, Pairs) else []
@@ -154,11 +156,6 @@ def _as_path(path: object) -> FilePath:
     if not isinstance(path, str | os.PathLike):
         raise Error(f"a model file is named by its path, not by a {type(path).__name__}.")
     return path
-
-
-def _function(place: str) -> Callable[..., Any]:
-    module, name = place.split(":")
-    return getattr(import_module(f"bnclassify.formats.{module}"), name)
 
 
 def _overridden(root: Entry, overrides: dict[str, object], depth: int = 0) -> Entry:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from bnclassify.errors import EvidenceError, LimitError, warn
-from bnclassify.factors.arrays import narrowest
+from bnclassify.factors.arrays import narrowest, softmax
 from bnclassify.factors.elimination import maximise
 from bnclassify.factors.factor import merge_alike
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Findings, find_node, find_target
 from bnclassify.inference.impossible import impossible_evidence
-from bnclassify.inference.posterior import Posterior, probabilities_of
+from bnclassify.inference.posterior import Posterior
 from bnclassify.inference.terms import Joint, Terms
 from bnclassify.network.network import Network
 from bnclassify.values import limits
@@ -77,9 +77,7 @@ def joint_posterior(engine: Engine, findings: Findings, nodes: object) -> pd.Ser
     joint = _possible(network, findings, engine.joint(findings, *names))
     levels = [list(network.variables[name].typed_states) for name in names]
     codes = [column.ravel() for column in np.indices(shape, narrowest(max(shape)))]
-    return pd.Series(
-        probabilities_of(joint.logs.ravel()), pd.MultiIndex(levels, codes, names=names), name="posterior"
-    )
+    return pd.Series(softmax(joint.logs.ravel()), pd.MultiIndex(levels, codes, names=names), name="posterior")
 
 
 def most_probable(engine: Compiled, findings: Findings, nodes: object) -> MostProbable:

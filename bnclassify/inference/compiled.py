@@ -33,11 +33,6 @@ class Compiled:
         terms = Terms(self.network, findings, targets)
         return Joint(sum_product(merge_alike(terms.factors), targets), terms.offset)
 
-    def log_joint(self, findings: Findings, target: str) -> Floats:
-        """log P(target state, evidence)."""
-        logs, offset = self.joint(findings, target)
-        return logs + offset
-
     def score(self, observed: Mapping[str, Any], rows: int, target: str) -> tuple[Floats, Floats]:
         """The log joints of many rows as logs[target, row] + offsets[row], from each node's codes or readings."""
         return self._scorer(target).score(observed, rows)

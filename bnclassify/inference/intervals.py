@@ -5,7 +5,7 @@ from numbers import Real
 import numpy as np
 
 from bnclassify.errors import Error, warn
-from bnclassify.factors.arrays import Floats, log_sum_exp
+from bnclassify.factors.arrays import Floats, softmax
 from bnclassify.inference.draws import check_drawable, drawn_joints
 from bnclassify.inference.evidence import Findings
 from bnclassify.network.network import Network
@@ -39,7 +39,7 @@ def credible_interval(
     ends = np.array([answer, answer])
     if any(network.nodes[name].learns for name in bearing):
         logs = drawn_joints(network, findings, (target,))
-        ends = np.quantile(np.exp(logs - log_sum_exp(logs, 1)[:, None]), tails(float(level)), axis=0)
+        ends = np.quantile(softmax(logs.T), tails(float(level)), axis=1)
         ends[0, answer == 0], ends[1, answer == 1] = 0.0, 1.0
         if network.em is not None:
             warn(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp
+from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, softmax
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.intervals import Interval, credible_interval
 from bnclassify.inference.terms import Joint
@@ -23,15 +23,6 @@ if TYPE_CHECKING:
 
 TIE = 1e-12
 _BAR = 30
-
-
-def probabilities_of(logs: Floats) -> Floats:
-    """Normalise logs[state, ...]. Where every state is impossible the result is NaN."""
-    with np.errstate(invalid="ignore"):
-        weights = logs - logs.max(axis=0)
-        np.exp(weights, out=weights)
-        weights /= weights.sum(axis=0)
-    return weights
 
 
 def best_states(logs: Floats) -> Integers:
@@ -69,8 +60,7 @@ class Posterior(ByState):
     def __init__(
         self, network: Network, findings: Findings, target: str, joint: Joint, prior: Callable[[], Joint]
     ) -> None:
-        weights = np.exp(joint.logs - max(joint.logs.tolist()))
-        super().__init__(network.variables[target], weights / weights.sum())
+        super().__init__(network.variables[target], softmax(joint.logs))
         self._network, self._findings, self._joint, self._prior = network, findings, joint, prior
         self._estimator = network.method
 
@@ -165,10 +155,11 @@ class Posterior(ByState):
 
 def normalised(logs: Floats) -> Floats:
     """Probabilities in proportion to exp(logs), over all axes. Rounding makes none of them 0 or 1."""
-    weights: Floats = np.exp(logs - logs.max())
     possible = logs > -np.inf
     ceiling = np.nextafter(1.0, 0.0) if possible.sum() > 1 else 1.0
-    return np.clip(weights / weights.sum(), np.where(possible, np.nextafter(0.0, 1.0), 0.0), ceiling)
+    return np.clip(
+        softmax(logs.ravel()).reshape(logs.shape), np.where(possible, np.nextafter(0.0, 1.0), 0.0), ceiling
+    )
 
 
 def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:

@@ -12,7 +12,6 @@ from bnclassify.data.observations import locate_value
 from bnclassify.data.table import Batch
 from bnclassify.errors import DataError, warn
 from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.learning.bins import note_fractions
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.states import empty_states, grow_states, without_states
 from bnclassify.network.network import Network, alike
@@ -126,7 +125,7 @@ def observe(
     columns = {name: batch[column] for name, column in rows.columns.items() if name in network.nodes}
     open_ended = [node for node in network.nodes.values() if not node.declared]
     network = grow_states(
-        note_fractions(network, columns),
+        network,
         {node.name: node.states_with(columns[node.name]) for node in open_ended if node.name in columns},
     )
     observed = {}

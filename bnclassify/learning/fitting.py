@@ -1,7 +1,7 @@
 """`fit`: a table and a definition → a model."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
@@ -15,13 +15,13 @@ from bnclassify.errors import DataError, warn
 from bnclassify.learning.auto.choice import choose_network
 from bnclassify.learning.auto.holdout import held_back
 from bnclassify.learning.columns import named_nodes, training_rows
-from bnclassify.learning.counting import count_rows, observe
+from bnclassify.learning.counting import count_rows
 from bnclassify.learning.em import Expect, learn_by_em
 from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.states import settle_states, warn_of_variants
-from bnclassify.learning.structures.parents import search_parents, with_parents
-from bnclassify.learning.structures.search import search_graph
+from bnclassify.learning.structures.parents import kdb, naive_bayes, tan
+from bnclassify.learning.structures.search import search
 from bnclassify.learning.template import blank_network
 from bnclassify.learning.tuning.tune import tune
 from bnclassify.model import Model
@@ -30,6 +30,15 @@ from bnclassify.values.entries import entry_of
 from bnclassify.values.names import listing
 
 Setting = str | Mapping[str, Any] | None
+
+# Each gives the blank network its parents, from the sample of the rows.
+STRUCTURES: dict[str, Callable[[Network, Definition, TrainingRows], Network]] = {
+    "naive_bayes": naive_bayes,
+    "tan": tan,
+    "kdb": kdb,
+    "search": search,
+    "auto": choose_network,
+}
 
 
 def fit(
@@ -112,13 +121,7 @@ def _choose_structure(template: Network, definition: Definition, rows: TrainingR
             f"{definition.source} is a fitted model, whose parents stay as they are, so `structure` can add no edge. "
             "Fit the table itself to search again."
         )
-    if definition.structure.name == "auto":
-        return choose_network(template, definition, rows)
-    if definition.structure.name == "naive_bayes":
-        return template
-    sampled, observed = observe(template, rows, rows.sample)
-    search = search_graph if definition.structure.name == "search" else search_parents
-    return with_parents(template, search(sampled, definition, observed, rows.weights(rows.sample)))
+    return STRUCTURES[definition.structure.name](template, definition, rows)
 
 
 def finish_network(

@@ -55,7 +55,7 @@ WHOLE = f"{PRIOR}  X: {{probabilities: {ROWS}}}\n"
             2,
             "bins 2 of X .* fall in other bins",
         ),
-        (f"format: 3\n{WHOLE}", 1, "Upgrade bnclassify"),
+        (f"format: 4\n{WHOLE}", 1, "Upgrade bnclassify"),
         (f"{WHOLE}estimator: k3", 5, "Did you mean|choices are"),
         (f"{WHOLE}estimator: {{name: laplace, alpha: -1}}", 5, "above 0"),
         (f"{WHOLE}checks:\n  - given: {{X: z}}\n    map: p", 6, "z is not a state of X"),

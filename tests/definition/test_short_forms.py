@@ -51,12 +51,12 @@ def test_each_short_form_gives_the_table_worked_by_hand(written):
     assert model.cpd("Volts").loc["flat"].tolist() == [9, 2]
 
 
-def test_saving_keeps_the_short_forms_as_format_2(written, tmp_path):
+def test_saving_keeps_the_short_forms(written, tmp_path):
     model = bn.load(written(CAR))
     bn.save(model, tmp_path / "saved.yaml")
     text = (tmp_path / "saved.yaml").read_text()
     kept = (
-        "format: 2",
+        "format: 3",
         "noisy_or:",
         "noisy_max:",
         "leak: 0.001",
@@ -67,12 +67,6 @@ def test_saving_keeps_the_short_forms_as_format_2(written, tmp_path):
     )
     assert [key for key in (*kept, "ask: false", "description: The engine") if key not in text] == []
     assert bn.load(tmp_path / "saved.yaml") == model
-
-
-def test_rest_and_bare_numbers_need_no_newer_format(written, tmp_path):
-    short = bn.load(written(CAR[: CAR.index("  NoStart")]))
-    bn.save(short, tmp_path / "saved.yaml")
-    assert (tmp_path / "saved.yaml").read_text().startswith("format: 1")
 
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(0, 50)), min_size=2, max_size=4))

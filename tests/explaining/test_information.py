@@ -6,7 +6,6 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 import bnclassify as bn
-from bnclassify.explaining import information
 from bnclassify.explaining.information import dependent_pairs, mutual_information
 
 
@@ -33,9 +32,7 @@ def test_a_number_that_parts_the_labels_gives_one_bit_and_a_constant_none():
     assert mutual_information(model).to_dict() == pytest.approx({"far": 1, "same": 0})
 
 
-@pytest.mark.parametrize("dense_states", [4096, 0])
-def test_pairs_have_the_conditional_information_of_the_rows_that_hold_both(table, monkeypatch, dense_states):
-    monkeypatch.setattr(information, "_DENSE_STATES", dense_states)
+def test_pairs_have_the_conditional_information_of_the_rows_that_hold_both(table):
     table = table.mask(np.random.default_rng(1).random(table.shape) < [0, 0.1, 0.2, 0.1])
     found = dependent_pairs(bn.fit(table, label="C"), table)
     assert found[["first", "second"]].values.tolist()[0] == ["X", "Y"]

@@ -147,7 +147,7 @@ def test_names_and_numbers_that_an_editor_reads_differently_are_valid(refusal):
 @pytest.mark.parametrize(
     "text",
     [
-        "format: 3",
+        "format: 4",
         "discriminative: perhaps",
         "structure: {name: kdb, k: -1}",
         "estimator: {name: laplace, alpha: 0}",

@@ -56,7 +56,7 @@ def test_a_file_of_format_2_gives_the_answers_that_its_release_gave(path):
 @pytest.mark.parametrize("path", FILES + LATER_FILES, ids=lambda path: path.stem)
 def test_a_released_file_loses_nothing_when_it_is_saved_again(path, tmp_path):
     bn.save(bn.load(path), tmp_path / "again.yaml")
-    assert document_in(tmp_path / "again.yaml") == document_in(path)
+    assert document_in(tmp_path / "again.yaml") == document_in(path) | {"format": "3"}
 
 
 def test_a_released_file_goes_on_learning():

@@ -168,32 +168,17 @@ def bin_names(model):
 
 
 @pytest.mark.parametrize(
-    ("values", "names", "file_format"),
+    ("values", "names"),
     [
-        ([36, 37, 39, None], AS_WHOLE, 1),
-        ([36, 37.2, 39], AS_STORED, 2),
-        (["36", "(36.5, 37.5]", "39"], AS_STORED, 2),
+        ([36, 37, 39, None], AS_WHOLE),
+        ([36, 37.2, 39], AS_STORED),
+        (["36", "(36.5, 37.5]", "39"], AS_STORED),
     ],
 )
 @pytest.mark.filterwarnings("ignore::bnclassify.DataWarning")
-def test_bins_read_as_whole_numbers_only_if_the_column_held_no_other(values, names, file_format, tmp_path):
+def test_bins_read_as_whole_numbers_only_if_the_column_held_no_other(values, names, tmp_path):
     bn.save(temperatures(*values), path := tmp_path / "model.yaml")
     assert bin_names(bn.load(path)) == names
-    assert path.read_text(encoding="utf-8").startswith(f"format: {file_format}")
-
-
-@pytest.mark.parametrize("em", [False, True])
-def test_one_fraction_in_later_rows_brings_the_intervals_back(em):
-    model = temperatures(36, 37, 39, em=em)
-    assert bin_names(bn.update(model, {"C": ["p"], "T": [38]})) == AS_WHOLE
-    assert bin_names(bn.update(model, {"C": ["p"], "T": [37.2]})) == AS_STORED
-    assert bin_names(bn.merge(model, temperatures(36, 37.2, em=em))) == AS_STORED
-
-
-def test_a_fraction_outside_the_sample_counts_too(monkeypatch):
-    monkeypatch.setattr("bnclassify.learning.rows.SAMPLE_ROWS", 2)
-    for place in range(6):
-        assert bin_names(temperatures(*[37] * place, 37.2, *[37] * (5 - place))) == AS_STORED
 
 
 def test_each_level_of_detail_shows_what_it_says(models, run, tmp_path):

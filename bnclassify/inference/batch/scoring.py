@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Flags, Floats, Integers
+from bnclassify.factors.arrays import Flags, Floats, Integers, softmax
 from bnclassify.factors.batch import ROW, BatchElimination, in_blocks
 from bnclassify.factors.factor import Factor, Scope
 from bnclassify.factors.lookups import Lookups
 from bnclassify.factors.planning import EliminationPlan, plan
-from bnclassify.inference.posterior import probabilities_of
 from bnclassify.network.network import Network, alike
 from bnclassify.values import limits
 
@@ -96,7 +95,7 @@ class Scorer(RowFactors):
             return self._lookups.posteriors(observed, rows)
         shares = np.empty((self.sizes[self.target], rows))
         for block, (total, _) in self._scored_blocks(observed, rows):
-            shares[:, block] = probabilities_of(np.ascontiguousarray(total.T))
+            shares[:, block] = softmax(np.ascontiguousarray(total.T))
         return shares
 
     def _scored_blocks(self, observed: Observed, rows: int) -> Iterator[tuple[slice, tuple[Floats, Floats]]]:

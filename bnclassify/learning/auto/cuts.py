@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers, total_entropy
+from bnclassify.learning.bins import PrefixCounts, split_entropy
 
 _MOST_PLACES = 2048  # where a cut may fall
 _BALANCE = 30.0  # halving all the rows is worth as much as this many rows' labels made certain
@@ -23,15 +24,10 @@ def ranked_cuts(numbers: Floats, labels: Integers, weights: Floats, most: int) -
     An interval is cut where that tells most about the label, if it tells more than chance would; else in half.
     The halves cost a tuned table little, since its offsets are smooth, and they let it follow a gradual trend.
     """
-    usable = ~np.isnan(numbers) & (labels >= 0) & (weights > 0)
-    values, positions = np.unique(numbers[usable], return_inverse=True)
+    counts = PrefixCounts.of(numbers, np.where(weights > 0, labels, -1), weights, _MOST_PLACES)
+    values, stride, below, places = counts.distinct, counts.stride, counts.below, len(counts.below) - 1
     if len(values) < 2:
         return Cuts([], -np.inf)
-    stride = -(-len(values) // _MOST_PLACES)
-    places, classes = -(-len(values) // stride), int(labels.max()) + 1
-    counts = np.bincount(positions // stride * classes + labels[usable], weights[usable], places * classes)
-    below = np.zeros((places + 1, classes))  # below[place, label state]
-    np.cumsum(counts.reshape(places, classes), axis=0, out=below[1:])
     cuts: list[tuple[float, float]] = []
     waiting = [_best_cut(below, 0, places)]
     while waiting and len(cuts) < most:
@@ -59,7 +55,7 @@ def _best_cut(below: Floats, start: int, stop: int) -> tuple[float, int, int, in
 def _beyond_chance(below: Floats) -> Floats:
     """What each cut of these rows tells about the label, less what the best cut of noise would."""
     whole, left = below[-1], below[1:-1]
-    return total_entropy(whole) - total_entropy(left) - total_entropy(whole - left) - _chance(whole)
+    return total_entropy(whole) - split_entropy(left, whole) - _chance(whole)
 
 
 def _chance(counts: Floats) -> float:

@@ -6,13 +6,12 @@ import numpy as np
 
 from bnclassify.definition.spec import Definition
 from bnclassify.learning.counting import blank, observe
+from bnclassify.learning.gaps import gap_counts, gaps_tell
 from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.structures.information import dependence, doubt_among, relevance
+from bnclassify.learning.structures.information import dependence, doubt_among
 from bnclassify.learning.structures.parents import columns_of, members
 from bnclassify.network.network import Network
 from bnclassify.values.names import MISSING_STATE, listing
-
-_DOUBT = 2.0  # with two labels, about one in 350 columns of random gaps passes
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,11 @@ def find_gaps(template: Network, definition: Definition, rows: TrainingRows) -> 
         return Gaps([], [])
     columns = columns_of(network, list(gaps), observed | gaps, rows.weights(rows.sample))
     columns, names = replace(columns, sizes=[2] * len(gaps)), np.array(list(gaps), dtype=object)
-    tells = relevance(columns, doubt=_DOUBT) > 0
+    tells = np.array(
+        [
+            gaps_tell(gap_counts(flags > 0, columns.labels, columns.classes, columns.weights))
+            for flags in columns.codes
+        ]
+    )
     is_shared = (dependence(columns, doubt=doubt_among(len(gaps))) > 0).any(axis=1)
     return Gaps(names[tells].tolist(), names[is_shared & ~tells].tolist())

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, n_log_n
 from bnclassify.progress import track
 from bnclassify.values import limits
 
@@ -28,6 +28,22 @@ class Columns:
     weights: Floats | None = None
 
 
+class Information(NamedTuple):
+    """The mutual information of each of several pairs of columns, over the rows that have both."""
+
+    gain: Floats  # rows × nats: half the G statistic
+    freedom: Floats  # the degrees of freedom of that statistic
+    rows: Floats
+
+    def beyond_chance(self, doubt: float | None) -> Floats:
+        """The gain, less what unrelated columns could show: see `by_chance`. With None, nothing is taken off."""
+        if doubt is None:
+            return self.gain
+        # With few rows for each cell, chance gives more than its χ² law says: up to 2 log 2 times as much.
+        sparseness = 1 + np.minimum(self.freedom / (3 * np.maximum(self.rows, 1)), 0.4)
+        return self.gain - sparseness * by_chance(self.freedom / 2, self.freedom / 4, 1 / 2, doubt)
+
+
 def relevance(columns: Columns, *, doubt: float | None = None) -> Floats:
     """Rows × I(feature; label) for each feature, over the rows that have it."""
     if not columns.sizes:
@@ -37,7 +53,7 @@ def relevance(columns: Columns, *, doubt: float | None = None) -> Floats:
         cells = (codes.astype(np.intp) + 1) * columns.classes + columns.labels
         tables.append(np.bincount(cells, columns.weights, (size + 1) * columns.classes)[columns.classes :])
     counts = np.concatenate(tables).reshape(1, -1, columns.classes).astype(float)
-    return _information(counts, columns.sizes, [columns.classes], doubt)[0][:, 0]
+    return information_in(counts, columns.sizes, [columns.classes]).beyond_chance(doubt)[:, 0]
 
 
 def dependence(columns: Columns, *, doubt: float | None = None) -> Floats:
@@ -46,7 +62,15 @@ def dependence(columns: Columns, *, doubt: float | None = None) -> Floats:
     That is what an edge between them adds to the log likelihood. It is -inf for a pair that is never present
     together, or whose table would be too large. With `doubt`, what chance could add is taken off: see `by_chance`.
     """
-    scores = np.full((len(columns.sizes),) * 2, -np.inf)
+    found = conditional_information(columns)
+    scores = np.where(found.rows > 0, found.beyond_chance(doubt) + _PRESENCE * found.rows, -np.inf)
+    np.fill_diagonal(scores, -np.inf)
+    return scores
+
+
+def conditional_information(columns: Columns) -> Information:
+    """Each array is [feature, feature], given the label. A pair whose table would be too large has no rows."""
+    found = np.zeros((3, len(columns.sizes), len(columns.sizes)))
     bundles = list(_bundles(columns))
     cells = np.empty(len(columns.labels), dtype=np.intp)
     for position, outer in enumerate(track(bundles, "Comparing features", len(bundles))):
@@ -60,13 +84,10 @@ def dependence(columns: Columns, *, doubt: float | None = None) -> Floats:
                 joint = np.bincount(cells, columns.weights, columns.classes * outer.slots * inner.slots)
                 tables.append(inner.unbundled(joint.reshape(columns.classes, outer.slots, inner.slots)))
             counts = outer.unbundled(np.concatenate(tables, axis=2, dtype=float).swapaxes(1, 2))
-            gain, rows = _information(
-                counts, [size for inner in run for size in inner.sizes], outer.sizes, doubt
-            )
             others = [feature for inner in run for feature in inner.features]
-            scores[np.ix_(others, outer.features)] = np.where(rows > 0, gain + _PRESENCE * rows, -np.inf)
-    np.fill_diagonal(scores, -np.inf)
-    return np.maximum(scores, scores.T)
+            sizes = [size for inner in run for size in inner.sizes]
+            found[:, np.array(others)[:, None], outer.features] = information_in(counts, sizes, outer.sizes)
+    return Information(*np.maximum(found, found.swapaxes(1, 2)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +141,8 @@ def _runs(outer: _Bundle, others: Sequence[_Bundle], classes: int) -> Iterator[l
         yield run
 
 
-def _information(
-    counts: Floats, down: Sequence[int], across: Sequence[int], doubt: float | None
-) -> tuple[Floats, Floats]:
-    """Rows × I(a; b | group) in nats, and the rows, for a grid of tables counts[group, a, b] of these sizes."""
+def information_in(counts: Floats, down: Sequence[int], across: Sequence[int]) -> Information:
+    """I(a; b | group) for a grid of tables counts[group, a, b] of these sizes."""
 
     def over_a(values: Floats) -> Floats:
         return np.add.reduceat(values, np.cumsum([0, *down[:-1]]), axis=1)
@@ -133,15 +152,10 @@ def _information(
 
     by_a, by_b = over_b(counts), over_a(counts)
     rows = over_a(by_a)
-    gain = over_a(over_b(_n_log_n(counts)) - _n_log_n(by_a)) - over_b(_n_log_n(by_b)) + _n_log_n(rows)
-    if doubt is None:
-        return gain.sum(axis=0), rows.sum(axis=0)
+    gain = over_a(over_b(n_log_n(counts)) - n_log_n(by_a)) - over_b(n_log_n(by_b)) + n_log_n(rows)
     free_a, free_b = over_a(np.sign(by_a)) - 1, over_b(np.sign(by_b)) - 1
     freedom = (np.maximum(free_a, 0) * np.maximum(free_b, 0)).sum(axis=0)
-    total = rows.sum(axis=0)
-    # With few rows for each cell, chance gives more than its χ² law says: up to 2 log 2 times as much.
-    sparseness = 1 + np.minimum(freedom / (3 * np.maximum(total, 1)), 0.4)
-    return gain.sum(axis=0) - sparseness * by_chance(freedom / 2, freedom / 4, 1 / 2, doubt), total
+    return Information(gain.sum(axis=0), freedom, rows.sum(axis=0))
 
 
 def by_chance(total: Floats, squares: Floats, largest: Floats | float, doubt: float) -> Floats:
@@ -155,7 +169,3 @@ def by_chance(total: Floats, squares: Floats, largest: Floats | float, doubt: fl
 def doubt_among(features: int) -> float:
     """The `doubt` at which chance seldom relates any two of so many unrelated features."""
     return math.log(max(math.comb(features, 2), 1)) + 2
-
-
-def _n_log_n(counts: Floats) -> Floats:
-    return counts * np.log(np.maximum(counts, 1e-300))

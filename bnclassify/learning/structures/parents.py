@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from bnclassify.definition.spec import Definition, Structure
+from bnclassify.definition.spec import Definition
 from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.learning.counting import blank
+from bnclassify.learning.counting import blank, observe
+from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.structures.graphs import Choices, Parents, k_tree, spanning_tree
 from bnclassify.learning.structures.information import Columns, dependence, relevance
 from bnclassify.network.network import Network
@@ -15,35 +17,42 @@ DEFAULT_K = 2
 _MOST_KDB_CELLS = 1_000_000  # in one table; a feature gets fewer parents sooner than pass it
 
 
-def _tan(choices: Choices, structure: Structure) -> Parents:
-    return spanning_tree(choices)
+def naive_bayes(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The label is the parent of every feature that names none, as it is in the template."""
+    return template
 
 
-def _kdb(choices: Choices, structure: Structure) -> Parents:
-    smaller = replace(choices, most_cells=choices.most_cells * _MOST_KDB_CELLS / limits.TABLE_CELLS)
-    return k_tree(smaller, min(DEFAULT_K if structure.k is None else structure.k, limits.PARENTS - 1))
+def tan(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """Tree-augmented Naive Bayes (Friedman, Geiger and Goldszmidt, 1997): the features form a tree."""
+    return _augmented(template, definition, rows, spanning_tree, limits.TABLE_CELLS)
 
 
-SEARCHES: dict[str, Callable[[Choices, Structure], Parents]] = {"tan": _tan, "kdb": _kdb}
+def kdb(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The k-dependence classifier (Sahami, 1996), with each feature's parents joined to each other."""
+    k = min(DEFAULT_K if definition.structure.k is None else definition.structure.k, limits.PARENTS - 1)
+    return _augmented(template, definition, rows, partial(k_tree, k=k), _MOST_KDB_CELLS)
 
 
-def search_parents(
-    network: Network, definition: Definition, codes: Mapping[str, Integers], weights: Floats | None
-) -> dict[str, tuple[str, ...]]:
-    """The parents that the definition's structure gives each feature, from these rows."""
+def _augmented(
+    template: Network,
+    definition: Definition,
+    rows: TrainingRows,
+    grow: Callable[[Choices], Parents],
+    most_cells: int,
+) -> Network:
+    network, codes = observe(template, rows, rows.sample)
     names = members(network, codes)
     if len(names) < 2:
-        return {}
-    columns = columns_of(network, names, codes, weights)
+        return template
+    columns = columns_of(network, names, codes, rows.weights(rows.sample))
     choices = Choices(
         dependence(columns),
         relevance(columns),
         columns.sizes,
-        limits.TABLE_CELLS / columns.classes,
+        most_cells / columns.classes,
         *given_edges(network, definition, names),
     )
-    found = SEARCHES[definition.structure.name](choices, definition.structure)
-    return name_parents(network, names, choices, found)
+    return with_parents(template, name_parents(network, names, choices, grow(choices)))
 
 
 def members(network: Network, codes: Mapping[str, Integers]) -> list[str]:

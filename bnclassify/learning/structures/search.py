@@ -10,6 +10,9 @@ from bnclassify.definition.spec import Definition
 from bnclassify.errors import DefinitionError
 from bnclassify.factors.arrays import Flags, Floats, Integers
 from bnclassify.factors.planning import plan
+from bnclassify.learning.counting import observe
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.structures.parents import with_parents
 from bnclassify.learning.structures.scores import FamilyScores
 from bnclassify.network.network import Network
 from bnclassify.progress import track
@@ -26,7 +29,12 @@ Edge = tuple[str, str]
 _ADD, _REMOVE, _REVERSE = range(3)
 
 
-def search_graph(
+def search(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    network, codes = observe(template, rows, rows.sample)
+    return with_parents(template, _best_parents(network, definition, codes, rows.weights(rows.sample)))
+
+
+def _best_parents(
     network: Network, definition: Definition, codes: Mapping[str, Integers], weights: Floats | None
 ) -> dict[str, tuple[str, ...]]:
     """The parents of every node. Written parents stay, and so do those of a leaf or of a node with no column."""

@@ -1,10 +1,14 @@
-"""What a kind of node must do. A kind is a variable, which has states, or a leaf, which has no children."""
+"""What a kind of node must do. A kind is a variable, which has states, or a leaf, which has no children.
+
+A leaf of numbers supplies `read_table`, `document`, `counts`, `counted`, `log_likelihoods` and `frame`. The rest has
+defaults, and what only explanations and sampling need is optional.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
@@ -12,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 
 from bnclassify.errors import DataError, Error
-from bnclassify.factors.arrays import Flags, Floats, Integers, finite_peak
+from bnclassify.factors.arrays import Flags, Floats, Integers, finite_peak, rearrange
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.reading import TableReader
@@ -20,6 +24,7 @@ from bnclassify.network.tables.writing import Parents
 from bnclassify.values.cells import Cells, Reading, describe_values
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import Names, State
+from bnclassify.values.numbers import as_number
 
 Fields = dict[str, Any]  # some of a node's fields, by name
 
@@ -85,9 +90,9 @@ class Node(ABC):
         return ()
 
     @classmethod
-    @abstractmethod
     def is_hand_written(cls, keys: NodeKeys, parents: int) -> bool:
         """Whether the keys give a row for each setting of the parents, whose states then cannot change."""
+        return False
 
     @classmethod
     def check_states(cls, keys: NodeKeys, settings: Fields) -> None:
@@ -186,9 +191,10 @@ class Node(ABC):
     # Showing it
 
     @property
-    @abstractmethod
     def size(self) -> tuple[int, int]:
         """The number of values in the node's table, and how many of them are free."""
+        values = self.frame()[1].size
+        return values, values
 
     @property
     @abstractmethod
@@ -199,13 +205,16 @@ class Node(ABC):
     def frame(self) -> tuple[Sequence[State], Floats]:
         """The table's column names, and its values as [parent_1, ..., column]."""
 
-    @abstractmethod
     def sample(self, settings: Integers, random: np.random.Generator) -> Any:
         """A variable's code, or a leaf's value, for each of these flat positions among the parents' settings."""
+        raise Error(f"the {self.type} node {self.name} cannot be sampled.")
 
-    @abstractmethod
-    def outcomes(self, context: Floats) -> Floats:
-        """P[target state, what observing the node could show], from P[target state, setting of its scope]."""
+    def outcomes(self, context: Floats) -> Floats | None:
+        """P[target state, what observing the node could show], from P[target state, setting of its scope].
+
+        With None, the node is never ranked as a question.
+        """
+        return None
 
     @property
     def summary(self) -> Mapping[str, Any]:
@@ -300,15 +309,39 @@ class Leaf(Node):
     """A node with no children, which reaches inference as a likelihood on its parents."""
 
     is_variable: ClassVar[bool] = False
-    wanted: ClassVar[str]  # what its evidence is, for a message
+    wanted: ClassVar[str] = "a finite number"  # what its evidence is, for a message
+    # Its fields that are arrays over [parent_1, ...]. `plus` and `scaled` take them for sums over rows.
+    statistics: ClassVar[tuple[str, ...]] = ()
 
-    @abstractmethod
+    def read(self, cells: Cells) -> Reading:
+        return cells.numbers
+
     def read_value(self, value: object) -> Any:
         """One piece of evidence as a plain number or message; None if the node cannot read it."""
+        return as_number(value)
 
-    @abstractmethod
     def readings_of(self, value: Any) -> Any:
         """A value that `read_value` gave, as the readings of one row."""
+        return np.array([value])
+
+    def present(self, readings: Any) -> Flags:
+        return ~np.isnan(readings)
+
+    def blank(self, shape: tuple[int, ...]) -> Self:
+        return self.counted(np.zeros(0), np.zeros(0, dtype=np.intp), np.zeros(0), shape)
+
+    def plus(self, other: Self, sign: int) -> Self:
+        return self._with_statistics(lambda name, own: own + sign * getattr(other, name))
+
+    def scaled(self, factor: float) -> Self:
+        return self._with_statistics(lambda _, own: factor * own)
+
+    def realigned(self, parent_sources: Sequence[Integers]) -> Self:
+        return self._with_statistics(lambda _, own: rearrange(own, parent_sources))
+
+    def _with_statistics(self, change: Callable[[str, Floats], Any]) -> Self:
+        arrays = {name: getattr(self, name) for name in self.statistics}
+        return replace(self, **{name: change(name, own) for name, own in arrays.items() if own is not None})
 
     @abstractmethod
     def log_likelihoods(self, readings: Any) -> Floats:
@@ -318,9 +351,9 @@ class Leaf(Node):
     def counted(self, readings: Any, cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Self:
         """The node with just these rows. `cells` are their flat positions among parent settings of this shape."""
 
-    @abstractmethod
     def dials(self, value: Any) -> Iterator[Dials]:
-        """The numbers of the table that bear on this value."""
+        """The numbers of the table that bear on this value, for a sensitivity analysis."""
+        return iter(())
 
     @property
     def levels(self) -> tuple[Sequence[State | float], Floats]:

@@ -153,20 +153,18 @@ class Binned(Discrete):
         are_midway = all(edge % 0.5 == 0 for edge in self.edges) and (halves > 1 or 0.5 in self.edges)
         return self.whole or (are_midway and not self.is_written)
 
-    def having_seen(self, cells: Cells) -> Self:
-        """The node, which is no longer `whole` if a cell is a fraction, or names a bin and so hides its number."""
-        if not self.has_whole_bins:
-            return self
-        numbers = self.ordinary(cells.numbers.values)
-        names_a_bin = any(self.names.find(text) in self.ranks for text in cells.numbers.unknown)
-        return replace(self, whole=False) if names_a_bin or (np.floor(numbers) < numbers).any() else self
-
-    def plus(self, other: Self, sign: int) -> Self:
-        return replace(super().plus(other, sign), whole=False if other.whole is False else self.whole)
-
     def prepare(self, sample: Sample) -> Self:
-        if self.states:
-            return self
+        node = self if self.states else self._with_bins_for(sample)
+        if (
+            node.has_whole_bins and node.whole is None and node.learns
+        ):  # the edges suggest it, but the rows decide
+            numbers = sample.cells.numbers
+            names_a_bin = any(node.names.find(text) in node.ranks for text in numbers.unknown)
+            if names_a_bin or (node.ordinary(numbers.values) % 1 > 0).any():
+                return replace(node, whole=False)
+        return node
+
+    def _with_bins_for(self, sample: Sample) -> Self:
         self.require_numbers(sample.cells)
         numbers, node = sample.cells.numbers, self
         if self.special is None:

@@ -9,17 +9,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnclassify.errors import DataError, warn
-from bnclassify.factors.arrays import Flags, Floats, Integers, rearrange
+from bnclassify.factors.arrays import Flags, Floats, Integers
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Dials, Fields, Leaf, Sample
-from bnclassify.network.nodes.moments import FEWEST_ROWS, MOST_SETTINGS, all_within, log_densities, moments
 from bnclassify.network.tables.counted import add_counts
 from bnclassify.network.tables.reading import TableReader, keys_at
 from bnclassify.network.tables.writing import Cell, Parents, nested, number, numbers
-from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import listing
-from bnclassify.values.numbers import LARGEST_NUMBER, as_number, is_plain_number
+from bnclassify.values.numbers import LARGEST_NUMBER, is_plain_number
+
+_FEWEST_ROWS, _MOST_SETTINGS = 1024, 64  # outside these, one column at a time is as quick
+_BLOCK_CELLS = 2**17
+_MOST_CANCELLED = 100  # times the sum of squares that is left
+_LARGEST_SQUARES = 1e4  # of a row, in variances: its log density is then right to 1e-12
 
 VARIANCE_FLOOR = 1e-9  # as a share of the feature's own variance
 _LEVELS = 41
@@ -34,7 +37,7 @@ _NO_ROWS = partial(np.zeros, 0)
 class Gaussian(Leaf):
     type: ClassVar[str] = "gaussian"
     takes_numbers: ClassVar[bool] = True
-    wanted: ClassVar[str] = "a finite number"
+    statistics: ClassVar[tuple[str, ...]] = ("mean", "sd", "count", "variance")
     keys: ClassVar[tuple[str, ...]] = ("normal", "ddof")
     table_keys: ClassVar[tuple[str, ...]] = ("normal",)
     telling_keys: ClassVar[tuple[str, ...]] = keys
@@ -79,21 +82,8 @@ class Gaussian(Leaf):
 
         return {"ddof": number(float(self.ddof)) if self.ddof else None, "normal": nested(parents, row)}
 
-    def read(self, cells: Cells) -> Reading:
-        numbers = cells.numbers
-        return Reading(numbers.values, numbers.unknown)
-
     def read_plain(self, cell: Any) -> float | None:
         return float(cell) if is_plain_number(cell) else None
-
-    def read_value(self, value: object) -> float | None:
-        return as_number(value)
-
-    def readings_of(self, value: float) -> Floats:
-        return np.array([value])
-
-    def present(self, readings: Floats) -> Flags:
-        return ~np.isnan(readings)
 
     @cached_property
     def parameters(self) -> tuple[Floats, Floats]:
@@ -146,12 +136,12 @@ class Gaussian(Leaf):
     def summed_log_likelihoods(
         cls, leaves: Sequence[Self], readings: Sequence[Floats]
     ) -> tuple[Floats, Floats]:
-        if len(readings[0]) < FEWEST_ROWS or any(leaf.is_constant for leaf in leaves):
+        if len(readings[0]) < _FEWEST_ROWS or any(leaf.is_constant for leaf in leaves):
             return super().summed_log_likelihoods(leaves, readings)
         mean, variance = (
             np.array([leaf.parameters for leaf in leaves]).swapaxes(0, 1).reshape(2, len(leaves), -1)
         )
-        logs, is_sound = log_densities(readings, mean, variance)
+        logs, is_sound = _log_densities(readings, mean, variance)
         logs, scales = logs.reshape(len(logs), *leaves[0].mean.shape), np.zeros(len(logs))
         if len(rows := np.flatnonzero(~is_sound)):
             logs[rows], scales[rows] = super().summed_log_likelihoods(leaves, [own[rows] for own in readings])
@@ -159,7 +149,7 @@ class Gaussian(Leaf):
 
     def outliers(self, readings: Floats) -> tuple[Integers, Floats]:
         centre, reach = self._widest_curve
-        if len(readings) >= FEWEST_ROWS and all_within(readings, centre - reach, centre + reach):
+        if len(readings) >= _FEWEST_ROWS and _all_within(readings, centre - reach, centre + reach):
             return super().outliers(readings)
         rows = (np.abs(readings - centre) > reach).nonzero()[0]
         if not len(rows):
@@ -173,10 +163,6 @@ class Gaussian(Leaf):
         """Its mean, and the distance from it within which no value is an outlier. Most values lie there."""
         mean, sd = self._flat_parameters
         return mean[sd.argmax()], math.inf if self.is_constant else _FAR * sd.max()
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return 2 * self.mean.size, 2 * self.mean.size
 
     @property
     def method(self) -> str:
@@ -316,10 +302,10 @@ class Gaussian(Leaf):
         weights: Floats,
         shape: tuple[int, ...],
     ) -> Iterator[Self]:
-        if len(cells) < FEWEST_ROWS or math.prod(shape) > MOST_SETTINGS:
+        if len(cells) < _FEWEST_ROWS or math.prod(shape) > _MOST_SETTINGS:
             yield from super().all_counted(leaves, readings, cells, weights, shape)
             return
-        found = moments(readings, cells, weights, math.prod(shape))
+        found = _moments(readings, cells, weights, math.prod(shape))
         for leaf, own, count, mean, squares, is_sound in zip(leaves, readings, *found, strict=True):
             if is_sound:
                 sd = np.sqrt(squares / leaf._divisor(count))
@@ -328,13 +314,6 @@ class Gaussian(Leaf):
                 )
             else:
                 yield from super().all_counted([leaf], [own], cells, weights, shape)
-
-    def realigned(self, parent_sources: Sequence[Integers]) -> Self:
-        arrays = {name: getattr(self, name) for name in ("mean", "sd", "count", "variance")}
-        moved: Fields = {
-            name: rearrange(values, parent_sources) for name, values in arrays.items() if values is not None
-        }
-        return replace(self, **moved)
 
     def plus(self, other: Self, sign: int) -> Self:
         """Pool the two sets of moments (Chan, Golub and LeVeque); a negative count undoes a pooling."""
@@ -455,3 +434,65 @@ def _quadrature(mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
     points, weights = np.polynomial.legendre.leggauss(3)
     halves = np.diff(cuts)[:, np.newaxis] / 2
     return (cuts[:-1, np.newaxis] + halves * (1 + points)).ravel(), (halves * weights).ravel()
+
+
+# Many columns at once are matrix products over centred blocks that stay in the cache. Expanding (x - mean)² loses
+# digits where x is far from the centre, so each function flags what it could not keep.
+
+
+def _moments(
+    columns: Sequence[Floats], cells: Integers, weights: Floats, settings: int
+) -> tuple[Floats, Floats, Floats, Flags]:
+    """The count, mean and Σ (x - mean)² as [column, setting], and which columns kept their digits."""
+    firsts = np.array([column[:256] for column in columns])
+    centres = np.nansum(firsts, axis=1) / np.maximum(np.count_nonzero(firsts == firsts, axis=1), 1)
+    count, sums, squares = np.zeros((3, len(columns), settings))
+    each = np.arange(settings)[:, None]
+    for block, values, present in _centred(columns, centres):
+        shares = ((cells[block] == each) * weights[block]).T
+        count += shares.sum(axis=0) if present is None else present @ shares
+        sums += values @ shares
+        squares += np.square(values, out=values) @ shares
+    shift = sums / np.where(count > 0, count, 1.0)
+    left = squares - shift * sums
+    is_sound = ((squares < _MOST_CANCELLED * left) | (count == 0)).all(axis=1)
+    return count, np.where(count > 0, centres[:, None] + shift, 0.0), left, is_sound
+
+
+def _log_densities(columns: Sequence[Floats], mean: Floats, variance: Floats) -> tuple[Floats, Flags]:
+    """Σ log N(x; mean[column, setting], variance) over each row's values, as [row, setting], and the sound rows."""
+    centres, precision = mean.mean(axis=1), 1 / variance
+    offset = mean - centres[:, None]
+    constant = -0.5 * (np.log(2 * np.pi * variance) + offset**2 * precision)
+    linear, quadratic = offset * precision, np.column_stack([-0.5 * precision, precision.max(axis=1)])
+    logs, sizes = np.empty((mean.shape[1], len(columns[0]))).T, np.empty(len(columns[0]))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for block, values, present in _centred(columns, centres):
+            total = linear.T @ values
+            both = quadratic.T @ np.square(values, out=values)
+            total += both[:-1]
+            total += constant.sum(axis=0)[:, None] if present is None else constant.T @ present
+            logs[block], sizes[block] = total.T, both[-1]
+    return logs, sizes < _LARGEST_SQUARES - (offset**2 * precision).max(axis=1).sum()
+
+
+def _all_within(values: Floats, low: float, high: float) -> bool:
+    """False also if there is a gap. Each block is still in the cache for the second look at it."""
+    blocks = (values[start : start + _BLOCK_CELLS] for start in range(0, len(values), _BLOCK_CELLS))
+    return all(low <= block.min() and block.max() <= high for block in blocks)
+
+
+def _centred(columns: Sequence[Floats], centres: Floats) -> Iterator[tuple[slice, Floats, Floats | None]]:
+    """Each block as values[column, row], with 0 for a gap, and if it has gaps then 1 where it has none."""
+    rows, step = len(columns[0]), max(_BLOCK_CELLS // len(columns), _FEWEST_ROWS)
+    buffer = np.empty((len(columns), step))
+    for start in range(0, rows, step):
+        block, values = slice(start, start + step), buffer[:, : rows - start]
+        for line, column, centre in zip(values, columns, centres.tolist(), strict=True):
+            np.subtract(column[block], centre, out=line)
+        if not np.isnan(np.vdot(values, values)):  # the quickest look at every value
+            yield block, values, None
+            continue
+        gaps = np.isnan(values)
+        values[gaps] = 0.0
+        yield block, values, 1.0 - gaps

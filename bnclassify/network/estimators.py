@@ -1,10 +1,11 @@
-"""Pickles. A model is pickled as the JSON of its model file, which names none of the package's inner classes.
+"""The migration of pickles of format 1. Only unpickling imports this module.
 
-The first release pickled the inner objects themselves. Those pickles load through stand-ins for the modules that
-have since moved, and their nodes are then built again from their fields.
+Those pickles hold the inner objects themselves, and every node in them has an estimator from this address. So this
+module is imported before any of them is complete. It supplies the classes that have moved, and has the network
+built again from its fields. A class of theirs that moves needs a line here, unless it is a network or a node: those
+are named before the first estimator is.
 """
 
-import json
 import sys
 from dataclasses import fields
 from types import ModuleType
@@ -12,26 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.definition.document import read_definition, written_network
-from bnclassify.definition.writing import document_of
-from bnclassify.errors import holding_warnings
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
-from bnclassify.network.tables import estimators
 from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.counted import Blended, Counted
+from bnclassify.network.tables.estimators import K2, BDeu, Hierarchical, Laplace, MaximumLikelihood
 from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.written import Written
-from bnclassify.values.entries import entry_of
 
-
-def content_of(network: Network) -> str:
-    return json.dumps(document_of(network), separators=(",", ":"))
-
-
-def network_from(content: str) -> Network:
-    with holding_warnings():  # the user saw them when the model was made
-        return written_network(read_definition(entry_of(json.loads(content))))
+__all__ = ["K2", "BDeu", "Hierarchical", "Laplace", "MaximumLikelihood"]
 
 
 class _Remains:
@@ -43,17 +33,17 @@ def _stand_in(name: str, **classes: type) -> None:
     vars(module).update(classes)
 
 
-_stand_in("estimators", **{kind.__name__: kind for kind in estimators.ESTIMATORS.values()})
+def _restore(network: Network, state: dict[str, Any]) -> None:
+    vars(network).update(state)
+    if "em" not in state:  # later networks, which Spark pickles between machines, have it
+        migrated = _rebuilt(network, nodes={name: _node(old) for name, old in network.nodes.items()})
+        vars(network).clear()
+        vars(network).update(vars(migrated))
+
+
 _stand_in("names", Names=_Remains)
 _stand_in("tuning", Tuning=_Remains)
-
-
-def migrated(network: Network) -> Network:
-    """The network itself, unless it comes from a pickle of the first release, whose nodes had no `ask`."""
-    if all("ask" in vars(node) for node in network.nodes.values()):
-        return network
-    nodes = {name: _node(old) for name, old in network.nodes.items()}
-    return _rebuilt(network, nodes=nodes)
+Network.__setstate__ = _restore  # type: ignore[attr-defined]
 
 
 def _rebuilt(old: Any, **changes: Any) -> Any:
