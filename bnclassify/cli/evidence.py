@@ -7,22 +7,25 @@ from bnclassify.errors import EvidenceError, warn
 from bnclassify.inference.evidence import find_node
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
-from bnclassify.values.names import Names
+from bnclassify.values.names import MISSING_STATE, Names
 from bnclassify.values.numbers import read_number
 
 
 def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, Any]:
     network = network_of(model)
     evidence: dict[str, Any] = {}
+    named = set()
     for assignment in assignments or ():
         name, text = _split(network, assignment)
-        if name in evidence:
+        if name in named:
             raise EvidenceError(
                 f"the evidence gives {name} twice. For one of several states, write {name}=a,b."
             )
+        named.add(name)
         node = network.variables.get(name)
         if text.strip() in ("", "?") and (node is None or node.names.find(text) is None):
-            evidence[name] = None
+            if not text.strip():  # an empty cell, where `?` says that nobody has looked
+                evidence[name] = MISSING_STATE if node is not None and node.gap_is_state else None
         else:
             evidence[name] = text if node is None else _value(node.names, text, is_numeric=node.takes_numbers)
     return evidence

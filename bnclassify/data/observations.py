@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bnclassify.data.table import Batch, Source, open_source
-from bnclassify.definition.reading import Read
+from bnclassify.definition.reading import MISSING_IN_FILES, Read
 from bnclassify.definition.settings import options_from
 from bnclassify.errors import DataError, warn
 from bnclassify.factors.arrays import Floats
 from bnclassify.network.network import Network
 from bnclassify.values.cells import describe_values
-from bnclassify.values.names import listing
+from bnclassify.values.names import MISSING_STATE, listing
 
 
 def source_for(network: Network, table: object, read: Read, *, predicting: bool = False) -> Source:
@@ -22,7 +22,10 @@ def source_for(network: Network, table: object, read: Read, *, predicting: bool 
     options = options_from(read)
     if options.missing is None:
         options = replace(options, missing=network.missing)
-    return open_source(table, options, network.nodes, network.nodes, every_row=predicting)
+    source = open_source(table, options, network.nodes, network.nodes, every_row=predicting)
+    return (
+        source if source is table or options.missing is not None else replace(source, takes_usual_gaps=True)
+    )
 
 
 class Observer:
@@ -36,8 +39,8 @@ class Observer:
         self._network, self._source, self._refuses = network, source, unknown == "error"
         self._unknown: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._stand_ins: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        names = [name for name in names if name not in network.hidden]
         self.columns = {name: column for name, column in source.match(network.nodes).items() if name in names}
+        names = [name for name in names if name not in network.hidden]  # which need no column
         if names and not self.columns:
             is_numbered = source.is_file and all(name.isdigit() for name in names)
             raise DataError(
@@ -47,7 +50,11 @@ class Observer:
                 * is_numbered
             )
         if absent := [name for name in names if name not in self.columns]:
-            warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
+            if self._refuses and (needed := [name for name in absent if network.nodes[name].ask]):
+                raise DataError(
+                    f"{source.name} has no column for {listing(needed)}. It has {listing(source.columns)}."
+                )
+            warn(f"{source.name} has no column for {listing(absent)}: unobserved in every row.")
 
     def observe(self, batch: Batch) -> dict[str, Any]:
         """Each node's codes or readings."""
@@ -58,6 +65,8 @@ class Observer:
                 observed[name] = np.array([plain])
                 continue
             encoded = node.read(batch[column])
+            if self._source.takes_usual_gaps and (gaps := MISSING_IN_FILES.intersection(encoded.unknown)):
+                encoded = node.read(replace(batch[column], missing=batch[column].missing | gaps))
             if encoded.unknown and not self._refuses:
                 encoded, stand_ins = node.stand_ins(encoded, batch[column])
                 self._stand_ins[name] |= stand_ins
@@ -80,8 +89,10 @@ class Observer:
                 f"{self._source.name} has numbers never seen, each counted as the nearest: {listing(pairs)}."
             )
         if self._unknown:
+            nodes = [self._network.nodes[name] for name in self._unknown]
+            word = "unobserved" if any(MISSING_STATE in node.states for node in nodes) else "missing"
             warn(
-                f"{self._source.name} has values that the model never saw, treated as missing. "
+                f"{self._source.name} has values that the model never saw, treated as {word}. "
                 f"{self._describe_unknown()}"
             )
 

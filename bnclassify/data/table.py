@@ -17,6 +17,7 @@ import pyarrow as pa
 from bnclassify.data.column import Column
 from bnclassify.data.decimal_marks import DecimalMarks
 from bnclassify.data.dictionary import as_codes, is_string
+from bnclassify.data.sparse_records import SparseColumn, absent_keys
 from bnclassify.definition.reading import MISSING_IN_FILES, ReadOptions
 from bnclassify.errors import DataError
 from bnclassify.factors.arrays import Integers
@@ -113,6 +114,7 @@ class Source:
     locate: Callable[[int], str]  # where a row stands, for a message
     is_file: bool = False
     is_literal: bool = False  # no read option changes what a cell means
+    takes_usual_gaps: bool = False  # a cell such as `NA` that its node cannot read is a gap, as in a file
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
         """At least one batch, each with at least these columns."""
@@ -154,7 +156,9 @@ def open_source(
     if isinstance(table, str | os.PathLike):
         return _file_source(table, options, expected, nodes or {}, every_row)
     make_column = _column_maker(options)
-    if isinstance(table, Mapping) or (isinstance(table, list) and table and isinstance(table[0], Mapping)):
+    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+        table, make_column = _from_records(table, make_column)
+    if isinstance(table, Mapping):
         try:
             table = _frame_of(table)
         except (ValueError, TypeError) as error:
@@ -174,6 +178,22 @@ def open_source(
     raise DataError(
         f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. {_way_in(table)}"
     )
+
+
+def _from_records(records: list[Any], make_column: ColumnMaker) -> tuple[pd.DataFrame, ColumnMaker]:
+    if strays := [row for row, record in enumerate(records) if not isinstance(record, Mapping)]:
+        raise DataError(
+            f"the table's row {strays[0]} is no mapping from column to value, as the first row is."
+        )
+    frame = _frame_of([record if type(record) is dict else dict(record) for record in records])
+    names = _column_names(frame.columns.tolist())
+    absent = {names[place]: rows for place, rows in absent_keys(records).items()}
+
+    def make_sparse(name: str, cells: Any) -> Column:
+        column = make_column(name, cells)
+        return SparseColumn.of(column, absent[name][cells.index]) if name in absent else column
+
+    return frame, make_sparse
 
 
 def _frame_of(table: Any) -> pd.DataFrame:
@@ -266,7 +286,10 @@ def _file_source(
         missing = options.missing
         if missing is None:  # a value that an ARFF file declares is a state, however it is spelled
             missing = () if declared == "nominal" else tuple(MISSING_IN_FILES)
-        return Column(name, cells, frozenset(missing), options.decimal, marks, declared)
+        column = Column(name, cells, frozenset(missing), options.decimal, marks, declared)
+        if file.first_part.is_sparse and cells.null_count:
+            return SparseColumn.of(column, np.asarray(cells.is_null()))
+        return column
 
     def batches(positions: Sequence[int]) -> Iterator[Any]:
         return file.batches([file.columns[position] for position in positions])

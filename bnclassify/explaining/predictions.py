@@ -49,7 +49,7 @@ def rows_with_answers(
     """
     network, added = network_of(model), [f"reason_{rank + 1}" for rank in range(reasons)]
     names = kept_names(source.columns, [*answer_schema(model).names, *added])
-    weigher, label = Weigher(model, towards) if reasons else None, label_of(network).name
+    weigher, label = Weigher(model, towards, source) if reasons else None, label_of(network).name
 
     def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Any], Flags]:
         logs, _ = compiled_engine(model).score(observed, rows, label)

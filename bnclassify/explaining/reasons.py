@@ -23,16 +23,17 @@ def reasons(
 ) -> pd.DataFrame:
     """For each row, the `prior` log-odds of one label against all others, and the weight that each feature adds.
 
-    They add up to the row's log-odds of `towards`, which is the rarest label unless you name one. A gap weighs 0.
+    They add up to the row's log-odds of `towards`, which is the rarest label unless you name one.
+    What is unobserved weighs 0.
 
     >>> bn.reasons(bn.load("models/socrative.yaml"), {"Socrative": ["yes", None]}, towards="Phone").round(3)
        prior  Socrative
     0 -0.847      0.336
     1 -0.847      0.000
     """
-    weigher = Weigher(model, towards)
-    columns = ["prior", *kept_names(weigher.features, ["prior"])]
     source = source_for(network_of(model), table, read, predicting=True)
+    weigher = Weigher(model, towards, source)
+    columns = ["prior", *kept_names(weigher.features, ["prior"])]
     batches = worked_batches(network_of(model), source, unknown, (), weigher.weigh)
     frames = [pd.DataFrame(weights.T, batch.index, columns, copy=False) for batch, weights in batches]
     frame = frames[0] if len(frames) == 1 else pd.concat(frames)
@@ -47,12 +48,15 @@ class Weigher:
     Otherwise the row is scored on the earlier findings with this one and without it, and the term is the difference.
     """
 
-    def __init__(self, model: Model, towards: State | None) -> None:
+    def __init__(self, model: Model, towards: State | None, source: Source) -> None:
         self._engine, network = compiled_engine(model), network_of(model)
         self._network, self.label = network, label_of(network)
         check_rivals(self.label)
         self.towards = chosen_label(model, towards)
-        self.features = tuple(name for name in network.features if name not in network.hidden)
+        shown = source.match(network.hidden)
+        self.features = tuple(
+            name for name in network.features if name in shown or name not in network.hidden
+        )
         self._upstream = network.ancestral([self.label.name])
         self._order = [name for name in network.reading_order if name in self.features]
         self._prior = self._engine.joint({}, self.label.name).logs

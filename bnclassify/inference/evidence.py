@@ -12,12 +12,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from bnclassify.definition.reading import MISSING_IN_FILES
 from bnclassify.errors import EvidenceError, warn
 from bnclassify.factors.arrays import Floats, log
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Leaf, Node
 from bnclassify.values.names import MISSING_STATE, listing, means_missing, shorten, spell, suggest
-from bnclassify.values.numbers import read_number, write_number
+from bnclassify.values.numbers import any_number, read_number, write_number
 
 Evidence = Mapping[Any, Any] | None  # a pandas Series will do too
 
@@ -77,12 +78,8 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
         finding = remembered.get((key, value)) if is_plain else None
         if finding is None:
             name = find_node(network, key)
-            if _is_unobserved(network, name, value):
-                if (
-                    name not in network.variables
-                    or not network.variables[name].gap_is_state
-                    or _is_null(value)
-                ):
+            if _is_gap(network, name, value):
+                if name not in network.variables or not network.variables[name].gap_is_state:
                     continue
                 value, is_plain = MISSING_STATE, False
             finding = (
@@ -166,18 +163,18 @@ def _is_null(value: object) -> bool:
     return pd.isna(value) is True or pd.isna(value) is np.True_
 
 
-def _is_unobserved(network: Network, name: str, value: object) -> bool:
-    """Whether the value would be a gap in a frame."""
+def _is_gap(network: Network, name: str, value: object) -> bool:
+    """Whether the value would be a gap in a table."""
     if isinstance(value, Collection) and not isinstance(value, str | bytes):
         return False
     if _is_null(value):
         return True
     if not (network.missing or isinstance(value, str)):
         return False
-    text = spell(value)
-    return (
-        means_missing(text, frozenset(network.missing or ())) and text not in network.nodes[name].names.exact
-    )
+    node, text = network.nodes[name], spell(value)
+    if network.missing is None and text in MISSING_IN_FILES and not node.takes_messages:
+        return node.names.find(text) is None
+    return means_missing(text, frozenset(network.missing or ())) and text not in node.names.exact
 
 
 def _is_zero_dimensional(value: object) -> bool:
@@ -203,11 +200,16 @@ def _finding(node: Discrete, value: object) -> Finding:
         and not isinstance(value, str | bytes)
         and not _is_zero_dimensional(value)
     ):
+        if node.takes_numbers and any(
+            node.names.find(item) is None and any_number(item) is not None for item in value
+        ):
+            raise EvidenceError(
+                f"a list holds states of {node.name}, not numbers. Give one number, or list its states: "
+                f"{listing(node.states)}."
+            )
         states = sorted({find_state(node, item) for item in value})
         if not states:
-            raise EvidenceError(
-                f"the list of states for {node.name} is empty. Use None for an unobserved node."
-            )
+            raise EvidenceError(f"the list of states for {node.name} is empty. Leave an unobserved node out.")
         chosen = np.isin(np.arange(len(node.states)), states).astype(float)
         return Finding(node, " or ".join(node.states[state] for state in states), likelihoods=chosen)
     state = find_state(node, value)
@@ -229,7 +231,7 @@ def _soft(node: Discrete, given: Any) -> Finding:
             raise EvidenceError(f"the likelihoods of {node.name} give {node.states[state]} twice.")
         found[state] = float(number)
     if not found:
-        raise EvidenceError(f"the likelihoods of {node.name} are empty. Use None for an unobserved node.")
+        raise EvidenceError(f"the likelihoods of {node.name} are empty. Leave an unobserved node out.")
     likelihoods = np.array([found.get(state, 0.0) for state in range(len(node.states))])
     text = ", ".join(
         f"{node.states[state]}: {write_number(number)}" for state, number in sorted(found.items())

@@ -156,7 +156,7 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
     if not columns:
         raise DataError(f"{source.name} has none of the model's columns: {listing(absent)}.")
     if absent := [name for name in absent if name != network.label]:
-        warn(f"{source.name} has no column for {listing(absent)}: treated as missing in every row.")
+        warn(f"{source.name} has no column for {listing(absent)}: unobserved in every row.")
     labels = () if network.label is None else network.variables[network.label].states
     rows = TrainingRows(
         source, columns, network.label, weight_column(network, source, weight), labels, network.em is not None

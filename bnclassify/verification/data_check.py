@@ -6,6 +6,7 @@ from typing import Any
 
 from bnclassify.data.column import Column
 from bnclassify.data.observations import row_weights, source_for, weight_column
+from bnclassify.data.sparse_records import SparseColumn
 from bnclassify.definition.reading import Read
 from bnclassify.errors import DataError
 from bnclassify.network.network import Network
@@ -63,7 +64,10 @@ def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:
         number = None if numbers is None or math.isnan(numbers[row]) else float(numbers[row])
         state = None if states is None or states[row] < 0 else int(states[row])
         meanings[code] = twin.read(Cell(text, number, column.is_missing(text), state))
-    return [meanings[code] for code in column.codes.tolist()]
+    cells = [meanings[code] for code in column.codes.tolist()]
+    if isinstance(column, SparseColumn):
+        return [None if is_absent else cell for cell, is_absent in zip(cells, column.absent, strict=True)]
+    return cells
 
 
 def _describe(network: Network, name: str, found: Difference) -> str:

@@ -13,7 +13,7 @@ from bnclassify.data.observations import Observer, source_for
 from bnclassify.errors import ImpossibleEvidenceError, LimitError
 from bnclassify.model import Model, compiled_engine, elimination_engine, network_of
 from bnclassify.network.nodes import Node
-from bnclassify.values.names import plural
+from bnclassify.values.names import MISSING_STATE, plural
 from bnclassify.verification.by_hand.amounts import Amount, add
 from bnclassify.verification.by_hand.calculation import HandNodes
 from bnclassify.verification.cases import Case
@@ -46,10 +46,14 @@ class Worked:
 
 def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
     """Ask both engines one case, and return the routes that refused it as too large."""
-    refused = []
+    refused, variables = [], network_of(model).variables
+    evidence = {  # as a record has it
+        name: None if value == MISSING_STATE and name in variables and variables[name].gap_is_state else value
+        for name, value in worked.case.evidence.items()
+    }
     for engine, route in ENGINES.items():
         try:
-            answer = model.query(worked.case.evidence, target=worked.case.target, engine=engine)
+            answer = model.query(evidence, target=worked.case.target, engine=engine)
         except ImpossibleEvidenceError:
             _compare(route, worked, None, [-math.inf] * len(worked.joints), tally)
         except LimitError:
@@ -66,7 +70,6 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
         worked
         for worked in cases
         if worked.case.target == network.label
-        and not worked.case.evidence.keys() & network.hidden
         and not any(isinstance(value, list | dict) for value in worked.case.evidence.values())
     ]
     if not rows or network.label is None:

@@ -1,5 +1,7 @@
 """Gaps and special values as evidence."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,10 +30,10 @@ def test_a_gap_is_the_last_state_and_is_evidence_by_every_way_in(written):
         )
 
 
-def test_an_absent_column_none_in_a_query_and_an_unread_value_stay_unobserved():
+def test_an_absent_column_an_absent_key_and_an_unread_value_stay_unobserved():
     model = bn.fit(ROWS.assign(z=list("ccdccd")), "y", estimator="mle", nodes={"x": {"missing": "state"}})
-    assert model.query({"x": None})["p"] == approx(0.5)
-    with pytest.warns(bn.DataWarning, match="no column for x"):
+    assert model.query({})["p"] == approx(0.5)
+    with pytest.warns(bn.DataWarning, match="no column for x: unobserved"):
         assert model.predict_proba({"z": ["c"]})["p"].tolist() == approx([0.5])
     with pytest.warns(bn.DataWarning, match="never saw"):
         assert model.predict_proba({"z": ["c"], "x": ["new"]})["p"].tolist() == approx([0.5])
@@ -104,3 +106,82 @@ def test_describe_names_the_telling_gaps_and_the_flag_makes_them_evidence(run, t
     assert "The gaps in" not in run("describe", model, "--data", table).out
     assert bn.load(model).query({"told": "(missing)"})[True] == approx(y[hidden["told"]].mean())
     assert run("evaluate", table, "--label", "y", "--missing-state", "told").code == 0
+
+
+LOANS = {
+    "y": ["bad"] * 4 + ["good"] * 4,
+    "income": [None, None, None, "high", None, "high", "high", "high"],
+    "home": ["own", "rent", "rent", "rent", "own", "own", "own", "rent"],
+}
+
+
+@pytest.fixture
+def loans():
+    costs = {"accept": {"bad": 1, "good": 0}, "decline": {"bad": 0, "good": 1}}
+    return bn.fit(LOANS, "y", estimator="mle", nodes={"income": {"missing": "state"}}, costs=costs)
+
+
+@pytest.mark.parametrize("gap", [None, float("nan"), pd.NA, "", " ", "NA", "?"])
+def test_an_empty_field_is_the_same_evidence_in_every_question(loans, gap):
+    record = {"income": gap}  # three of the four rows without an income went bad
+    assert loans.query(record, engine="compiled")["bad"] == approx(3 / 4)
+    assert loans.predict_proba([record | {"home": gap}])["bad"].tolist() == approx([3 / 4])
+    assert loans.marginals(record)["y"]["bad"] == approx(3 / 4)
+    assert bn.explain(loans, record).posterior["bad"] == approx(3 / 4)
+    assert bn.decide(loans, record).action == "decline"
+    assert [question.feature for question in bn.next_questions(loans, record).questions] == ["home"]
+
+
+def test_on_the_command_line_nothing_is_a_gap_and_a_question_mark_is_unobserved(loans, run, tmp_path):
+    bn.save(loans, path := tmp_path / "model.yaml")
+    for finding, bad in (("income=", 3 / 4), ("income=?", 1 / 2), ("home=", 1 / 2)):
+        answer = run("query", path, finding, "--engine", "compiled", "--json")
+        assert json.loads(answer.out)["posterior"]["bad"] == approx(bad)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_key_that_a_record_lacks_is_unobserved_whatever_its_neighbours_have(loans, written, as_file):
+    records = [{"home": "own"}, {"home": "own", "income": None}, {"home": "own", "income": "high"}]
+
+    def table(rows):
+        return written("\n".join(map(json.dumps, rows)), "rows.jsonl") if as_file else rows
+
+    # The odds of bad are 1:3 for an owner, times 3:1 for a gap or 1:3 for a high income.
+    assert loans.predict_proba(table(records))["bad"].tolist() == approx([1 / 4, 1 / 2, 1 / 10])
+    labelled = [record | {"y": "bad"} for record in records]
+    updated = bn.update(loans, table(labelled))
+    assert updated.cpd("income").loc["bad"].tolist() == approx([2 / 6, 4 / 6])
+    with pytest.warns(bn.DataWarning, match="no column for income"):
+        first_gone = bn.forget(updated, table(labelled[:1]))
+    assert bn.forget(first_gone, table(labelled[1:])) == loans
+    rows = [*pd.DataFrame(LOANS).to_dict("records"), *labelled]
+    assert bn.verify(
+        updated, table([{key: None if pd.isna(cell) else cell for key, cell in row.items()} for row in rows])
+    ).passed
+
+
+def test_an_absent_column_is_an_error_where_unknown_values_are(loans):
+    with pytest.raises(bn.DataError, match="no column for income"):
+        loans.predict_proba({"home": ["own"]}, unknown="error")
+
+
+def test_a_column_for_a_hidden_node_is_evidence_in_a_table_as_in_a_query(written):
+    model = bn.load(
+        written("""label: y
+nodes:
+  y: {probabilities: {p: 0.5, q: 0.5}}
+  kind: {hidden: true, probabilities: {p: {a: 0.9, b: 0.1}, q: {a: 0.3, b: 0.7}}}
+  x: {parents: [kind], probabilities: {a: {u: 0.8, v: 0.2}, b: {u: 0.1, v: 0.9}}}
+""")
+    )
+    record = {"kind": "a", "x": "v"}
+    assert model.query(record, engine="compiled")["p"] == approx(3 / 4)
+    assert model.predict_proba([record])["p"].tolist() == approx([3 / 4])
+    assert bn.reasons(model, [record], towards="p").sum(axis=1).tolist() == approx([np.log(3)])
+
+
+@pytest.mark.parametrize("numbers", [(30, 70), ["30", "70"], [">60", 30]])
+def test_a_list_of_numbers_is_refused_as_evidence(numbers):
+    model = bn.fit({"y": list("pqp"), "Age": [30, 50, 70]}, "y", nodes={"Age": {"edges": [40, 60]}})
+    with pytest.raises(bn.EvidenceError, match="a list holds states of Age, not numbers"):
+        model.query({"Age": numbers}, engine="compiled")

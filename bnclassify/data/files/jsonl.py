@@ -22,6 +22,8 @@ _SHAPE = 'Write one object for each row, as pandas does with to_json(orient="rec
 
 
 class JsonFile(TablePart):
+    is_sparse = True
+
     def __init__(self, file: InputFile, options: ReadOptions, expected: Expected) -> None:
         self.name, self._file, self._decimal = file.name, file, options.decimal
         self._keys = self._all_keys()
@@ -33,7 +35,10 @@ class JsonFile(TablePart):
         objects = self._objects()
         while some := list(islice(objects, max(1, _CELLS_AT_ONCE // len(self._keys)))):
             rows = [
-                [_encodable(cell_text(record.get(key), self._decimal)) for key in self._keys]
+                [
+                    _encodable(cell_text(record[key], self._decimal)) if key in record else None
+                    for key in self._keys
+                ]
                 for _, record in some
             ]
             yield text_block(self.schema.names, rows, [line for line, _ in some])

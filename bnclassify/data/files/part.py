@@ -28,6 +28,7 @@ class TablePart(ABC):
     declared: Mapping[str, str] = {}  # for each column, the type that the file gives it in words
     has_header = True
     is_typed = False  # the file gives each column a type, so its strings are as a frame's are
+    is_sparse = False  # a null is a key that its record lacks, and an empty cell is ""
     coded: frozenset[str] = frozenset()  # columns of plain text that `blocks` gives as codes
     writes_points = True  # whether this kind of file, as a rule, has a decimal point and not a comma
 

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from bnclassify.definition.reading import MISSING_IN_FILES
 from bnclassify.network.network import Network
 from bnclassify.values import numbers
 from bnclassify.values.names import Names, folded
@@ -29,6 +30,7 @@ def spelling_of(network: Network) -> dict[str, Any]:
         "asAscii": {chr(other): chr(plain) for other, plain in numbers.AS_ASCII.items()},
         "largest": numbers.LARGEST_NUMBER,
         "missing": network.missing or (),
+        "usualGaps": sorted(MISSING_IN_FILES) if network.missing is None else (),
     }
 
 

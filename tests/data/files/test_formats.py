@@ -92,8 +92,8 @@ def test_json_gives_the_text_of_a_clean_csv(read, small_batches, shape):
     second = '{"b": null, "a": 12345678901234567890, "d": "2,5", "late": [1, "é"]}'
     assert read(shape.format(first, second)) == [
         ["a", "b", "c", "d", "late"],
-        ["1", "true", "x", "1.234", ""],
-        ["12345678901234567890", "", "", "2,5", '[1, "é"]'],
+        ["1", "true", "x", "1.234", None],
+        ["12345678901234567890", "", None, "2,5", '[1, "é"]'],
     ]
 
 

@@ -18,7 +18,10 @@ export const nodeNames = new Names(
 
 /** The value that the text stands for: itself, the state of a gap, or nothing if it means "not observed". */
 export function afterGaps(node, text) {
-  if (!meansMissing(tidy(text)) || node.positions.has(tidy(text))) return text;
+  const cell = tidy(text);
+  const isUsualGap = network.spelling.usualGaps.includes(cell) && !node.takesMessages;
+  const isGap = isUsualGap ? node.names?.find(cell) === undefined : meansMissing(cell);
+  if (!isGap || node.positions.has(cell)) return text;
   return node.gapIsState ? node.states.at(-1) : undefined;
 }
 
@@ -33,6 +36,8 @@ function stateOf(node, value) {
 function readStates(node, values) {
   const states = values.map((value) => stateOf(node, value));
   if (states.includes(undefined)) return readLikelihoods(node, values);
+  // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
+  if (values.length > 1 && values.some((value) => node.names.find(value) === undefined)) return undefined;
   const isOne = new Set(states).size === 1;
   const number = isOne && node.edges ? anyNumber(values[0]) : undefined;
   const labels = [...new Set(states)].map((state) => node.labels[state]);
