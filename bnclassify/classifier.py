@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -25,17 +26,18 @@ from bnclassify.values.names import listing, spell
 class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A Bayesian network classifier for DataFrames with strings and NaN, and for arrays.
 
-    The parameters are those of `fit`. Columns without text names become the nodes x0, x1, ..., and `nodes` may
-    also give them by their numbers. After fitting, `model_` is the `Model`.
+        The parameters are those of `fit`. Columns without text names become the nodes x0, x1, ..., and `nodes` may
+        also give them by their numbers. After fitting, `model_` is the `Model`.
 
-    `class_weight` is `{class: weight}` or "balanced". It multiplies the rows' weights, and so shifts the
-    probabilities. To keep them true and still act on unequal costs, use `decide`.
+        `class_weight` is `{class: weight}` or "balanced". It multiplies the rows' weights, and so shifts the
+        probabilities. To keep them true and still act on unequal costs, use `decide`.
 
-    >>> import pandas as pd
-    >>> days = pd.read_csv("models/data/play_tennis.csv")
-    >>> classifier = bn.BayesianNetworkClassifier().fit(days.drop(columns="play"), days["play"])
-    >>> classifier.predict(days.drop(columns="play")[:3]).tolist()
-    ['no', 'no', 'yes']
+        >>> import pandas as pd
+    import pyarrow as pa
+        >>> days = pd.read_csv("models/data/play_tennis.csv")
+        >>> classifier = bn.BayesianNetworkClassifier().fit(days.drop(columns="play"), days["play"])
+        >>> classifier.predict(days.drop(columns="play")[:3]).tolist()
+        ['no', 'no', 'yes']
     """
 
     model_: Model
@@ -176,7 +178,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """A frame of our own, to which the label can be added."""
         if not isinstance(X, pd.DataFrame) and hasattr(X, "__arrow_c_stream__") and hasattr(X, "to_pandas"):
-            X = X.to_pandas()
+            # Beside a null, integers would become floats, which round the large ones.
+            X = X.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get)
         names = None if reset else getattr(self, "feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and X.ndim == 2:
             if names is not None and len(X.columns) == len(names) and set(X.columns) == set(names):

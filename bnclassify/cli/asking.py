@@ -12,6 +12,7 @@ from bnclassify.cli.options import (
     Label,
     ModelPath,
     OptionalOutput,
+    Verbatim,
     read_flags,
     with_flags,
 )
@@ -116,6 +117,7 @@ def predict(
     towards: Annotated[
         str | None, Option(metavar="STATE", help="Give only the reasons that push towards this label.")
     ] = None,
+    verbatim: Verbatim = False,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -130,7 +132,7 @@ def predict(
         raise Error("--towards says which way the reasons push, so it needs --reasons N.")
     loaded = load(model, label=label)
     source = source_for(network_of(loaded), data, read, predicting=True)
-    write_rows(rows_with_answers(loaded, source, unknown, reasons, towards), output, as_json)
+    write_rows(rows_with_answers(loaded, source, unknown, reasons, towards), output, as_json, verbatim)
 
 
 @with_flags(read=read_flags)

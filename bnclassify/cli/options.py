@@ -31,6 +31,9 @@ OptionalOutput = Annotated[
     str | None,
     Option("--output", "-o", metavar="FILE", help="The file to write, instead of standard output."),
 ]
+Verbatim = Annotated[
+    bool, Option("--verbatim", help="In CSV, put no apostrophe before text that a spreadsheet would run.")
+]
 Weight = Annotated[str | None, Option("--weight", metavar="COLUMN", help="The column of row weights.")]
 Keys = dict[str, Any]
 

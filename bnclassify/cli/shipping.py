@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bnclassify.cli.options import Assignments, Json, Label, ModelPath, OptionalOutput, Output
+from bnclassify.cli.options import Assignments, Json, Label, ModelPath, OptionalOutput, Output, Verbatim
 from bnclassify.cli.printing import is_standard_output, say_exactly, show
 
 
@@ -35,6 +35,7 @@ def sample(
     rows: Annotated[int, Option("--rows", "-n", metavar="N", help="How many rows.")] = 100,
     seed: Annotated[int | None, Option(metavar="N", help="The same seed gives the same rows.")] = None,
     output: OptionalOutput = None,
+    verbatim: Verbatim = False,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +46,7 @@ def sample(
     from bnclassify.cli.tables import write_rows
 
     drawn = bn.load(model, label=label).sample(rows, seed)
-    write_rows([pa.Table.from_pandas(drawn, preserve_index=False)], output, as_json)
+    write_rows([pa.Table.from_pandas(drawn, preserve_index=False)], output, as_json, verbatim)
 
 
 def convert(model: ModelPath, output: Output, label: Label = None, as_json: Json = False) -> None:

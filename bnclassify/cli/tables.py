@@ -8,7 +8,7 @@ from typing import Any
 
 from bnclassify.cli.options import Keys
 from bnclassify.cli.printing import is_standard_output, plain, say, show
-from bnclassify.data.files.writing import write_table
+from bnclassify.data.files.writing import with_plain_types, write_table
 from bnclassify.data.table import open_source
 from bnclassify.errors import DefinitionError
 from bnclassify.formats.model_files import load_definition, model_of, table_of
@@ -37,17 +37,17 @@ def model_and_table(path: str, data: str | None, read: Keys, label: str | None) 
     return model_of(definition, table if needs_table else None, label), table
 
 
-def write_rows(batches: Iterable[Any], output: str | None, as_json: bool) -> None:
+def write_rows(batches: Iterable[Any], output: str | None, as_json: bool, verbatim: bool) -> None:
     if output is not None and output != "-":
-        write_table(batches, output)
+        write_table(batches, output, verbatim=verbatim)
         if as_json and not is_standard_output(output):
             show({"output": output}, as_json)
     elif as_json:
         opening = "["
-        for batch in batches:
+        for batch in map(with_plain_types, batches):
             if rows := [json.dumps(plain(row)) for row in batch.to_pylist()]:
                 say(opening + ",\n".join(rows))
                 opening = ","
         say("]" if opening == "," else "[]")
     else:
-        write_table(batches, None)
+        write_table(batches, None, verbatim=verbatim)

@@ -44,7 +44,7 @@ class Column:
     missing: frozenset[str] = frozenset()  # the spellings that mean "missing", beside a blank
     decimal: str | None = None  # the read option
     marks: DecimalMarks | None = None  # of the file that the column is from
-    declared: str | None = None  # "nominal" or "numeric", where an ARFF file says so
+    declared: str | None = None  # "nominal" or "numeric" where an ARFF file says so, and "string" in Parquet
     is_coded: bool = False  # the cells are held as codes only to save memory, and are no categorical
     _words: dict[Tokeniser, WordCounts] = field(default_factory=dict, init=False)
 
@@ -183,6 +183,8 @@ class Column:
 
     def mark_for(self, text: str) -> str | None:
         """The decimal mark by which to read a cell of this column; None if the cell is to show it."""
+        if not self.dictionary.is_text or text in self.dictionary.numbers:
+            return None  # only text obeys a mark
         return self._marks["," if "," in text else "."] if _AMBIGUOUS.fullmatch(text) else self.decimal
 
     @cached_property

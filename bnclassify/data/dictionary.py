@@ -1,6 +1,7 @@
 """Pandas and Arrow columns of any type, as their distinct values and a code for each row."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,11 @@ class Dictionary:
     is_categorical: bool = False  # the source says so itself
     is_ordered: bool = False
     was_typed: bool = False  # the values are the spellings of Python numbers or booleans
+    numbers: frozenset[str] = (
+        frozenset()
+    )  # in a list that also has text: the values that were held as numbers
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         """Whether the values were written as text, and not held as numbers or booleans."""
         if isinstance(self.values, list):
@@ -143,7 +147,8 @@ def _from_objects(name: str, cells: pd.Series) -> Dictionary:
     spelled = np.array([None if pd.isna(value) else spell(value) for value in distinct], dtype=object)
     merged_codes, spellings = pd.factorize(spelled)
     was_typed = not any(isinstance(value, str) for value in distinct)
-    return Dictionary(merged_codes.take(codes), list(spellings), was_typed=was_typed)
+    numbers = frozenset(() if was_typed else spelled[[not isinstance(value, str) for value in distinct]])
+    return Dictionary(merged_codes.take(codes), list(spellings), was_typed=was_typed, numbers=numbers)
 
 
 def _nested_error(name: str) -> DataError:

@@ -40,6 +40,14 @@ def _without_views(kind: Any) -> Any:
     """Polars hands over string views, on which Arrow cannot yet take or filter."""
     if pa.types.is_dictionary(kind):
         return pa.dictionary(pa.int32(), _without_views(kind.value_type), kind.ordered)
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_views(field.type)) for field in kind])
+    if pa.types.is_large_list(kind):
+        return pa.large_list(_without_views(kind.value_type))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(_without_views(kind.value_type), kind.list_size)
+    if pa.types.is_binary_view(kind):
+        return pa.large_binary()
     return pa.large_string() if pa.types.is_string_view(kind) else kind
 
 

@@ -143,7 +143,12 @@ def table_of(definition: Definition, data: object) -> object:
 
 
 def format_of(path: FilePath) -> Format | None:
-    return FORMATS.get(Path(os.fspath(path).lower().removesuffix(".gz")).suffix)
+    suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+    if suffix in (".dne", ".dnet", ".neta"):
+        raise DefinitionError(
+            f"{os.fspath(path)} is in Netica's format, which is not supported. The formats are {listing(FORMATS)}."
+        )
+    return FORMATS.get(suffix)
 
 
 def _unfenced(text: str) -> str:

@@ -72,7 +72,7 @@ def guess_type(batch: Batch, name: str) -> Guess:
 def guess_dtype(column: Column, *, from_file: bool) -> str | None:
     """A frame's strings stay strings. A file has only text, so its spelling decides."""
     values = [text for text in column.spellings if not column.is_missing(text)]
-    if not values or (column.dictionary.is_text and not from_file):
+    if not values or (column.dictionary.is_text and (not from_file or column.declared == "string")):
         return None
     if fits_dtype(values, "boolean"):
         return "boolean"

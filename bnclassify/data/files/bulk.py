@@ -31,7 +31,7 @@ def parse_block(block: bytes, dialect: CsvDialect, layout: TableLayout) -> pa.Ta
         return None
     if layout.width == 1 and b'""\n' in block:
         return None
-    return _data(columns, layout)
+    return _data(columns[: layout.end], layout)
 
 
 def parse_strings(block: bytes, separator: str, quote: str | None) -> list[pa.Array] | None:

@@ -40,8 +40,18 @@ def as_text(value: object) -> str:
             return "" if math.isnan(value) else repr(value).removesuffix(".0")
         case datetime.datetime() if value.tzinfo is None and value.time() == datetime.time():
             return value.date().isoformat()
+        case datetime.timedelta():
+            return _clock(value)
         case list() | dict():
             return json.dumps(value, ensure_ascii=False, default=str)
         case bytes():
             return value.decode(errors="backslashreplace")
     return str(value)
+
+
+def _clock(duration: datetime.timedelta) -> str:
+    """As a spreadsheet shows it: `26:05:00`."""
+    size = abs(duration)
+    minutes, seconds = divmod(size.seconds, 60)
+    fraction = f".{size.microseconds:06}{getattr(size, 'nanoseconds', 0):03}".rstrip("0").rstrip(".")
+    return f"{'-' * (size != duration)}{24 * size.days + minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"

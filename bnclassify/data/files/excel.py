@@ -8,6 +8,7 @@ from itertools import islice
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from bnclassify.data.files.cells import Expected, cell_text
+from bnclassify.data.files.formulas import check_formulas
 from bnclassify.data.files.header import HEADER_WITHIN, names_found
 from bnclassify.data.files.layout import SAMPLE_ROWS, find_layout
 from bnclassify.data.files.part import Block, SheetPart, text_block, text_schema
@@ -20,8 +21,6 @@ from bnclassify.values.names import folded, listing
 _LARGEST_PART = 4 << 30
 _MOST_PACKED = 200  # real sheets shrink about ten times
 _CELLS_AT_ONCE = 100_000
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
-_FAILED = re.compile(rb't="e"[^>]*>(?:<f[^<]*(?:</f>)?)?<v>(#(?!N/A)[^<]{1,20})<')
 
 
 class Worksheet(SheetPart):
@@ -38,7 +37,7 @@ class Worksheet(SheetPart):
                 self.name += f"[{title}]" if len(book.sheet_names) > 1 else ""
                 self._sheet = book.get_sheet_by_name(title)
                 if archive:
-                    self._check_formulas(archive, book.sheet_names.index(title) + 1)
+                    check_formulas(archive, stream, title, self.name)
         except (DataError, LimitError, Warning):
             raise
         except Exception as error:  # the zip and XML readers have many errors of their own
@@ -105,20 +104,3 @@ class Worksheet(SheetPart):
                     f"{self.name}: its part {member.filename} unpacks to {member.file_size >> 20:,} MB, past "
                     f"the limit of {limit >> 20:,} MB. If the workbook is genuine, save the sheet as CSV."
                 )
-
-    def _check_formulas(self, archive: zipfile.ZipFile, number: int) -> None:
-        """Calamine gives an empty cell for a formula that has failed, or that a library wrote with no result."""
-        if (part := f"xl/worksheets/sheet{number}.xml") not in archive.namelist():
-            return
-        with archive.open(part) as xml:
-            text, failed = b"", None
-            while block := xml.read(1 << 22):
-                text = text[-10_000:] + block
-                failed = failed or _FAILED.search(text)
-                if b"<f" in text and (match := _UNCALCULATED.search(text)):
-                    raise DataError(
-                        f"{self.name}: the formula in {match[1].decode()} has no stored result. "
-                        "Open the workbook in a spreadsheet program and save it again."
-                    )
-        if failed:
-            warn(f"{self.name} has cells with errors such as {failed[1].decode()}, which count as missing.")

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bnclassify.data.files.cells import Expected
-from bnclassify.data.files.header import Top, is_units_row, uncommented
+from bnclassify.data.files.header import Top, is_units_row, names_found, uncommented
 from bnclassify.data.files.records import Row
 from bnclassify.errors import DataError, warn
+from bnclassify.values.names import shorten
 
 SAMPLE_ROWS = 1000
 _MOST_SPILLED = 0.05  # of the rows, in an unnamed column at the right that is left out
@@ -25,6 +26,7 @@ class TableLayout:
     has_header: bool = True
     repeated: list[str] | None = None  # the header's cells at `positions`, if a row like it cannot be data
     left_out: tuple[int, ...] = ()  # the positions of row labels, and of `spill` once it has been warned of
+    end: int | None = None  # an empty column, past which the cells are notes beside the table
     spill: range = range(0)  # the unnamed columns at the right, into which a cell may have spilled over
 
     @property
@@ -33,6 +35,8 @@ class TableLayout:
 
     def values(self, row: Row) -> list[str] | None:
         """The row's values, or None if it is not data."""
+        if self.end is not None:
+            row = row._replace(cells=row.cells[: self.end])
         cells = row.cells
         if not any(cells):
             # pandas writes "" for a missing value that is alone in its row.
@@ -89,8 +93,18 @@ def find_layout(source: str, sample: Sequence[Row], header: bool | None, expecte
     rows = [row for row in sample if row.filled]
     if not rows:
         raise DataError(f"{source} is empty.")
-    width = table_width([row for row in rows if len(row.cells) > 1] or rows)
-    start, has_header = Top(rows, width, expected.names).start(header)
+    if (end := _end_of_table(rows, expected)) is not None:
+        table = [row._replace(cells=row.cells[:end]) for row in rows if any(row.cells[:end])]
+        if _top(table, expected).start(header)[1]:
+            layout = find_layout(source, table, header, expected)
+            beside = next(row for row in rows if row.reach > end)
+            warn(
+                f"{source}:{beside.line}: the few cells past the empty column after {layout.names[-1]}, such as "
+                f"{shorten(next(filter(None, beside.cells[end:])))!r}, stand beside the table, so they are left out."
+            )
+            return replace(layout, end=end)
+    first_rows = _top(rows, expected)
+    width, (start, has_header) = first_rows.width, first_rows.start(header)
     top, body = rows[start], rows[start + has_header :]
     if has_header:
         return _with_header(source, top, body, expected)
@@ -101,6 +115,21 @@ def find_layout(source: str, sample: Sequence[Row], header: bool | None, expecte
         )
     positions = tuple(range(max(width, 1)))
     return TableLayout(source, tuple(str(at + 1) for at in positions), positions, top.line, has_header=False)
+
+
+def _top(rows: list[Row], expected: Expected) -> Top:
+    return Top(rows, table_width([row for row in rows if len(row.cells) > 1] or rows), expected.names)
+
+
+def _end_of_table(rows: Sequence[Row], expected: Expected) -> int | None:
+    """The first empty column that has the table on its left, and only a few sums or notes on its right."""
+    filled = Counter(at for row in rows for at, cell in enumerate(row.cells) if cell)
+    for end in (at for at in range(min(filled), max(filled)) if at not in filled):
+        beside = [row.cells[end:] for row in rows if row.reach > end]
+        fullest = max(count for at, count in filled.items() if at < end)
+        if 2 * len(beside) <= fullest and not names_found(beside[0], expected.names):
+            return end
+    return None
 
 
 def _with_header(source: str, top: Row, body: list[Row], expected: Expected) -> TableLayout:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 from bnclassify.data.dictionary import is_string
@@ -14,6 +15,7 @@ from bnclassify.data.files.part import Block, TablePart
 from bnclassify.data.files.text import InputFile
 from bnclassify.definition.reading import ReadOptions
 from bnclassify.errors import DataError
+from bnclassify.values.names import folded
 
 _PROBE = 256  # rows
 
@@ -23,11 +25,16 @@ class ParquetFile(TablePart):
 
     def __init__(self, file: InputFile, options: ReadOptions, expected: Expected) -> None:
         self.name, self._path = file.name, file.path
+        pa.array(pd.PeriodIndex([], freq="D"))  # pandas tells Arrow of its periods and intervals on first use
         with self._opened() as opened:
-            # pandas stores an unnamed index under such a name.
-            fields = [field for field in opened.schema_arrow if not field.name.startswith("__index_level_")]
+            fields = _without_index(opened.schema_arrow, expected)
             self.schema, self._rows = pa.schema(fields), opened.metadata.num_rows
             self.coded = _repetitive(opened, [field.name for field in fields if is_string(field.type)])
+        self.declared = {
+            field.name: "string"
+            for field in fields
+            if is_string(getattr(field.type, "value_type", field.type))
+        }
         if not fields:
             raise DataError(f"{self.name} has no columns.")
         refuse_duplicates(self.name, self.schema.names)
@@ -56,7 +63,11 @@ class ParquetFile(TablePart):
             with (
                 self._path.open("rb") as raw,
                 pq.ParquetFile(
-                    raw, read_dictionary=list(coded), pre_buffer=False, buffer_size=1 << 16
+                    raw,
+                    read_dictionary=list(coded),
+                    pre_buffer=False,
+                    buffer_size=1 << 16,
+                    coerce_int96_timestamp_unit="us",  # nanoseconds reach only the years 1678 to 2261
                 ) as file,
             ):
                 yield file
@@ -65,6 +76,17 @@ class ParquetFile(TablePart):
                 f"{self.name} is a Parquet file that is cut short or damaged. Copy or write it again. "
                 f"({str(error).strip()})"
             ) from error
+
+
+def _without_index(schema: Any, expected: Expected) -> list[Any]:
+    """A frame's index is no column. A named one stays if it is asked for, or to go out beside the predictions."""
+    index = () if expected.every_row else (schema.pandas_metadata or {}).get("index_columns", ())
+    return [
+        field
+        for field in schema
+        if not field.name.startswith("__index_level_")
+        and (field.name not in index or folded(field.name) in expected.names)
+    ]
 
 
 def _first_rows(file: Any, columns: list[str]) -> Any:

@@ -12,6 +12,8 @@ from bnclassify.errors import DataError
 _WILDCARD = re.compile(r"[*?[]")
 # Spark's markers and checksums, hidden files, Excel's lock files and notes.
 _NOT_DATA = re.compile(r"[._]|~\$|(?i:readme|licen[sc]e)(\.\w+)?$|(?i:thumbs\.db|desktop\.ini)$")
+# These formats keep overwritten and deleted rows in their files, and only a log tells which.
+_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "an Apache Hudi"}
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -37,9 +39,20 @@ def members(given: str) -> list[Member]:
             raise DataError(f"Cannot read {given}: no file has that name or matches that pattern.")
     else:
         return [Member(given)]
+    _refuse_logged(files)
     # Spark leaves a file of no bytes for a partition with no rows.
     files = [file for file in files if not file.is_file() or file.stat().st_size] or files
     return [Member(str(file), _partition(file.relative_to(root))) for file in sorted(set(files))]
+
+
+def _refuse_logged(files: list[Path]) -> None:
+    for folder in sorted({parent for file in files for parent in file.absolute().parents}):
+        for log, kind in _LOGS.items():
+            if os.path.isdir(folder / log):  # noqa: PTH112
+                raise DataError(
+                    f"{folder} has a {log}, so it is {kind} table, whose files also hold overwritten and deleted "
+                    "rows. Read it with a library for that format, and give the result as a frame."
+                )
 
 
 def _matches(pattern: str) -> tuple[Path, list[Path]]:

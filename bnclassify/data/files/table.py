@@ -67,6 +67,8 @@ class _File:
             column = piece.column(self.own_names[field.name])
         else:
             column = pa.repeat(pa.scalar(self.partition[field.name], pa.string()), piece.num_rows)
+        if column.type in (pa.float16(), pa.float32()) and column.type != field.type:
+            column = column.cast(pa.float32()).cast(pa.string())  # or 0.1 would widen to 0.10000000149
         try:
             return column if column.type == field.type else column.cast(field.type)
         except pa.ArrowException as error:

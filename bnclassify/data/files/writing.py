@@ -17,37 +17,85 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bnclassify.data.dictionary import is_string
 from bnclassify.data.files.cells import as_text
 from bnclassify.data.output import opened, replacing
 from bnclassify.errors import DataError, LimitError
+from bnclassify.values.numbers import ANY_SPELLING, INFINITY
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _CELLS_AT_ONCE = 500_000
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ESCAPE_IN_XLSX = re.compile("_(?=x[0-9A-Fa-f]{4}_)")  # a spreadsheet reads _x0041_ as A
+_FIRST_SHEET_DAY = (1900, 3, 1)  # spreadsheets disagree on the days before it, or have none
+_FORMULA = r"^\s*[-+=@－＋＝＠]"
+_HARMLESS = rf"^\s*(?:[-+]|[-+]?[$€£¥]?{ANY_SPELLING} ?[%€]?|{INFINITY}|-[0-9]+(?::[0-9.]+)+)\s*$"
 
 Batches = Iterator[pa.Table]
 
 
-def write_table(batches: Iterable[pa.Table], path: str | os.PathLike[str] | None) -> None:
-    """Write batches that share their columns. `None` or "-" is CSV on standard output."""
+def write_table(
+    batches: Iterable[pa.Table], path: str | os.PathLike[str] | None, *, verbatim: bool = False
+) -> None:
+    """Write batches that share their columns. `None` or "-" is CSV on standard output.
+
+    Unless `verbatim`, delimited text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
     name = "-" if path is None else os.fspath(path)
+    suffix = ".csv" if name == "-" else _suffix(name)
+    if suffix != ".parquet":
+        batches = map(with_plain_types, batches)
+    if suffix.startswith((".csv", ".tsv")) and not verbatim:
+        batches = map(_without_formulas, batches)
     if name == "-":
         _print(_delimited(iter(batches), ","))
         return
-    write = _writer(name)
     with replacing(name) as temporary:
         try:
-            write(iter(batches), temporary, name)
+            _WRITERS[suffix](iter(batches), temporary, name)
         except pa.ArrowException as error:
             raise DataError(f"Cannot write {name}: {error}") from error
 
 
-def _writer(name: str) -> Callable[[Batches, Path, str], None]:
+def with_plain_types(batch: pa.Table) -> pa.Table:
+    """Durations and pandas's periods as text. Arrow would write the integers that it stores them as."""
+    for at, field in enumerate(batch.schema):
+        if pa.types.is_duration(field.type) or getattr(field.type, "extension_name", "").startswith(
+            "pandas."
+        ):
+            texts = batch.column(at).to_pandas().astype(object).map(as_text, na_action="ignore")
+            batch = batch.set_column(
+                at, field.name, pa.array(texts.astype(object), pa.string(), from_pandas=True)
+            )
+    return batch
+
+
+def _without_formulas(batch: pa.Table) -> pa.Table:
+    names = _as_no_formula(pa.array(batch.column_names, pa.string())).to_pylist()
+    return pa.Table.from_arrays([_as_no_formula(column) for column in batch.columns], names)
+
+
+def _as_no_formula(column: Any) -> Any:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if not (is_string(kind) or pa.types.is_string_view(kind) or str(kind).endswith("binary")):
+        return column
+    try:
+        text = column.cast(pa.string())
+    except pa.ArrowInvalid:  # bytes that are no UTF-8
+        text = pa.array(map(as_text, column.to_pylist()), pa.string())
+    may_run = pc.match_substring_regex(text, _FORMULA)
+    if not pc.any(may_run).as_py():
+        return text
+    runs = pc.and_not(may_run, pc.match_substring_regex(text, _HARMLESS))
+    return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+
+
+def _suffix(name: str) -> str:
     if not Path(name).suffix:
-        return _WRITERS[".csv"]  # /dev/stdout and the like
-    for suffix, write in _WRITERS.items():
+        return ".csv"  # /dev/stdout and the like
+    for suffix in _WRITERS:
         if name.lower().endswith(suffix):
-            return write
+            return suffix
     raise DataError(f"Cannot tell from its name what to write to {name}. End it in {', '.join(_WRITERS)}.")
 
 
@@ -178,6 +226,7 @@ def _sheet_cell(sheet: Any, value: object, name: str, row: int, column: int) -> 
             f"Cannot write {name}: row {row}, column {column} holds {what}, which a workbook cannot store. "
             "Write .csv or .parquet."
         )
+    text = _ESCAPE_IN_XLSX.sub("_x005F_", text)
     if not text.startswith(("=", "#")):
         return text or None
     cell = WriteOnlyCell(sheet, text)
@@ -188,9 +237,16 @@ def _sheet_cell(sheet: Any, value: object, name: str, row: int, column: int) -> 
 def _excel_keeps(value: object) -> bool:
     if isinstance(value, int):
         return abs(value) < 10**15  # Excel rounds longer numbers
-    if isinstance(value, float | Decimal):
+    if isinstance(value, Decimal):
+        return value.is_finite() and Decimal(f"{value:.15g}") == value and abs(value) < 10**15
+    if isinstance(value, float):
         return math.isfinite(value)
-    return isinstance(value, datetime.date | datetime.time) and getattr(value, "tzinfo", None) is None
+    if isinstance(value, datetime.date) and value.timetuple()[:3] < _FIRST_SHEET_DAY:
+        return False
+    is_finer = getattr(value, "microsecond", 0) % 1000 or getattr(value, "nanosecond", 0)
+    return isinstance(value, datetime.date | datetime.time) and not (
+        getattr(value, "tzinfo", None) or is_finer
+    )
 
 
 _TEXT_FORMATS: dict[str, Callable[[Batches], Iterator[bytes]]] = {

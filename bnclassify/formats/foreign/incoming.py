@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 from bnclassify.errors import DefinitionError, LimitError, warn
@@ -20,7 +20,7 @@ ROUNDING = Fraction(1, 100)
 _BOUND = r"-?(?:inf|[0-9.]+(?:E-?[0-9]+)?)"
 _WEKA_INTERVAL = re.compile(rf"[\\']*\(({_BOUND})-({_BOUND})[])][\\']*")
 
-_NOTED_KEYS = ("dtype", "ordered", "hidden", "missing", "description", "unit", "cost", "ask")
+_NOTED_KEYS = ("dtype", "ordered", "hidden", "missing", "description", "unit", "decimal", "cost", "ask")
 
 Row = tuple[Sequence[str], int | None]  # its numbers as written, and its line
 
@@ -72,6 +72,15 @@ class Incoming:
         noted = read_note(note)
         edges = noted["edges"].split() if "edges" in noted else edges or _weka_edges(states)
         self._variables[name] = _Variable(states, line, noted, edges)
+
+    def describe(self, name: str, caption: str) -> None:
+        """A caption that says more than the node's name is its description, unless it has one."""
+        if name in self._variables and caption.replace(" ", "_") not in (
+            "",
+            self.real_name(name).replace(" ", "_"),
+            name,
+        ):
+            self._variables[name].note.setdefault("description", caption)
 
     def levels(self, name: str, parents: Sequence[str], line: int | None) -> list[Sequence[str]]:
         """The states of each parent and then of the node, once a table of that size is known to fit."""
@@ -193,6 +202,18 @@ class Incoming:
                         "too far from 1 to be rounding. Correct a number.",
                     )
             yield Entry([Entry(number, line) for number in written], line)
+
+
+def edges_below(bounds: Sequence[str]) -> list[str]:
+    """The edges of intervals that hold their lower end. Ours hold their upper, so each lies just below its bound."""
+    edges = []
+    for below, bound in pairwise(bounds[:-1]):
+        number = read_number(bound)
+        if number is None or number == read_number(below):  # an interval such as 0 - 0 holds just that number
+            edges.append(bound)
+        else:  # the float just below 0 has too few digits for a model file or a database
+            edges.append(repr(math.nextafter(number, -math.inf) if number else -1e-300))
+    return edges
 
 
 def _weka_edges(states: Sequence[str]) -> list[str]:

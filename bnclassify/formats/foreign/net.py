@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from bnclassify.formats.foreign.incoming import Incoming
+from bnclassify.formats.foreign.incoming import Incoming, edges_below
 from bnclassify.formats.foreign.notes import PROPERTY
 from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.scanner import Scanner
 from bnclassify.network.network import Network
 from bnclassify.values.entries import Entry
-from bnclassify.values.numbers import read_number
 
 _OTHER_NODES = ("continuous", "decision", "utility", "function", "instance", "temporal")
 _KEYWORDS = "|".join((*_OTHER_NODES, "net", "class", "node", "discrete", "potential", "data"))
@@ -67,16 +66,8 @@ def _node(scanner: Scanner, network: Incoming, line: int) -> None:
 
 
 def _edges(attributes: Attributes) -> list[str]:
-    """Hugin's intervals hold their lower end and ours their upper, so an edge lies just below Hugin's."""
-    if _text(attributes, "subtype") != "interval":
-        return []
-    values = attributes.get("state_values", ([], 0))[0]
-    edges = []
-    for below, bound in pairwise(values[:-1]):
-        number = read_number(bound)
-        is_point = number == read_number(below)  # an interval such as 0 - 0 holds just that number
-        edges.append(bound if number is None or is_point else repr(math.nextafter(number, -math.inf)))
-    return edges
+    is_interval = _text(attributes, "subtype") == "interval"
+    return edges_below(attributes.get("state_values", ([], 0))[0]) if is_interval else []
 
 
 def _states(attributes: Attributes) -> list[str]:

@@ -5,13 +5,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from html import escape
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
 from bnclassify.errors import warn
 from bnclassify.factors.arrays import Fractions
-from bnclassify.formats.foreign.incoming import ROUNDING, Incoming
+from bnclassify.formats.foreign.incoming import ROUNDING, Incoming, edges_below
 from bnclassify.formats.foreign.notes import PROPERTY
 from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_lines, prepare
 from bnclassify.formats.foreign.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
@@ -23,7 +23,7 @@ from bnclassify.values.names import listing
 from bnclassify.values.numbers import read_number
 
 _ID = "[A-Za-z][A-Za-z0-9_]*"
-_NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=f"{_ID}|[0-9]+")
+_NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=_ID)
 
 Levels = Sequence[Sequence[str]]  # the states of each parent, and last the node's own
 
@@ -37,7 +37,9 @@ def parse_xdsl(text: str, source: str) -> Entry:
     for name, node in nodes:
         if node.tag not in _TABLES:
             raise network.unsupported(node.line, f"{name} is a node of the kind <{node.tag}>")
-        network.declare(name, [_id(state) for state in node.all("state")], node.line, _note(node))
+        network.declare(name, _states(node), node.line, _note(node), edges_below(node.words("intervals")))
+    for drawn in _drawn_nodes(root):
+        network.describe(_id(drawn), " ".join(drawn.words("name")))
     is_reversed = _is_from_agrum(root) and any(len(node.words("parents")) > 1 for _, node in nodes)
     if is_reversed:
         warn(
@@ -48,6 +50,25 @@ def parse_xdsl(text: str, source: str) -> Entry:
         parents = node.words("parents")[:: -1 if is_reversed else 1]
         _TABLES[node.tag](network, node, parents, network.levels(name, parents, node.line_of("parents")))
     return network.entries()
+
+
+def _states(node: Element) -> list[str]:
+    """From SMILE 2, an outcome that is an interval or a number needs no id, and goes by its value."""
+    ids = [_id(state) for state in node.all("state")]
+    values = [f"{low} - {high}" for low, high in pairwise(node.words("intervals"))] or node.words(
+        "pointvalues"
+    )
+    return (
+        [own or value for own, value in zip(ids, values, strict=True)]
+        if len(ids) == len(values)
+        else ids or values
+    )
+
+
+def _drawn_nodes(element: Element) -> Iterator[Element]:
+    yield from element.all("node")
+    for inner in element.all("extensions", "genie", "submodel"):
+        yield from _drawn_nodes(inner)
 
 
 def _is_from_agrum(root: Element) -> bool:
