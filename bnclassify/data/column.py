@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.data.decimal_marks import DecimalMarks
-from bnclassify.data.dictionary import Dictionary, dictionary_of, native_numbers
+from bnclassify.data.dictionary import Dictionary, dictionary_of, native_hours, native_numbers
 from bnclassify.factors.arrays import Flags, Floats, Integers, narrowest
 from bnclassify.values.cells import Finder, Reading, WordCounts
 from bnclassify.values.names import (
@@ -27,7 +27,8 @@ from bnclassify.values.names import (
     spell,
 )
 from bnclassify.values.numbers import AMBIGUOUS, LARGEST_NUMBER, NUMBER, as_number, plain_spelling
-from bnclassify.values.words import Tokeniser
+from bnclassify.values.units import MULTIPLIERS, Notation
+from bnclassify.values.words import PADDING, Tokeniser
 
 Marks = dict[str, str | None]
 
@@ -46,12 +47,40 @@ class Column:
     marks: DecimalMarks | None = None  # of the file that the column is from
     declared: str | None = None  # "nominal" or "numeric" where an ARFF file says so, and "string" in Parquet
     is_coded: bool = False  # the cells are held as codes only to save memory, and are no categorical
+    notation: Notation | None = None  # of the node that reads the cells
+    _notated: dict[Notation, "Column"] = field(default_factory=dict, init=False)
     _words: dict[Tokeniser, WordCounts] = field(default_factory=dict, init=False)
 
     @cached_property
     def dictionary(self) -> Dictionary:
         found = dictionary_of(self.name, self.cells)
         return replace(found, is_categorical=False) if self.is_coded else found
+
+    def in_notation(self, notation: Notation) -> "Column":
+        if self.is_numeric_type or notation == self.notation:
+            return self
+        if notation.unit is None and not any(text[-1] in MULTIPLIERS for text in self.numbers.unknown):
+            return self
+        if notation not in self._notated:
+            self._notated[notation] = replace(self, notation=notation)
+            vars(self._notated[notation])["dictionary"] = self.dictionary
+        return self._notated[notation]
+
+    def with_digits(self, most: int) -> tuple[Counter[str], int]:
+        """Of the first distinct values: the rows of each odd one that has a digit, and those of the plain numbers."""
+        values, tally = self.dictionary.values[:most], self.tally[:most]
+        if isinstance(values, list) or not self.dictionary.is_text:
+            own = replace(self.dictionary, values=values).python_values()
+            values = pa.array([spell(value).encode(errors="replace") for value in own], pa.string())
+        is_plain, has_digit = (
+            pc.match_substring_regex(values, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+            for pattern in (f"^{NUMBER}$", "[0-9０-９]")
+        )
+        is_odd = has_digit & ~is_plain
+        odd: Counter[str] = Counter()
+        for text, rows in zip(values.filter(is_odd).to_pylist(), tally[is_odd].tolist(), strict=True):
+            odd[text.strip(PADDING)] += rows * (not self.is_missing(text))
+        return +odd, int(tally[is_plain].sum())
 
     @property
     def codes(self) -> Integers:
@@ -158,13 +187,27 @@ class Column:
             for text in spellings
             if text in states.exact or not self.is_missing(text)
         ]
+        if self.declared != "nominal" and (
+            fresh := [text for text in dict.fromkeys(found) if text not in states.exact]
+        ):
+            named = states.as_states(fresh, self._rows_by_spelling)
+            found = [named.get(text, text) for text in found]
         if dictionary.is_ordered and set(states.names) <= set(found):
             return list(dict.fromkeys(found))
         return joined(states.names, found)
 
+    def _rows_by_spelling(self) -> Counter[str]:
+        rows: Counter[str] = Counter()
+        for text, count in zip(self.spellings, self.tally.tolist(), strict=True):
+            rows[text] += count
+        return rows
+
     def _as_state(self, states: Names, dtype: str | None, text: str) -> str:
-        if dtype == "boolean" and text.casefold() in ("true", "false"):
-            return text.casefold()
+        if text.casefold() in ("true", "false"):
+            if dtype == "boolean":
+                return text.casefold()
+            position = states.find_folded(text)
+            return text if position is None else states.names[position]
         if is_zero_padded(text) or not (states.values or dtype == "integer"):
             return text
         number = self.plain_number(text)
@@ -179,7 +222,10 @@ class Column:
 
     def plain_number(self, text: str) -> str | None:
         """The one spelling of the number in a cell of this column, or None if it holds none."""
-        return plain_number(text, self.mark_for(text))
+        return plain_number(text, self.mark_for(text)) or plain_number(self._without_unit(text) or "")
+
+    def _without_unit(self, text: str) -> str | None:
+        return self.notation.plain(text, self.decimal) if self.notation else None
 
     def mark_for(self, text: str) -> str | None:
         """The decimal mark by which to read a cell of this column; None if the cell is to show it."""
@@ -220,12 +266,18 @@ class Column:
     ) -> Reading:
         """The commonest spellings are converted in bulk, and each other distinct value goes to `read`."""
         values = self.dictionary.values
+        notation = self.notation or Notation()
         if isinstance(values, list):
             distinct = None
         elif self.dictionary.is_text:
             distinct = _in_bulk(values, marks, commas and self.decimal != ".")
+            if notation.unit is not None:
+                distinct = np.where(
+                    np.isnan(distinct), _amounts_in_bulk(values, notation, self.decimal), distinct
+                )
         else:
-            distinct = native_numbers(values)
+            distinct = native_hours(values) if notation.is_time else None
+            distinct = native_numbers(values) if distinct is None else distinct
         distinct = np.full(len(values), np.nan) if distinct is None else distinct.copy()
         others = ~(np.abs(distinct) <= LARGEST_NUMBER)
         unknown: Counter[str] = Counter()
@@ -234,6 +286,8 @@ class Column:
         ):
             spelling = "" if value is None or value != value else spell(value)
             number = read(spelling) if spelling not in self.missing else None
+            if number is None and self.notation and spelling not in self.missing:
+                number = as_number(self._without_unit(spelling))
             distinct[position] = np.nan if number is None else number
             if number is None and not self.is_missing(spelling) and self.tally[position]:
                 unknown[spelling] += int(self.tally[position])
@@ -253,7 +307,7 @@ def _has_huge(values: Floats) -> bool:
         return not values @ values <= LARGEST_NUMBER and bool((np.abs(values) > LARGEST_NUMBER).any())
 
 
-def _in_bulk(texts: Any, marks: Marks, commas: bool) -> Floats | None:
+def _in_bulk(texts: Any, marks: Marks, commas: bool) -> Any:
     """What `as_number` gives for plain numbers and for those with just a decimal comma; NaN for all else."""
 
     def matches(pattern: str) -> Any:
@@ -269,6 +323,16 @@ def _in_bulk(texts: Any, marks: Marks, commas: bool) -> Floats | None:
         )
         texts = pc.replace_substring(texts, ",", ".")
     return native_numbers(pc.if_else(is_easy, texts, None).cast(pa.float64()))
+
+
+def _amounts_in_bulk(texts: Any, notation: Notation, decimal: str | None) -> Any:
+    """What the notation gives for a number with its unit and the usual marks; NaN for all else."""
+    mark, unit = decimal or notation.mark or ".", notation.unit_pattern
+    group = ".,".replace(mark, "")
+    digits = rf"-?(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d+)?"
+    is_easy = pc.match_substring_regex(texts, f"^(?:(?:{unit}) ?{digits}|{digits} ?(?:{unit}))$")
+    bare = pc.replace_substring_regex(pc.if_else(is_easy, texts, None), f"{unit}|[ {group}]", "")
+    return native_numbers(pc.replace_substring(bare, ",", ".").cast(pa.float64()))
 
 
 def recode(codes: Integers, positions: Sequence[int]) -> Integers:

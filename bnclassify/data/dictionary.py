@@ -33,8 +33,9 @@ class Dictionary:
         return is_string(self.values.type)
 
     @property
-    def is_temporal(self) -> bool:
-        return not isinstance(self.values, list) and pa.types.is_temporal(self.values.type)
+    def is_date(self) -> bool:
+        kind = pa.null() if isinstance(self.values, list) else self.values.type
+        return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
 
     def python_values(self, chosen: Flags | None = None) -> list[Any]:
         if isinstance(self.values, list):
@@ -85,6 +86,16 @@ def native_numbers(cells: Any) -> Floats | None:
     return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
+def native_hours(values: Any) -> Floats | None:
+    """The values in hours, if they are held as durations or times of day."""
+    if not (pa.types.is_duration(values.type) or pa.types.is_time(values.type)):
+        return None
+    ticks = values.view(pa.int32() if pa.types.is_time32(values.type) else pa.int64())
+    return (
+        ticks.to_numpy(zero_copy_only=False) / 1000 ** ("s", "ms", "us", "ns").index(values.type.unit) / 3600
+    )
+
+
 def is_string(kind: Any) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
@@ -95,6 +106,12 @@ def _from_arrow(name: str, cells: Any) -> Dictionary:
     kind = cells.type
     if pa.types.is_nested(kind):
         raise _nested_error(name)
+    if pa.types.is_interval(kind):  # as DuckDB gives durations; it too counts a month as 30 days
+        spans = (
+            span and pd.Timedelta(days=30 * span.months + span.days, nanoseconds=span.nanoseconds)
+            for span in cells.to_pylist()
+        )
+        return _from_arrow(name, pa.array(spans, pa.duration("ns")))
     if pa.types.is_null(kind) or len(cells) == 0:
         return Dictionary(np.full(len(cells), -1, dtype=np.int8), [])
     is_categorical = pa.types.is_dictionary(kind)

@@ -13,7 +13,7 @@ from bnclassify.network.tables.reading import TableReader, keys_at, report_list_
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, sort_states
 
-_COMMON_KEYS = ("type", "parents", "description", "unit", "cost", "ask")
+_COMMON_KEYS = ("type", "parents", "description", "unit", "decimal", "cost", "ask")
 
 
 def node_keys() -> list[str]:
@@ -73,6 +73,7 @@ def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition
     fields = {
         "description": reader.text(*keys.about("description")),
         "unit": reader.name(*keys.about("unit")),
+        "decimal": reader.choice(*keys.about("decimal"), [".", ","]),
         "cost": reader.positive(*keys.about("cost"), or_zero=True),
         "ask": reader.switch(keys.about("ask")[0], f"`ask` of {keys.name}"),
         "table": Counted(estimator=estimator or definition.default_estimator),

@@ -50,6 +50,7 @@ def _node(network: Network, node: Node, usual: Estimator | None) -> dict[str, An
         "type": node.type,
         "description": node.description,
         "unit": node.unit,
+        "decimal": node.decimal,
         "cost": None if node.cost is None else number(node.cost),
         "ask": None if node.ask or node.hidden else FALSE,
         "parents": list(node.parents),

@@ -1,7 +1,7 @@
 """What kind of node a column makes, when the definition does not say."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -9,8 +9,11 @@ import numpy as np
 from bnclassify.data.column import Column
 from bnclassify.data.table import Batch
 from bnclassify.factors.arrays import Floats
-from bnclassify.values.names import fits_dtype, is_zero_padded, listing
+from bnclassify.learning.notations import shared_notation
+from bnclassify.values.dates import are_dates, are_packed_dates
+from bnclassify.values.names import Names, fits_dtype, is_zero_padded, listing
 from bnclassify.values.numbers import plain_spelling
+from bnclassify.values.units import Notation
 from bnclassify.values.words import UNSPACED
 
 # Whole numbers with more distinct values than this are measurements, and with no more are codes.
@@ -23,13 +26,6 @@ _LOOKED_AT = 2000
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|no|nr|num|number|index|idx|row|rowid|serial|code|unnamed)\d*($|[\W_]))|[a-z](Id|ID)$"
 )
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(\d{{4}}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{{4}}|\d\d?/\d\d?/\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([T ,]+\d\d?:\d\d.*)?",
-    re.IGNORECASE,
-)
-_WITH_UNIT = re.compile(r"[-+]?[$€£¥<>~]? ?[-+]?\d[\d,.' ]*(?:[%$€£¥°]|[^\W\d]{1,4})?")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 
 
@@ -38,6 +34,7 @@ class Useless(Enum):
 
     EMPTY = "empty", ""
     IDENTIFIER = "an identifier", " To use it all the same, give it a type (--type {}=categorical)."
+    MIXED_UNITS = "amounts in several units", ""
     DATE = "a date stamp", " To use a date, make a column of its month, weekday or age in days."
 
     @property
@@ -54,14 +51,17 @@ class Guess:
     useless: Useless | None = None
     doubt: str | None = None  # what the user should know about the guess
     is_count: bool = False  # three or more whole numbers, whose order may mean something
+    notation: Notation | None = None
 
 
 def guess_type(batch: Batch, name: str) -> Guess:
     column = batch[name]
     if column.is_numeric_type or column.declared == "numeric":
         return _numeric(batch, column)
-    if column.dictionary.is_temporal:
+    if column.dictionary.is_date:
         return Guess("categorical", Useless.DATE)
+    if not column.dictionary.is_categorical and (guess := _amounts(batch, column)):
+        return guess
     if _is_plainly_text(batch, name):
         return Guess("text")
     if not column.dictionary.is_categorical and _is_numeric(column):
@@ -69,10 +69,28 @@ def guess_type(batch: Batch, name: str) -> Guess:
     return _textual(column)
 
 
+def _amounts(batch: Batch, column: Column) -> Guess | None:
+    """Numbers with a unit make the node that the bare numbers would."""
+    if (shared := shared_notation(column)) is None:
+        return None
+    notation, doubt = shared.notation, shared.doubt(column.name)
+    if not _is_numeric(amounts := column.in_notation(notation)):
+        is_mixed = (
+            doubt and shared.covers >= 1 - _MOST_STRAYS and len(column.dictionary.values) > 2 * FEW_VALUES
+        )
+        return Guess("categorical", Useless.MIXED_UNITS, doubt) if is_mixed else None
+    guess = _numeric(batch, amounts)
+    if guess.type == "categorical" and (notation.unit is None or notation.is_time):
+        guess = Guess("binned")
+    return replace(guess, notation=notation, doubt=doubt)
+
+
 def guess_dtype(column: Column, *, from_file: bool) -> str | None:
     """A frame's strings stay strings. A file has only text, so its spelling decides."""
-    values = [text for text in column.spellings if not column.is_missing(text)]
-    if not values or (column.dictionary.is_text and (not from_file or column.declared == "string")):
+    has_unit = column.notation is not None
+    if column.dictionary.is_text and (not from_file or column.declared == "string") and not has_unit:
+        return None
+    if not (values := column.states_with(Names(()), None)):
         return None
     if fits_dtype(values, "boolean"):
         return "boolean"
@@ -92,7 +110,9 @@ def _is_plainly_text(batch: Batch, name: str) -> bool:
 
 
 def _is_numeric(column: Column) -> bool:
-    if column.phrases - len(column.missing) > max(_MOST_STRAYS * len(column.codes), FEW_VALUES):
+    if not column.notation and column.phrases - len(column.missing) > max(
+        _MOST_STRAYS * len(column.codes), FEW_VALUES
+    ):
         return False
     numbers = column.evident_numbers
     present = numbers.values[~np.isnan(numbers.values)]
@@ -120,6 +140,8 @@ def _numeric(batch: Batch, column: Column) -> Guess:
         return Guess("categorical", Useless.EMPTY)
     if not _are_whole(distinct):
         return Guess("binned")
+    if column.declared != "numeric" and not column.notation and are_packed_dates(distinct):  # type: ignore[arg-type]
+        return Guess("binned", Useless.DATE)
     if (
         len(distinct) <= FEW_VALUES
         and column.declared != "numeric"
@@ -150,7 +172,7 @@ def _textual(column: Column) -> Guess:
     rows, looked_at = sum(counts.values()), list(counts)[:_LOOKED_AT]
     if not counts:
         return Guess("categorical", Useless.EMPTY)
-    if _share(_DATE, looked_at) >= 0.9:
+    if are_dates(looked_at):
         return Guess("categorical", Useless.DATE)
     if not column.dictionary.is_categorical and _are_messages(looked_at, len(counts), rows):
         return Guess("text")
@@ -174,7 +196,7 @@ def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
 
 
 def _doubt_of_numbers(column: Column, texts: list[str], states: int, is_identifier: bool) -> str | None:
-    if _share(_WITH_UNIT, texts) <= 0.5:
+    if sum(plain_spelling(text) is not None for text in texts) <= len(texts) / 2:
         return None
     if padded := [text for text in texts if is_zero_padded(text)]:
         return (
@@ -191,7 +213,3 @@ def _doubt_of_numbers(column: Column, texts: list[str], states: int, is_identifi
             "is a state of its own. Make them plain numbers, or set its type to categorical."
         )
     return None
-
-
-def _share(pattern: re.Pattern[str], texts: list[str]) -> float:
-    return sum(pattern.fullmatch(text[:100]) is not None for text in texts) / len(texts)

@@ -18,6 +18,7 @@ from bnclassify.learning.states import (
     empty_states,
     grow_states,
     settle_states,
+    spelled_alike,
     warn_of_variants,
     without_states,
 )
@@ -111,6 +112,7 @@ def _with_fitting_costs(network: Network) -> Network:
 
 def combine(network: Network, other: Network, sign: int) -> Network:
     """The counts of `network` plus or minus those of `other`, over the states of both."""
+    network, other = spelled_alike(network, other)
     states = {name: _both(node, other.nodes[name]) for name, node in network.nodes.items()}
     network, other = grow_states(network, states), grow_states(other, states)
     try:

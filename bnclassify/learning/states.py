@@ -2,13 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import replace
 
 import numpy as np
 
 from bnclassify.errors import warn
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
 from bnclassify.values import limits
-from bnclassify.values.names import folded, joined, listing, sort_states, unpadded_number
+from bnclassify.values.names import (
+    folded,
+    joined,
+    keeps_dtype,
+    listing,
+    meaning_of,
+    sort_states,
+    unpadded_number,
+    usual_spelling,
+)
 
 
 def grow_states(network: Network, states: Mapping[str, Sequence[str]]) -> Network:
@@ -60,13 +71,58 @@ def _kept(states: Sequence[str], used: Iterable[bool]) -> Sequence[str]:
     return sort_states(kept) if len(kept) < len(states) and list(states) == sort_states(states) else kept
 
 
+def spelled_alike(first: Network, second: Network) -> tuple[Network, Network]:
+    """The networks with one name for each state that they spell differently, as one fit would have chosen it."""
+    for name, ours in first.variables.items():
+        theirs = second.variables[name]
+        if ours.takes_numbers or ours.states == theirs.states:
+            continue
+        rows = _rows_by_state(ours) | _rows_by_state(theirs)
+        names: dict[str, str] = {}
+        for state in set(ours.states) - set(theirs.states):
+            at = theirs.names.meanings.get(meaning_of(state))
+            if at is not None and meaning_of(state) in ours.names.meanings:
+                pair = ((ours, state), (theirs, theirs.states[at]))
+                usual = usual_spelling(
+                    [own for node, own in pair if node.declared] or [own for _, own in pair], rows
+                )
+                names |= {state: usual, theirs.states[at]: usual}
+        first, second = (
+            _renamed(first, ours, names, theirs.dtype),
+            _renamed(second, theirs, names, ours.dtype),
+        )
+    return first, second
+
+
+def _rows_by_state(node: Discrete) -> dict[str, float]:
+    counts = np.zeros(len(node.states)) if node.counts is None else node.counts
+    return dict(
+        zip(node.states, counts.reshape(-1, len(node.states) or 1).sum(axis=0).tolist(), strict=False)
+    )
+
+
+def _renamed(network: Network, node: Discrete, names: Mapping[str, str], dtype: str | None) -> Network:
+    states = tuple(names.get(state, state) for state in node.states)
+    if node.declared or states == node.states:
+        return network
+    dtype = node.dtype if node.dtype and keeps_dtype(states, node.dtype) else dtype
+    network = network.with_nodes([replace(node, states=states, dtype=dtype)])
+    if node.name == network.label:
+        costs = {
+            action: {names.get(state, state): cost for state, cost in row.items()}
+            for action, row in network.costs.items()
+        }
+        network = replace(network, costs=costs)
+    was_sorted = list(node.states) == sort_states(node.states)
+    return network.with_states({node.name: sort_states(states)}) if was_sorted else network
+
+
 def warn_of_variants(network: Network, before: Network | None = None) -> None:
-    """Of states that differ only by case or a full stop, and of a new state that is an old number respelled."""
-    if notes := _variants(network, before, folded):
-        warn(f"values that differ only by case stay separate states. {notes}. Declare `states` to fold them.")
-    if notes := _variants(network, before, lambda state: state.removesuffix(".")):
+    """Of short codes that differ only by case or a full stop, and of a new state that is an old number respelled."""
+    if notes := _variants(network, before, lambda state: folded(state).removesuffix(".")):
         warn(
-            f"values that differ only by a full stop stay separate states. {notes}. If they are one, spell them alike."
+            f"short codes that differ only by case or a full stop stay separate states. {notes}. "
+            "If they are one, spell them alike or declare `states`."
         )
     if before and (notes := _variants(network, before, _as_number)):
         warn(f"two spellings of one value are now separate states. {notes}. Spell the new rows like the old.")

@@ -16,10 +16,12 @@ from bnclassify.learning.bins import DEFAULT_QUANTILES, mdl_edges, quantile_edge
 from bnclassify.learning.column_types import FEW_VALUES, Guess, guess_dtype, guess_type
 from bnclassify.learning.columns import named_nodes
 from bnclassify.learning.counting import blank
+from bnclassify.learning.notations import shared_notation
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
 from bnclassify.network.tables.counted import Counted
+from bnclassify.values.units import Notation
 
 _MOST_NUMERIC_LABELS = 5 * FEW_VALUES
 _SMALL_TABLE = 100  # rows
@@ -34,10 +36,10 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
     nodes = {name: spec.build(parents=parents[name], table=table) for name, spec in specs.items()}
     label = definition.label if definition.label in rows.columns else None
     if label is not None:
-        nodes[label] = nodes[label].prepare(_ColumnSample(rows, label, lambda: None))
+        nodes[label] = nodes[label].prepare(_ColumnSample(rows, label, lambda: None, nodes[label].notation))
     labels = cache(lambda: None if label is None else _label_codes(nodes[label], rows))
     for name in filter(lambda name: name != label, rows.columns):
-        nodes[name] = nodes[name].prepare(_ColumnSample(rows, name, labels))
+        nodes[name] = nodes[name].prepare(_ColumnSample(rows, name, labels, nodes[name].notation))
     for name in filter(lambda name: not nodes[name].declared, nodes):
         nodes[name] = replace(nodes[name], states=tuple(nodes[name].arranged(nodes[name].states)))
     return blank(bare_network(definition, nodes.values()))
@@ -50,6 +52,7 @@ class _ColumnSample:
     rows: TrainingRows
     name: str
     labels: Callable[[], Integers | None]
+    notation: Notation
 
     @property
     def cells(self) -> Column:
@@ -60,10 +63,16 @@ class _ColumnSample:
         return self.rows.first_batch[self.rows.columns[self.name]].is_numeric_type
 
     @property
-    def dtype(self) -> str | None:
+    def named_cells(self) -> Column:
         column = self.rows.columns[self.name]
-        batch = self.rows.first_batch if _is_small_categorical(column, self.rows) else self.rows.sample
-        return guess_dtype(batch[column], from_file=self.rows.source.is_file)
+        return (self.rows.first_batch if _is_small_categorical(column, self.rows) else self.rows.sample)[
+            column
+        ]
+
+    @property
+    def dtype(self) -> str | None:
+        cells = self.named_cells.in_notation(self.notation) if self.notation.unit else self.named_cells
+        return guess_dtype(cells, from_file=self.rows.source.is_file)
 
     def edges(self, numbers: Floats, bins: int | str | None) -> tuple[float, ...]:
         weights = self.rows.weights(self.rows.sample)
@@ -82,7 +91,7 @@ def _typed_specs(definition: Definition, rows: TrainingRows) -> dict[str, NodeSp
     specs: dict[str, NodeSpec] = {}
     for name in filter(None, dict.fromkeys([*names, *rows.columns, *definition.nodes])):
         spec = definition.nodes.get(name) or NodeSpec(name=name)
-        guess = Guess(spec.type) if spec.type else _guess(name, rows)
+        guess = _as_written(spec, rows) if spec.type else _guess(name, rows)
         rows.doubts += filter(None, [guess.doubt])
         if guess.useless and name not in named:
             rows.left_out.setdefault(guess.useless, []).append(name)
@@ -90,8 +99,22 @@ def _typed_specs(definition: Definition, rows: TrainingRows) -> dict[str, NodeSp
             continue
         needs_states = name in parents or spec.fields.get("gap_is_state")
         spec = replace(spec, type="categorical" if guess.type == "text" and needs_states else guess.type)
+        if guess.notation and guess.notation.unit:  # a unit that the definition gives holds
+            spec = replace(
+                spec, fields={"unit": guess.notation.unit, "decimal": guess.notation.decimal} | spec.fields
+            )
         specs[name] = spec.with_fields(ordered=True) if guess.is_count else spec
     return specs
+
+
+def _as_written(spec: NodeSpec, rows: TrainingRows) -> Guess:
+    """A node that is said to be numeric takes the unit of its cells too."""
+    column, shared = rows.columns.get(spec.name), None
+    if column is not None and spec.kind.takes_numbers and not rows.first_batch[column].is_numeric_type:
+        shared = shared_notation(rows.sample[column])
+    if shared is None:
+        return Guess(str(spec.type))
+    return Guess(str(spec.type), doubt=shared.doubt(spec.name), notation=shared.notation)
 
 
 def _guess(name: str, rows: TrainingRows) -> Guess:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnclassify.values.names import Names, listing, plural
+from bnclassify.values.units import Notation
 from bnclassify.values.words import Tokeniser
 
 Finder = Callable[[str], int | None]
@@ -35,6 +36,9 @@ class Cells(Protocol):
     @property
     def gaps(self) -> NDArray[np.bool_]:
         """The cells that are empty, or spelled as missing."""
+
+    def in_notation(self, notation: Notation) -> "Cells":
+        """The same cells, whose numbers may also be written in this notation."""
 
     def is_missing(self, spelling: str) -> bool:
         """Whether a cell that is spelled so is a gap."""

@@ -5,14 +5,14 @@ import math
 import numbers
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from bnclassify.errors import warn
-from bnclassify.values.numbers import NUMBER, plain_spelling
+from bnclassify.values.numbers import AMBIGUOUS, NUMBER, plain_spelling
 from bnclassify.values.words import PADDING, lower_case
 
 State = str | int | bool
@@ -21,7 +21,10 @@ MISSING_STATE = "(missing)"  # what a gap is under `missing: state`; it stands l
 # The words that a database or a YAML reader turns into booleans.
 _BOOLEAN_WORDS = {"true": ("t", "yes", "y"), "false": ("f", "no", "n")}
 _BOOLEAN_DIGITS = {"true": "1", "false": "0", "1": "true", "0": "false"}
+# Short as they are, their case never tells two states apart.
+_ANSWERS = frozenset(("y", "n", "t", "f", "no", "ok", "on", "ja", "si", "sí", "да"))
 
+_AMBIGUOUS = re.compile(AMBIGUOUS)
 _NUMBER = re.compile(NUMBER)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _ZERO_PADDED = re.compile(r"0[0-9]+")
@@ -35,6 +38,35 @@ def tidy(text: str) -> str:
 def folded(text: str) -> str:
     """A name without its case, its letters' width and its invisible padding."""
     return lower_case(unicodedata.normalize("NFKC", text.strip(PADDING)).casefold())
+
+
+def _stem(text: str) -> str | None:
+    """What the spellings of one word share. None for a short code: the genotypes AA, Aa and aa are three."""
+    stem = folded(text).removesuffix(".")
+    return stem if stem in _ANSWERS or sum(map(str.isalnum, stem)) >= 3 else None
+
+
+def meaning_of(text: str) -> str:
+    """What the spellings of one state share: `1`, `+1` and `true`; `Yes`, `YES` and `yes.`."""
+    if is_zero_padded(text) or _AMBIGUOUS.fullmatch(text):
+        return text
+    if (plain := plain_spelling(text)) is not None:  # as text, 1.1 and 1.10 may be two versions
+        return str(plain_number(plain)) if _INTEGER.fullmatch(plain_number(plain) or "") else plain
+    stem = _stem(text) or text
+    return _BOOLEAN_DIGITS[stem] if stem in _BOOLEAN_WORDS else stem
+
+
+def usual_spelling(spellings: Iterable[str], rows: Mapping[str, float]) -> str:
+    """The one that names the state: a plain integer, or else the commonest, or else the plainest."""
+    return min(
+        spellings,
+        key=lambda text: (
+            not _INTEGER.fullmatch(text),
+            -rows.get(text, 0),
+            len(text.encode(errors="replace")),
+            text.swapcase(),
+        ),
+    )
 
 
 def spell(value: object) -> str:
@@ -167,8 +199,8 @@ class Names:
         return self.exact[text] if text in self.exact else self.find_folded(text)
 
     def find_folded(self, text: str) -> int | None:
-        """The position of the only name that is `text` but for case."""
-        return self._folded.get(folded(text))
+        """The position of the only name that is `text` but for case, width or a closing full stop."""
+        return self.folded.get(folded(text))
 
     def find_by_value(self, text: str, plain: Callable[[str], str | None] = plain_number) -> int | None:
         """The position of the only name that is the same number or boolean. `plain` reads the number."""
@@ -183,16 +215,53 @@ class Names:
         )
         found |= {name: position for name, position in self.exact.items() if name == plain_number(name)}
         lowered = [(name.lower(), position) for name, position in self.exact.items()]
-        is_binary = len(found) == len(self.names) and found.keys() <= {"0", "1"}
-        if is_binary:
-            return found | {_BOOLEAN_DIGITS[digit]: position for digit, position in found.items()}
+        is_binary = all(
+            name in (*_BOOLEAN_DIGITS, MISSING_STATE) or plain_number(name) in ("0", "1")
+            for name, _ in lowered
+        )
+        truths = {_BOOLEAN_DIGITS[digit]: found[digit] for digit in "01" if is_binary and digit in found}
         digits = _unambiguous((_BOOLEAN_DIGITS[name], at) for name, at in lowered if name in _BOOLEAN_WORDS)
         words = ((truth, at) for name, at in lowered for truth, own in _BOOLEAN_WORDS.items() if name in own)
-        return digits | _unambiguous(words) | found
+        return digits | truths | _unambiguous(words) | found
 
     @cached_property
-    def _folded(self) -> dict[str, int]:
-        return _unambiguous((folded(name), position) for name, position in self.exact.items())
+    def folded(self) -> dict[str, int]:
+        """The position that each folded spelling stands for."""
+        stems = _unambiguous(
+            (stem, position) for name, position in self.exact.items() if (stem := _stem(name))
+        )
+        others = {stem + stop: position for stem, position in stems.items() for stop in ("", ".")}
+        return others | _unambiguous((folded(name), position) for name, position in self.exact.items())
+
+    @cached_property
+    def meanings(self) -> dict[str, int]:
+        return _unambiguous((meaning_of(name), position) for name, position in self.exact.items())
+
+    def as_states(self, spellings: Iterable[str], rows: Callable[[], Mapping[str, float]]) -> dict[str, str]:
+        """The state that each of these new spellings is to count as. `rows` is called only to choose among several."""
+        groups: dict[str, list[str]] = {}
+        for text in spellings:
+            groups.setdefault(meaning_of(text), []).append(text)
+        counts = rows() if any(len(group) > 1 for group in groups.values()) else {}
+        states = {
+            text: self.names[self.meanings[meaning]]
+            if meaning in self.meanings
+            else usual_spelling(group, counts)
+            for meaning, group in groups.items()
+            for text in group
+        }
+        if truths := [text for text, state in states.items() if state.lower() in _BOOLEAN_WORDS]:
+            # Beside such as yes and no, `true` is one of those.
+            others = Names({*self.names, *states.values()} - {states[text] for text in truths})
+            found = {
+                text: others.find_by_value(states[text]) for text in truths if states[text] not in self.exact
+            }
+            states |= {text: others.names[at] for text, at in found.items() if at is not None}
+        if respelled := [text for text, state in states.items() if text != state]:
+            every = Names({*self.names, *states.values()})
+            # Beside 01, +1 could be either.
+            states |= {text: text for text in respelled if every.find(text) is None}
+        return states
 
 
 def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:

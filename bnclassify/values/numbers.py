@@ -17,18 +17,19 @@ from bnclassify.values.words import PADDING
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 INFINITY = "[+-]?inf(?:inity)?"
 
-_GAPS = " '’\xa0\u2009\u202f"  # the thousands separators that are never a decimal mark
+GAPS = " '’\xa0\u2009\u202f"  # the thousands separators that are never a decimal mark
 _MINUSES = "−–‐‑－"
 _SIGN = f"[-+{_MINUSES}]?"
 
 
-def _spelled_with(mark: str, group: str) -> str:
+def _digits(mark: str, group: str) -> str:
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[{_GAPS}]\d{{3}})+){lakhs})"
-    return rf"{_SIGN}(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)(?:[eE]{_SIGN}\d{{1,3}})?"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[{GAPS}]\d{{3}})+){lakhs})"
+    return rf"(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)"
 
 
-SPELLED_WITH = {".": _spelled_with(".", ","), ",": _spelled_with(",", ".")}
+DIGITS_WITH = {".": _digits(".", ","), ",": _digits(",", ".")}  # by decimal mark, with no sign or exponent
+SPELLED_WITH = {mark: rf"{_SIGN}{digits}(?:[eE]{_SIGN}\d{{1,3}})?" for mark, digits in DIGITS_WITH.items()}
 AMBIGUOUS = rf"{_SIGN}[1-9]\d{{0,2}}[.,]\d{{3}}"  # either mark explains it
 ANY_SPELLING = rf"(?:{SPELLED_WITH['.']}|{SPELLED_WITH[',']}|{_SIGN}\d+\.)"
 
@@ -64,7 +65,7 @@ def plain_spelling(text: str, decimal: str | None = None) -> str | None:
         return text if _NUMBER.fullmatch(text) else None
     if len(marks) > 1 and "," in text:
         return None
-    return re.sub(f"[{_GAPS}{'.,'.replace(marks[0], '')}]", "", text).replace(",", ".")
+    return re.sub(f"[{GAPS}{'.,'.replace(marks[0], '')}]", "", text).replace(",", ".")
 
 
 def _with_leading_minus(text: str) -> str:

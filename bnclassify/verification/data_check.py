@@ -56,7 +56,7 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
 def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:
     """Each cell as the twin's evidence. The reader gives its spelling and its number, and the twin its meaning."""
     rows = dict(zip(column.codes.tolist(), range(len(column.codes)), strict=True))  # one for each spelling
-    numbers = column.numbers.values if node.takes_numbers else None
+    numbers = node.numbers_in(column).values if node.takes_numbers else None
     states = node.read(column).values if node.is_variable else None
     meanings = {}
     for code, row in rows.items():

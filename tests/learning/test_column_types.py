@@ -77,11 +77,6 @@ def test_stray_words_in_a_numeric_column_are_named(fitted):
     assert model.to_networkx().nodes["x"]["type"] == "binned"
 
 
-def test_numbers_with_units_never_become_states_silently(fitted):
-    with pytest.warns(bn.DataWarning, match="x looks numeric"):
-        fitted([f"{row % 53} kg" for row in range(ROWS)])
-
-
 def test_a_label_of_measurements_is_refused_unless_binned():
     with pytest.raises(bn.DataError, match="a classifier predicts a few states"):
         bn.fit({"y": NUMBERS}, "y")
@@ -92,15 +87,9 @@ def test_one_padded_cell_does_not_make_codes_of_decimals(fitted):
     assert fitted(["00", *map(str, NUMBERS[1:])]).to_networkx().nodes["x"]["type"] == "binned"
 
 
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        (["07", *map(str, range(20, 49))], "zero-padded values such as 07"),
-        ([f"{n}%" for n in range(30)], "0%, 1"),
-    ],
-)
-def test_numbers_never_become_many_states_in_silence(fitted, values, message):
-    with pytest.warns(bn.DataWarning, match=message):
+def test_numbers_never_become_many_states_in_silence(fitted):
+    values = ["07", *map(str, range(20, 49))]
+    with pytest.warns(bn.DataWarning, match="zero-padded values such as 07"):
         assert len(fitted(values * 2).states("x")) == 30
 
 

@@ -121,10 +121,9 @@ def test_states_are_sorted_unless_declared_or_ordered():
     ]
 
 
-def test_case_variants_stay_apart_with_a_warning_unless_states_fold_them():
+def test_case_variants_are_one_state_whether_or_not_it_is_declared():
     rows = table("p,Yes,u q,yes,u q,no,u")
-    with pytest.warns(bn.DataWarning, match="X: Yes / yes"):
-        assert bn.fit(rows, "C").states("X") == ("Yes", "no", "yes")
+    assert bn.fit(rows, "C").states("X") == ("no", "yes")
     folded = bn.fit(rows, "C", estimator="mle", nodes={"X": {"states": ["yes", "no"]}})
     assert folded.cpd("X")["yes"].tolist() == [1, 0.5]
 

@@ -129,7 +129,7 @@ def _identifier(name: str) -> str:
 
 def _note(node: Discrete, name: str, states: dict[str, str]) -> Note:
     note = {} if name == node.name else {"name": node.name}
-    about = {"description": node.description, "unit": node.unit, "cost": node.cost}
+    about = {"description": node.description, "unit": node.unit, "decimal": node.decimal, "cost": node.cost}
     about["ask"] = None if node.ask or node.hidden else "false"
     note |= {
         key: str(value) for key, value in (node.settings_document() | about).items() if value is not None

@@ -25,6 +25,7 @@ from bnclassify.values.cells import Cells, Reading, describe_values
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import Names, State
 from bnclassify.values.numbers import as_number
+from bnclassify.values.units import Notation
 
 Fields = dict[str, Any]  # some of a node's fields, by name
 
@@ -34,6 +35,10 @@ class Sample(Protocol):
 
     @property
     def cells(self) -> Cells: ...
+
+    @property
+    def named_cells(self) -> Cells:
+        """The same, or fewer rows that have every name among them."""
 
     @property
     def holds_numbers(self) -> bool:
@@ -63,6 +68,7 @@ class Node(ABC):
     declared: bool = True  # False: the states came from the data, which may add and remove them
     description: str | None = None
     unit: str | None = None
+    decimal: str | None = None  # the decimal mark of cells that have the unit, if it is a comma
     cost: Fraction | None = None  # of observing it
     ask: bool = True  # False: it cannot be observed
     hidden: bool = False  # no column holds it
@@ -252,6 +258,14 @@ class Node(ABC):
         return None
 
     @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.unit, self.decimal)
+
+    def numbers_in(self, cells: Cells) -> Reading:
+        """Each cell as a number, with the node's unit or without."""
+        return cells.in_notation(self.notation).numbers
+
+    @cached_property
     def names(self) -> Names:
         return Names(self.states)
 
@@ -265,7 +279,7 @@ class Node(ABC):
         return np.array([position.get(state, -1) for state in states], dtype=np.intp)
 
     def require_numbers(self, cells: Cells) -> None:
-        numbers = cells.numbers
+        numbers = self.numbers_in(cells)
         if numbers.unknown and np.isnan(numbers.values).all():
             has_commas = any("," in text for text in numbers.unknown)
             fix = "check the read option `decimal`" if has_commas else "make its values plain numbers"
@@ -314,11 +328,11 @@ class Leaf(Node):
     statistics: ClassVar[tuple[str, ...]] = ()
 
     def read(self, cells: Cells) -> Reading:
-        return cells.numbers
+        return self.numbers_in(cells)
 
     def read_value(self, value: object) -> Any:
         """One piece of evidence as a plain number or message; None if the node cannot read it."""
-        return as_number(value)
+        return as_number(self.notation.number(value))
 
     def readings_of(self, value: Any) -> Any:
         """A value that `read_value` gave, as the readings of one row."""

@@ -17,7 +17,7 @@ from bnclassify.network.tables.writing import FALSE, TRUE, Parents, number
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, listing
-from bnclassify.values.numbers import any_number, as_number, is_plain_number, write_number
+from bnclassify.values.numbers import as_number, is_plain_number, write_number
 
 # Up to here, one comparison per edge is quicker than a binary search per value.
 _FEW_EDGES = 100
@@ -107,7 +107,10 @@ class Binned(Discrete):
     @cached_property
     def special_numbers(self) -> dict[float, int]:
         """The state of each special value that is a number."""
-        numbers = {as_number(state): at for at, state in enumerate(self.special or (), len(self.edges) + 1)}
+        numbers = {
+            as_number(self.notation.number(state)): at
+            for at, state in enumerate(self.special or (), len(self.edges) + 1)
+        }
         return {value: at for value, at in numbers.items() if value is not None}
 
     def ordinary(self, numbers: Floats) -> Floats:
@@ -119,7 +122,7 @@ class Binned(Discrete):
         )
 
     def read_states(self, cells: Cells) -> Reading:
-        numbers = cells.numbers
+        numbers = self.numbers_in(cells)
         codes = self.bins_of(numbers.values).astype(narrowest(len(self.states)), copy=False)
         for value, position in self.special_numbers.items():
             codes[numbers.values == value] = position
@@ -137,7 +140,7 @@ class Binned(Discrete):
 
     def state_of(self, value: object) -> int | None:
         position = self.names.find(value) if isinstance(value, str) else None
-        if position is None and (found := any_number(value)) is not None:
+        if position is None and (found := self.notation.number(value)) is not None:
             return self.special_numbers.get(found, int(self.bins_of(np.array([found]))[0]))
         return position
 
@@ -158,7 +161,7 @@ class Binned(Discrete):
         if (
             node.has_whole_bins and node.whole is None and node.learns
         ):  # the edges suggest it, but the rows decide
-            numbers = sample.cells.numbers
+            numbers = self.numbers_in(sample.cells)
             names_a_bin = any(node.names.find(text) in node.ranks for text in numbers.unknown)
             if names_a_bin or (node.ordinary(numbers.values) % 1 > 0).any():
                 return replace(node, whole=False)
@@ -166,12 +169,12 @@ class Binned(Discrete):
 
     def _with_bins_for(self, sample: Sample) -> Self:
         self.require_numbers(sample.cells)
-        numbers, node = sample.cells.numbers, self
+        numbers, node = self.numbers_in(sample.cells), self
         if self.special is None:
             words = (
                 word
                 for word, rows in numbers.unknown.items()
-                if rows >= _SPECIAL_ROWS and word != MISSING_STATE and any_number(word) is None
+                if rows >= _SPECIAL_ROWS and word != MISSING_STATE and self.notation.number(word) is None
             )
             node = replace(self, special=tuple(sorted(words)))
         return node.with_edges(sample.edges(node.ordinary(numbers.values), self.bins))

@@ -12,6 +12,7 @@ from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Sample
 from bnclassify.network.nodes.tabular import Discrete
 from bnclassify.network.tables.writing import TRUE
+from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, State, keeps_dtype, listing, typed
 from bnclassify.values.numbers import as_number
@@ -69,7 +70,16 @@ class Categorical(Discrete):
         } | super().settings_document()
 
     def read_states(self, cells: Cells) -> Reading:
-        return cells.match(self.names)
+        return self._with_unit(cells).match(self.names)
+
+    def _with_unit(self, cells: Cells) -> Cells:
+        return cells.in_notation(self.notation) if self.unit else cells
+
+    def state_of(self, value: object) -> int | None:
+        position = self.names.find(value)
+        if position is None and self.unit and (plain := self.notation.plain(str(value))):
+            return self.names.find_by_value(plain)
+        return position
 
     def read_plain(self, cell: object) -> int | None:
         return self.names.exact.get(str(cell)) if type(cell) in (str, int) else None
@@ -92,15 +102,24 @@ class Categorical(Discrete):
             found = positions[np.searchsorted((amounts[:-1] + amounts[1:]) / 2, numbers)]
             return np.where(np.isfinite(numbers) & (np.floor(numbers) == numbers), found, -1)
 
-        codes = np.where(reading.values < 0, nearest(cells.numbers.values), reading.values)
-        unseen = nearest(np.array([as_number(text) for text in reading.unknown], dtype=float))
+        codes = np.where(reading.values < 0, nearest(self._with_unit(cells).numbers.values), reading.values)
+        unseen = nearest(
+            np.array(
+                [as_number(self.notation.number(text) if self.unit else text) for text in reading.unknown],
+                dtype=float,
+            )
+        )
         placed = {text: self.states[at] for text, at in zip(reading.unknown, unseen, strict=True) if at >= 0}
         return Reading(
             codes, {text: rows for text, rows in reading.unknown.items() if text not in placed}
         ), placed
 
     def prepare(self, sample: Sample) -> Self:
-        return self if self.dtype or self.is_written else replace(self, dtype=sample.dtype)
+        node = self if self.dtype or self.is_written else replace(self, dtype=sample.dtype)
+        if node.declared or node.states:
+            return node
+        # Of several spellings, the sample's commonest names the state, wherever the batches happen to end.
+        return replace(node, states=tuple(node.states_with(sample.named_cells)[: limits.STATES]))
 
     def fitted_to_states(self) -> Self:
         dtype = self.dtype if keeps_dtype(self.states, self.dtype) else None
@@ -112,7 +131,7 @@ class Categorical(Discrete):
         )
 
     def states_with(self, cells: Cells) -> Sequence[str]:
-        return self.arranged(cells.states_with(self.names, self.dtype))
+        return self.arranged(self._with_unit(cells).states_with(self.names, self.dtype))
 
     @cached_property
     def typed_states(self) -> tuple[State, ...]:

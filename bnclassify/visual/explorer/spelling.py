@@ -6,14 +6,13 @@ from typing import Any
 from bnclassify.definition.reading import MISSING_IN_FILES
 from bnclassify.network.network import Network
 from bnclassify.values import numbers
-from bnclassify.values.names import Names, folded
+from bnclassify.values.names import Names
 from bnclassify.values.words import PADDING
 
 
 def lookup_of(names: Names) -> dict[str, list[tuple[str, int]]]:
     """The position that each folded name, and each plain number or boolean, stands for."""
-    distinct = [(folded(name), at) for name, at in names.exact.items() if names.find_folded(name) == at]
-    return {"folded": distinct, "values": list(names.values.items())}
+    return {"folded": list(names.folded.items()), "values": list(names.values.items())}
 
 
 def spelling_of(network: Network) -> dict[str, Any]:
