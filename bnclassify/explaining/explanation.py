@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,10 +15,14 @@ from bnclassify.explaining.flips import Flip, flips
 from bnclassify.explaining.reports import Report, Section, signed
 from bnclassify.explaining.situation import Situation, best
 from bnclassify.explaining.towards import check_rivals, position_of
-from bnclassify.explaining.weights import Term, chain
-from bnclassify.factors.arrays import Floats
+from bnclassify.explaining.weights import Shapley
+from bnclassify.factors.arrays import Flags, Floats, Integers
+from bnclassify.factors.batch import ROW
+from bnclassify.factors.factor import Factor
+from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import normalised
+from bnclassify.inference.terms import bears_on
 from bnclassify.model import Model, compiled_engine
 from bnclassify.network.nodes import Discrete
 from bnclassify.values.names import State
@@ -54,6 +60,7 @@ class Explanation(Report):
     log_odds: float
     flips: tuple[Flip, ...]
     towards: State  # the state that a positive weight favours: the answer, unless another was asked for
+    decision: str | None = None  # the action of least expected cost. If there is one, the flips are its own.
 
     def to_frame(self) -> pd.DataFrame:
         """A row for the prior and one for each weight, with the log-odds so far."""
@@ -79,11 +86,13 @@ class Explanation(Report):
         steps = [*self._steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
         rows = [(name, self._favoured(value), signed(value), _odds(value)) for name, value in steps]
         weights = Section(self._heading(), ("", "favours", "log-odds", "odds"), rows, names=2)
+        outcome = "the answer" if self.decision is None else f"the decision ({self.decision})"
         if not self.flips:
-            return [weights, Section("No single change of evidence flips the answer.")]
+            return [weights, Section(f"No single change of evidence flips {outcome}.")]
         changes = [(flip, flip.answer, percent(flip.probability)) for flip in self.flips]
-        heading = "Any one of these changes flips the answer:"
-        return [weights, Section(heading, ("change", "answer", "posterior"), changes, names=2, most=12)]
+        columns = ("answer", "posterior") if self.decision is None else ("decision", f"P({self.answer})")
+        heading = f"Any one of these changes flips {outcome}:"
+        return [weights, Section(heading, ("change", *columns), changes, names=2, most=12)]
 
     def _favoured(self, weight: float) -> State:
         return "neither" if abs(weight) < 1e-12 else self.towards if weight > 0 else self.against
@@ -99,8 +108,8 @@ def explain(
 ) -> Explanation:
     """Each observation's weight of evidence for the answer y against y', the runner-up or `against`.
 
-    A weight is ln P(e | y, earlier) - ln P(e | y', earlier), where the earlier evidence is that on the nodes
-    written before, parents first. So the prior log-odds and the weights add up to the posterior log-odds.
+    A weight is a Shapley value: what the observation adds to the log-odds, on average over the orders in which the
+    evidence could have come. The prior log-odds and the weights add up to the posterior log-odds.
     `towards` takes the place of y whatever the answer is, so that the signs mean the same from case to case.
 
     >>> bn.explain(bn.load("models/socrative.yaml"), {"Socrative": "yes"})
@@ -119,7 +128,7 @@ def explain(
     answer = best(log_joint)
     favoured = answer if towards is None else position_of(node, towards)
     rival = _rival(node, log_joint, favoured, against)
-    weights = [_weight(situation, term, favoured, rival) for term in chain(situation)]
+    weights = _weights(_Case(compiled_engine(model), situation), log_joint, favoured, rival)
     return Explanation(
         target=name,
         answer=states[answer],
@@ -128,8 +137,9 @@ def explain(
         prior=float(prior[favoured] - prior[rival]),
         weights=tuple(sorted(weights, key=lambda weight: -round(abs(weight.weight), 12))),
         log_odds=float(log_joint[favoured] - log_joint[rival]),
-        flips=flips(situation, answer),
+        flips=flips(situation, log_joint),
         towards=states[favoured],
+        decision=situation.decision(log_joint),
     )
 
 
@@ -151,12 +161,47 @@ def _rival(node: Discrete, log_joint: Floats, favoured: int, against: State | No
     return rival
 
 
-def _weight(situation: Situation, term: Term, favoured: int, rival: int) -> Weight:
-    logs = term.logs[[favoured, rival]]
-    weight = 0.0 if np.isnan(logs).any() else float(logs[0] - logs[1])
-    if term.word is None:
-        return Weight(term.feature, situation.findings[term.feature].text, weight)
-    return Weight(term.feature, term.word, weight, term.count)
+class _Case:
+    """A query as the `Cases` of `Shapley`."""
+
+    def __init__(self, engine: Compiled, situation: Situation) -> None:
+        self.engine, self.target = engine, situation.target
+        self.findings = {
+            name: situation.findings[name]
+            for name in engine.network.reading_order
+            if name in situation.findings
+        }
+        self.seen = np.ones((len(self.findings), 1), dtype=bool)
+        self.codes: Mapping[str, Integers] = {
+            name: np.array([finding.state])
+            for name, finding in self.findings.items()
+            if finding.state is not None and name != self.target
+        }
+
+    def likelihoods(self, name: str) -> Factor:
+        logs, _ = self.findings[name].scaled_log_likelihoods
+        return Factor((ROW, *bears_on(self.engine.network, name)), logs[np.newaxis])
+
+    def log_joints(self, rows: Integers, kept: Flags) -> Floats:
+        subsets = (dict(compress(self.findings.items(), case)) for case in kept.T)
+        return np.array([self.engine.joint(subset, self.target).logs for subset in subsets]).T
+
+
+def _weights(case: _Case, log_joint: Floats, favoured: int, rival: int) -> Iterator[Weight]:
+    shapley = Shapley(case.engine, case.target, list(case.findings), favoured, [rival])
+    weights = shapley.weights(case, log_joint[:, np.newaxis])[:, 0].tolist()
+    for (name, finding), weight in zip(case.findings.items(), weights, strict=True):
+        leaf = case.engine.network.leaves.get(name)
+        if words := [
+            piece for piece in (leaf.pieces(finding.value) if leaf else ()) if piece.text is not None
+        ]:
+            shares = shapley.split(name, weight, [word.logs for word in words])
+            yield from (
+                Weight(name, str(word.text), share, word.times)
+                for word, share in zip(words, shares, strict=True)
+            )
+        else:
+            yield Weight(name, finding.text, weight)
 
 
 def _odds(log_odds: float) -> str:

@@ -1,4 +1,4 @@
-"""The single changes of evidence that change the answer."""
+"""The single changes of evidence that change the answer, or with costs the decision."""
 
 from __future__ import annotations
 
@@ -23,8 +23,8 @@ class Flip:
     feature: str
     change: str  # "to" a state, "above" or "below" a number, "without" a word, or "unobserved"
     value: State | float | None
-    answer: State
-    probability: float  # of the new answer
+    answer: State  # with costs, the new decision
+    probability: float  # of the new answer; with costs, of the state that was likeliest before
 
     def __str__(self) -> str:
         if self.change == "unobserved":
@@ -35,24 +35,27 @@ class Flip:
         return f"{self.feature} {self.change} {value}"
 
 
-def flips(situation: Situation, answer: int) -> tuple[Flip, ...]:
+def flips(situation: Situation, before: Floats) -> tuple[Flip, ...]:
     """Each change to one observed feature that gives another answer, the most decisive first."""
     observed = [
         name for name in situation.network.nodes if name in situation.findings and name != situation.target
     ]
-    found = []
+    found, answer, costs = [], situation.outcome(before), situation.costs
     for name, context in situation.contexts(observed).items():
         for change, value, log_joint in _changes(situation, name, context, answer):
-            if log_joint.max() > -np.inf and (winner := best(log_joint)) != answer:
-                probability = float(normalised(log_joint)[winner])
-                found.append(Flip(name, change, value, situation.states[winner], probability))
-    return tuple(sorted(found, key=lambda flip: -round(flip.probability, 9)))
+            if log_joint.max() > -np.inf and (winner := situation.outcome(log_joint)) != answer:
+                shares = normalised(log_joint)
+                probability = float(shares[best(before) if costs else winner])
+                margin = (costs.costs[answer] - costs.costs[winner]) @ shares if costs else probability
+                flip = Flip(name, change, value, situation.outcomes[winner], probability)
+                found.append((round(float(margin), 9), flip))
+    return tuple(flip for _, flip in sorted(found, key=lambda pair: -pair[0]))
 
 
 def _changes(situation: Situation, name: str, context: Floats, answer: int) -> Iterator[Change]:
     if leaf := situation.network.leaves.get(name):
         value = situation.findings[name].value
-        yield from _thresholds(leaf, value, context, answer)
+        yield from _thresholds(situation, leaf, value, context, answer)
         yield from (
             ("without", word, joint_with(context, logs)) for word, logs in leaf.without_each_word(value)
         )
@@ -62,7 +65,9 @@ def _changes(situation: Situation, name: str, context: Floats, answer: int) -> I
     yield "unobserved", None, joint_with(context, np.zeros(()))
 
 
-def _thresholds(node: Leaf, value: float, context: Floats, answer: int) -> Iterator[Change]:
+def _thresholds(
+    situation: Situation, node: Leaf, value: float, context: Floats, answer: int
+) -> Iterator[Change]:
     """The nearest number on each side of `value` at which another answer takes over."""
     if not len(grid := node.number_grid):
         return
@@ -75,10 +80,10 @@ def _thresholds(node: Leaf, value: float, context: Floats, answer: int) -> Itera
     for state, row in enumerate(context.reshape(len(context), -1)):
         if (possible := row > -np.inf).any():
             joints[state] = log_sum_exp(densities[:, possible] + row[possible], 1)
-    changed = grid[[best(column) != answer for column in joints.T]]
+    changed = grid[[situation.outcome(column) != answer for column in joints.T]]
     for change, beyond in (("below", changed[changed < value][-1:]), ("above", changed[changed > value][:1])):
         for far in beyond:
-            edge = bisect(lambda number: best(log_joint(number)) == answer, value, float(far))
+            edge = bisect(lambda number: situation.outcome(log_joint(number)) == answer, value, float(far))
             yield change, edge, log_joint(edge)
 
 

@@ -1,13 +1,15 @@
 """The numbers in a network's tables, and how P(target, evidence) follows each of them.
 
 P(target, evidence) is linear in any one likelihood, and in any one entry of a variable's table when the rest
-of its row keeps its proportions. So one set of derivatives gives every curve exactly.
+of its row keeps its proportions. The same holds of a noisy node's causes.
+So one set of derivatives gives every curve exactly.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from bnclassify.factors.arrays import Floats, Integers, log, log_sum_exp
 from bnclassify.factors.factor import Factor, product
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.network.nodes.base import Dials, odds_range
+from bnclassify.network.tables.noisy import Noisy
 
 Which = Integers | slice
 
@@ -33,6 +36,9 @@ class Parameters:
     derivative: Factor  # of P(target, evidence), by the node's table or a leaf's likelihood
     end_tables: Callable[[int], tuple[Floats, Floats]]  # that table or likelihood, at each end of one entry
     end_joints: tuple[Floats, Floats]  # [the answer or any other state, entry]
+    causes: Sequence[dict[str, int]] | None = (
+        None  # of a noisy node: each entry's parent and state; none for the leak
+    )
 
     def answer_and_rest(self, values: Floats) -> Floats:
         """The log joints of the answer and of all other states together, with each entry in turn at its value."""
@@ -64,6 +70,8 @@ def parameters(situation: Situation, name: str, derivative: Factor, answer: int)
     if leaf := situation.network.leaves.get(name):
         for dials in leaf.dials(situation.findings[name].value):
             yield _of_leaf(node, dials, situation.findings[name].log_likelihoods.ravel(), derivative, by_side)
+    elif isinstance(table := situation.network.variables[name].table, Noisy):
+        yield from _of_causes(situation.network.variables[name], table, derivative, by_side)
     elif len(node.states) > 1:
         yield _of_variable(
             situation.network.variables[name], None if finding is None else finding.state, derivative, by_side
@@ -97,6 +105,40 @@ def _of_variable(node: Discrete, observed: int | None, derivative: Factor, by_si
         settings, names, value, *odds_range(value, value), lambda _, new: log(new), are_probabilities=True
     )
     return Parameters(node, dials, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]))
+
+
+def _of_causes(node: Discrete, table: Noisy, derivative: Factor, by_side: Floats) -> Iterator[Parameters]:
+    """The numbers that were written for a noisy node, each of which moves many rows of its table."""
+    arrays = [*table.causes, table.leak[np.newaxis]]  # each as [the cause's state, effect]
+    places = [
+        (cause, int(state), int(effect))
+        for cause, shares in enumerate(arrays)
+        for state, effect in np.argwhere((shares > 0) & (shares < 1))
+    ]
+
+    def logs_with(cause: int, state: int, effect: int, share: Fraction) -> Floats:
+        changed = [shares.copy() for shares in arrays]
+        row = changed[cause][state]
+        row *= (1 - share) / (1 - row[effect])
+        row[effect] = share
+        moved = replace(table, causes=tuple(changed[:-1]), leak=changed[-1][0])
+        return replace(node, table=moved).log_probabilities.ravel()
+
+    def end_tables(at: int) -> tuple[Floats, Floats]:
+        return logs_with(*places[at], Fraction(0)), logs_with(*places[at], Fraction(1))
+
+    if not places:
+        return
+    ends = np.array(
+        [[log_sum_exp(by_side + logs, 1) for logs in end_tables(at)] for at in range(len(places))]
+    )
+    value = np.array([float(arrays[cause][state, effect]) for cause, state, effect in places])
+    names = [node.states[effect] for _, _, effect in places]
+    dials = Dials(
+        np.zeros(len(places), np.intp), names, value, *odds_range(value, value), lambda _, new: log(new), True
+    )
+    causes = [{node.parents[cause]: state} if cause < len(node.parents) else {} for cause, state, _ in places]
+    yield Parameters(node, dials, derivative, end_tables, (ends[:, 0].T, ends[:, 1].T), causes)
 
 
 def _of_leaf(node: Node, dials: Dials, logs: Floats, derivative: Factor, by_side: Floats) -> Parameters:

@@ -1,4 +1,4 @@
-"""The weight of each finding in each row of a table: the chain rule of `explain`, a column at a time."""
+"""The weight of each finding in each row of a table."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -9,11 +9,14 @@ import pandas as pd
 from bnclassify.data.observations import source_for
 from bnclassify.data.table import Batch, Source
 from bnclassify.definition.reading import Read
-from bnclassify.explaining.towards import check_rivals, chosen_label, log_odds
+from bnclassify.explaining.towards import check_rivals, chosen_label
+from bnclassify.explaining.weights import Shapley
 from bnclassify.factors.arrays import Flags, Floats, Integers
+from bnclassify.factors.batch import ROW
 from bnclassify.factors.factor import Factor
 from bnclassify.inference.batch.prediction import label_of, worked_batches
 from bnclassify.inference.batch.scoring import Observed, RowFactors
+from bnclassify.inference.compiled import Compiled
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import MISSING_STATE, State, kept_names, shorten
 
@@ -42,106 +45,71 @@ def reasons(
 
 
 class Weigher:
-    """Works out the weight of each finding, for many rows at once.
-
-    A finding's term is an entry of its own table if its parents are known and it is no ancestor of the label.
-    Otherwise the row is scored on the earlier findings with this one and without it, and the term is the difference.
-    """
+    """Weighs the findings of a table towards one label, against all the others."""
 
     def __init__(self, model: Model, towards: State | None, source: Source) -> None:
         self._engine, network = compiled_engine(model), network_of(model)
-        self._network, self.label = network, label_of(network)
+        self.label = label_of(network)
         check_rivals(self.label)
         self.towards = chosen_label(model, towards)
         shown = source.match(network.hidden)
         self.features = tuple(
             name for name in network.features if name in shown or name not in network.hidden
         )
-        self._upstream = network.ancestral([self.label.name])
-        self._order = [name for name in network.reading_order if name in self.features]
-        self._prior = self._engine.joint({}, self.label.name).logs
-        self._rows_at_once = RowFactors(network, self.label.name).rows_at_once
-        self._tables = {
-            name: self._by_label(node.scope, node.log_probabilities)
-            for name, node in network.variables.items()
-        }
-        self._has_zeros = bool(network.leaves) or not all(
-            node.probabilities.all() for node in network.variables.values()
+        rivals = [state for state in range(len(self.label.states)) if state != self.towards]
+        self._shapley = Shapley(self._engine, self.label.name, self.features, self.towards, rivals)
+        self._rows_at_once = min(
+            RowFactors(network, self.label.name).rows_at_once, self._shapley.rows_at_once
         )
 
     def weigh(self, observed: Observed, rows: int) -> tuple[Floats, Flags]:
         """weights[the prior and then each feature, row], and the rows that are impossible, which hold NaN."""
-        weights, hopeless = np.zeros((1 + len(self.features), rows)), np.zeros(rows, dtype=bool)
-        weights[0] = log_odds(self._prior, self.towards)
+        logs, _ = self._engine.score(observed, rows, self.label.name)
+        weights = np.full((1 + len(self.features), rows), self._shapley.prior_odds)
         for start in range(0, rows, self._rows_at_once):
             block = slice(start, min(start + self._rows_at_once, rows))
-            part = {name: values[block] for name, values in observed.items()}
-            with np.errstate(invalid="ignore"):
-                self._fill(weights[:, block], part)
-            if self._has_zeros and not np.isfinite(weights[:, block]).all():
-                scores, _ = self._engine.score(part, block.stop - start, self.label.name)
-                hopeless[block] = scores.max(axis=0) == -np.inf
-                weights[:, block][np.isnan(weights[:, block])] = 0.0  # of a label that was already ruled out
+            part = {name: observed[name][block] for name in self.features if name in observed}
+            cases = _Rows(self._engine, self.label.name, self.features, part, block.stop - start)
+            weights[1:, block] = self._shapley.weights(cases, logs[:, block])
+        hopeless = logs.max(axis=0) == -np.inf
         weights[:, hopeless] = np.nan
         return weights, hopeless
 
-    def _fill(self, weights: Floats, observed: Observed) -> None:
-        lines = dict(zip(self.features, weights[1:], strict=True))
-        earlier: dict[str, Any] = {}
-        running, before = self._prior[:, np.newaxis], weights[0]
-        for name in filter(observed.__contains__, self._order):
-            term = self._term(name, observed[name], earlier, weights.shape[1])
-            earlier[name] = observed[name]
-            if len(self._prior) == 2:
-                lines[name][:] = term[0]
-            else:
-                running = running + np.nan_to_num(term, nan=0.0, posinf=0.0, neginf=-np.inf)
-                after = log_odds(running, self.towards)
-                lines[name][:], before = after - before, after
 
-    def _term(self, name: str, values: Any, earlier: Observed, rows: int) -> Floats:
-        """log P(the finding | label, the earlier ones) as [label state, row], in the form that `_contrast` gives."""
-        node = self._network.nodes[name]
-        parents = [parent for parent in node.parents if parent != self.label.name]
-        present = node.present(values)
-        if name in self._upstream or not all(parent in earlier for parent in parents):
-            term, open_rows = np.zeros((len(self._contrast(self._prior)), rows)), present
-        else:
-            term = self._from_table(name, values, [earlier[parent] for parent in parents], rows)
-            if not present.all():
-                term[:, ~present] = 0.0
-            open_rows = present & np.logical_or.reduce([earlier[parent] < 0 for parent in parents])
-        if open_rows.any():
-            chosen = np.flatnonzero(open_rows)
-            given = {other: own[chosen] for other, own in earlier.items()}
-            without, _ = self._engine.score(given, len(chosen), self.label.name)
-            whole, _ = self._engine.score(given | {name: values[chosen]}, len(chosen), self.label.name)
-            term[:, chosen] = self._contrast(whole - without)
-        return term
+class _Rows:
+    """Rows of a table as the `Cases` of `Shapley`."""
 
-    def _from_table(self, name: str, values: Any, codes: list[Integers], rows: int) -> Floats:
-        """Each row's entry of the node's table. A row with a gap gets an arbitrary one, which the caller replaces."""
-        if leaf := self._network.leaves.get(name):
-            table = self._by_label(("\0row", *leaf.parents), leaf.scaled_log_likelihoods(values)[0])
-            codes = [np.arange(rows), *codes]
-        else:
-            table, codes = self._tables[name], [*codes, values]
-        cells = codes[0].astype(np.intp)
-        for own, size in zip(codes[1:], table.shape[2:], strict=True):
-            cells *= size
-            cells += own
-        return table.reshape(len(table), -1).take(cells, axis=1, mode="clip")
+    def __init__(
+        self, engine: Compiled, label: str, features: Sequence[str], observed: Observed, rows: int
+    ) -> None:
+        self._engine, self._label, self._features, self._observed = engine, label, features, observed
+        self.codes: Observed = {
+            name: own for name, own in observed.items() if name in engine.network.variables
+        }
+        self.seen = np.zeros((len(features), rows), dtype=bool)
+        for name, line in zip(features, self.seen, strict=True):
+            line[:] = name in observed and engine.network.nodes[name].present(observed[name])
 
-    def _by_label(self, scope: Sequence[str], logs: Floats) -> Floats:
-        axes = (self.label.name, *(name for name in scope if name != self.label.name))
-        logs = Factor(tuple(scope), logs).over(axes)
-        return np.ascontiguousarray(
-            self._contrast(np.broadcast_to(logs, (len(self._prior), *logs.shape[1:])))
-        )
+    def likelihoods(self, name: str) -> Factor:
+        leaf = self._engine.network.leaves[name]
+        return Factor((ROW, *leaf.parents), leaf.scaled_log_likelihoods(self._observed[name])[0])
 
-    def _contrast(self, logs: Floats) -> Floats:
-        """Of two labels only the difference matters, so their two lines of logs become one. More stay as they are."""
-        return log_odds(logs, self.towards)[np.newaxis] if len(logs) == 2 else logs
+    def log_joints(self, rows: Integers, kept: Flags) -> Floats:
+        observed = {
+            name: _only(self._observed[name][rows], line)
+            for name, line in zip(self._features, kept, strict=True)
+            if line.any()
+        }
+        return self._engine.score(observed, len(rows), self._label)[0]
+
+
+def _only(readings: Any, kept: Flags) -> Any:
+    """Codes, numbers or counts of words, with a gap in every row that is not kept."""
+    if isinstance(readings, np.ndarray):
+        return np.where(kept, readings, np.nan if readings.dtype.kind == "f" else -1)
+    counts = readings.multiply(kept[:, np.newaxis]).tocsr()
+    counts.eliminate_zeros()
+    return counts
 
 
 def strongest_findings(

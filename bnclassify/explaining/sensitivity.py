@@ -35,7 +35,9 @@ class TableEntry:
     high: float
     posterior_low: float  # of the answer, with the entry at `low`
     posterior_high: float
-    flips_at: float | None  # None: no value of this entry alone changes the answer
+    flips_at: (
+        float | None
+    )  # None: no value of this entry alone changes the answer, or with costs the decision
     flips_to: State | None
 
     def _shown(self, number: float, digits: int = 4) -> str:
@@ -51,6 +53,7 @@ class Sensitivity(Report):
     answer: State
     probability: float
     entries: tuple[TableEntry, ...]  # the one that moves the posterior most comes first
+    decision: str | None = None  # the action of least expected cost, if there are costs
 
     def to_frame(self) -> pd.DataFrame:
         """A row per entry."""
@@ -72,7 +75,8 @@ class Sensitivity(Report):
             )
             for entry in self.entries
         ]
-        return [Section(self._heading(), ("entry", "value", "tried from", "posterior", "flips at"), rows)]
+        flips = "flips at" if self.decision is None else "decision flips at"
+        return [Section(self._heading(), ("entry", "value", "tried from", "posterior", flips), rows)]
 
 
 def sensitivity(
@@ -82,6 +86,7 @@ def sensitivity(
 
     A probability is tried at half and twice its odds, while the rest of its row keeps its proportions.
     A mean is moved by half a standard deviation, and a variance is halved and doubled.
+    A noisy node's entries are its causes and its leak. With `costs`, what flips is the decision.
 
     >>> bn.sensitivity(bn.load("models/socrative.yaml"), {"Socrative": "yes"}, top=1)
     What P(Owner = NoPhone) = 62.5% depends on
@@ -100,9 +105,10 @@ def sensitivity(
             order = np.argsort(-swings, kind="stable")[:top]
             candidates += [(swings[at], group, int(at)) for at in order if swings[at] > -np.inf]
     candidates.sort(key=lambda candidate: -candidate[0])
-    entries = tuple(_entry(situation, group, at, answer) for _, group, at in candidates[:top])
+    entries = tuple(_entry(situation, group, at, joint.logs) for _, group, at in candidates[:top])
+    probability = float(normalised(joint.logs)[answer])
     return Sensitivity(
-        situation.target, situation.states[answer], float(normalised(joint.logs)[answer]), entries
+        situation.target, situation.states[answer], probability, entries, situation.decision(joint.logs)
     )
 
 
@@ -117,21 +123,31 @@ def _log_swings(group: Parameters) -> Floats:
     return np.where(most > least + rounding, log_difference(most, least), -np.inf)
 
 
-def _entry(situation: Situation, group: Parameters, at: int, answer: int) -> TableEntry:
+def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
     network, node, dials, entry = situation.network, group.node, group.dials, group.dials.names[at]
-    cell = [int(index) for index in np.unravel_index(dials.setting[at], network.shape(node.parents))]
-    condition = f" | {network.setting(node.parents, cell)}" if cell else ""
+    if group.causes is None:
+        cell = np.unravel_index(dials.setting[at], network.shape(node.parents))
+        given = dict(zip(node.parents, map(int, cell), strict=True))
+        condition = f" | {network.setting(node.parents, list(given.values()))}" if given else ""
+    else:
+        given = group.causes[at]
+        condition = (
+            f" | {network.setting(list(given), list(given.values()))} alone" if given else " | no cause"
+        )
+    answer = best(before)
     start = f"P({node.name}={entry}" if dials.are_probabilities else f"{entry}({node.name}"
     log_joint = group.curve(at, situation.target)
     value, low, high = (float(values[at]) for values in (dials.value, dials.low, dials.high))
-    flips_at, flips_to = _flip(log_joint, value, dials.landmarks[:, at].tolist(), answer)
+    flips_at, flips_to = _flip(
+        lambda value: situation.outcome(log_joint(value)),
+        value,
+        dials.landmarks[:, at].tolist(),
+        situation.outcome(before),
+    )
     return TableEntry(
         node=node.name,
         entry=entry,
-        given={
-            parent: network.variables[parent].typed_states[index]
-            for parent, index in zip(node.parents, cell, strict=True)
-        },
+        given={parent: network.variables[parent].typed_states[state] for parent, state in given.items()},
         name=f"{start}{condition})",
         value=value,
         low=low,
@@ -139,21 +155,17 @@ def _entry(situation: Situation, group: Parameters, at: int, answer: int) -> Tab
         posterior_low=float(normalised(log_joint(low))[answer]),
         posterior_high=float(normalised(log_joint(high))[answer]),
         flips_at=flips_at,
-        flips_to=None if flips_to is None else situation.states[flips_to],
+        flips_to=None if flips_to is None else situation.outcomes[flips_to],
     )
 
 
 def _flip(
-    log_joint: Callable[[float], Floats], value: float, landmarks: list[float], answer: int
+    winner: Callable[[float], int], value: float, landmarks: list[float], answer: int
 ) -> tuple[float | None, int | None]:
     """The nearest value of the entry that gives another answer, and that answer.
 
     Between two landmarks the answer changes at most once, so each such stretch is searched by bisection.
     """
-
-    def winner(value: float) -> int:
-        return best(log_joint(value))
-
     start, turn, end = landmarks
     # At the very ends of [0, 1] the evidence may be impossible, so stop just short of them.
     start, end = start or 1e-300, float(np.nextafter(end, -np.inf))

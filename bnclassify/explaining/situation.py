@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from bnclassify.factors.factor import Factor, Scope
 from bnclassify.factors.planning import check_factor
 from bnclassify.inference.asking import posterior
 from bnclassify.inference.contexts import contexts
+from bnclassify.inference.costs import CostTable, cost_table
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
-from bnclassify.inference.posterior import best_states
+from bnclassify.inference.posterior import best_states, normalised
 from bnclassify.inference.terms import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
@@ -39,6 +41,24 @@ class Situation:
     @property
     def states(self) -> tuple[State, ...]:
         return self.network.variables[self.target].typed_states
+
+    @cached_property
+    def costs(self) -> CostTable | None:
+        return cost_table(self.network, self.target, None)
+
+    @property
+    def outcomes(self) -> tuple[State, ...]:
+        """What can flip: the actions if there are costs, and otherwise the target's states."""
+        return self.costs.actions if self.costs else self.states
+
+    def outcome(self, log_joint: Floats) -> int:
+        """The position among `outcomes` of the cheapest action, or of the most probable state."""
+        if self.costs is None or log_joint.max() == -np.inf:
+            return best(log_joint)
+        return int(self.costs.cheapest(normalised(log_joint)[np.newaxis])[0])
+
+    def decision(self, log_joint: Floats) -> str | None:
+        return self.costs.actions[self.outcome(log_joint)] if self.costs else None
 
     def contexts(self, names: Sequence[str]) -> dict[str, Floats]:
         """For each node, log P(target, its scope, all evidence but its own) as [target state, *scope].

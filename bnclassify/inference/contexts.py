@@ -44,6 +44,32 @@ def table_derivatives(network: Network, findings: Findings, target: str) -> tupl
     }
 
 
+def family_priors(network: Network, names: Sequence[str], target: str) -> dict[str, Factor]:
+    """For each node, P(target, its scope) before any evidence. It is approximate only past the size limit."""
+    terms = Terms(network, {}, (target,), set(names))
+    own, steps = terms.likelihoods | terms.tables, plan_for(terms.factors, (target,))
+    if max(steps.largest, steps.stored) > limits.FACTOR_CELLS:
+        found = _with_independent_parents(network, own, target)
+    else:
+        _, derivatives = differentiate(list(own.values()), steps, [own[name] for name in names])
+        found = {name: product([derivatives[own[name]], own[name]]) for name in names}
+    return {name: _uncut(network, terms, found[name], (target, *network.nodes[name].scope)) for name in names}
+
+
+def _with_independent_parents(network: Network, own: dict[str, Factor], target: str) -> dict[str, Factor]:
+    """One pass down the graph, which takes a node's parents as independent given the target."""
+    families: dict[str, Factor] = {}
+    alone: dict[str, Factor] = {}
+    for name in filter(own.__contains__, network.order):
+        parents = [alone[parent] for parent in own[name].scope if parent not in (name, target)]
+        families[name] = product([own[name], *parents])
+        alone[name] = families[name].sum_onto((name, target))
+    return {
+        name: family if name == target else product([family, alone[target]])
+        for name, family in families.items()
+    }
+
+
 class _Pass:
     def __init__(self, network: Network, findings: Findings, names: Sequence[str], targets: Scope) -> None:
         self._network, self._findings, self._names, self._targets = network, findings, names, targets

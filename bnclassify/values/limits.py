@@ -11,6 +11,7 @@ FILE_VALUES = 10_000_000
 TABLE_CELLS = 10_000_000
 STATES = 100_000
 FACTOR_CELLS = 200_000_000
+FEW_FINDINGS = 6  # up to here, weights of evidence are worked out from every subset of the findings
 SAMPLED_CELLS = 500_000_000
 # NumPy arrays and pandas group keys run out of axes soon after this.
 PARENTS = 30

@@ -19,6 +19,7 @@ from bnclassify.verification.questions import compare_questions
 from bnclassify.verification.report import Tally, Verification
 from bnclassify.verification.routes import Worked, compare_predictions, compare_queries, compare_tables
 from bnclassify.verification.twins import hand_nodes, plain_evidence
+from bnclassify.verification.weights import compare_weights
 from bnclassify.verification.work import write_work
 
 
@@ -69,7 +70,8 @@ def _compare_engines(model: Model, nodes: HandNodes, worked: Sequence[Worked], t
         compare_predictions(model, nodes, answered, tally)
     except LimitError:
         gaps.append("predict_proba, which is past the size limit")
-    return gaps + compare_questions(model, nodes, answered, tally)
+    gaps += compare_questions(model, nodes, answered, tally)
+    return gaps + compare_weights(model, nodes, answered, tally)
 
 
 def _work_out(model: Model, nodes: HandNodes, case: Case) -> Worked:

@@ -1,5 +1,8 @@
 import math
 from dataclasses import FrozenInstanceError
+from functools import cache
+from itertools import permutations
+from statistics import fmean
 
 import pytest
 from hypothesis import assume, given
@@ -29,22 +32,49 @@ def test_socrative_is_explained_as_by_hand(models):
 
 
 @given(seeds)
-def test_each_weight_is_the_change_in_log_odds_when_its_evidence_is_added(seed):
+def test_each_weight_is_the_mean_change_in_log_odds_over_all_orders(seed):
     nodes, evidence, found = case(seed)
 
-    def log_odds(evidence):
-        totals = brute.joint(nodes, evidence)
+    @cache
+    def log_odds(names):
+        totals = brute.joint(nodes, {name: evidence[name] for name in names})
         return math.log(totals[found.answer] / totals[found.against])
 
     totals = brute.joint(nodes, evidence)
     assert [found.answer, found.against] == sorted(totals, key=totals.get, reverse=True)[:2]
-    assert found.prior == pytest.approx(log_odds({}), abs=1e-12)
-    earlier = {}
-    for name in (name for name in nodes if name in evidence):
-        change = log_odds({**earlier, name: evidence[name]}) - log_odds(earlier)
-        assert sum(w.weight for w in found.weights if w.feature == name) == pytest.approx(change, abs=1e-11)
-        earlier[name] = evidence[name]
-    assert found.log_odds == pytest.approx(log_odds(evidence), abs=1e-11)
+    assert found.prior == pytest.approx(log_odds(frozenset()), abs=1e-12)
+    for name in evidence:
+        earlier = [frozenset(order[: order.index(name)]) for order in permutations(evidence)]
+        mean = fmean(log_odds(names | {name}) - log_odds(names) for names in earlier)
+        assert sum(w.weight for w in found.weights if w.feature == name) == pytest.approx(mean, abs=1e-11)
+    assert found.log_odds == pytest.approx(log_odds(frozenset(evidence)), abs=1e-11)
+
+
+def test_an_earthquake_weighs_against_the_burglary_that_it_explains_away(models):
+    found = bn.explain(
+        bn.load(models / "burglary.yaml"),
+        {"Alarm": "yes", "Earthquake": "yes"},
+        target="Burglary",
+        towards="yes",
+    )
+    # Before the alarm it changes nothing, and after it the alarm's likelihood ratio becomes 0.95 / 0.29.
+    alarm = (0.002 * 0.95 + 0.998 * 0.94) / (0.002 * 0.29 + 0.998 * 0.001)
+    weights = {weight.feature: weight.weight for weight in found.weights}
+    assert weights["Earthquake"] == pytest.approx(math.log(0.95 / 0.29 / alarm) / 2)
+
+
+def test_with_costs_the_flips_are_those_of_the_decision():
+    rows = {"good": [0.8, 0.15, 0.05], "bad": [0.3, 0.3, 0.4]}
+    nodes = {
+        "y": {"probabilities": {"good": 0.95, "bad": 0.05}},
+        "late": {"states": ["never", "once", "often"], "probabilities": rows},
+    }
+    costs = {"accept": {"good": 0, "bad": 10}, "decline": {"good": 1, "bad": 0}}
+    found = bn.explain(brute.load({"label": "y", "nodes": nodes, "costs": costs}), {"late": "never"})
+    assert (found.answer, found.decision) == ("good", "accept")
+    assert [(flip.value, flip.answer) for flip in found.flips] == [("often", "decline"), ("once", "decline")]
+    assert found.flips[0].probability == pytest.approx(0.0475 / 0.0675)
+    assert "flips the decision (accept)" in repr(found)
 
 
 @given(seeds)

@@ -94,3 +94,35 @@ def test_a_thousand_labels_need_no_array_of_every_label_by_every_entry(monkeypat
     assert found.probability == pytest.approx(3.2 / (3.2 + 666))
     assert [entry.name for entry in found.entries] == ["P(y=c0)", "P(x=a | y=c0)"]
     assert found.entries[1].flips_at == pytest.approx(1 / 6)
+
+
+def test_with_costs_an_entry_flips_the_decision():
+    costs = {"drill": {"dry": 70, "wet": -50, "soaking": -200}, "leave": {"dry": 0, "wet": 0, "soaking": 0}}
+    nodes = {"Oil": {"probabilities": {"dry": 0.5, "wet": 0.3, "soaking": 0.2}}}
+    found = bn.sensitivity(brute.load({"label": "Oil", "nodes": nodes, "costs": costs}))
+    (dry,) = (entry for entry in found.entries if entry.entry == "dry")
+    # Drilling gains 110 where there is oil, so it breaks even at 70 p = 110 (1 - p).
+    assert (found.decision, dry.flips_at, dry.flips_to) == ("drill", pytest.approx(110 / 180), "leave")
+
+
+def test_a_noisy_node_varies_the_numbers_that_were_written():
+    links = {f"c{at}": {"yes": 0.1 if at else 0.5} for at in range(8)}
+    nodes = {name: {"states": ["yes", "no"], "probabilities": 0.5} for name in links}
+    nodes["E"] = {"states": ["yes", "no"], "noisy_or": links}
+    found = bn.sensitivity(brute.load({"nodes": nodes}), target="E", top=None)
+    own = [entry for entry in found.entries if entry.node == "E"]
+    assert (found.answer, len(own), own[0].name) == ("no", 8, "P(E=yes | c0=yes alone)")
+    # P(E=no) = (1 - link / 2) × 0.95⁷, and the link is tried at 1/3 and 2/3.
+    assert (own[0].posterior_low, own[0].posterior_high) == pytest.approx((0.95**7 * 5 / 6, 0.95**7 * 2 / 3))
+    assert own[0].flips_at == pytest.approx(2 - 1 / 0.95**7)
+
+
+def test_an_effect_of_a_noisy_max_takes_its_share_from_the_others_in_proportion():
+    effect = {"states": ["bad", "mild", "none"], "noisy_max": {"A": {"yes": {"bad": 0.2, "mild": 0.4}}}}
+    nodes = {"A": {"states": ["yes", "no"], "probabilities": 0.5}, "E": effect | {"leak": {"mild": 0.1}}}
+    found = (
+        bn.sensitivity(brute.load({"nodes": nodes}), {"A": "yes"}, target="E").to_frame().set_index("name")
+    )
+    # P(mild) = mild + 0.1 × none, and with bad at 1/3 each of those is 1/3.
+    assert found.loc["P(E=bad | A=yes alone)", "posterior_high"] == pytest.approx(1.1 / 3)
+    assert found.loc["P(E=mild | no cause)", "posterior_high"] == pytest.approx(0.4 + 0.4 * 2 / 11)

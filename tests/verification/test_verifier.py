@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import bnclassify as bn
+from bnclassify.explaining import weights
 from bnclassify.factors import batch, lookups
 from bnclassify.inference import pgmpy_network
 from bnclassify.model import compiled_engine, network_of
@@ -77,7 +78,11 @@ def test_a_fault_in_the_compiled_tables_is_caught(fault):
     model = bn.fit(ROWS, "C", nodes=NODES)
     for name, node in network_of(model).nodes.items():
         node.__dict__["probabilities"] = fault(name, node.probabilities)
-    assert failed_routes(model) == {"compiled engine", "predict_proba", "compiled tables"}
+    assert failed_routes(model) - {"explain", "reasons"} == {
+        "compiled engine",
+        "predict_proba",
+        "compiled tables",
+    }
 
 
 @each_fault
@@ -92,7 +97,21 @@ def test_a_fault_in_the_calculation_by_hand_is_caught(monkeypatch, fault):
 
 def test_maximising_over_a_missing_cell_is_caught(monkeypatch):
     monkeypatch.setattr(batch, "log_sum_exp", np.max)
-    assert failed_routes(bn.fit(ROWS, "C", nodes=NODES)) == {"predict_proba"}
+    assert failed_routes(bn.fit(ROWS, "C", nodes=NODES)) == {"predict_proba", "reasons"}
+
+
+@pytest.mark.parametrize("features", [3, 7])
+def test_weights_that_add_up_but_go_to_the_wrong_findings_are_caught(monkeypatch, features):
+    rows = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (40, features + 1))).add_prefix("x")
+    model, values = bn.fit(rows, "x0", structure="tan"), weights._shapley_values
+    assert failed_routes(model) == set()
+
+    def misplaced(*arguments):
+        found = values(*arguments)
+        return dict(zip(found, reversed(found.values()), strict=True)) if len(found) == features else found
+
+    monkeypatch.setattr(weights, "_shapley_values", misplaced)
+    assert failed_routes(model) == {"explain", "reasons"}
 
 
 def test_a_fault_that_leaves_the_posteriors_alone_is_caught_by_the_log_joints(monkeypatch):

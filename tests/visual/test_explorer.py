@@ -5,6 +5,7 @@ import pytest
 import bnclassify as bn
 from bnclassify.visual.explorer import content
 from tests.explaining import brute_force as brute
+from tests.explaining.test_reasons import LEAVES, wide_table
 from tests.visual.browsing import assert_agrees, card, click, field, reload, rows
 
 
@@ -102,6 +103,16 @@ def test_on_any_network_the_bars_and_panels_agree_with_the_library(page, show, s
     assert rows(page, "questions") == pytest.approx(dict(list(questions.items())[:4]), abs=1e-9)
     assert list(rows(page, "questions")) == list(questions)[:4]
     assert page.inner_text("#decision") == bn.decide(model, evidence).action
+
+
+@pytest.mark.parametrize("gaps", [(), ("x1", "x4")])
+def test_many_findings_weigh_as_in_the_library(page, show, gaps):
+    table = wide_table(0, 3, gaps=0, features=7)
+    model = bn.fit(table, "y", structure={"name": "kdb", "k": 2}, nodes=LEAVES)
+    evidence = table.iloc[0].drop(["y", *gaps]).to_dict()
+    found = bn.explain(show(model, evidence=evidence), evidence)
+    weights = [found.prior, *(weight.weight for weight in found.weights), found.log_odds]
+    assert sorted(rows(page, "why").values()) == pytest.approx(sorted(weights), abs=1e-9)
 
 
 def test_the_address_carries_the_evidence_and_the_target(page, show, models):

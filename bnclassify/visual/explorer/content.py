@@ -7,6 +7,7 @@ from bnclassify.factors.planning import plan
 from bnclassify.inference.costs import cost_table
 from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.network import Network
+from bnclassify.values.limits import FEW_FINDINGS
 from bnclassify.values.numbers import write_number
 from bnclassify.values.words import UNSPACED
 from bnclassify.visual.explorer.geometry import arrangements, card_shape
@@ -50,6 +51,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "readingOrder": [position[name] for name in network.reading_order],
         "costs": costs and {"actions": costs.actions, "rows": costs.costs.tolist()},
         "evidence": [(name, text) for name in findings for text in _in_address(network, findings[name])],
+        "fewFindings": FEW_FINDINGS,
         "unspaced": UNSPACED,
         "spelling": spelling_of(network),
         "lookup": lookup_of(network.names),

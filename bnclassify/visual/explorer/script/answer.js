@@ -14,6 +14,7 @@ import {
 } from "./elements.js";
 import { best, largest, normalised, sum } from "./factors.js";
 import { cheapest, expectedCosts } from "./questions.js";
+import { weightsOf } from "./weights.js";
 
 const MOST_STATES = 6;
 const MOST_STEPS = 12;
@@ -82,13 +83,14 @@ export function assignmentPanel({ states, log }) {
   return [summary, table(["Node", "State"], lines)];
 }
 
-export function waterfallPanel({ states, logs, prior, terms }) {
+export function waterfallPanel(result) {
+  const { states, logs, prior } = result;
   if (states.length < 2) return [note("There is no other state to weigh the answer against.")];
   const answer = best(logs);
   const others = [...logs.keys()].filter((state) => state !== answer);
   const rival = others[best(others.map((state) => logs[state]))];
-  const odds = (values) => (Number.isNaN(values[rival]) ? 0 : values[answer] - values[rival]);
-  const weights = terms.map(({ name, logs }) => [name, odds(logs)]);
+  const odds = (values) => values[answer] - values[rival];
+  const weights = weightsOf(result, answer, rival);
   weights.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a) || 0);
   if (weights.length > MOST_STEPS) {
     const rest = weights.splice(MOST_STEPS - 1);

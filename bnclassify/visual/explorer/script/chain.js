@@ -1,4 +1,4 @@
-// The joint as the prior times one term for each piece of evidence, as in explaining/weights.py.
+// The joint as the prior times one term for each piece of evidence, by the chain rule.
 
 import { cut, flat, multiply, sumOnto } from "./factors.js";
 import { Beliefs, fixedBy, tableOf } from "./inference.js";
@@ -35,7 +35,7 @@ export function chainTerms(findings, target) {
   return terms;
 }
 
-function piecesOf(node, { text, logs, words = [], lacks }) {
+export function piecesOf(node, { text, logs, words = [], lacks }) {
   const pieces = words.map(({ column, count, logs }) => ({
     name: `${node.name}: "${node.states[column]}"${count > 1 ? ` ×${count}` : ""}`,
     logs,

@@ -130,7 +130,7 @@ function update() {
 
 function panelsFor({ logs, offset }, costs, questions) {
   const { target } = state;
-  const result = { states: nodes[target].labels, logs, offset, costs };
+  const result = { states: nodes[target].labels, logs, offset, costs, findings, target };
   Object.assign(result, { prior: logPrior(target), terms: chainTerms(findings, target) });
   return {
     answer: answerPanel({ ...result, outlook: costs && outlook(questions, costs) }),

@@ -1,0 +1,78 @@
+"""`explain` and `reasons`, against weights of evidence that are worked out by hand."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import pandas as pd
+
+from bnclassify.errors import LimitError
+from bnclassify.explaining.explanation import explain
+from bnclassify.explaining.reasons import reasons
+from bnclassify.model import Model
+from bnclassify.values.limits import FEW_FINDINGS
+from bnclassify.values.names import kept_names
+from bnclassify.verification.by_hand.amounts import add
+from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.weights import weights_by_hand
+from bnclassify.verification.cases import Case
+from bnclassify.verification.report import Tally
+from bnclassify.verification.routes import Worked, log_error, shown
+from bnclassify.verification.twins import plain_evidence
+
+_SIZES = (3, FEW_FINDINGS + 1)  # numbers of findings: one for each way in which they are weighed
+_LARGEST_LOG = 1e4  # beside a larger one, a difference of log-odds loses its digits
+_MOST_SUMS = 5000  # by hand, for one subset of the findings
+
+
+def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+    """Weigh some findings of the fullest case in which every state is possible. Return what is not covered."""
+    usable = [
+        worked.case
+        for worked in cases
+        if len(worked.joints) > 1 and worked.case.target not in worked.case.evidence
+        if all(abs(log) < _LARGEST_LOG for log in worked.log_joints)
+    ]
+    case = max(usable, key=lambda case: len(case.evidence), default=None)
+    if case is None or not case.evidence:
+        return []
+    names = [name for name in nodes if name in case.evidence]  # parents first, which leaves less to sum out
+    try:
+        for size in sorted({min(size, len(names)) for size in _SIZES}):
+            _compare(
+                model, nodes, Case({name: case.evidence[name] for name in names[:size]}, case.target), tally
+            )
+    except LimitError:
+        return ["some weights of evidence, which take too long by hand"]
+    return []
+
+
+def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
+    given, states = plain_evidence(nodes, case.evidence), model.states(case.target)
+
+    @cache
+    def log_odds(subset: frozenset[str]) -> tuple[float, float]:
+        """Of the first state: against the second, and against all the others."""
+        calculation = Calculation(nodes, {name: given[name] for name in subset}, (case.target,))
+        sizes = calculation.sizes
+        if (
+            sum(math.prod(sizes[name] for name in (step.name, *step.scope)) for step in calculation.steps)
+            > _MOST_SUMS
+        ):
+            raise LimitError("too long by hand")
+        first, *others = calculation.joints()
+        return (first / others[0]).log, (first / add(others)).log
+
+    def note(route: str, got: list[float], side: int) -> None:
+        by_hand = weights_by_hand(nodes, given, case.target, lambda subset: log_odds(subset)[side])
+        wanted = [by_hand[name] for name in given]
+        message = f"for {case}, the weights are {shown(got)}, but by hand {shown(wanted)}."
+        tally.note(route, max(map(log_error, got, wanted)), message.__str__)
+
+    found = explain(model, case.evidence, target=case.target, towards=states[0], against=states[1])
+    note("explain", [sum(one.weight for one in found.weights if one.feature == name) for name in given], 0)
+    is_row = case.target == model.label and not any(isinstance(own, dict) for own in given.values())
+    if is_row and given.keys() <= set(model.features) and (len(states) == 2 or len(given) <= FEW_FINDINGS):
+        row = pd.DataFrame([case.evidence], dtype=object)
+        weights = reasons(model, row, states[0], read={"missing": []}).iloc[0]
+        note("reasons", [weights[column] for column in kept_names(list(given), ["prior"])], 1)

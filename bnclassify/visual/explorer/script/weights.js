@@ -1,0 +1,90 @@
+// Weights of evidence: each finding's Shapley value of the log-odds, as in explaining/weights.py.
+
+import { piecesOf } from "./chain.js";
+import { multiply, sum, sumOnto } from "./factors.js";
+import { Beliefs } from "./inference.js";
+import { network, nodes } from "./network.js";
+
+const NEGLIGIBLE = 1e-9; // a smaller weight may be rounding alone
+
+const defined = (value) => (Number.isNaN(value) ? 0 : value);
+let unobserved; // the beliefs before any evidence, kept while the target stays
+
+/** P(target, the node's family) before any evidence. */
+function familyPrior(node, target) {
+  if (unobserved?.target !== target) unobserved = new Beliefs(new Map(), target, nodes.keys());
+  return unobserved.contextOf({ scope: [...node.parents, ...node.scope] });
+}
+
+function subsetsOf(members, most) {
+  const grow = (sets, id) => [...sets, ...sets.filter((set) => set.length < most).map((set) => [...set, id])];
+  return members.reduce(grow, [[]]).slice(1);
+}
+
+/** Each member's equal share of the dividend of each set, from pairs of a set and its gain. */
+function shapleyValues(gains) {
+  const [dividends, values] = [new Map(), new Map()];
+  for (const [set, gain] of gains.sort(([a], [b]) => a.length - b.length)) {
+    const paid = sum(subsetsOf(set, set.length - 1).map((subset) => dividends.get(String(subset))));
+    const dividend = defined(gain - paid);
+    dividends.set(String(set), dividend);
+    for (const id of set) values.set(id, (values.get(id) ?? 0) + dividend / set.length);
+  }
+  return values;
+}
+
+/** The weights, with what they lack shared among some in proportion to their sizes. */
+function addingUpTo(total, weights, among) {
+  let sizes = weights.map((weight, at) => (among[at] && Math.abs(weight) > NEGLIGIBLE ? Math.abs(weight) : 0));
+  if (!sizes.some(Boolean)) sizes = among.map(Number);
+  const [rest, whole] = [total - sum(weights), sum(sizes)];
+  return weights.map((weight, at) => weight + defined(rest * (sizes[at] / whole)));
+}
+
+/** Pairs of a name and a weight for the state `answer` against `rival`. A message has one for each word. */
+export function weightsOf({ findings, target, logs, prior }, answer, rival) {
+  const gainIn = (joint) => joint[answer] - joint[rival] - (prior[answer] - prior[rival]);
+  const gainBeside = (family, likelihoods) =>
+    gainIn(sumOnto(multiply([family, ...likelihoods], family.scope), [target]).logs);
+  const likelihoodOf = (id) => ({ scope: nodes[id].scope, logs: findings.get(id).logs });
+  const ids = network.readingOrder.filter((id) => findings.has(id));
+  const families = nodes.map((node) => [node.id, ...node.parents].filter((id) => id !== target));
+  const linked = new Set(families.filter((family) => family.length > 1).flat());
+  const among = ids.map((id) => linked.has(id));
+
+  const gains = new Map();
+  if (ids.length <= network.fewFindings && sum(among) > 1) {
+    for (const set of subsetsOf(ids, ids.length)) {
+      const given = new Map(set.map((id) => [id, findings.get(id)]));
+      gains.set(String(set), [set, gainIn(new Beliefs(given, target, []).logs)]);
+    }
+  } else {
+    for (const node of nodes) {
+      const members = ids.filter((id) => id === node.id || families[node.id].includes(id));
+      const most = families[node.id].length <= network.fewFindings ? members.length : 2;
+      const sets = subsetsOf(members, most).filter((set) => !gains.has(String(set)));
+      const own = sets.filter((set) => set.length === 1 || !set.includes(target));
+      const family = own.length && familyPrior(node, target);
+      for (const set of own) gains.set(String(set), [set, gainBeside(family, set.map(likelihoodOf))]);
+    }
+  }
+  const values = shapleyValues([...gains.values()]);
+  const weights = addingUpTo(
+    gainIn(logs),
+    ids.map((id) => defined(values.get(id))),
+    among,
+  );
+
+  return ids.flatMap((id, at) => {
+    const pieces = piecesOf(nodes[id], findings.get(id));
+    if (pieces.length === 1) return [[pieces[0].name, weights[at]]];
+    const family = familyPrior(nodes[id], target);
+    const alone = pieces.map((piece) => defined(gainBeside(family, [{ scope: nodes[id].scope, ...piece }])));
+    const shares = addingUpTo(
+      weights[at],
+      alone,
+      alone.map(() => true),
+    );
+    return pieces.map(({ name }, place) => [name, shares[place]]);
+  });
+}
