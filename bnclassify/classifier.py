@@ -14,12 +14,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
+from bnclassify.data.observations import source_for
 from bnclassify.errors import DataError
-from bnclassify.factors.arrays import Floats, log
+from bnclassify.factors.arrays import Floats, log, log_sum_exp
+from bnclassify.inference.batch.prediction import scored_batches
 from bnclassify.inference.posterior import best_states
 from bnclassify.learning.continuing import update
 from bnclassify.learning.fitting import Setting, fit
-from bnclassify.model import Model, network_of
+from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import listing, spell
 
 
@@ -27,7 +29,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
     """A Bayesian network classifier for DataFrames with strings and NaN, and for arrays.
 
         The parameters are those of `fit`. Columns without text names become the nodes x0, x1, ..., and `nodes` may
-        also give them by their numbers. After fitting, `model_` is the `Model`.
+        also give them by their numbers. After fitting, `model_` is the `Model`. `label` names the class node, for
+    `nodes` to refer to. Without it that takes the name of y, which scikit-learn's ensembles do not pass on.
 
         `class_weight` is `{class: weight}` or "balanced". It multiplies the rows' weights, and so shifts the
         probabilities. To keep them true and still act on unequal costs, use `decide`.
@@ -42,7 +45,9 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
 
     model_: Model
     classes_: NDArray[Any]
-    class_weight: Mapping[Any, float] | str | None = None  # for a pickle that was made without it
+    # For a pickle that was made without them.
+    class_weight: Mapping[Any, float] | str | None = None
+    label: str | None = None
 
     def __init__(
         self,
@@ -51,12 +56,14 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         discriminative: bool | None = None,
         nodes: Mapping[Any, Any] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        label: str | None = None,
     ) -> None:
         self.structure = structure
         self.estimator = estimator
         self.discriminative = discriminative
         self.nodes = nodes
         self.class_weight = class_weight
+        self.label = label
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows of X, forgetting any earlier ones."""
@@ -73,16 +80,22 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), in the order of `classes_`."""
         check_is_fitted(self, "model_")
-        found = self.model_.predict_proba(self._frame(X, reset=False)).to_numpy()
-        # A class whose rows all had weight 0 is not in the model.
-        probabilities = np.zeros((len(found), len(self.classes_)))
-        states = network_of(self.model_).variables[self.model_.label or ""].states
-        probabilities[:, pd.Index([spell(label) for label in self.classes_]).get_indexer(states)] = found
-        return probabilities
+        return self._by_class(self.model_.predict_proba(self._frame(X, reset=False)).to_numpy(), 0.0)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        return log(self.predict_proba(X))
+        """The logarithm of `predict_proba`, which stays finite where that is too small for a float."""
+        check_is_fitted(self, "model_")
+        source = source_for(network_of(self.model_), self._frame(X, reset=False), None, predicting=True)
+        logs = np.hstack([logs for _, logs in scored_batches(compiled_engine(self.model_), source)])
+        with np.errstate(invalid="ignore"):
+            return self._by_class((logs - log_sum_exp(logs, 0)).T, -np.inf)
+
+    def _by_class(self, by_state: Floats, never: float) -> Floats:
+        """A class whose rows all had weight 0 is not in the model."""
+        values = np.full((len(by_state), len(self.classes_)), never)
+        states = network_of(self.model_).variables[self.model_.label or ""].states
+        values[:, pd.Index([spell(label) for label in _named(self.classes_)]).get_indexer(states)] = by_state
+        return values
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most probable class of each row. A row that is impossible under every class gets None."""
@@ -114,20 +127,21 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         if y is None:
             raise DataError("BayesianNetworkClassifier requires y to be passed, but the target y is None.")
         table = self._frame(X, reset=is_first)
-        label = (
-            _free_name(spell(getattr(y, "name", None) or "class"), table) if is_first else self.model_.label
-        )
+        wanted = spell(self.label or getattr(y, "name", None) or "class")
+        label = _free_name(wanted, table) if is_first else self.model_.label
+        if is_first and self.label and label != wanted:
+            raise DataError(f"label is {wanted}, but X has a column of that name. Choose another.")
         labels = _labels(y)
         check_consistent_length(table, labels)
         known = [np.asarray(classes)] if classes is not None else [] if is_first else [self.classes_]
         if classes is not None and not is_first and not np.array_equal(np.unique(classes), self.classes_):
             raise DataError(f"classes is {listing(classes)}, but earlier calls had {listing(self.classes_)}.")
         every = np.unique(np.concatenate([*known, pd.unique(labels)]))
-        if len({spell(value) for value in every} - {""}) < len(every):
+        if len({spell(value) for value in _named(every)} - {""}) < len(every):
             raise DataError(
                 f"some labels are blank, or differ only by the spaces around them: {every.tolist()[:12]}."
             )
-        table[label] = pd.Categorical(labels, categories=every, ordered=True)
+        table[label] = pd.Categorical(labels, categories=every, ordered=True).rename_categories(_named(every))
         weights = None if sample_weight is None else _weights(sample_weight, len(table))
         if self.class_weight is not None:
             weights = _with_class_weights(self.class_weight, every, labels, weights)
@@ -164,7 +178,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
             keys = nodes.get(label) or {}
             nodes[label] = {
                 **({"type": keys} if isinstance(keys, str) else keys),
-                "states": np.unique(classes).tolist(),
+                "states": _named(np.unique(classes)).tolist(),
             }
         settings = {
             "structure": _renamed(self.structure, ["required", "forbidden"], names),
@@ -206,6 +220,11 @@ def _renamed(keys: Any, listing_columns: Sequence[str], names: Mapping[str, str]
     if not isinstance(keys, Mapping):
         return keys
     return {key: rename(value) if key in listing_columns else value for key, value in keys.items()}
+
+
+def _named(classes: NDArray[Any]) -> NDArray[Any]:
+    """Dates and durations as the text of their states, whatever their resolution."""
+    return np.array([str(value) for value in pd.Index(classes)]) if classes.dtype.kind in "mM" else classes
 
 
 def _labels(y: Any) -> NDArray[Any]:

@@ -42,9 +42,8 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     names, options = plan.needed_columns, definition.read
     chosen = _columns(frame, plan.source, names)
     rows = plan.over(open_source(_sample(chosen, names), options))
-    counter = PartCounter(
-        fitting.plan_network(definition, rows), rows.columns, rows.weight, rows.label_states
-    )
+    template = fitting.plan_network(definition, rows)
+    counter = PartCounter(template, rows.columns, rows.weight, rows.label_states)
 
     def on_each_part(work: Callable[[Source], Any]) -> Iterator[Any]:
         def run(batches: Iterator[Any]) -> Iterator[Any]:
@@ -56,7 +55,10 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     def expect_all(network: Network) -> Any:
         return reduce(add, on_each_part(partial(counter.expect, network)))
 
-    counted = add_parts(on_each_part(counter.count), "the table")
+    def count(template: Network, leftovers: Leftovers) -> Network:
+        return add_parts(on_each_part(replace(counter, template=template).count), leftovers)
+
+    counted = fitting.count_table(template, definition, rows, count)
     return Model(fitting.finish_network(counted, definition, rows, expect_all))
 
 
@@ -75,7 +77,7 @@ def predict(
     empty = source_for(network, _no_rows(frame), read)
     label, answers = label_of(network).name, answer_schema(model)
     columns = Observer(network, empty, network.features, unknown).columns
-    names = kept_names(empty.columns, answers.names)
+    names = kept_names(empty.columns, answers.names, str.casefold)  # as Spark compares them
     positions = [empty.columns.index(column) for column in columns.values()]
 
     def score(batches: Iterator[Any]) -> Iterator[Any]:
@@ -155,15 +157,13 @@ class PartCounter:
             return CountedPart(error, leftovers)
 
 
-def add_parts(parts: Iterable[CountedPart], name: str) -> Network:
+def add_parts(parts: Iterable[CountedPart], leftovers: Leftovers) -> Network:
     """The counts of one fit on all the parts, of which there is at least one."""
     total: Network | None = None
-    leftovers = Leftovers()
     for part in parts:
         if isinstance(part.counted, Error):
             raise part.counted
         total = part.counted if total is None else combine(total, part.counted, 1)
         leftovers.add(part.leftovers)
     assert total is not None
-    leftovers.warn(name, total.label)
     return total

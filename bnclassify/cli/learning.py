@@ -16,11 +16,12 @@ from bnclassify.cli.options import (
     read_flags,
     with_flags,
 )
-from bnclassify.cli.printing import say, say_exactly, show
+from bnclassify.cli.printing import complain, say, say_exactly, show
 from bnclassify.data.output import unprotect
 from bnclassify.errors import DefinitionError
 
 if TYPE_CHECKING:
+    from bnclassify.evaluation.account import Account
     from bnclassify.model import Model
 
 DataOrModel = Annotated[str, Argument(metavar="DATA|MODEL", help="A table, or a model file.")]
@@ -38,23 +39,27 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Fit a model to a table, and save it."""
+    from bnclassify.evaluation.account import Account
     from bnclassify.formats.model_files import format_of, load_definition, model_of, writer_of
     from bnclassify.learning.fitting import keyword_definition
+    from bnclassify.model import network_of
 
     if output is not None:
         writer_of(output)  # before the work, not after it
     keys = _with_label_estimator(keys, source, label)
     if format_of(source) is None:
         _require_table_and_label(source, data, label, is_optional=keys.get("structure") == "search")
-        model = model_of(keyword_definition(label=label, read=read, **keys), source)
+        definition, data, label = keyword_definition(label=label, read=read, **keys), source, None
     else:
         definition = load_definition(source, has_data=data is not None, read=read, first_label=label, **keys)
         if keys and data is None and definition.data is None:
             raise DefinitionError(
                 f"{source} names no `data`, so the flags could change nothing. Give --data."
             )
-        model = model_of(definition, data, label)
-    _deliver(model, output, as_json)
+    account = Account(definition)
+    model = model_of(definition, data, label, remark=account.note)
+    account.close(network_of(model))
+    _deliver(model, output, as_json, account)
 
 
 @with_flags(read=read_flags)
@@ -159,22 +164,36 @@ def _require_table_and_label(
         raise DefinitionError(f"name the column of {source} to predict, with --label.")
 
 
-def _deliver(model: "Model", output: str | None, as_json: bool) -> None:
+def _deliver(model: "Model", output: str | None, as_json: bool, account: "Account | None" = None) -> None:
     from bnclassify.formats.model_files import save
     from bnclassify.formats.yaml.writing import write_yaml
     from bnclassify.model import network_of
 
+    remarks = account.remarks if account else []
     if output is None:
         if as_json:
             raise DefinitionError("a model is written as YAML, so --json needs a file for it: add -o.")
         say_exactly(write_yaml(network_of(model)).rstrip())
+        for remark in remarks:
+            complain(remark)
         return
     save(model, output)
     network = network_of(model)
     types = {name: network.nodes[name].type for name in model.features}
     if as_json:
-        facts = {"output": output, "label": model.label, "features": model.features, "types": types}
+        facts: dict[str, object] = {
+            "output": output,
+            "label": model.label,
+            "features": model.features,
+            "types": types,
+        }
+        if account:
+            facts |= {
+                "remarks": remarks,
+                "log_loss": account.log_loss,
+                "baseline_log_loss": account.baseline_log_loss,
+            }
         show(facts | {"estimator": network.method, "notes": network.notes, "size": model.size}, as_json)
     else:
         notes = network.notes if network.selection is None else [network.selection.summary]
-        say("\n".join([*notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}."]))
+        say("\n".join([*notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}.", *remarks]))

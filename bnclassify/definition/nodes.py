@@ -9,6 +9,7 @@ from bnclassify.definition.spec import Definition, NodeSpec
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes import NODE_TYPES
 from bnclassify.network.tables.counted import Counted
+from bnclassify.network.tables.estimators import Default
 from bnclassify.network.tables.reading import TableReader, keys_at, report_list_as_key
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, sort_states
@@ -70,6 +71,8 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
 def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition) -> NodeSpec:
     reader, kind = keys.reader, NODE_TYPES[type_name or "categorical"]
     estimator = read_estimator(reader, keys.about("estimator")[0])
+    if isinstance(estimator, Default) and definition.estimator not in (None, Default()):
+        estimator = None  # a fit chose it for want of a named one
     fields = {
         "description": reader.text(*keys.about("description")),
         "unit": reader.name(*keys.about("unit")),

@@ -8,7 +8,7 @@ from bnclassify.definition.reading import ReadOptions
 from bnclassify.definition.spec import Structure
 from bnclassify.network.em import Em
 from bnclassify.network.selection import Selection
-from bnclassify.network.tables.estimators import ESTIMATORS, Estimator, Hierarchical
+from bnclassify.network.tables.estimators import ESTIMATORS, Default, Estimator, Hierarchical
 from bnclassify.values.entries import Entry, Reader, entry_of
 from bnclassify.values.names import shorten, tidy
 from bnclassify.values.numbers import read_number
@@ -32,7 +32,7 @@ def read_estimator(reader: Reader, entry: Entry | None) -> Estimator | None:
         given = settings["strengths"]
         items = [given] if isinstance(given.value, str) else reader.items(given, "the estimator's strengths")
         strengths = (reader.positive(item, "each of the estimator's strengths") for item in items)
-        return Hierarchical(tuple(filter(None, strengths)))
+        return (Default if name == Default.name else Hierarchical)(tuple(filter(None, strengths)))
     if any(isinstance(value.value, str) and read_number(value.value) == 0 for value in settings.values()):
         reader.report(
             entry.line if entry else None,

@@ -11,7 +11,7 @@ from bnclassify.network.em import Em
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.nodes.base import Fields
 from bnclassify.network.selection import Selection
-from bnclassify.network.tables.estimators import K2, Estimator, Hierarchical
+from bnclassify.network.tables.estimators import Default, Estimator, Hierarchical
 from bnclassify.values.entries import Entry
 
 FORMAT = 3  # what `save` writes; every earlier one loads
@@ -105,7 +105,7 @@ class Definition:
 
     @property
     def default_estimator(self) -> Estimator:
-        return self.estimator or (Hierarchical() if self.structure.name == "auto" else K2())
+        return self.estimator or (Hierarchical() if self.structure.name == "auto" else Default())
 
     @property
     def is_fixed(self) -> bool:

@@ -8,7 +8,7 @@ from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
 from bnclassify.network.selection import Selection
-from bnclassify.network.tables.estimators import Estimator
+from bnclassify.network.tables.estimators import Default, Estimator
 from bnclassify.network.tables.writing import FALSE, TRUE, Unquoted, number, numbers
 
 _MANY_ESTIMATORS = 20  # with so many, none is the usual one, and each node names its own
@@ -17,6 +17,7 @@ _MANY_ESTIMATORS = 20  # with so many, none is the usual one, and each node name
 def document_of(network: Network) -> dict[str, Any]:
     estimators = Counter(node.estimator.general for node in network.nodes.values() if node.estimator)
     usual = estimators.most_common(1)[0][0] if 0 < len(estimators) < _MANY_ESTIMATORS else None
+    usual = Default() if Default() in estimators else usual  # any other would take its place
     document = _present(
         {
             "name": network.name,

@@ -11,6 +11,7 @@ from bnclassify.evaluation.report import Evaluation
 from bnclassify.formats.model_files import format_of, load_definition, table_of
 from bnclassify.learning.fitting import fit, keyword_definition
 from bnclassify.model import Model
+from bnclassify.network.tables.estimators import Hierarchical
 from bnclassify.values.names import State, listing
 
 
@@ -67,7 +68,7 @@ def _warn_of_leak(definition: Definition) -> None:
     kept = {
         "bin edges": any(spec.fields.get("edges") for spec in counted),
         "parents": any(set(spec.parents or ()) - {definition.label} for spec in counted),
-        "smoothing strengths": any(spec.estimator and spec.estimator.backs_off for spec in counted),
+        "smoothing strengths": any(isinstance(spec.estimator, Hierarchical) for spec in counted),
     }
     if names := [name for name, is_kept in kept.items() if is_kept]:
         warn(

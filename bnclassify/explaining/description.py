@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from bnclassify.errors import LimitError
 from bnclassify.explaining.effects import Effects, ranked_effects
 from bnclassify.explaining.information import dependent_pairs, mutual_information, telling_gaps
 from bnclassify.explaining.reports import Report, Section, figure, row_figures
+from bnclassify.learning.remarks import giveaways
 from bnclassify.model import Model, network_of
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.size import Size, write_count
@@ -91,7 +93,7 @@ class Description(Report):
 
 def describe(model: Model, data: object = None, read: Read = None, towards: str | None = None) -> Description:
     network = network_of(model)
-    notes = list(network.notes)
+    notes = [*network.notes, *giveaways(network)]
     information = found = None
     if network.label is not None or towards is not None:
         try:
@@ -103,7 +105,7 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
     if data is not None and (telling := telling_gaps(model, data, read=read)):
         notes.append(
             f"The gaps in {listing(telling)} say something about {network.label}, and the model does not hear it. "
-            f"Fit with `missing: state` for these (--missing-state {telling[0]})."
+            f"Fit with `missing: state` for these (--missing-state {shlex.quote(telling[0])})."
         )
     return Description(
         name=network.name,

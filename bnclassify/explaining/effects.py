@@ -145,9 +145,10 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         weight = log_odds(after, towards) - log_odds(before, towards)
         rows, rate = np.full(len(states), np.nan), softmax(after)[towards]
         if node.has_states and node.counts is not None:
-            rows = node.counts.reshape(math.prod(node.counts.shape[:-1]), len(states)).sum(axis=0)
+            counts = _with_orphans(network, node, node.counts)
+            rows = counts.reshape(math.prod(counts.shape[:-1]), len(states)).sum(axis=0)
             if network.label in node.parents:
-                own = node.counts.take(towards, node.parents.index(network.label))
+                own = counts.take(towards, node.parents.index(network.label))
                 rate = own.reshape(math.prod(own.shape[:-1]), len(states)).sum(axis=0) / rows
     share = np.exp(log_sum_exp(after, 0) - log_sum_exp(before, 0))
     chosen = _telling(weight, share) if node.takes_messages else np.arange(len(states))
@@ -159,6 +160,22 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         rate=rate[chosen],
         weight=weight[chosen],
         share=share[chosen],
+    )
+
+
+def _with_orphans(network: Network, node: Node, counts: Floats) -> Floats:
+    """A table leaves out the rows that lack a parent. They are taken to be like the others of their label."""
+    label = network.label or ""
+    if not set(node.parents) - {label} or network.em is not None:
+        return counts
+    labels, reached = network.counts_of([label]), network.counts_of(node.parents)
+    if labels is None or reached is None:
+        return counts
+    others = tuple(axis for axis, parent in enumerate(node.parents) if parent != label)
+    reached = reached.sum(axis=others, keepdims=True)
+    every = labels.reshape(reached.shape) if label in node.parents else labels.sum()
+    return (
+        counts * np.where(reached > 0, np.maximum(every / np.where(reached > 0, reached, 1), 1), 1)[..., None]
     )
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from bnclassify.data.files.text import read_text
 from bnclassify.data.output import FilePath, write_text
@@ -56,7 +57,8 @@ def load(path: FilePath, *, data: object = None, label: object = None, read: Rea
     return model_of(definition, data, label)
 
 
-def model_of(definition: Definition, data: object = None, label: object = None) -> Model:
+def model_of(definition: Definition, data: object = None, label: object = None, **hooks: Any) -> Model:
+    """`hooks` are those of `fit_definition`."""
     if data is None and definition.data is None:
         network = written_network(definition)
     else:
@@ -66,7 +68,7 @@ def model_of(definition: Definition, data: object = None, label: object = None) 
             warn(
                 f"every table of {definition.source} is hand-written, so the data changes none. Add `strength`."
             )
-        network = fit_definition(definition, table_of(definition, data))
+        network = fit_definition(definition, table_of(definition, data), **hooks)
         replaces = definition.data is not None or any(spec.is_counted for spec in definition.nodes.values())
         if data is not None and replaces:
             network = replace(network, checks=())  # they were worked out for other counts

@@ -9,7 +9,7 @@ import pandas as pd
 from bnclassify.factors.arrays import Floats
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.network.tables.estimators import K2, BDeu, MaximumLikelihood
+from bnclassify.network.tables.estimators import K2, BDeu, Default, MaximumLikelihood
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # pgmpy warns of its own deprecated modules as it imports them
@@ -80,7 +80,7 @@ def _estimator(node: Discrete, state_names: dict[str, list[int]]) -> Any:
     estimator = node.estimator
     if type(estimator) is MaximumLikelihood:
         return DiscreteMLE(state_names)
-    if type(estimator) is K2:
+    if estimator in (K2(), Default()):
         return DiscreteBayesianEstimator(state_names, "K2")
     if type(estimator) is BDeu:
         return DiscreteBayesianEstimator(state_names, "BDeu", float(estimator.equivalent_sample_size))

@@ -11,6 +11,11 @@ import numpy as np
 from bnclassify.factors.arrays import Floats, Integers, total_entropy
 
 DEFAULT_QUANTILES = 5
+_END_SHARE, _PLACES, _BY_CHANCE = (
+    0.02,
+    200,
+    0.01,
+)  # a lone cut is sought at so many places, away from the ends
 _MOST_CELLS = 5_000_000
 _NARROWEST, _SHRINK = 4, 4  # cuts in a run for each of its corners; runs into which one is divided
 
@@ -56,8 +61,13 @@ def split_entropy(left: Floats, whole: Floats) -> Floats:
     return total_entropy(left) + total_entropy(np.maximum(whole - left, 0.0))
 
 
-def mdl_edges(values: Floats, labels: Integers, weights: Floats | None = None) -> tuple[float, ...]:
-    """Fayyad and Irani (1993): split where the label's entropy falls most, while the gain pays for the cut."""
+def mdl_edges(
+    values: Floats, labels: Integers, weights: Floats | None = None, *, or_significant: bool = False
+) -> tuple[float, ...]:
+    """Fayyad and Irani (1993): split where the label's entropy falls most, while the gain pays for the cut.
+
+    `or_significant`: where no cut pays, make the best one if chance would seldom give its gain.
+    """
     counts = PrefixCounts.of(values, labels, weights, _MOST_CELLS // (int(labels.max(initial=0)) + 1))
     cuts, waiting = [], [(0, len(counts.below) - 1)]
     while waiting:
@@ -65,7 +75,24 @@ def mdl_edges(values: Floats, labels: Integers, weights: Floats | None = None) -
         if (cut := _best_cut(counts.below[start : stop + 1])) is not None:
             cuts.append(start + cut)
             waiting += [(start, start + cut), (start + cut, stop)]
+    if or_significant and not cuts:
+        cuts = _significant_cut(counts.below)
     return edges_after(counts.distinct, np.array(sorted(cuts), dtype=np.intp) * counts.stride - 1)
+
+
+def _significant_cut(below: Floats) -> list[int]:
+    """A G-test of the best cut, by the tail of a maximally selected χ² (Miller and Siegmund, 1982)."""
+    whole, rows = below[-1], below.sum(axis=1)
+    tried = np.unique(np.searchsorted(rows, rows[-1] * np.linspace(_END_SHARE, 1 - _END_SHARE, _PLACES)))
+    tried = tried[(tried > 0) & (tried < len(below) - 1)]
+    if not len(tried) or (freedom := np.count_nonzero(whole) - 1) < 1:
+        return []
+    gains = 2 * (total_entropy(whole) - split_entropy(below[tried], whole))
+    if (best := float(gains.max())) <= freedom + 2:
+        return []
+    density = math.exp(freedom / 2 * math.log(best / 2) - best / 2 - math.lgamma(freedom / 2))
+    chance = density * ((1 - freedom / best) * 2 * math.log(1 / _END_SHARE - 1) + 4 / best)
+    return [int(tried[gains.argmax()])] if chance < _BY_CHANCE else []
 
 
 def edges_after(distinct: Floats, positions: Integers) -> tuple[float, ...]:

@@ -1,6 +1,7 @@
 """What kind of node a column makes, when the definition does not say."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -22,6 +23,7 @@ _MOST_STRAYS = 0.2  # of the rows, in a column that still counts as numeric
 _MANY_STATES = 50
 _FEWEST_TO_JUDGE = 20  # with fewer rows, any column may be all distinct
 _LOOKED_AT = 2000
+_MOST_PHRASES, _PHRASE_WORDS, _NEW_SHARE = 2000, 7, 0.1
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|key|no|nr|num|number|index|idx|row|rowid|serial|code|unnamed)\d*($|[\W_]))|[a-z](Id|ID)$"
@@ -34,6 +36,14 @@ class Useless(Enum):
 
     EMPTY = "empty", ""
     IDENTIFIER = "an identifier", " To use it all the same, give it a type (--type {}=categorical)."
+    RARE_VALUES = (
+        "many rare values, which say nothing of rows left out",
+        " To use it all the same, give it a type (--type {}=categorical).",
+    )
+    IDLE_TEXT = (
+        "words that say nothing of rows left out",
+        " To use it all the same, give it a type (--type {}=text).",
+    )
     MIXED_UNITS = "amounts in several units", ""
     DATE = "a date stamp", " To use a date, make a column of its month, weekday or age in days."
 
@@ -42,7 +52,7 @@ class Useless(Enum):
         return self.value[0]
 
     def advice(self, column: str) -> str:
-        return str(self.value[1]).format(column)
+        return str(self.value[1]).format(shlex.quote(column))
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,8 @@ class Guess:
     type: str
     useless: Useless | None = None
     doubt: str | None = None  # what the user should know about the guess
-    is_count: bool = False  # three or more whole numbers, whose order may mean something
+    # Three or more whole numbers, whose order may mean something. None leaves that to later rows.
+    is_count: bool | None = None
     notation: Notation | None = None
 
 
@@ -147,7 +158,7 @@ def _numeric(batch: Batch, column: Column) -> Guess:
         and column.declared != "numeric"
         and not _are_measurements(values, distinct)
     ):
-        return Guess("categorical", is_count=len(distinct) > 2)
+        return Guess("categorical", is_count=len(distinct) > 2 or None)
     is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and len(distinct) >= 0.9 * len(values)
     is_named_so &= len(distinct) > FEW_VALUES // 2
     counts_rows = len(values) >= _FEWEST_TO_JUDGE and np.ptp(values - np.asarray(batch.source_rows)) == 0
@@ -174,7 +185,11 @@ def _textual(column: Column) -> Guess:
         return Guess("categorical", Useless.EMPTY)
     if are_dates(looked_at):
         return Guess("categorical", Useless.DATE)
-    if not column.dictionary.is_categorical and _are_messages(looked_at, len(counts), rows):
+    if (
+        not column.dictionary.is_categorical
+        and _are_messages(looked_at, len(counts), rows)
+        and not _are_set_phrases(counts)
+    ):
         return Guess("text")
     is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and rows > FEW_VALUES // 2
     is_identifier = len(counts) >= 0.9 * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so)
@@ -193,6 +208,15 @@ def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
     worded = sum(not any(map(str.isdigit, word)) and any(map(str.isalpha, word)) for word in words)
     is_varied = distinct > rows / 2 if rows >= _FEWEST_TO_JUDGE else distinct == rows > 2
     return worded >= 1.8 * len(texts) and is_varied
+
+
+def _are_set_phrases(counts: dict[str, int]) -> bool:
+    """Short values from a list. The share of values seen once is the chance of a new one (Good, 1953)."""
+    if len(counts) > _MOST_PHRASES or sum(rows == 1 for rows in counts.values()) > _NEW_SHARE * sum(
+        counts.values()
+    ):
+        return False
+    return sum(len(_WORD.findall(text)) for text in counts) <= _PHRASE_WORDS * len(counts)
 
 
 def _doubt_of_numbers(column: Column, texts: list[str], states: int, is_identifier: bool) -> str | None:

@@ -12,8 +12,10 @@ from bnclassify.factors.arrays import Floats
 from bnclassify.learning.counting import blank, count_rows
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fitting import drop_empty_nodes
+from bnclassify.learning.gaps import with_gaps_of
 from bnclassify.learning.remarks import warn_if_outgrown
 from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.smoothing import with_default_smoothing
 from bnclassify.learning.states import (
     empty_states,
     grow_states,
@@ -25,8 +27,10 @@ from bnclassify.learning.states import (
 from bnclassify.model import Model, network_of
 from bnclassify.network.em import Em
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Categorical, Discrete, Node
+from bnclassify.network.nodes.tabular import Tabular
 from bnclassify.network.tables.counted import NegativeCountError
+from bnclassify.network.tables.estimators import K2, Default
 from bnclassify.values.names import joined, listing
 
 
@@ -58,15 +62,16 @@ def forget(model: Model, table: object, *, weight: str | None = None, read: Read
         raise DataError(
             "these are all the rows that the model has counted, so forgetting them would leave no model."
         )
-    return Model(_with_fitting_costs(drop_empty_nodes(result)))
+    return _settled_model(drop_empty_nodes(result), network)
 
 
 def merge(a: Model, b: Model) -> Model:
     """A new model with the rows of both. They need the same nodes, parents, bins and estimators.
 
-    Smoothing strengths, tuned weights and offsets are those of `a`.
+    A gap is a state if either has it so. Tuning, and the strengths of `estimator: hierarchical`, are those of `a`.
     """
     first, second = network_of(a), network_of(b)
+    first, second = _completed(first, second), _completed(second, first)
     if differences := list(_differences(first, second)):
         more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
         raise DefinitionError(
@@ -81,6 +86,46 @@ def merge(a: Model, b: Model) -> Model:
     return _grown_model(first, second)
 
 
+def _completed(network: Network, other: Network) -> Network:
+    """The network with what it leaves open and the other settles, so that the order of a merge does not matter."""
+    network = replace(network, weight=network.weight or other.weight, costs=network.costs or other.costs)
+    nodes = []
+    for name, node in network.nodes.items():
+        theirs = other.nodes.get(name)
+        if (
+            isinstance(node, Tabular)
+            and isinstance(node.estimator, Default)
+            and theirs
+            and theirs.estimator == K2()
+        ):
+            node = node.with_estimator(K2())  # as in every model that was saved in format 1 or 2
+        if isinstance(node, Categorical) and isinstance(theirs, Categorical) and node.ordered is None:
+            node = replace(node, ordered=theirs.ordered)
+        if theirs and theirs.unit and not node.unit:
+            node = replace(node, unit=theirs.unit, decimal=theirs.decimal)
+        nodes.append(node)
+    network = network.with_nodes(nodes)
+    return network if _uses_em(network) or network.is_tuned else with_gaps_of(other, network)
+
+
+def _settled_model(network: Network, before: Network) -> Model:
+    """With whatever a fit takes from the counts taken from the new ones."""
+    reordered = [
+        replace(node, ordered=_has_order(node) or None)
+        for name, node in network.nodes_of(Categorical).items()
+        if node.ordered is not False
+        and node.dtype == "integer"
+        and not node.declared
+        and name != network.label
+        if _has_order(node) != _has_order(before.variables[name])
+    ]
+    return Model(_with_fitting_costs(with_default_smoothing(network.with_nodes(reordered))))
+
+
+def _has_order(node: Discrete) -> bool:
+    return len(node.states) - node.gap_is_state > 2
+
+
 def _grown_model(network: Network, more: Network) -> Model:
     result = settle_states(combine(network, more, 1))
     warn_of_variants(result, network)
@@ -88,7 +133,7 @@ def _grown_model(network: Network, more: Network) -> Model:
     result = replace(
         result, em=em and replace(em, change=None), settling_rows=warn_if_outgrown(network, result)
     )
-    return Model(_with_fitting_costs(result))
+    return _settled_model(result, network)
 
 
 def _with_fitting_costs(network: Network) -> Network:
@@ -174,6 +219,12 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
 def _differences(first: Network, second: Network) -> Iterator[str]:
     if first.label != second.label:
         yield f"the label is {first.label} in one and {second.label} in the other"
+    if (first.missing and set(first.missing)) != (second.missing and set(second.missing)):
+        yield "the read option `missing` differs"
+    if first.weight != second.weight:
+        yield f"the weight is {first.weight} in one and {second.weight} in the other"
+    if first.costs != second.costs:
+        yield "the `costs` differ"
     if alone := [
         name for name in {**first.nodes, **second.nodes} if (name in first.nodes) != (name in second.nodes)
     ]:
@@ -186,7 +237,9 @@ def _differences(first: Network, second: Network) -> Iterator[str]:
 def _difference(node: Node, other: Node) -> str | None:
     if node.type == other.type and node.learns != other.learns:
         return "a hand-written table in only one"
-    ours, theirs = ({"type": one.type, "parents": one.parents, **one.settings} for one in (node, other))
+    ours, theirs = (
+        {"type": one.type, "parents": one.parents, "unit": one.unit, **one.settings} for one in (node, other)
+    )
     for key, value in ours.items():
         if value != theirs[key]:
             one, two = (

@@ -15,10 +15,14 @@ from bnclassify.errors import DataError, warn
 from bnclassify.learning.auto.choice import choose_network
 from bnclassify.learning.auto.holdout import held_back
 from bnclassify.learning.columns import named_nodes, training_rows
-from bnclassify.learning.counting import count_rows
+from bnclassify.learning.counting import Leftovers, blank, count_rows
 from bnclassify.learning.em import Expect, learn_by_em
+from bnclassify.learning.gaps import with_telling_gaps
+from bnclassify.learning.parent_bins import with_parent_bins
 from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
 from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.screening import without_useless
+from bnclassify.learning.smoothing import with_default_smoothing
 from bnclassify.learning.states import settle_states, warn_of_variants
 from bnclassify.learning.structures.parents import kdb, naive_bayes, tan
 from bnclassify.learning.structures.search import search
@@ -26,10 +30,12 @@ from bnclassify.learning.template import blank_network
 from bnclassify.learning.tuning.tune import tune
 from bnclassify.model import Model
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
 from bnclassify.values.entries import entry_of
 from bnclassify.values.names import listing
 
 Setting = str | Mapping[str, Any] | None
+Remark = Callable[[Network, TrainingRows], None]  # tells the user about the columns
 
 # Each gives the blank network its parents, from the sample of the rows.
 STRUCTURES: dict[str, Callable[[Network, Definition, TrainingRows], Network]] = {
@@ -61,7 +67,7 @@ def fit(
 ) -> Model:
     """Fit a network to a DataFrame, a path or an Arrow stream. The keywords are a model file's top-level keys.
 
-    By default it is Naive Bayes with K2 smoothing, on every column. `nodes` settles single columns.
+    By default it is Naive Bayes with smoothing, on every column that can help. `nodes` settles single columns.
 
     >>> model = bn.fit("models/data/play_tennis.csv", label="play", estimator="mle")
     >>> round(model.query({"outlook": "sunny"})["yes"], 3)
@@ -99,14 +105,44 @@ def keyword_definition(**keys: object) -> Definition:
     return read_definition(entry_of(keys), has_data=True)
 
 
-def fit_definition(definition: Definition, table: object) -> Network:
+def fit_definition(definition: Definition, table: object, remark: Remark = warn_of_columns) -> Network:
     rows = training_rows(definition, open_source(table, definition.read, named_nodes(definition)))
-    return finish_network(count_rows(plan_network(definition, rows), rows), definition, rows)
+    counted = count_table(
+        plan_network(definition, rows),
+        definition,
+        rows,
+        lambda template, found: count_rows(template, rows, leftovers=found),
+    )
+    return finish_network(counted, definition, rows, remark=remark)
 
 
 def plan_network(definition: Definition, rows: TrainingRows) -> Network:
     """Settle the types, bins and structure from a sample of the rows, before any row is counted."""
-    return _choose_structure(blank_network(definition, rows), definition, rows)
+    template = blank_network(definition, rows)
+    for step in (with_telling_gaps, with_parent_bins, without_useless, _choose_structure):
+        template = step(template, definition, rows)
+    return template
+
+
+def count_table(
+    template: Network,
+    definition: Definition,
+    rows: TrainingRows,
+    count: Callable[[Network, Leftovers], Network],
+) -> Network:
+    """Count every row; and again, if a numeric column has a special word of which the sample held too few."""
+    counted = count(template, found := Leftovers())
+    specs = definition.nodes
+    renewed = [
+        replace(node, special=tuple(sorted({*(node.special or ()), *words}))).with_edges(node.edges)
+        for name, node in template.nodes_of(Binned).items()
+        if name not in specs or not (specs[name].states or "special" in specs[name].fields)
+        if (words := node.common_words(found.strays.get(name, {})))
+    ]
+    if renewed:
+        counted = count(blank(template.with_nodes(renewed)), found := Leftovers())
+    found.warn(rows.source.name, rows.label)
+    return counted
 
 
 def _choose_structure(template: Network, definition: Definition, rows: TrainingRows) -> Network:
@@ -125,7 +161,11 @@ def _choose_structure(template: Network, definition: Definition, rows: TrainingR
 
 
 def finish_network(
-    counted: Network, definition: Definition, rows: TrainingRows, expect_all: Expect | None = None
+    counted: Network,
+    definition: Definition,
+    rows: TrainingRows,
+    expect_all: Expect | None = None,
+    remark: Remark = warn_of_columns,
 ) -> Network:
     """Check the counted network, run EM or tune it if that is wanted, and attach its annotations."""
     network = drop_empty_nodes(settle_states(counted))
@@ -141,9 +181,10 @@ def finish_network(
             )
     warn_of_variants(network)
     warn_of_one_label(network, definition)
+    network = with_default_smoothing(network)
     if network.em is not None:
         network = learn_by_em(network, rows, expect_all)
-    warn_of_columns(network, rows)
+    remark(network, rows)
     network = replace(
         network,
         settling_rows=rows_counted(network) if _leaves_numbers_open(network, definition) else math.inf,

@@ -1,30 +1,68 @@
 """What a fit tells its user about columns that it left out, or that cannot change the answer."""
 
 import math
+import shlex
 from collections.abc import Iterator
 
 import numpy as np
 
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import warn
+from bnclassify.factors.arrays import total_entropy
 from bnclassify.learning.column_types import FEW_VALUES
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
+from bnclassify.network.tables.estimators import Hierarchical
 from bnclassify.values.names import listing
 
 # Types and bins that fewer rows than this settled are doubtful once the model has ten times as many.
 FEW_ROWS, _GROWTH = 1000, 10
+_DOUBT_LEFT, _ROWS_PER_STATE = (
+    0.05,
+    10,
+)  # a column gives the label away if it leaves this share of its entropy
 
 
 def warn_of_columns(network: Network, rows: TrainingRows) -> None:
     """All in one warning, since an ordinary table has an identifier and a column that says nothing."""
-    sentences = [
+    if sentences := remarks_on_columns(network, rows):
+        warn(" ".join(sentences))
+
+
+def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
+    left_out = [
         f"{listing(names)} left out: {why.reason}.{why.advice(names[0])}"
         for why, names in rows.left_out.items()
     ]
-    if sentences := [*rows.doubts, *sentences, *_mute_features(network)]:
-        warn(" ".join(sentences))
+    if rows.copies:
+        copies = listing(f"{copy} (as {first})" for copy, first in rows.copies.items())
+        left_out.append(f"{copies} left out: the same as another column, under other names.")
+    return [*rows.doubts, *left_out, *_mute_features(network)]
+
+
+def giveaways(network: Network) -> list[str]:
+    """A sentence on the features that alone leave next to no doubt of the label, if there are any."""
+    label = network.label
+    if label is None or network.em is not None:
+        return []
+
+    def gives_away(name: str) -> bool:
+        counts, labels = network.counts_of([label, name]), network.counts_of([label])
+        if (
+            counts is None
+            or labels is None
+            or counts.sum() < max(_ROWS_PER_STATE * counts.shape[1], labels.sum() / 2)
+        ):
+            return False
+        return bool(total_entropy(counts.T).sum() < _DOUBT_LEFT * total_entropy(counts.sum(axis=1)))
+
+    if not (names := [name for name in network.variables if name != label and gives_away(name)]):
+        return []
+    return [
+        f"{listing(names)} alone {'gives' if len(names) == 1 else 'each give'} {label} away. If it is not known "
+        f"before {label} is, leave it out (--ignore {shlex.quote(names[0])})."
+    ]
 
 
 def _mute_features(network: Network) -> Iterator[str]:
@@ -35,12 +73,12 @@ def _mute_features(network: Network) -> Iterator[str]:
     if uncut := [node.name for node in mute if node.takes_numbers and not node.summary["edges"]]:
         yield (
             f"No cut of {listing(uncut)} told the labels apart, so with one bin it cannot change the answer. "
-            f"To keep it, give it `bins: 5` or the type gaussian (--type {uncut[0]}=gaussian)."
+            f"To keep it, give it `bins: 5` or the type gaussian (--type {shlex.quote(uncut[0])}=gaussian)."
         )
     if constant := [node.name for node in mute if node.name not in uncut]:
         yield (
             f"The rows have one value for {listing(constant)}, which tells nothing. If a gap there means something, "
-            f"give it `missing: state` (--missing-state {constant[0]}); if not, `ignore` it."
+            f"give it `missing: state` (--missing-state {shlex.quote(constant[0])}); if not, `ignore` it."
         )
 
 
@@ -58,6 +96,7 @@ def warn_of_one_label(network: Network, definition: Definition) -> None:
     if (
         network.label is None
         or not network.variables[network.label].learns
+        or network.variables[network.label].hidden
         or _states_seen(network.variables[network.label]) > 1
     ):
         return
@@ -67,7 +106,7 @@ def warn_of_one_label(network: Network, definition: Definition) -> None:
             spec is None or spec.leaves_bins_open or spec.fields.get("bins") == "mdl" for spec in specs
         ),
         "structure": definition.structure.name != "naive_bayes",
-        "smoothing": any(node.estimator and node.estimator.backs_off for node in network.nodes.values()),
+        "smoothing": any(isinstance(node.estimator, Hierarchical) for node in network.nodes.values()),
         "tuning": bool(definition.discriminative),
     }
     if names := [name for name, is_chosen in chosen.items() if is_chosen]:

@@ -15,8 +15,9 @@ from bnclassify.data.column import recode
 from bnclassify.data.observations import row_weights
 from bnclassify.data.table import Batch, Source, join_batches
 from bnclassify.errors import DataError
-from bnclassify.factors.arrays import Flags, Floats
+from bnclassify.factors.arrays import Flags, Floats, Integers
 from bnclassify.learning.column_types import Useless
+from bnclassify.network.nodes import Node
 from bnclassify.progress import track
 
 # Types, bins and structure come from at most this many rows, and fewer in a very wide table.
@@ -74,6 +75,7 @@ class TrainingRows:
     keeps_unlabelled: bool = False
     left_out: dict[Useless, list[str]] = field(default_factory=dict)  # the columns that cannot help
     doubts: list[str] = field(default_factory=list)  # about the types guessed for the others
+    copies: dict[str, str] = field(default_factory=dict)  # each column left out, and the one that it repeats
     read: int = 0  # the rows of the source, known once a pass has reached its end
     unlabelled: int = 0  # those of them that were left out for want of a label
     _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
@@ -126,6 +128,20 @@ class TrainingRows:
         raise DataError(
             f"{self.source.name} has {fault}{' with a weight above 0' * bool(self.weight)} to fit to."
         )
+
+    @cached_property
+    def glance(self) -> Batch:
+        """The sample if it has been drawn. Else a table that is one batch, whose columns need no copy."""
+        if "sample" not in vars(self) and len(list(islice(self.batches("Reading"), 2))) == 1:
+            return self.first_batch
+        return self.sample
+
+    def label_codes(self, label: Node) -> Integers:
+        """The state of each row of the sample; -1 for a row with no label."""
+        column = self.sample[self.columns[label.name]]
+        if not label.declared:
+            label = replace(label, states=tuple(label.states_with(column)))
+        return label.read(column).values
 
     @cached_property
     def sample(self) -> Batch:

@@ -19,7 +19,6 @@ from bnclassify.learning.counting import blank
 from bnclassify.learning.notations import shared_notation
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
 from bnclassify.network.tables.counted import Counted
 from bnclassify.values.units import Notation
 
@@ -37,7 +36,7 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
     label = definition.label if definition.label in rows.columns else None
     if label is not None:
         nodes[label] = nodes[label].prepare(_ColumnSample(rows, label, lambda: None, nodes[label].notation))
-    labels = cache(lambda: None if label is None else _label_codes(nodes[label], rows))
+    labels = cache(lambda: None if label is None else rows.label_codes(nodes[label]))
     for name in filter(lambda name: name != label, rows.columns):
         nodes[name] = nodes[name].prepare(_ColumnSample(rows, name, labels, nodes[name].notation))
     for name in filter(lambda name: not nodes[name].declared, nodes):
@@ -78,7 +77,7 @@ class _ColumnSample:
         weights = self.rows.weights(self.rows.sample)
         if isinstance(bins, int) or (labels := self.labels()) is None:
             return quantile_edges(numbers, bins if isinstance(bins, int) else DEFAULT_QUANTILES, weights)
-        edges, labelled = mdl_edges(numbers, labels, weights), labels >= 0
+        edges, labelled = mdl_edges(numbers, labels, weights, or_significant=bins is None), labels >= 0
         rows = np.count_nonzero(labelled) if weights is None else weights[labelled].sum()
         # So few rows seldom pay for a cut, however real the difference.
         return edges or (quantile_edges(numbers, 2, weights) if bins is None and rows < _SMALL_TABLE else ())
@@ -103,7 +102,11 @@ def _typed_specs(definition: Definition, rows: TrainingRows) -> dict[str, NodeSp
             spec = replace(
                 spec, fields={"unit": guess.notation.unit, "decimal": guess.notation.decimal} | spec.fields
             )
-        specs[name] = spec.with_fields(ordered=True) if guess.is_count else spec
+        specs[name] = (
+            spec
+            if guess.is_count is None
+            else replace(spec, fields={"ordered": guess.is_count} | spec.fields)
+        )
     return specs
 
 
@@ -113,14 +116,14 @@ def _as_written(spec: NodeSpec, rows: TrainingRows) -> Guess:
     if column is not None and spec.kind.takes_numbers and not rows.first_batch[column].is_numeric_type:
         shared = shared_notation(rows.sample[column])
     if shared is None:
-        return Guess(str(spec.type))
+        return Guess(str(spec.type), is_count=None if spec.has_table or spec.name == rows.label else False)
     return Guess(str(spec.type), doubt=shared.doubt(spec.name), notation=shared.notation)
 
 
 def _guess(name: str, rows: TrainingRows) -> Guess:
     column = rows.columns[name]
     if _is_small_categorical(column, rows):
-        return Guess("categorical")
+        return Guess("categorical", is_count=None if name == rows.label else False)
     if name != rows.label:
         return guess_type(rows.sample, column)
     values = np.unique(rows.sample[column].numbers.values)
@@ -140,10 +143,3 @@ def _is_small_categorical(column: str, rows: TrainingRows) -> bool:
         and len(cells.dictionary.values) <= _MOST_NUMERIC_LABELS
         and not rows.source.is_file
     )
-
-
-def _label_codes(label: Node, rows: TrainingRows) -> Integers:
-    column = rows.sample[rows.columns[label.name]]
-    if not label.declared:
-        label = replace(label, states=tuple(label.states_with(column)))
-    return label.read(column).values

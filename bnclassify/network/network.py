@@ -9,6 +9,9 @@ from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import TypeVar
 
+import numpy as np
+
+from bnclassify.factors.arrays import Floats
 from bnclassify.network.checks import Check
 from bnclassify.network.em import Em
 from bnclassify.network.nodes import Discrete, Leaf, Node
@@ -120,6 +123,18 @@ class Network:
 
     def shape(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(len(self.variables[name].states) for name in names)
+
+    def counts_of(self, names: Sequence[str]) -> Floats | None:
+        """counts[name_1, ...] of these variables, from the table that holds them all and has counted most rows."""
+        if not names:
+            return None
+        holders = (self.nodes[name] for name in (*names, *self.children[names[-1]]))
+        tables = [
+            np.einsum(node.counts, list(range(len(node.scope))), [node.scope.index(name) for name in names])  # type: ignore[arg-type]
+            for node in holders
+            if node.is_variable and node.counts is not None and set(names) <= set(node.scope)
+        ]
+        return max(tables, key=np.sum, default=None)
 
     def setting(self, names: Sequence[str], cell: Sequence[int]) -> str:
         """`Flu=yes, Cold=no`."""

@@ -271,12 +271,12 @@ def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
     return {key: positions[0] for key, positions in found.items() if len(positions) == 1}
 
 
-def kept_names(columns: Sequence[str], answers: Sequence[str]) -> list[str]:
+def kept_names(columns: Sequence[str], answers: Sequence[str], key: Callable[[str], str] = str) -> list[str]:
     """The input's column names. One that an answer needs is kept under a longer name."""
-    names = []
+    names, needed, taken = [], set(map(key, answers)), set(map(key, columns))
     for name in columns:
         kept = name
-        while kept in answers or (kept != name and kept in columns):
+        while key(kept) in needed or (kept != name and key(kept) in taken):
             kept += "_input"
         names.append(kept)
     if renamed := [f"{old} as {new}" for old, new in zip(columns, names, strict=True) if old != new]:

@@ -11,6 +11,12 @@ from bnclassify.progress import reporting
 from tests.learning.samples import echoes, feature_edges, from_tree, parity
 
 
+@pytest.fixture(autouse=True)
+def copies_stay(monkeypatch):
+    """These tests are about columns that repeat each other, which a fit would leave out."""
+    monkeypatch.setattr("bnclassify.learning.fitting.without_useless", lambda template, *_: template)
+
+
 def with_gaps(rows=1500):
     """The gaps of `a`, on which the others depend, are random. Those of `d` depend on the label."""
     frame, random = from_tree({"a": None, "b": "a", "c": "a", "d": "b"}, rows), np.random.default_rng(1)
@@ -148,12 +154,12 @@ def test_the_choice_and_its_reason_are_saved_and_described(model, tmp_path, run)
     assert all(f"{loss:.4f} {name}" in described for name, loss in selection.log_loss.items())
 
 
-def test_fit_says_in_two_lines_what_it_chose_and_which_gaps_are_states(tmp_path, run):
+def test_fit_says_what_it_chose_and_which_gaps_are_states(tmp_path, run):
     with_gaps().to_csv(tmp_path / "rows.csv", index=False)
     said = run("fit", tmp_path / "rows.csv", "--label", "y", "--structure", "auto", "-o", tmp_path / "m.yaml")
-    choice, reason, saved = (said.out + said.err).splitlines()
+    choice, _, saved, gaps, *_ = (said.out + said.err).splitlines()
     assert choice.startswith("auto chose ")
-    assert reason.endswith("A gap is the state (missing) in d, where gaps tell about y.")
+    assert gaps == "A gap counts as evidence in d."
     assert saved.startswith("Saved ")
 
 

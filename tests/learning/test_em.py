@@ -47,7 +47,13 @@ def test_complete_rows_give_the_counted_tables():
 
 
 ESTIMATORS = ["mle", "k2", {"name": "laplace", "alpha": 0.3}, "bdeu", "hierarchical"]
-PRIOR = {"states": [False, True], "dtype": "boolean", "parents": [], "probabilities": 0.3, "strength": 4}
+PRIOR = {
+    "states": [False, True],
+    "dtype": "boolean",
+    "parents": [],
+    "probabilities": [0.3, 0.7],
+    "strength": 4,
+}
 VARIANTS = [
     MIXED_NODES | {"count": {"parents": ["y", "colour"]}},
     {"height": {"ddof": 1, "parents": ["y", "flag"]}, "note": "bernoulli_text", "flag": PRIOR},

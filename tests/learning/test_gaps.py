@@ -100,7 +100,7 @@ def test_describe_names_the_telling_gaps_and_the_flag_makes_them_evidence(run, t
     )
     table, model = tmp_path / "rows.csv", tmp_path / "model.yaml"
     rows.assign(y=y).to_csv(table, index=False)
-    run("fit", table, "--label", "y", "-o", model)
+    bn.save(bn.fit(table, "y", nodes={"told": {"missing": "unknown"}}), model)
     assert "The gaps in told say something about y" in run("describe", model, "--data", table).out
     run("fit", table, "--label", "y", "-o", model, "--missing-state", "told", "--estimator", "mle")
     assert "The gaps in" not in run("describe", model, "--data", table).out

@@ -127,4 +127,4 @@ def test_the_command_needs_no_label_and_gives_the_same_model_each_time(run, tmp_
     collider().to_csv(tmp_path / "rows.csv", index=False)
     first, second = (run("fit", tmp_path / "rows.csv", "--structure", "search") for _ in range(2))
     assert (first.code, first.out) == (0, second.out)
-    assert "parents: [b, a]" in first.out
+    assert "parents: [a, b]" in first.out

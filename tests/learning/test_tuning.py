@@ -41,6 +41,12 @@ nodes:
 """
 
 
+@pytest.fixture(autouse=True)
+def copies_stay(monkeypatch):
+    """These tests are about columns that repeat each other, which a fit would leave out."""
+    monkeypatch.setattr("bnclassify.learning.fitting.without_useless", lambda template, *_: template)
+
+
 def loaded(tmp_path, text):
     (tmp_path / "model.yaml").write_text(text)
     return bn.load(tmp_path / "model.yaml")

@@ -17,7 +17,8 @@ from bnclassify.formats.foreign.outgoing import NamingRules, Outgoing, join_line
 from bnclassify.formats.foreign.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
 from bnclassify.network.network import Network
 from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.noisy import ABSENCE, Noisy
+from bnclassify.network.tables.noisy import Noisy
+from bnclassify.network.tables.reading import ABSENCE
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import listing
 from bnclassify.values.numbers import read_number
@@ -189,6 +190,7 @@ def _noisy_lines(table: Table) -> Iterator[str]:
     if (
         not isinstance(table, Noisy)
         or not table.causes
+        or table.added
         or any(cause.any(axis=1).all() for cause in table.causes)
     ):
         return

@@ -1,10 +1,12 @@
 """Between a network and the search for parents: which nodes take part, and which edges are given."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from bnclassify.definition.spec import Definition
+from bnclassify.errors import warn
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.learning.counting import blank, observe
 from bnclassify.learning.rows import TrainingRows
@@ -12,6 +14,7 @@ from bnclassify.learning.structures.graphs import Choices, Parents, k_tree, span
 from bnclassify.learning.structures.information import Columns, dependence, relevance
 from bnclassify.network.network import Network
 from bnclassify.values import limits
+from bnclassify.values.names import listing
 
 DEFAULT_K = 2
 _MOST_KDB_CELLS = 1_000_000  # in one table; a feature gets fewer parents sooner than pass it
@@ -43,6 +46,12 @@ def _augmented(
     network, codes = observe(template, rows, rows.sample)
     names = members(network, codes)
     if len(names) < 2:
+        numeric = [name for name, leaf in template.leaves.items() if leaf.takes_numbers]
+        if numeric and len(numeric) + len(names) > 1:
+            warn(
+                f"`{definition.structure.name}` joins only categorical and binned features, so this is Naive Bayes. "
+                f"To let it add edges, bin {listing(numeric, 6)} (--type {shlex.quote(numeric[0])}=binned)."
+            )
         return template
     columns = columns_of(network, names, codes, rows.weights(rows.sample))
     choices = Choices(

@@ -28,6 +28,7 @@ class FamilyScores:
         self._has_gaps = (self._slots == 0).any(axis=1)
         self.with_each = cache(self._with_each)
         self.of = cache(self._of)
+        self.gain_on_whole_rows = cache(self._gain_on_whole_rows)
 
     def _of(self, child: int, parents: tuple[int, ...]) -> float:
         """The score of one family."""
@@ -40,21 +41,30 @@ class FamilyScores:
 
         Such a parent only stands in for another where that has a gap, which a network does without an edge.
         """
-        family = [*parents, child]
-        rows = np.flatnonzero((self._slots[family] > 0).all(axis=0))
-        if not doubtful or not len(rows) or not self._has_gaps[list(parents)].any():
+        if not doubtful or not self._has_gaps[list(parents)].any():
             return None
+        gains = {
+            parent: self.gain_on_whole_rows(child, parent, tuple(sorted(set(parents) - {parent})))
+            for parent in doubtful
+        }
+        idlest = min(gains, key=gains.__getitem__)
+        return idlest if gains[idlest] <= 0 else None
+
+    def has_gaps(self, nodes: Sequence[int]) -> bool:
+        return bool(self._has_gaps[list(nodes)].any())
+
+    def _gain_on_whole_rows(self, child: int, parent: int, given: tuple[int, ...]) -> float:
+        """What one more parent adds, with both families scored on the same rows. Infinite if there are none."""
+        family = [*given, parent, child]
+        rows = np.flatnonzero((self._slots[family] > 0).all(axis=0))
+        if not len(rows) or math.prod((self._sizes[family] + 1).tolist()) > _MOST_CELLS:
+            return math.inf
         weights = None if self._weights is None else self._weights[rows]
         whole = FamilyScores(
             list(self._slots[family][:, rows] - 1), self._sizes[family].tolist(), weights, self._name
         )
-        every = tuple(range(len(parents)))
-        without = {
-            parent: whole.of(len(parents), tuple(at for at in every if parents[at] != parent))
-            for parent in doubtful
-        }
-        idlest = max(without, key=without.__getitem__)
-        return idlest if without[idlest] >= whole.of(len(parents), every) else None
+        last = len(family) - 1
+        return whole.of(last, tuple(range(last))) - whole.of(last, tuple(range(last - 1)))
 
     def _with_each(self, child: int, parents: tuple[int, ...]) -> Floats:
         """The score of the family with each other node as one more parent; -inf where its table would be too large."""

@@ -20,6 +20,7 @@ from bnclassify.values import limits
 from bnclassify.values.names import listing, suggest
 
 _TABU = 50  # an edge that has changed is not changed back for so many steps
+_MOST_CLIMBS = 4
 _PATIENCE = 100  # steps without a better graph
 _LARGEST_FACTOR = 2**20  # in summing out every node, which leaves any query well within the limit
 _DECIMALS = 7  # of a gain, so that rounding never decides between graphs that score alike
@@ -38,7 +39,11 @@ def _best_parents(
     network: Network, definition: Definition, codes: Mapping[str, Integers], weights: Floats | None
 ) -> dict[str, tuple[str, ...]]:
     """The parents of every node. Written parents stay, and so do those of a leaf or of a node with no column."""
-    structure, names = definition.structure, list(network.nodes)
+    # Of graphs that score alike the first is taken, which must not depend on the order of the columns.
+    structure, names = (
+        definition.structure,
+        sorted(network.nodes, key=lambda name: (name != network.label, name)),
+    )
     required, forbidden = (_edges(network, definition, key) for key in ("required", "forbidden"))
     members = {name for name, node in network.variables.items() if name in codes and node.states}
     written = {name for name, spec in definition.nodes.items() if spec.parents is not None}
@@ -54,7 +59,7 @@ def _best_parents(
     )
     for parent, child in forbidden:
         free[names.index(parent), names.index(child)] = False
-    sizes = {name: len(node.states) if node.is_variable else 1 for name, node in network.nodes.items()}
+    sizes = {name: len(network.nodes[name].states) if name in network.variables else 1 for name in names}
 
     def largest_factor(edges: Flags) -> int:
         families = (
@@ -70,11 +75,54 @@ def _best_parents(
         most_parents = min(
             limits.PARENTS if structure.max_parents is None else structure.max_parents, limits.PARENTS
         )
-        edges = _Climb(
-            scores, edges, free, most_parents, lambda edges: largest_factor(edges) <= most
-        ).best_graph()
+        has_label = network.label in members and most_parents > 1
+        start = _with_crossed_pairs(scores, edges, free) if has_label else edges
+        start = start if largest_factor(start) <= most else edges
+        for _ in range(_MOST_CLIMBS):
+            edges = _Climb(
+                scores, start, free, most_parents, lambda edges: largest_factor(edges) <= most
+            ).best_graph()
+            if not (idle := _stand_ins(scores, edges, free)).any():
+                break
+            free, edges = free & ~idle & ~idle.T, edges & ~idle
     found = {name: [names[at] for at in np.flatnonzero(edges[:, child])] for child, name in enumerate(names)}
     return {name: tuple(dict.fromkeys([*given[name], *found[name]])) for name in names}
+
+
+def _with_crossed_pairs(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
+    """Two features may tell about the label, which is node 0, only together. No single step finds those edges."""
+    edges = edges.copy()
+    for child in np.flatnonzero(free[0]).tolist():
+        alone = scores.of(child, ())
+        if edges[child].any() or edges[:, child].any() or scores.of(child, (0,)) > alone:
+            continue  # with no child of its own, it can close no cycle
+        is_idle = free[:, child] & (scores.with_each(child, ()) <= alone)
+        both = np.where(is_idle, scores.with_each(child, (0,)), -np.inf)
+        if both.max() > alone + _SLIGHT:
+            edges[[0, both.argmax()], child] = True
+    return edges
+
+
+def _stand_ins(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
+    """The edges whose ends are independent given a node between them, on the rows that have all three.
+
+    Where that node has a gap, one end tells about the other. A network knows that without an edge, but a family's
+    score does not, so such an edge is forbidden and the search starts again.
+    """
+    joined, idle = edges | edges.T, np.zeros_like(edges)
+
+    def gain(parent: int, child: int) -> float:
+        shared = tuple(np.flatnonzero(joined[parent] & joined[child]).tolist())
+        between = {shared, *((other,) for other in shared)}
+        tests = (
+            scores.gain_on_whole_rows(child, parent, given) for given in between if scores.has_gaps(given)
+        )
+        return min(tests, default=np.inf)
+
+    for parent, child in sorted(map(tuple, np.argwhere(edges & free).tolist()), key=lambda edge: gain(*edge)):
+        if gain(parent, child) <= 0:
+            idle[parent, child], joined[parent, child], joined[child, parent] = True, False, False
+    return idle
 
 
 def _edges(network: Network, definition: Definition, key: str) -> list[Edge]:

@@ -171,13 +171,13 @@ class Binned(Discrete):
         self.require_numbers(sample.cells)
         numbers, node = self.numbers_in(sample.cells), self
         if self.special is None:
-            words = (
-                word
-                for word, rows in numbers.unknown.items()
-                if rows >= _SPECIAL_ROWS and word != MISSING_STATE and self.notation.number(word) is None
-            )
-            node = replace(self, special=tuple(sorted(words)))
+            node = replace(self, special=self.common_words(numbers.unknown))
         return node.with_edges(sample.edges(node.ordinary(numbers.values), self.bins))
+
+    def common_words(self, unread: Mapping[str, int]) -> tuple[str, ...]:
+        """Those of these cells that fill enough rows to be special states."""
+        common = (word for word, rows in unread.items() if rows >= _SPECIAL_ROWS and word != MISSING_STATE)
+        return tuple(sorted(word for word in common if self.notation.number(word) is None))
 
     @property
     def settings(self) -> Fields:

@@ -11,7 +11,7 @@ from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Sample
 from bnclassify.network.nodes.tabular import Discrete
-from bnclassify.network.tables.writing import TRUE
+from bnclassify.network.tables.writing import FALSE, TRUE
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, State, keeps_dtype, listing, typed
@@ -24,7 +24,8 @@ class Categorical(Discrete):
     keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "states_from", "dtype", "ordered", "hidden")
     telling_keys: ClassVar[tuple[str, ...]] = ("states", "dtype", "ordered", "hidden", *Discrete.table_keys)
 
-    ordered: bool = False  # the states are whole numbers, and the nearest stands in for an unseen one
+    # The states are whole numbers, and the nearest stands in for an unseen one. None: once there are three.
+    ordered: bool | None = None
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
@@ -63,10 +64,11 @@ class Categorical(Discrete):
             )
 
     def settings_document(self) -> dict[str, Any]:
-        switches = {"ordered": self.ordered, "hidden": self.hidden}
+        could_come = self.ordered is False and self.dtype == "integer" and len(self.amounts[0]) < 3
         return {
             "dtype": self.dtype,
-            **{key: TRUE for key, is_on in switches.items() if is_on},
+            "ordered": TRUE if self.ordered else FALSE if could_come and not self.declared else None,
+            "hidden": TRUE if self.hidden else None,
         } | super().settings_document()
 
     def read_states(self, cells: Cells) -> Reading:
@@ -94,7 +96,7 @@ class Categorical(Discrete):
 
     def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
         """Of two states that are equally near, the lower stands in."""
-        if not (self.ordered and reading.unknown):
+        if not (self.ordered and reading.unknown and len(self.amounts[0])):
             return reading, {}
         amounts, positions = self.amounts
 

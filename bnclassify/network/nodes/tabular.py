@@ -67,7 +67,8 @@ class Tabular(Node):
 
     @classmethod
     def read_table(cls, keys: NodeKeys, settings: Fields, rows: TableReader) -> Fields:
-        return {"table": forms.read_table(keys, rows, Names(settings["states"]), settings["table"].estimator)}
+        states, added = Names(settings["states"]), len(cls.added_states(settings))
+        return {"table": forms.read_table(keys, rows, states, settings["table"].estimator, added)}
 
     def document(self, parents: Parents) -> dict[str, Any]:
         own = {"states": list(self.states), "states_from": None if self.declared else "data"}
@@ -115,6 +116,9 @@ class Tabular(Node):
 
     def with_counts(self, counts: Floats) -> Self:
         return replace(self, table=self.counted_table.with_counts(counts))
+
+    def with_estimator(self, estimator: Estimator) -> Self:
+        return replace(self, table=replace(self.counted_table, estimator=estimator))
 
     def blank(self, shape: tuple[int, ...]) -> Self:
         return replace(self, table=self.counted_table.blank((*shape, len(self.states))))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, normalise
-from bnclassify.network.tables.backoff import backed_off, best_strengths, level_counts
+from bnclassify.network.tables.backoff import STRENGTHS, backed_off, best_strengths, level_counts
 from bnclassify.network.tables.writing import number, numbers
 from bnclassify.values.numbers import write_number
 
@@ -17,7 +17,11 @@ class Estimator:
     """A subclass's fields are its keys in a model file."""
 
     name: ClassVar[str]
-    backs_off: ClassVar[bool] = False  # its strengths are chosen from the counts
+
+    @property
+    def backs_off(self) -> bool:
+        """Whether it leans on the table with fewer parents, by strengths that are chosen from the counts."""
+        return False
 
     def pseudo_counts(self, counts: Floats) -> Floats:
         """What to add to counts[parent_1, ..., state] before each row is normalised."""
@@ -87,8 +91,11 @@ class Hierarchical(Estimator):
     """The pseudo-counts of a row are the table with one parent fewer, times a strength."""
 
     name: ClassVar[str] = "hierarchical"
-    backs_off: ClassVar[bool] = True
     strengths: tuple[Fraction, ...] = ()  # with no parent, with one, ...; the last serves any further level
+
+    @property
+    def backs_off(self) -> bool:
+        return True
 
     def pseudo_counts(self, counts: Floats) -> Floats:
         *lower, strength = self.with_strengths(counts).strengths
@@ -119,6 +126,57 @@ class Hierarchical(Estimator):
         return self.name  # the strengths differ from node to node
 
 
+@dataclass(frozen=True)
+class Default(Estimator):
+    """The estimator where none is named: K2, or with `strengths` hierarchical. `learning/smoothing.py` chooses.
+
+    Any pseudo-count weighs more in a rare label's row than in a common one's, so a state that no row has would be
+    evidence for the rare label. Here every probability of the hierarchical table is therefore raised by the same
+    amount, `FLOOR_ROWS` over the table's rows, before its row is normalised.
+    """
+
+    name: ClassVar[str] = "default"
+    FLOOR_ROWS: ClassVar[int] = 2  # with two equally common labels, that is what K2 adds
+    strengths: tuple[Fraction, ...] = ()
+
+    @classmethod
+    def hierarchical(cls, counts: Floats) -> Self:
+        """The lowest level gets the least strength, since the floor does its work."""
+        return cls((min(STRENGTHS), *best_strengths(counts)[1:]))
+
+    @property
+    def backs_off(self) -> bool:
+        return bool(self.strengths)
+
+    def pseudo_counts(self, counts: Floats) -> Floats:
+        if not self.strengths:
+            return np.ones(counts.shape)
+        shared = Hierarchical(self.strengths).pseudo_counts(counts)
+        totals = (counts + shared).sum(axis=-1, keepdims=True)
+        return shared + totals * self.FLOOR_ROWS / max(float(counts.sum()), 1.0)
+
+    def with_strengths(self, counts: Floats) -> Self:
+        return (
+            type(self)(Hierarchical(self.strengths).with_strengths(counts).strengths)
+            if self.strengths
+            else self
+        )
+
+    @property
+    def general(self) -> Estimator:
+        return Default()
+
+    def document(self) -> str | dict[str, Any]:
+        return (
+            {"name": self.name, "strengths": list(map(number, self.strengths))}
+            if self.strengths
+            else self.name
+        )
+
+    def __str__(self) -> str:
+        return Hierarchical.name if self.strengths else K2.name
+
+
 ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.name: kind for kind in (MaximumLikelihood, K2, Laplace, BDeu, Hierarchical)
+    kind.name: kind for kind in (MaximumLikelihood, K2, Laplace, BDeu, Hierarchical, Default)
 }

@@ -71,14 +71,16 @@ def named_states(keys: NodeKeys, parents: int) -> Sequence[str]:
     return ()
 
 
-def read_table(keys: NodeKeys, rows: TableReader, states: Names, estimator: Estimator) -> Table:
+def read_table(keys: NodeKeys, rows: TableReader, states: Names, estimator: Estimator, added: int) -> Table:
     key = written_key(keys)
     if key is None:
         counted = Counted(counts=rows.counts(keys["counts"], states), estimator=estimator)
         return Tuned.read(keys["tuning"], counted, rows, states) if "tuning" in keys else counted
     written: Table
-    if key in SHORT_FORMS:
-        written = SHORT_FORMS[key].read(keys, key, rows, states)
+    if SHORT_FORMS.get(key) is Noisy:
+        written = Noisy.read(keys, key, rows, states, added)
+    elif key in SHORT_FORMS:
+        written = Rules.read(keys, key, rows, states)
     else:
         written = Written(numbers=rows.probabilities(keys[key], states))
     if "strength" not in keys:

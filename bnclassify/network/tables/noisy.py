@@ -12,12 +12,10 @@ import numpy as np
 from bnclassify.factors.arrays import Floats, Fractions, Integers, rearrange
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.reading import TableReader
+from bnclassify.network.tables.reading import ABSENCE, TableReader
 from bnclassify.network.tables.writing import Parents, number, numbers
 from bnclassify.values.entries import Entry, Pairs
 from bnclassify.values.names import Names, listing
-
-ABSENCE = frozenset({"no", "false", "absent", "none", "0"})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,15 +25,17 @@ class Noisy(Table):
     key: str  # `noisy_or` or `noisy_max`
     causes: tuple[Fractions, ...]  # for each parent, P[its state, effect] from that cause alone
     leak: Fractions  # P[effect] with no cause
+    added: int = 0  # the states after "no effect" that `missing` and `special` bring, which no cause gives
 
     @staticmethod
     def named_parents(entry: Entry) -> list[Entry]:
         return [key for key, _ in entry.value] if isinstance(entry.value, Pairs) else []
 
     @classmethod
-    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names) -> Self:
+    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Self:
         name, reader = keys.name, keys.reader
         rows.check_size(len(states.names))
+        states = Names(states.names[: max(len(states.names) - added, 1)])
         if len(states.names) < 2 or (key == "noisy_or" and len(states.names) > 2):
             fix = "List two, or use `noisy_max`" if key == "noisy_or" else "List the effects, then none"
             keys.refuse(
@@ -64,7 +64,7 @@ class Noisy(Table):
         leak = np.full(len(states.names) - 1, Fraction(0))
         if "leak" in keys:
             leak[:] = _read_effects(rows, keys["leak"], f"{name} | no cause", states)
-        return cls(key=key, causes=tuple(causes), leak=leak)
+        return cls(key=key, causes=tuple(causes), leak=leak, added=added)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -75,7 +75,8 @@ class Noisy(Table):
         reached = np.concatenate(
             [np.zeros_like(escapes[..., :1]), escapes[..., :-1].cumsum(axis=-1)], axis=-1
         )
-        return np.exp(reached) * (0.0 - np.expm1(escapes))
+        written = np.exp(reached) * (0.0 - np.expm1(escapes))
+        return np.concatenate([written, np.zeros((*written.shape[:-1], self.added))], axis=-1)
 
     @property
     def method(self) -> str:
@@ -114,6 +115,8 @@ def _read_effects(rows: TableReader, row: Entry, title: str, states: Names) -> l
             if at not in written
         ]
         row = Entry(Pairs([*row.value, *filled]), row.line)
+    elif isinstance(row.value, str) and len(states.names) == 2:
+        row = Entry([row, Entry("rest", row.line)], row.line)
     shares = rows.row(row, title, states)
     return [share / (sum(shares) or 1) for share in shares[:-1]]
 

@@ -17,6 +17,7 @@ from bnclassify.values.names import Names, listing, shorten, suggest, tidy
 from bnclassify.values.numbers import is_plain_distribution, read_number, write_number
 
 SUM_TOLERANCE = Fraction(1, 10**6)
+ABSENCE = frozenset({"no", "false", "absent", "none", "0"})
 _REST = "rest"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,2}(\.[0-9]{1,20})?")
 _EXACT_DIGITS = 15  # of a whole number in a float
@@ -85,6 +86,13 @@ class TableReader:
                     f"Write one for each of {listing(states.names)}.",
                 )
                 return [Fraction(0)] * len(states.names)
+            if states.names[0].casefold() in ABSENCE:
+                first, second = states.names
+                self.reader.report(
+                    row.line,
+                    f"the row {title} is one number, which would be the probability of {first}. Say which state it is "
+                    f"for, as in {{{second}: {row.value}, {first}: rest}}, or list {second} first.",
+                )
             row = Entry([row, Entry(_REST, row.line)], row.line)
         earlier_problems = len(self.reader.problems)
         entries = dict(self._cells(row, title, states))

@@ -72,6 +72,8 @@ class NoisyTwin(HandTable):
     def __init__(self, keys: Keys, parents: Parents) -> None:
         super().__init__(keys, parents)
         self._causes = keys.get("noisy_or", keys.get("noisy_max"))
+        self._added = len(keys.get("special", ())) + (keys.get("missing") == "state")
+        self.states = self.states[: len(self.states) - self._added]
         self._so_far = cache(self._with_first_causes)
 
     def _alone(self, effects: Any) -> Row:
@@ -92,12 +94,14 @@ class NoisyTwin(HandTable):
         return row
 
     def weights(self, setting: Setting) -> Row:
-        return self._so_far(setting)
+        return [*self._so_far(setting), *[Fraction(0)] * self._added]
 
     def method(self) -> str:
         return "Each cause acts alone, as does the leak, and the strongest effect shows."
 
     def formula(self, setting: Setting, state: int) -> str:
+        if state >= len(self.states):
+            return "no cause gives it"
         rows = [self._so_far(()), *(self._cause(axis, at) for axis, at in enumerate(setting))]
 
         def none_stronger_than(level: int) -> str:
@@ -139,6 +143,9 @@ class CountedTwin(HandTable):
         super().__init__(keys, parents)
         estimator = keys.get("estimator", "mle")
         self.estimator: Keys = {"name": estimator} if isinstance(estimator, str) else estimator
+        self._has_floor = self.estimator["name"] == "default" and "strengths" in self.estimator
+        if self.estimator["name"] == "default":
+            self.estimator = {**self.estimator, "name": "hierarchical" if self._has_floor else "k2"}
         self.counts = cache(self._counts)
         self.level = cache(lambda first: normalised(self._smoothed(first)))
         self._totals = cache(lambda first: (sum(self.counts(first)), sum(self.pseudo_counts(first))))
@@ -164,7 +171,10 @@ class CountedTwin(HandTable):
         if self.estimator["name"] != "hierarchical":
             return [self.pseudo_count(first, len(self.states))] * len(self.states)
         below = self.level(first[:-1]) if first else normalised([Fraction(1)] * len(self.states))
-        return [_number(self.estimator["strengths"][len(first)]) * share for share in below]
+        strength, floor = _number(self.estimator["strengths"][len(first)]), Fraction(0)
+        if self._has_floor and len(first) == len(self.shape):
+            floor = 2 * (sum(self.counts(first)) + strength) / max(sum(self.counts(())), 1)
+        return [strength * share + floor for share in below]
 
     def _smoothed(self, first: Setting) -> Row:
         return [
@@ -181,7 +191,9 @@ class CountedTwin(HandTable):
         if name == "hierarchical":
             strength = self.estimator["strengths"][-1]
             below = "the same table without its last parent" if self.shape else "an even row"
-            return f"Hierarchical: each row gets {strength} more rows, shared out as in {below}."
+            return f"Hierarchical: each row gets {strength} more rows, shared out as in {below}." + (
+                " Then each count gets 2 × its row's total / the table's rows more." * self._has_floor
+            )
         each = write_fraction(self.pseudo_count(self.shape, width))
         if name == "bdeu":
             cells = f"({math.prod(self.shape)} × {width})" if self.shape else width
