@@ -28,19 +28,18 @@ from bnclassify.values.names import listing, spell
 class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A Bayesian network classifier for DataFrames with strings and NaN, and for arrays.
 
-        The parameters are those of `fit`. Columns without text names become the nodes x0, x1, ..., and `nodes` may
-        also give them by their numbers. After fitting, `model_` is the `Model`. `label` names the class node, for
+    The parameters are those of `fit`. Columns without text names become the nodes x0, x1, ..., and `nodes` may
+    also give them by their numbers. After fitting, `model_` is the `Model`. `label` names the class node, for
     `nodes` to refer to. Without it that takes the name of y, which scikit-learn's ensembles do not pass on.
 
-        `class_weight` is `{class: weight}` or "balanced". It multiplies the rows' weights, and so shifts the
-        probabilities. To keep them true and still act on unequal costs, use `decide`.
+    `class_weight` is `{class: weight}` or "balanced". It multiplies the rows' weights, and so shifts the
+    probabilities. To keep them true and still act on unequal costs, use `decide`.
 
-        >>> import pandas as pd
-    import pyarrow as pa
-        >>> days = pd.read_csv("models/data/play_tennis.csv")
-        >>> classifier = bn.BayesianNetworkClassifier().fit(days.drop(columns="play"), days["play"])
-        >>> classifier.predict(days.drop(columns="play")[:3]).tolist()
-        ['no', 'no', 'yes']
+    >>> import pandas as pd
+    >>> days = pd.read_csv("models/data/play_tennis.csv")
+    >>> classifier = bn.BayesianNetworkClassifier().fit(days.drop(columns="play"), days["play"])
+    >>> classifier.predict(days.drop(columns="play")[:3]).tolist()
+    ['no', 'no', 'yes']
     """
 
     model_: Model

@@ -4,8 +4,8 @@ import pytest
 from pytest import approx
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import CategoricalNB
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -115,3 +115,27 @@ def test_the_edges_of_a_search_may_name_columns_by_their_numbers():
         X, y
     )
     assert set(classifier.model_.to_networkx().edges) == {("x1", "x0"), ("class", "x1")}
+
+
+@pytest.mark.parametrize("unit", ["datetime64[D]", "datetime64[ns]", "timedelta64[s]"])
+def test_dates_and_durations_are_labels_as_in_scikit_learn(unit):
+    rows, y = np.array([[0.0], [1.0], [5.0], [7.0]]), np.array([9, 9, 10, 10]).astype(unit)
+    ours = bn.BayesianNetworkClassifier(estimator="mle", nodes={0: "gaussian"}).fit(rows, y)
+    theirs = GaussianNB().fit(rows, y)
+    assert ours.predict_proba(rows) == approx(theirs.predict_proba(rows), abs=1e-6)
+    assert ours.predict(rows).dtype == y.dtype
+    assert (ours.partial_fit(rows, y).predict(rows) == y).all()
+
+
+def test_label_names_the_class_node_where_y_arrives_without_its_name():
+    prior = {"y": {"probabilities": {"0": 0.25, "1": 0.75}}}
+    rows, y = pd.DataFrame({"x": ["a", "a", "b", "b"] * 2}), pd.Series(["p", "q"] * 4, name="y")
+    classifier = bn.BayesianNetworkClassifier(nodes=prior, label="y")
+    assert cross_val_predict(classifier, rows, y, cv=2, method="predict_proba")[:, 1] == approx([0.75] * 8)
+
+
+@pytest.mark.filterwarnings("ignore:the table has values far from every mean")
+def test_log_probabilities_stay_finite_far_out_on_a_gaussian():
+    rows = np.array([[-1.0], [1.0], [9.0], [11.0]])
+    classifier = bn.BayesianNetworkClassifier(nodes={0: "gaussian"}).fit(rows, [0, 0, 1, 1])
+    assert classifier.predict_log_proba([[200.0]])[0] == approx([(190**2 - 200**2) / 2, 0])

@@ -78,3 +78,10 @@ def test_em_and_bernoulli_text_give_the_counts_of_one_machine(spark):
     assert bn.verify(model, rows).passed
     with pytest.raises(bn.DefinitionError, match="no costs"):
         bn.spark.predict(model, distributed(spark, rows), decision=True)
+
+
+def test_an_input_column_that_differs_from_an_answer_only_by_case_is_renamed(spark):
+    model = bn.fit({"x": ["a", "b"], "y": ["p", "q"]}, "y")
+    with pytest.warns(bn.DataWarning, match="Prediction as Prediction_input"):
+        scored = bn.spark.predict(model, spark.createDataFrame([("a", "old")], ["x", "Prediction"]))
+    assert tuple(scored.select("Prediction_input", "prediction").first()) == ("old", "p")

@@ -61,7 +61,8 @@ def fit_flags(
     ] = None,
     k: Annotated[int | None, Option("--k", metavar="N", help="For kdb: the most feature parents.")] = None,
     estimator: Annotated[
-        str | None, _text("NAME", "mle, k2 (the default), laplace, bdeu or hierarchical.")
+        str | None,
+        _text("NAME", "mle, k2, laplace, bdeu or hierarchical. The default is k2, unless a label is rare."),
     ] = None,
     label_estimator: Annotated[
         str | None, _text("NAME", "For the label alone; mle is the usual textbook one.")

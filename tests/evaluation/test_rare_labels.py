@@ -66,7 +66,9 @@ def test_the_mean_cost_stands_beside_the_best_constant_action(loans):
 
 def test_a_model_that_is_worse_than_the_baseline_says_so(loans):
     copies = loans.assign(**{f"a{copy}": loans["a"] for copy in range(12)})
-    assert "is too sure: try `structure: auto`" in str(bn.cross_validate(copies, "y", ignore="w", folds=3))
+    assert "is too sure: try `structure: auto`" in str(
+        bn.cross_validate(copies, "y", features=copies.columns.drop(["y", "w"]).tolist(), folds=3)
+    )
     assert "worse" not in str(bn.cross_validate(loans, "y", features=["a", "b"], folds=3))
 
 
@@ -80,7 +82,9 @@ def test_a_splitter_gives_the_folds_that_it_gives_scikit_learn(loans, splitter):
     ]
     tested = np.concatenate([test for _, test in pairs])
     keys = {"ignore": "w"} if groups is None else {"groups": "w"}
-    found = bn.cross_validate(loans, "y", folds=splitter, nodes={"y": {"estimator": "mle"}}, **keys)
+    found = bn.cross_validate(
+        loans, "y", estimator="k2", folds=splitter, nodes={"y": {"estimator": "mle"}}, **keys
+    )
     assert (found.rows, found.folds) == (len(tested), 3)
     assert found.log_loss == pytest.approx(metrics.log_loss(truth[tested], np.vstack(shares)))
 

@@ -99,7 +99,7 @@ def _with_crossed_pairs(scores: FamilyScores, edges: Flags, free: Flags) -> Flag
         is_idle = free[:, child] & (scores.with_each(child, ()) <= alone)
         both = np.where(is_idle, scores.with_each(child, (0,)), -np.inf)
         if both.max() > alone + _SLIGHT:
-            edges[[0, both.argmax()], child] = True
+            edges[[0, int(both.argmax())], child] = True
     return edges
 
 

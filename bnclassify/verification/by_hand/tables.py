@@ -73,12 +73,12 @@ class NoisyTwin(HandTable):
         super().__init__(keys, parents)
         self._causes = keys.get("noisy_or", keys.get("noisy_max"))
         self._added = len(keys.get("special", ())) + (keys.get("missing") == "state")
-        self.states = self.states[: len(self.states) - self._added]
+        self._effects = len(self.states) - self._added
         self._so_far = cache(self._with_first_causes)
 
     def _alone(self, effects: Any) -> Row:
         row = self.line({self.states[0]: effects} if isinstance(effects, str) else effects)
-        return [*row[:-1], 1 - sum(row, Fraction(0))]
+        return [*row[: self._effects - 1], 1 - sum(row, Fraction(0))]
 
     def _cause(self, axis: int, state: int) -> Row:
         parent = list(self.parents)[axis]
@@ -87,7 +87,7 @@ class NoisyTwin(HandTable):
     def _with_first_causes(self, first: Setting) -> Row:
         if not first:
             return self._alone(self.keys.get("leak", {}))
-        row = [Fraction(0)] * len(self.states)
+        row = [Fraction(0)] * self._effects
         earlier, own = self._so_far(first[:-1]), self._cause(len(first) - 1, first[-1])
         for (one, share), (other, chance) in product(enumerate(earlier), enumerate(own)):
             row[min(one, other)] += share * chance
@@ -100,7 +100,7 @@ class NoisyTwin(HandTable):
         return "Each cause acts alone, as does the leak, and the strongest effect shows."
 
     def formula(self, setting: Setting, state: int) -> str:
-        if state >= len(self.states):
+        if state >= self._effects:
             return "no cause gives it"
         rows = [self._so_far(()), *(self._cause(axis, at) for axis, at in enumerate(setting))]
 
@@ -110,7 +110,7 @@ class NoisyTwin(HandTable):
             ]
             return " × ".join(misses) or "1"
 
-        weaker = f" - {none_stronger_than(state + 1)}" if state + 1 < len(self.states) else ""
+        weaker = f" - {none_stronger_than(state + 1)}" if state + 1 < self._effects else ""
         return none_stronger_than(state) + weaker
 
 
