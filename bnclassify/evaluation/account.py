@@ -1,5 +1,6 @@
 """What the `fit` command says of the model that it has made."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -58,27 +59,35 @@ class Account:
             )
             self._say("rows left out")
             return
-        size = min(len(rows.sample), _MOST_ROWS, max(_MOST_CELLS // len(rows.columns), _ENOUGH_SCORED))
-        if size < _FEWEST_ROWS or len(label.states) < 2:
+        if len(rows.sample) < _FEWEST_ROWS or len(label.states) < 2:
             return
-        chosen = np.random.default_rng(0).permutation(len(rows.sample))[:size]
         is_slow = network.em is not None or network.is_tuned or self.definition.structure.name == "search"
+        size = min(len(rows.sample), _MOST_ROWS, max(_MOST_CELLS // len(rows.columns), _ENOUGH_SCORED))
+        where = self._try_on(rows, size, 1 if is_slow else _FOLDS)
+        if self._is_worse and size < len(rows.sample):  # which may be for want of rows
+            where = self._try_on(rows, len(rows.sample), 1)
+        self._say(where)
+
+    @property
+    def _is_worse(self) -> bool:
+        return round(self.log_loss or 0, 3) > round(self.baseline_log_loss or 0, 3)
+
+    def _try_on(self, rows: TrainingRows, size: int, most_folds: int) -> str:
+        """Cross-validate on so many rows of the sample until enough are scored, and say which those were."""
+        chosen = np.random.default_rng(0).permutation(len(rows.sample))[:size]
         sums, scored = np.zeros(3), 0
-        for fold in range(1 if is_slow else _FOLDS):
+        for fold in range(most_folds):
             is_out = np.arange(size) % _FOLDS == fold
-            try:
-                with holding_warnings(), reporting(None):
-                    sums += self._trial(rows, np.sort(chosen[~is_out]), np.sort(chosen[is_out]))
-            except Error:  # the fewer rows may lack what the definition needs, and the model itself is sound
-                return
-            if (scored := scored + int(is_out.sum())) >= _ENOUGH_SCORED:
+            # The fewer rows may lack a state that the definition needs. That is no fault of the model.
+            with suppress(Error), holding_warnings(), reporting(None):
+                sums += self._trial(rows, np.sort(chosen[~is_out]), np.sort(chosen[is_out]))
+                scored += int(is_out.sum())
+            if scored >= _ENOUGH_SCORED:
                 break
-        if sums[2]:
-            self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist()
-            self._say(
-                f"{scored:,} rows left out"
-                + f" of a sample of {size:,}" * (size < rows.read - rows.unlabelled)
-            )
+        self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist() if sums[2] else (None, None)
+        return f"{scored:,} rows left out" + f" of a sample of {size:,}" * (
+            size < rows.read - rows.unlabelled
+        )
 
     def _trial(self, rows: TrainingRows, trains: Integers, tests: Integers) -> Floats:
         """The summed losses of a fit and of its labels' shares, and the weight of the rows that were scored."""
@@ -100,12 +109,12 @@ class Account:
         return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights.sum()])
 
     def _say(self, where: str) -> None:
-        assert self.log_loss is not None
-        assert self.baseline_log_loss is not None
+        if self.log_loss is None:
+            return
         sentence = (
             f"Log loss {self.log_loss:.3f} on {where}; the labels' shares give {self.baseline_log_loss:.3f}."
         )
-        if round(self.log_loss, 3) > round(self.baseline_log_loss, 3):
+        if self._is_worse:
             is_tuned = self.definition.discriminative or self.definition.structure.name in (
                 "auto",
                 "scorecard",

@@ -10,6 +10,7 @@ from pytest import approx
 import bnclassify as bn
 from bnclassify.errors import DataWarning, DefinitionError
 from bnclassify.model import network_of
+from bnclassify.network.tables.estimators import Default
 from tests.examples import ENGINES, assert_same_tables
 
 
@@ -83,6 +84,15 @@ def test_the_default_smoothing_is_saved_verified_and_open_to_another_estimator(r
     path = tmp_path / "saved.yaml"
     path.write_text(path.read_text().replace("estimator: default", "estimator: mle"))
     assert chance(bn.load(path), {"job": "diver"}, "bad") == 0
+
+
+def test_the_verifier_notices_a_wrong_floor(random, monkeypatch):
+    monkeypatch.setattr(Default, "FLOOR_ROWS", 3)
+    assert not bn.verify(bn.fit(loans(random, 1000), "y")).passed
+
+
+def test_a_tuned_model_of_a_rare_label_is_verified(random):
+    assert bn.verify(bn.fit(loans(random, 1000), "y", structure="tan", discriminative=True)).passed
 
 
 def test_a_model_that_names_k2_merges_with_a_default_one_as_k2(random):

@@ -155,6 +155,10 @@ class Default(Estimator):
         totals = (counts + shared).sum(axis=-1, keepdims=True)
         return shared + totals * self.FLOOR_ROWS / max(float(counts.sum()), 1.0)
 
+    def levels(self, counts: Floats) -> list[Floats]:
+        lower = (Hierarchical(self.strengths) if self.strengths else K2()).levels(counts)[:-1]
+        return [*lower, normalise(counts + self.pseudo_counts(counts))]
+
     def with_strengths(self, counts: Floats) -> Self:
         return (
             type(self)(Hierarchical(self.strengths).with_strengths(counts).strengths)
