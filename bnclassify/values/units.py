@@ -25,7 +25,7 @@ PARTS = (
 )
 
 _CLOCK, _PARTS, _AMBIGUOUS = (re.compile(pattern, re.ASCII) for pattern in (CLOCK, PARTS, AMBIGUOUS))
-_SECONDS = (86400, 3600, 60, 1)
+SECONDS = (86400, 3600, 60, 1)  # in each of the parts
 _HOUR_NAMES = ("h", "hr", "hrs", "hour", HOURS)
 _CURRENCY = re.compile(
     r"[A-Z]{0,3}[$£¤¥฿\u20a0-\u20bf]|[円元원]|(?:Rp|Rs|Fr|[kK]r|S/|руб|грн)\.?|RM|zł|Kč|Ft|lei|TL"
@@ -114,7 +114,7 @@ def hours_in(text: str) -> float | None:
         time = hour * 3600 + int(minutes) * 60 + float(seconds or 0)
         return (int(days or 0) * 86400 + (-time if sign == "-" else time)) / 3600
     if (parts := _PARTS.fullmatch(text.lower())) and any(amounts := parts.groups("")[1:]):
-        time = sum(float(amount or 0) * length for amount, length in zip(amounts, _SECONDS, strict=True))
+        time = sum(float(amount or 0) * length for amount, length in zip(amounts, SECONDS, strict=True))
         return (-time if parts[1] else time) / 3600
     return None
 

@@ -10,6 +10,11 @@ from functools import cache
 UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 )
+# An emoji or a flag. A skin tone is left out, so a sign is one word in every tone.
+PICTOGRAPH = (
+    "[\U0001f1e6-\U0001f1ff]{2}|[\u231a\u231b\u23e9-\u23fa\u2600-\u2775\u2794-\u27bf\u2b50\u2b55"
+    "\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
+)
 # Unicode's spaces, and the invisible characters that come with text pasted from a web page.
 PADDING = (
     "\0 \t\n\r\v\f\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
@@ -20,21 +25,26 @@ _ASCII_WORD = re.compile(r"\w\w+")
 _SCRIPT_RUN = f"([{UNSPACED}]+)|([^{UNSPACED}]+)"  # slow to compile, so that waits for its first use
 
 
-def split_words(message: str) -> list[str]:
+Cuts = list[list[str]]  # lists of neighbouring words. A run of words stays within one.
+
+
+def split_words(message: str) -> Cuts:
     """Lower-case runs of two or more letters, digits or `_`, as in scikit-learn's `CountVectorizer`.
 
     That pattern breaks words at combining marks and takes a Chinese sentence for one word. So marks count as
-    letters here, and a script without spaces gives each character and each pair of neighbours.
+    letters here, and a script without spaces gives each character, and in a second cut each pair of neighbours.
+    A pictograph is a word by itself.
     """
     if message.isascii():
-        return _ASCII_WORD.findall(message.lower())
+        return [_ASCII_WORD.findall(message.lower())]
     words: list[str] = []
+    pairs: Cuts = []
     for run in _letter_runs().findall(unicodedata.normalize("NFC", lower_case(message))):
         for unspaced, spaced in re.findall(_SCRIPT_RUN, run):
-            words += [*unspaced, *(unspaced[start : start + 2] for start in range(len(unspaced) - 1))]
-            if len(spaced) > 1:
-                words.append(spaced)
-    return words
+            words += [spaced] if len(spaced) > 1 else unspaced
+            if unspaced:
+                pairs.append([unspaced[start : start + 2] for start in range(len(unspaced) - 1)])
+    return [words, *pairs, *([sign] for sign in re.findall(PICTOGRAPH, message))]
 
 
 def lower_case(text: str) -> str:
@@ -42,9 +52,9 @@ def lower_case(text: str) -> str:
     return text.lower().replace("i\u0307", "i")
 
 
-def split_at_spaces(message: str) -> list[str]:
+def split_at_spaces(message: str) -> Cuts:
     """For text that is already tokenised: nothing is changed or dropped."""
-    return unicodedata.normalize("NFC", message).split()
+    return [unicodedata.normalize("NFC", message).split()]
 
 
 @cache
@@ -53,7 +63,7 @@ def _letter_runs() -> re.Pattern[str]:
     return re.compile(rf"\w[\w{marks}]*")
 
 
-SPLITTERS: dict[str, Callable[[str], list[str]]] = {"words": split_words, "spaces": split_at_spaces}
+SPLITTERS: dict[str, Callable[[str], Cuts]] = {"words": split_words, "spaces": split_at_spaces}
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,10 @@ class Tokeniser:
     stop_words: frozenset[str] = frozenset()
 
     def __call__(self, message: str) -> list[str]:
-        words = SPLITTERS[self.split](message)
+        cuts = SPLITTERS[self.split](message)
+        return self._runs(cuts[0]) if len(cuts) == 1 else [run for cut in cuts for run in self._runs(cut)]
+
+    def _runs(self, words: list[str]) -> list[str]:
         if self.stop_words:
             words = [word for word in words if word not in self.stop_words]
         if self.ngrams == 1:

@@ -1,5 +1,6 @@
 """How each kind of node looks: its card in a picture, and its numbers in the page."""
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from bnclassify.visual.explorer.spelling import lookup_of
 MOST_STATES, MOST_LABELS = 8, 26  # the rows of a card
 _MOST_WORDS = 5
 _MOST_BINS_IN_ROWS = 5
+_RARE_WORD = 5  # a word that was counted fewer times is not spelled out in a page
 _CURVE_POINTS = 81
 _LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
 
@@ -170,12 +172,32 @@ def _bins(node: Binned) -> dict[str, Any]:
 
 
 def _words(node: Text) -> dict[str, Any]:
-    return _table(node) | {
+    """A rare word may be a name or a number from one message, so the page gets only its salted digest."""
+    is_rare = np.zeros(len(node.states), dtype=bool)
+    if node.counts is not None and not node.declared:
+        is_rare = node.counts.sum(axis=tuple(range(len(node.parents)))) < _RARE_WORD
+    salt = _digest(" ".join(node.states))
+    common = {at: place for place, at in enumerate(np.flatnonzero(~is_rare).tolist())}
+    # In the order of their digests, since that of the alphabet would hint at them.
+    rare = sorted((_digest(salt + node.states[at]), at) for at in np.flatnonzero(is_rare).tolist())
+    return {
+        "states": [node.states[at] for at in common],
+        "table": node.probabilities[..., [*common, *(at for _, at in rare)]].ravel().tolist(),
+        "digests": [digest for digest, _ in rare],
+        "salt": salt,
         "split": node.split,
         "ngrams": node.ngrams,
         "stopWords": sorted(node.tokeniser.stop_words),
-        "respellings": [(word, at) for word, at in node.positions.items() if word != node.states[at]],
+        "respellings": [
+            (word, common[at])
+            for word, at in node.positions.items()
+            if at in common and word != node.states[at]
+        ],
     }
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
 def _normals(node: Gaussian) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import bnclassify as bn
 from bnclassify.data.column import Column
 from bnclassify.model import network_of
 from bnclassify.values.units import Notation
+from tests.examples import hand_written
 
 NUMBERS = np.random.default_rng(0).integers(1, 30_000, 300) * 100
 LABELS = np.where((NUMBERS > 900_000) ^ (np.arange(300) % 11 == 0), "high", "low")
@@ -233,3 +234,78 @@ def test_a_merge_names_a_state_as_one_fit_would_and_an_update_keeps_its_name():
     assert updated.query({"x": 1}, engine="compiled")["Good"] == pytest.approx(
         whole.query({"x": True}, engine="compiled")["good."]
     )
+
+
+# For the databases and the page, which read cells by code of their own.
+CELLS = {
+    "dollars": [
+        *(
+            "$5,200",
+            "5,200",
+            "5200",
+            "-$5,200.50",
+            "($12)",
+            "$1.1k",
+            "$2M",
+            "＄１２",
+            "$ 1 234",
+            "$1,5",
+            "$1.234",
+        ),
+        *("5 €", "$", "$1.2.3", "k", "12-"),
+    ],
+    "euros": ["5.200 €", "1.234,5\xa0€", "1,234 €", "€12.5", "1,234.5 €", "1,5M €", "$5"],
+    "days": ["2 Days", "1 day", "12DAYS", "5k", "5 weeks"],
+    "bare": ["19M", "1.5k", "201 K", "-3k", "5m", "1k5", "12"],
+    "clock": [
+        *(
+            "07:45",
+            "7:45 pm",
+            "12:30 AM",
+            "12:30 p.m.",
+            "-01:30",
+            "1h 30min",
+            "P1DT2H",
+            "1 day, 2:00:00",
+            "7.5",
+        ),
+        *(
+            "-1 days +23:00:00",
+            "2 days",
+            "90 minutes",
+            "00:00:30.5",
+            "45s",
+            "3 hrs",
+            "-2h",
+            "7:65",
+            "soon",
+            "h",
+        ),
+    ],
+    "term": ["36 months", "60 Months", "1 month", "36", "36 years"],
+    "answer": ["YES", "yes.", "ＯＫＡＹ", "Okay.", "ÉTÉ.", "aa.", "aa"],
+}
+
+
+def with_units():
+    """A model in which each reading of those cells gives another posterior."""
+
+    def normal(unit, scale, **keys):
+        curves = {"p": {"mean": 0, "sd": scale}, "q": {"mean": scale, "sd": scale}}
+        return {"parents": ["y"], "normal": curves, **({"unit": unit} if unit else {}), **keys}
+
+    def named(states, **keys):
+        shares = {"p": [0.1, 0.2, 0.3, 0.4], "q": [0.4, 0.3, 0.2, 0.1]}
+        return {"parents": ["y"], "states": states, "probabilities": shares, **keys}
+
+    nodes = {
+        "y": {"probabilities": {"p": 0.5, "q": 0.5}},
+        "dollars": normal("$", 1e6),
+        "euros": normal("€", 1e6, decimal=","),
+        "days": normal("day", 10),
+        "bare": normal(None, 1e7),
+        "clock": normal("hours", 20),
+        "term": named([1, 12, 36, 60], unit="months"),
+        "answer": named(["Yes", "okay", "été", "AA"]),
+    }
+    return hand_written(nodes, "y")

@@ -23,6 +23,7 @@ import bnclassify as bn
 from bnclassify.errors import holding_warnings
 from bnclassify.formats.sql.kinds import KINDS
 from bnclassify.model import network_of
+from tests.data.test_spellings import CELLS, with_units
 from tests.examples import D, hand_written, mixed_table, table
 
 TABLE = """my "rows' `x`"""
@@ -159,6 +160,43 @@ def test_gaps_special_values_and_ordered_states_are_read_as_in_predict(check):
         "b": ["-1", "-1.0", "N.D.", None, "-999.0", "other", "-2", "?"],
     }
     check(model, asked)
+
+
+def test_units_times_and_variant_spellings_are_read_as_in_predict(check):
+    check(with_units(), [dict.fromkeys(CELLS) | {name: cell} for name in CELLS for cell in CELLS[name]])
+
+
+@pytest.mark.parametrize("dialect", EACH_DATABASE[1:])
+def test_a_databases_own_durations_and_timestamps_are_read(request, dialect):
+    moments = ["2020-01-01 10:00:00.5", "2020-01-01 10:00:00.25"]
+    rows = pd.DataFrame(
+        {"y": ["p", "q"], "at": pd.to_datetime(moments), "took": pd.to_timedelta(["26h", "90min"])}
+    )
+    nodes = {"at": "categorical", "took": {"edges": [1, 2, 25]}}
+    query = bn.to_sql(bn.fit(rows, "y", nodes=nodes), "timed", dialect)
+    if dialect == "spark":
+        session = request.getfixturevalue("spark")
+        session.createDataFrame(pa.Table.from_pandas(rows)).createOrReplaceTempView("timed")
+        found = session.sql(query).where("p_p > 0.5").first()["p_p"]  # a filter pastes the steps together
+    else:
+        database = duckdb.connect() if dialect == "duckdb" else request.getfixturevalue("postgres")
+        cells = f"""TIMESTAMP '{moments[0]}' AS "at", INTERVAL '1 day 2 hours' AS took"""
+        database.execute(f"CREATE OR REPLACE TEMPORARY VIEW timed AS SELECT {cells}")
+        found = fetched(database.execute(query))["p_p"][0]
+    assert found == pytest.approx(4 / 5)  # each finding doubles the odds
+
+
+@pytest.mark.parametrize("missing", [{}, {"missing": "state"}])
+def test_nan_is_a_gap_in_duckdb_from_parquet_and_from_a_division(tmp_path, missing):
+    rows = pd.DataFrame({"y": list("ppqqq"), "x": [1.0, np.nan, 9.0, 9.0, 1.0]})
+    model = bn.fit(rows, "y", nodes={"x": {"edges": [5], **missing}})
+    pq.write_table(pa.table({"x": pa.array(rows["x"].to_numpy(), from_pandas=False)}), tmp_path / "t.parquet")
+    database = duckdb.connect()
+    database.read_parquet(str(tmp_path / "t.parquet")).create_view("stored")
+    database.execute("CREATE VIEW divided AS SELECT 0e0 / (x - x) AS x FROM stored WHERE x = 1")
+    expected = model.predict_proba(rows)["p"]
+    np.testing.assert_allclose(database.sql(bn.to_sql(model, "stored")).df()["p_p"], expected)
+    np.testing.assert_allclose(database.sql(bn.to_sql(model, "divided")).df()["p_p"], expected[1])
 
 
 def test_a_far_number_goes_to_the_nearer_of_two_equal_curves(check):

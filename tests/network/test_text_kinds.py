@@ -106,3 +106,22 @@ def test_a_hand_written_row_need_not_sum_to_one():
 def test_the_name_of_a_language_is_not_taken_for_a_stop_word():
     with pytest.raises(bn.DefinitionError, match="stop_words of m must be a list"):
         fitted(TEXTS, LABELS, stop_words="english")
+
+
+def test_a_pictograph_is_a_word_and_does_not_break_a_run():
+    model = fitted(["the film😍 ended", "the film 😡 ended 👎🏽"], ["good", "bad"], ngrams=2)
+    assert {"😍", "😡", "👎", "film ended"} <= set(model.states("m"))
+    assert model.predict({"m": ["😍😍", "👎🏻"]}).tolist() == ["good", "bad"]
+    assert bn.verify(
+        model, {"m": ["the film😍 ended", "the film 😡 ended 👎🏽"], "y": ["good", "bad"]}
+    ).passed
+
+
+def test_no_run_joins_a_character_to_a_pair():
+    words = fitted(["免费现", "ok"], ["p", "q"], ngrams=2).states("m")
+    assert set(words) == {"免", "费", "现", "免 费", "费 现", "免费", "费现", "免费 费现", "ok"}
+
+
+def test_stop_words_are_cut_as_messages_are():
+    model = fitted(["I don't know", "we don’t go"], ["p", "q"], stop_words=["Don't"])
+    assert set(model.states("m")) == {"know", "we", "go"}

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import pytest
 
 import bnclassify as bn
+from tests.data.test_spellings import CELLS, with_units
 from tests.visual.browsing import assert_agrees, card, classifier, click, field, rows, telling
 
 # The posterior after each link, or null if the page ignored some of it.
@@ -116,3 +117,19 @@ def test_a_table_tells_close_means_apart_and_rounds_no_probability_to_one(page, 
         card(page, name).locator(".title").click()
         assert page.locator("#table td").all_text_contents() == cells
     assert field(page, "G").get_attribute("placeholder") == "Number: 1012.95 ± 0.39"  # √(0.09 + 0.24 × 0.25)
+
+
+@pytest.mark.parametrize("kind", ["text", "bernoulli_text"])
+def test_a_rare_word_is_not_in_the_page_and_still_counts(page, show, kind):
+    long = "ü" * 40  # more than one block of the digest
+    table = {"C": list("pppppq"), "M": [*["call back"] * 5, f"call 07700900123 😡 免费现 {long}"]}
+    model = show(bn.fit(table, "C", nodes={"M": {"type": kind, "ngrams": 2}}))
+    assert ("07700900123" in page.content(), '"back"' in page.content()) == (False, True)
+    field(page, "M").fill(message := f"call 07700900123 😡 费现 {long} 07700900124")
+    assert_agrees(page, model, {"M": message})
+    assert 'M: "07700900123"' in rows(page, "why")
+
+
+def test_units_and_times_are_read_as_a_query_reads_them(page, show):
+    show(model := with_units())
+    assert_links_read_as_queries(page, model, [(name, cell) for name in CELLS for cell in CELLS[name]])

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from bnclassify.errors import Error
 from bnclassify.values.names import listing
-from bnclassify.values.numbers import NUMBER
+from bnclassify.values.numbers import DIGITS_WITH, GAPS, NUMBER
 from bnclassify.values.words import PADDING
 
 Expression = exp.Expr
@@ -19,6 +19,16 @@ _HUGE = 1e308  # stands for infinity, which the databases spell in different way
 _INFINITIES = {
     sign + word: float(sign + repr(_HUGE)) for sign in ("", "+", "-") for word in ("inf", "infinity")
 }
+_SQLITE_TRANSLATE = parse_one(
+    """CASE WHEN :text GLOB '*[^ -~]*' THEN (
+        WITH RECURSIVE letters(done, rest) AS (
+            SELECT '', :text UNION ALL
+            SELECT done || SUBSTR(SUBSTR(rest, 1, 1) || :new, INSTR(:old, SUBSTR(rest, 1, 1)) + 1, 1), SUBSTR(rest, 2)
+            FROM letters WHERE rest <> ''
+        ) SELECT done FROM letters WHERE rest = ''
+    ) ELSE :text END""",
+    "sqlite",
+)
 
 
 def number(value: float) -> Expression:
@@ -38,11 +48,16 @@ def greatest(values: Sequence[Expression]) -> Expression:
     return exp.Greatest(this=first, expressions=rest, ignore_nulls=True) if rest else first
 
 
+def trimmed(text: Expression, characters: str, side: str | None = None) -> Expression:
+    return exp.Trim(this=text.copy(), expression=exp.Literal.string(characters), position=side)
+
+
 class SqlDialect:
     """By default the working columns pass through nested selects, and the outermost drops them."""
 
     name: str
     collation: str  # under which text is equal only to itself, whatever the column's own collation
+    has_patterns = True  # regular expressions
 
     def identifier(self, name: str) -> exp.Identifier:
         return exp.Identifier(this=self._checked(name), quoted=True)
@@ -58,9 +73,35 @@ class SqlDialect:
         return exp.Trim(this=text, expression=self.string(_BLANKS))
 
     def number_of(self, name: str, text: Expression) -> Expression:
-        """The cell as a number, or NULL. A bare cast would also take 1_000 in DuckDB, and 1d in Spark."""
-        is_number = exp.RegexpLike(this=text.copy(), expression=self.string(f"^{NUMBER}$"))
+        """The cell as a number, or NULL."""
+        is_number = self.matches(text, NUMBER)
         return choose([(is_number, self._parsed(text.copy()))]).else_(self._infinity(text), copy=False)
+
+    def number_in(self, text: Expression) -> Expression:
+        """A finite number, or NULL. A bare cast would also take 1_000 in DuckDB, and 1d in Spark."""
+        return choose([(self.matches(text, NUMBER), self._parsed(text.copy()))])
+
+    def matches(self, text: Expression, pattern: str) -> Expression:
+        return exp.RegexpLike(this=text.copy(), expression=self.string(f"^(?:{pattern})$"))
+
+    def group_of(self, text: Expression, pattern: str, group: int) -> Expression:
+        """Empty or NULL where the group has no part in the match."""
+        return _call("REGEXP_EXTRACT", text.copy(), self.string(f"^(?:{pattern})$"), exp.convert(group))
+
+    def is_written_with(self, mark: str, digits: Expression) -> Expression:
+        """Whether this decimal mark explains the digits and their separators."""
+        return self.matches(digits, DIGITS_WITH[mark])
+
+    def translated(self, text: Expression, table: Mapping[int, int]) -> Expression:
+        old, new = ("".join(map(chr, side)) for side in (table, table.values()))
+        return self._translated(text.copy(), self.string(old), self.string(new))
+
+    def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
+        return _call("TRANSLATE", text, old, new)
+
+    def as_clock(self, text: Expression) -> Expression:
+        """The text of a cell, with the database's own spelling of a duration turned into `1 day 02:00:00`."""
+        return text.copy()
 
     def _parsed(self, text: Expression) -> Expression:
         return exp.cast(text, "DOUBLE")
@@ -116,7 +157,10 @@ class DuckdbDialect(SqlDialect):
         """A column that holds numbers need not go through text."""
         is_stored = _call("TYPEOF", self.cell(name)).isin("DOUBLE", "BIGINT", "INTEGER")
         stored = exp.TryCast(this=self.cell(name), to=exp.DataType.build("DOUBLE"), safe=True)
-        not_nan = exp.Nullif(this=stored, expression=exp.cast(self.string("NaN"), "DOUBLE"))
+        # Parquet's statistics leave NaN out, and DuckDB skips tests that they seem to settle. NEXTAFTER(x, x) is x
+        # without its statistics, at a tenth of the cost of going through text.
+        same = _call("NEXTAFTER", stored, stored.copy())
+        not_nan = exp.Nullif(this=same, expression=exp.cast(self.string("NaN"), "DOUBLE"))
         return choose([(is_stored, not_nan)]).else_(super().number_of(name, text), copy=False)
 
 
@@ -136,6 +180,10 @@ class SparkDialect(SqlDialect):
             return super().string(text)
         return exp.DPipe(this=super().string(before + "$"), expression=self.string("{" + after))
 
+    def as_clock(self, text: Expression) -> Expression:
+        interval = self.string(r"^INTERVAL '(-?)(\d+) (.*)' DAY TO SECOND$")
+        return _call("REGEXP_REPLACE", text.copy(), interval, self.string("$1$2 days $1$3"))
+
 
 class PostgresDialect(SqlDialect):
     name, collation = "postgres", '"default"'
@@ -144,6 +192,10 @@ class PostgresDialect(SqlDialect):
         if len(name.encode()) > 63:
             raise Error(f"PostgreSQL would cut the name {name} to 63 bytes. Shorten it.")
         return super().identifier(name)
+
+    def group_of(self, text: Expression, pattern: str, group: int) -> Expression:
+        groups = exp.paren(_call("REGEXP_MATCH", text.copy(), self.string(f"^(?:{pattern})$")))
+        return exp.Bracket(this=groups, expressions=[exp.convert(group)], offset=1)
 
     def _parsed(self, text: Expression) -> Expression:
         """A cast of 1e999 or 1e-999 to a double would abort the query."""
@@ -172,6 +224,7 @@ class PostgresDialect(SqlDialect):
 
 class SqliteDialect(SqlDialect):
     name, collation = "sqlite", "BINARY"
+    has_patterns = False
 
     def text_of(self, name: str) -> Expression:
         """SQLite writes a float with 15 digits, which would make 0.1 + 0.2 the state 0.3. Floats match as numbers."""
@@ -183,6 +236,26 @@ class SqliteDialect(SqlDialect):
         parsed = exp.cast(text, "DOUBLE")
         ways = [(is_stored, exp.cast(self.cell(name), "DOUBLE")), (parsed.eq(text), parsed)]
         return choose(ways).else_(self._infinity(text), copy=False)
+
+    def number_in(self, text: Expression) -> Expression:
+        return choose([(exp.cast(text, "DOUBLE").eq(text), exp.cast(text, "DOUBLE"))])
+
+    def matches(self, text: Expression, pattern: str) -> Expression:
+        """SQLite has no regular expressions. It is left to `number_in` to refuse the parts of such a text."""
+        return exp.true()
+
+    def is_written_with(self, mark: str, digits: Expression) -> Expression:
+        def like(pattern: str) -> Expression:
+            return exp.Glob(this=digits.copy(), expression=self.string(pattern))
+
+        group, three = f"[{GAPS}{'.,'.replace(mark, '')}]", "[0-9]" * 3
+        grouped = exp.or_(like(f"[1-9]*{group}{three}"), like(f"[1-9]*{group}{three}{mark}*"))
+        faults = (f"*[^0-9.,{GAPS}]*", f"*{mark}*[^0-9]*", f"*[0-9]{three}{group}*")
+        return exp.and_(exp.or_(exp.not_(like(f"*{group}*")), grouped), exp.not_(exp.or_(*map(like, faults))))
+
+    def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
+        """A character at a time, and only for a cell that is not in ASCII."""
+        return exp.replace_placeholders(_SQLITE_TRANSLATE, text=text, old=old, new=new)
 
     def select(self, table: exp.Table, stages: Sequence[Stage], answers: Stage) -> exp.Select:
         """SQLite has no LATERAL, but `json_each` may look at the row before it: the answers travel as an array."""

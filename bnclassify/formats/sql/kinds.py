@@ -1,6 +1,7 @@
 """How SQL reads and scores each kind of node. `KINDS` is the only place in this package that tells them apart."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ LOG_ZERO = -1e250
 # A distance is held within this factor of 1, as PostgreSQL raises an error where its square would overflow or vanish.
 _FURTHEST = 1e100
 _FAR = 1000  # standard deviations past every mean, where z² starts to lose digits that matter
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
+    0x3000: 0x20
+}  # full-width forms to ASCII
+_TIME = re.compile(r"((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(\.\d+)?([-+]\d\d:\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class SqlKind:
 
 
 def _read_state(node: Categorical, cell: SqlCell) -> Expression:
-    """As `Names.find` does: an exact name first, then one that differs only by case, then the same value."""
+    """As `Names.find` does: an exact name first, then a variant of one, then the same value."""
     # A double cannot tell larger whole numbers apart. Those match as text.
     numbers = {float(key): at for key, at in node.names.values.items() if plain_number(key)}
     pairs = [(number(key), exp.convert(at)) for key, at in numbers.items() if abs(key) < 2**53]
@@ -91,20 +96,37 @@ def _by_name(node: Discrete, cell: SqlCell) -> list[Expression]:
         form
         for state in node.states
         if not state.isascii()
+        for stem in (state, state.removesuffix("."), state + ".")
         for form in (
-            unicodedata.normalize("NFD", state),
-            state.lower(),
-            state.upper(),
-            state.title(),
-            state.strip(PADDING),
+            unicodedata.normalize("NFD", stem),
+            stem.lower(),
+            stem.upper(),
+            stem.title(),
+            stem.strip(PADDING),
         )
     ]
-    lowered = [state.lower() for at, state in enumerate(node.states) if node.names.find_folded(state) == at]
     # A database that loads t and f, or yes and no, as booleans gives them back as true and false.
-    caseless = found([form for form in (*lowered, "true", "false") if form != form.upper()])
+    folded = found([form for form in (*node.names.folded, "true", "false") if form != form.upper()])
+    times = {_as_databases_write(state): at for state, at in node.names.exact.items()}
     text = cell.text()
-    exact = lookup(text, found(others) | node.names.exact)
-    return [exact, lookup(exp.Lower(this=text.copy()), caseless)] if caseless else [exact]
+    exact = lookup(text, times | found(others) | node.names.exact)
+    if not folded:
+        return [exact]
+    is_worded = any(form not in ("true", "false") for form in folded)
+    return [
+        exact,
+        lookup(exp.Lower(this=cell.sql.translated(text, _NARROW) if is_worded else text.copy()), folded),
+    ]
+
+
+def _as_databases_write(state: str) -> str:
+    """A time without the zeros that close its fraction of a second, or its zone."""
+    time = _TIME.fullmatch(state)
+    return (
+        time[1] + (time[2] or "").rstrip("0").rstrip(".") + (time[3] or "").removesuffix(":00")
+        if time
+        else state
+    )
 
 
 def _first(attempts: list[Expression]) -> Expression:

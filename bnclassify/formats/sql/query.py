@@ -1,6 +1,7 @@
 """A model as one SELECT, which adds up the log joint of each label inside the database."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 
 from sqlglot import exp
@@ -8,6 +9,7 @@ from sqlglot import exp
 from bnclassify.definition.reading import MISSING_IN_FILES
 from bnclassify.errors import Error, warn
 from bnclassify.factors.arrays import Floats
+from bnclassify.formats.sql.amounts import amount_in, multiplied
 from bnclassify.formats.sql.dialects import (
     INPUT,
     Expression,
@@ -90,8 +92,9 @@ class _Scoring:
         self._numbers = count(1)
         self.stages: list[Stage] = []
         cells: dict[str, Expression] = {}
-        self.stages.append(cells)
+        self._steps: list[dict[str, Expression]] = []  # of reading amounts, which all nodes take side by side
         read = [self._read(network.nodes[name], cells) for name in network.features]
+        self.stages += [cells, *self._steps]
         self._values = dict(zip(network.features, self._stage("value", read), strict=True))
 
     def answers(self, costs: CostTable | None) -> Stage:
@@ -132,8 +135,26 @@ class _Scoring:
         def text() -> Expression:
             return self._column(cells, "text", self._sql.text_of(node.name))
 
+        depths = count()
+
+        def step(value: Expression) -> Expression:
+            if (depth := next(depths)) == len(self._steps):
+                self._steps.append({})
+            return self._column(self._steps[depth], "step", value)
+
+        @cache
+        def read_number() -> Expression:
+            sql = self._sql
+            plain = sql.number_of(node.name, sql.text_of(node.name))
+            if node.unit:
+                amount = amount_in(sql, node.notation, text(), step)
+                return step(exp.Coalesce(this=self._column(cells, "number", plain), expressions=[amount]))
+            if node.takes_numbers:
+                plain = exp.Coalesce(this=plain, expressions=[multiplied(sql, node.name)])
+            return self._column(cells, "number", plain)
+
         def any_number() -> Expression:
-            return self._column(cells, "number", self._sql.number_of(node.name, self._sql.text_of(node.name)))
+            return read_number().copy()
 
         spellings = MISSING_IN_FILES if self._network.missing is None else self._network.missing
         codes = [number(float(code)) for code in sorted(missing_numbers(frozenset(spellings)))]
@@ -145,7 +166,7 @@ class _Scoring:
         def is_gap() -> Expression:
             """A float's NaN comes as text, in each database's own spelling."""
             is_null = self._column(cells, "null", self._sql.cell(node.name).is_(exp.null()))
-            is_spelled = text().isin(*map(self._sql.string, sorted({"", "NaN", "nan", *spellings})))
+            is_spelled = text().isin(*map(self._sql.string, sorted({"", "NaN", "nan", "-nan", *spellings})))
             return exp.or_(is_null, is_spelled, *([any_number().isin(*codes)] if codes else []))
 
         return KINDS[node.type].read(node, SqlCell(self._sql, text, usable_number, any_number, is_gap))

@@ -84,7 +84,7 @@ class Text(Tabular, Leaf):
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
-        stop_words = (lower_case(word) if self.split == "words" else word for word in self.stop_words)
+        stop_words = (word for written in self.stop_words for word in Tokeniser(self.split)(written))
         return Tokeniser(self.split, self.ngrams, frozenset(stop_words))
 
     @cached_property

@@ -40,12 +40,14 @@ def _lower(word: str) -> str:
 
 class TextTwin(HandNode):
     def plain(self, value: str) -> Words:
-        spell = _lower if self.keys["split"] == "words" else str
-        stop_words = set(map(spell, self.keys.get("stop_words", ())))
-        words = [word for word in self.split(value) if word not in stop_words]
+        stop_words = {
+            word for own in self.keys.get("stop_words", ()) for cut in self.split(own) for word in cut
+        }
         runs = []
-        for length in range(1, min(int(self.keys.get("ngrams", 1)), len(words)) + 1):
-            runs += [" ".join(words[end - length : end]) for end in range(length, len(words) + 1)]
+        for cut in self.split(value):
+            words = [word for word in cut if word not in stop_words]
+            for length in range(1, min(int(self.keys.get("ngrams", 1)), len(words)) + 1):
+                runs += [" ".join(words[end - length : end]) for end in range(length, len(words) + 1)]
         return tuple(run if run in self.positions else self._with_capitals.get(run, run) for run in runs)
 
     @cached_property

@@ -51,7 +51,9 @@ class HandNode:
 
     is_variable = False
 
-    def __init__(self, name: str, keys: Keys, parents: Parents, split: Callable[[str], list[str]]) -> None:
+    def __init__(
+        self, name: str, keys: Keys, parents: Parents, split: Callable[[str], list[list[str]]]
+    ) -> None:
         self.name, self.keys, self.parents, self.split = name, keys, tuple(parents), split
         self.table = table_twin(keys, parents)
         self.states = self.table.states
@@ -201,7 +203,7 @@ class CategoricalTwin(HandNode):
     def as_cell(self, value: Any, *, roundabout: bool) -> Any:
         if "missing" in self.keys and value in (None, _MISSING):
             return "a value that it cannot read" if value is None else None
-        if "ordered" in self.keys and roundabout and value is not None:
+        if self.keys.get("ordered") == "true" and roundabout and value is not None:
             return self._beyond_the_ends.get(value, value)
         return value
 

@@ -9,9 +9,9 @@ from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.network import Network
 from bnclassify.values.limits import FEW_FINDINGS
 from bnclassify.values.numbers import write_number
-from bnclassify.values.words import UNSPACED
+from bnclassify.values.words import PICTOGRAPH, UNSPACED
 from bnclassify.visual.explorer.geometry import arrangements, card_shape
-from bnclassify.visual.explorer.spelling import lookup_of, spelling_of
+from bnclassify.visual.explorer.spelling import lookup_of, notation_of, spelling_of
 from bnclassify.visual.looks import heading_of, look_of, origin_of
 
 MOST_VALUES = 2_000_000  # in the tables, and in the largest factor
@@ -36,6 +36,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "isVariable": node.is_variable,
                 "takesNumbers": node.takes_numbers,
                 "takesMessages": node.takes_messages,
+                "notation": notation_of(node) if node.takes_numbers or node.unit else None,
                 "ask": node.ask,
                 "cost": None if node.cost is None else float(node.cost),
                 "parents": [position[parent] for parent in node.parents],
@@ -52,6 +53,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "costs": costs and {"actions": costs.actions, "rows": costs.costs.tolist()},
         "evidence": [(name, text) for name in findings for text in _in_address(network, findings[name])],
         "fewFindings": FEW_FINDINGS,
+        "pictograph": PICTOGRAPH,
         "unspaced": UNSPACED,
         "spelling": spelling_of(network),
         "lookup": lookup_of(network.names),

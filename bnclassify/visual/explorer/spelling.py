@@ -5,7 +5,8 @@ from typing import Any
 
 from bnclassify.definition.reading import MISSING_IN_FILES
 from bnclassify.network.network import Network
-from bnclassify.values import numbers
+from bnclassify.network.nodes import Node
+from bnclassify.values import numbers, units
 from bnclassify.values.names import Names
 from bnclassify.values.words import PADDING
 
@@ -13,6 +14,11 @@ from bnclassify.values.words import PADDING
 def lookup_of(names: Names) -> dict[str, list[tuple[str, int]]]:
     """The position that each folded name, and each plain number or boolean, stands for."""
     return {"folded": list(names.folded.items()), "values": list(names.values.items())}
+
+
+def notation_of(node: Node) -> dict[str, Any]:
+    own = node.notation
+    return {"pattern": own.pattern, "spellings": own.spellings, "mark": own.mark, "isTime": own.is_time}
 
 
 def spelling_of(network: Network) -> dict[str, Any]:
@@ -27,6 +33,13 @@ def spelling_of(network: Network) -> dict[str, Any]:
         "amount": numbers.AMOUNT.pattern,
         "accountantsNegative": numbers.ACCOUNTANTS_NEGATIVE.pattern,
         "asAscii": {chr(other): chr(plain) for other, plain in numbers.AS_ASCII.items()},
+        "units": {
+            "clock": units.CLOCK,
+            "parts": units.PARTS,
+            "multipliers": units.MULTIPLIERS,
+            "longest": units.LONGEST,
+            "narrowed": {chr(other): chr(plain) for other, plain in units.NARROWED.items()},
+        },
         "largest": numbers.LARGEST_NUMBER,
         "missing": network.missing or (),
         "usualGaps": sorted(MISSING_IN_FILES) if network.missing is None else (),

@@ -4,7 +4,8 @@
 
 import { flat, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
-import { anyNumber, isAmbiguous, meansMissing, Names, tidy, writtenNumber } from "./values.js";
+import { amountIn, numberIn } from "./units.js";
+import { isAmbiguous, meansMissing, Names, tidy, writtenNumber } from "./values.js";
 import { knownWords } from "./words.js";
 
 const FAR = 10; // standard deviations from the nearest mean
@@ -26,8 +27,9 @@ export function afterGaps(node, text) {
 }
 
 function stateOf(node, value) {
-  const named = node.names.find(value);
-  const number = named === undefined && node.edges ? anyNumber(value) : undefined;
+  const amount = node.notation && !node.edges ? amountIn(node, value) : undefined;
+  const named = node.names.find(value) ?? (amount === undefined ? undefined : node.names.find(String(amount)));
+  const number = named === undefined && node.edges ? numberIn(node, value) : undefined;
   if (number === undefined) return named;
   const special = node.specialNumbers.find(([code]) => code === number);
   return special ? special[1] : node.edges.filter((edge) => number > edge).length;
@@ -39,7 +41,7 @@ function readStates(node, values) {
   // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
   if (values.length > 1 && values.some((value) => node.names.find(value) === undefined)) return undefined;
   const isOne = new Set(states).size === 1;
-  const number = isOne && node.edges ? anyNumber(values[0]) : undefined;
+  const number = isOne && node.edges ? numberIn(node, values[0]) : undefined;
   const labels = [...new Set(states)].map((state) => node.labels[state]);
   return {
     text: number === undefined ? labels.join(" or ") : values[0].trim(),
@@ -64,7 +66,7 @@ function readLikelihoods(node, values) {
 }
 
 function readMeasurement(node, [text, ...extra]) {
-  const number = anyNumber(text);
+  const number = numberIn(node, text);
   if (!(Math.abs(number) <= network.spelling.largest) || extra.length) return undefined;
   if (node.constant) return { text, logs: flat(node.scope).logs, number };
   // Far out, z² loses the digits that tell two settings apart, so each is measured from the nearest one.
@@ -122,7 +124,7 @@ export function readFinding(node, values) {
 /** Why the text in a number's field is not used. */
 export function complaint(node, text) {
   if (afterGaps(node, text) === undefined) return `Not used: in this model, ${text} means missing.`;
-  if (anyNumber(text) !== undefined) return `Not used: ${text} is too large.`;
+  if (numberIn(node, text) !== undefined) return `Not used: ${text} is too large.`;
   if (isAmbiguous(text)) return `Not used: write ${text.replace(",", "")} or ${text.replace(",", ".")}.`;
   return "Not used: write a number, such as 12.5.";
 }

@@ -3,7 +3,7 @@
 import { network } from "./network.js";
 
 const { spelling } = network;
-const whole = (pattern) => new RegExp(`^(?:${pattern})$`);
+export const whole = (pattern) => new RegExp(`^(?:${pattern})$`);
 const PADDED = new RegExp(`^[${spelling.padding}]+|[${spelling.padding}]+$`, "g");
 const NUMBER = whole(spelling.number);
 const INFINITY = whole(spelling.infinity);
@@ -35,7 +35,7 @@ function withLeadingMinus(text) {
 }
 
 /** A number in any local spelling, as a program would write it. */
-function plainSpelling(given) {
+export function plainSpelling(given) {
   let text = Array.from(unpadded(given), (letter) => spelling.asAscii[letter] ?? letter).join("");
   if (NUMBER.test(text)) return text;
   if (AMOUNT.test(text)) text = withLeadingMinus(text);
