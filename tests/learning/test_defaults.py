@@ -1,6 +1,7 @@
 """What a fit does where its user has said nothing."""
 
 import json
+import sqlite3
 
 import numpy as np
 import pandas as pd
@@ -327,6 +328,8 @@ def test_a_number_is_unseen_on_an_ordered_node_that_has_only_gaps():
     )
     with pytest.warns(DataWarning, match="never saw"):
         assert model.predict_proba({"n": [3]})["p"][0] == approx(3 / 5)
+    database = sqlite3.connect(":memory:").executescript("CREATE TABLE t AS SELECT 3 AS n")
+    assert database.execute(bn.to_sql(model, "t", "sqlite")).fetchone()[2] == approx(3 / 5)
 
 
 def test_effects_count_the_rows_of_a_finding_whose_parent_has_gaps():

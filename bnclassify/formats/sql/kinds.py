@@ -51,7 +51,7 @@ def _read_state(node: Categorical, cell: SqlCell) -> Expression:
     numbers = {float(key): at for key, at in node.names.values.items() if plain_number(key)}
     pairs = [(number(key), exp.convert(at)) for key, at in numbers.items() if abs(key) < 2**53]
     by_value = [choose(pairs, cell.number())] if pairs else []
-    nearest = [_nearest(node, cell.number())] if node.ordered else []
+    nearest = [_nearest(node, cell.number())] if node.ordered and len(node.amounts[0]) else []
     return _first([*_by_name(node, cell), *by_value, *nearest, *_gap(node, cell)])
 
 
