@@ -36,6 +36,19 @@ def test_counts_and_posteriors_equal_those_on_one_machine(spark, keywords):
     assert scored["prediction"].tolist() == local.predict(ROWS).tolist()
 
 
+def test_units_durations_and_variants_are_read_as_on_one_machine(spark):
+    rows = pd.DataFrame({"y": ["Bad"] * 40 + ["good", "good", "Good."] * 20, "at": range(100)})
+    rows = rows.assign(
+        pay=[f"${at * 37 % 61 + at:,}k" for at in rows["at"]], at=pd.to_timedelta(rows["at"], "min")
+    )
+    frame = distributed(spark, rows)
+    model, local = bn.spark.fit(frame, label="y"), bn.fit(rows, "y")
+    assert (model.states("y"), model.features) == (("Bad", "good"), ("at", "pay"))
+    assert_same_tables(model, local)
+    scored = bn.spark.predict(model, frame).toArrow()["p_good"].to_pylist()
+    assert scored == approx(local.predict_proba(rows)["good"].tolist())
+
+
 def test_only_a_bounded_sample_reaches_the_driver_and_every_row_is_counted(spark, monkeypatch):
     frame, fetched = distributed(spark, ROWS), []
     to_arrow = type(frame).toArrow

@@ -141,6 +141,15 @@ def test_times_and_durations_are_hours(spell):
     assert model.query({"x": rows["x"][0]}, engine="compiled").map == bare["y"][0]
 
 
+def test_the_estimator_reads_units_and_durations():
+    bare = pd.DataFrame({"x": NUMBERS, "took": HOURS})
+    rows = pd.DataFrame({"x": [f"${number:,}" for number in NUMBERS], "took": pd.to_timedelta(HOURS, "h")})
+    found, expected = (
+        bn.BayesianNetworkClassifier().fit(table, LABELS).predict_proba(table) for table in (rows, bare)
+    )
+    np.testing.assert_allclose(found, expected)
+
+
 def test_a_recount_reads_units_and_notices_a_changed_amount():
     rows = pd.DataFrame({"y": LABELS, "x": [f"${number:,}" for number in NUMBERS]})
     model = bn.fit(rows, "y")

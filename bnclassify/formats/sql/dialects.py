@@ -97,7 +97,12 @@ class SqlDialect:
         return self._translated(text.copy(), self.string(old), self.string(new))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
-        return _call("TRANSLATE", text, old, new)
+        """TRANSLATE is slow, and a cell in ASCII has no need of it."""
+        other = _call("TRANSLATE", text.copy(), old, new)
+        return choose([(self._is_ascii(text), text)]).else_(other, copy=False)
+
+    def _is_ascii(self, text: Expression) -> Expression:
+        return _call("OCTET_LENGTH", text.copy()).eq(_call("LENGTH", text.copy()))
 
     def as_clock(self, text: Expression) -> Expression:
         """The text of a cell, with the database's own spelling of a duration turned into `1 day 02:00:00`."""
@@ -152,6 +157,9 @@ class DuckdbDialect(SqlDialect):
         text = exp.Collate(this=exp.cast(self.cell(name), "TEXT"), expression=exp.var(self.collation))
         is_plain = exp.RegexpLike(this=text.copy(), expression=self.string("^[ -~]*$"))
         return choose([(is_plain, exp.Trim(this=text))]).else_(super().text_of(name), copy=False)
+
+    def _is_ascii(self, text: Expression) -> Expression:
+        return _call("STRLEN", text.copy()).eq(_call("LENGTH", text.copy()))
 
     def number_of(self, name: str, text: Expression) -> Expression:
         """A column that holds numbers need not go through text."""

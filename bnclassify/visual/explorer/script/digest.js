@@ -1,6 +1,8 @@
 // SHA-256 (FIPS 180-4). The browser's own is asynchronous, and absent from a page that is served without TLS.
 
-const PRIMES = [...Array(312).keys()].filter((n) => n > 1 && [2, 3, 5, 7, 11, 13, 17].every((p) => p === n || n % p));
+const PRIMES = [...Array(312).keys()].filter(
+  (n) => n > 1 && [2, 3, 5, 7, 11, 13, 17].every((p) => p === n || n % p),
+);
 const fractionBits = (root) => ((root % 1) * 2 ** 32) | 0;
 const ROUND_CONSTANTS = PRIMES.map((prime) => fractionBits(Math.cbrt(prime)));
 const rotated = (word, by) => (word >>> by) | (word << (32 - by));
@@ -14,7 +16,9 @@ export function sha256(text) {
   view.setUint32(bytes.length - 4, 8 * message.length);
   let hash = PRIMES.slice(0, 8).map((prime) => fractionBits(Math.sqrt(prime)));
   for (let block = 0; block < bytes.length; block += 64) {
-    const schedule = Int32Array.from({ length: 64 }, (_, at) => (at < 16 ? view.getInt32(block + 4 * at) : 0));
+    const schedule = Int32Array.from({ length: 64 }, (_, at) =>
+      at < 16 ? view.getInt32(block + 4 * at) : 0,
+    );
     for (let at = 16; at < 64; at++) {
       const [far, near] = [schedule[at - 15], schedule[at - 2]];
       schedule[at] = schedule[at - 16] + schedule[at - 7];
@@ -23,7 +27,8 @@ export function sha256(text) {
     }
     const mixed = schedule.reduce(([a, b, c, d, e, f, g, h], word, at) => {
       const choice = (e & f) ^ (~e & g);
-      const first = h + (rotated(e, 6) ^ rotated(e, 11) ^ rotated(e, 25)) + choice + ROUND_CONSTANTS[at] + word;
+      const first =
+        h + (rotated(e, 6) ^ rotated(e, 11) ^ rotated(e, 25)) + choice + ROUND_CONSTANTS[at] + word;
       const second = (rotated(a, 2) ^ rotated(a, 13) ^ rotated(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
       return [(first + second) | 0, a, b, c, (d + first) | 0, e, f, g];
     }, hash);

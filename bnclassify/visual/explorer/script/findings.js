@@ -28,7 +28,8 @@ export function afterGaps(node, text) {
 
 function stateOf(node, value) {
   const amount = node.notation && !node.edges ? amountIn(node, value) : undefined;
-  const named = node.names.find(value) ?? (amount === undefined ? undefined : node.names.find(String(amount)));
+  const named =
+    node.names.find(value) ?? (amount === undefined ? undefined : node.names.find(String(amount)));
   const number = named === undefined && node.edges ? numberIn(node, value) : undefined;
   if (number === undefined) return named;
   const special = node.specialNumbers.find(([code]) => code === number);

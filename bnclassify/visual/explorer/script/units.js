@@ -31,7 +31,9 @@ export function amountIn({ notation }, given) {
   for (const form of notation.spellings) text = text.replaceAll(form, "");
   const digits = text.replace(/^[-+() kKM]+|[-+() kKM]+$/g, "");
   const byMark = notation.mark && isAmbiguous(digits);
-  const plain = byMark ? digits.replace(/[.,]/, (mark) => (mark === notation.mark ? "." : "")) : plainSpelling(digits);
+  const plain = byMark
+    ? digits.replace(/[.,]/, (mark) => (mark === notation.mark ? "." : ""))
+    : plainSpelling(digits);
   const power = units.multipliers[text.replace(/[-) ]+$/, "").at(-1)] ?? 0;
   return plain === undefined ? undefined : Number(`${/[-(]/.test(text) ? "-" : ""}${plain}e${power}`);
 }

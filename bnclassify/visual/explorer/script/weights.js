@@ -35,7 +35,9 @@ function shapleyValues(gains) {
 
 /** The weights, with what they lack shared among some in proportion to their sizes. */
 function addingUpTo(total, weights, among) {
-  let sizes = weights.map((weight, at) => (among[at] && Math.abs(weight) > NEGLIGIBLE ? Math.abs(weight) : 0));
+  let sizes = weights.map((weight, at) =>
+    among[at] && Math.abs(weight) > NEGLIGIBLE ? Math.abs(weight) : 0,
+  );
   if (!sizes.some(Boolean)) sizes = among.map(Number);
   const [rest, whole] = [total - sum(weights), sum(sizes)];
   return weights.map((weight, at) => weight + defined(rest * (sizes[at] / whole)));
