@@ -128,7 +128,7 @@ def explain(
     answer = best(log_joint)
     favoured = answer if towards is None else position_of(node, towards)
     rival = _rival(node, log_joint, favoured, against)
-    weights = _weights(_Case(compiled_engine(model), situation), log_joint, favoured, rival)
+    weights = _weights(_Case(compiled_engine(model), situation), favoured, rival)
     return Explanation(
         target=name,
         answer=states[answer],
@@ -187,10 +187,10 @@ class _Case:
         return np.array([self.engine.joint(subset, self.target).logs for subset in subsets]).T
 
 
-def _weights(case: _Case, log_joint: Floats, favoured: int, rival: int) -> Iterator[Weight]:
+def _weights(case: _Case, favoured: int, rival: int) -> Iterator[Weight]:
     shapley = Shapley(case.engine, case.target, list(case.findings), favoured, [rival])
-    weights = shapley.weights(case, log_joint[:, np.newaxis])[:, 0].tolist()
-    for (name, finding), weight in zip(case.findings.items(), weights, strict=True):
+    shapley.weigh(case, weights := np.empty(case.seen.shape))
+    for (name, finding), weight in zip(case.findings.items(), weights[:, 0].tolist(), strict=True):
         leaf = case.engine.network.leaves.get(name)
         if words := [
             piece for piece in (leaf.pieces(finding.value) if leaf else ()) if piece.text is not None

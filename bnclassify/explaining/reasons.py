@@ -58,20 +58,25 @@ class Weigher:
         )
         rivals = [state for state in range(len(self.label.states)) if state != self.towards]
         self._shapley = Shapley(self._engine, self.label.name, self.features, self.towards, rivals)
+        self._has_zeros = bool(network.leaves) or not all(
+            node.probabilities.all() for node in network.variables.values()
+        )
         self._rows_at_once = min(
             RowFactors(network, self.label.name).rows_at_once, self._shapley.rows_at_once
         )
 
     def weigh(self, observed: Observed, rows: int) -> tuple[Floats, Flags]:
         """weights[the prior and then each feature, row], and the rows that are impossible, which hold NaN."""
-        logs, _ = self._engine.score(observed, rows, self.label.name)
-        weights = np.full((1 + len(self.features), rows), self._shapley.prior_odds)
+        weights, hopeless = np.empty((1 + len(self.features), rows)), np.zeros(rows, dtype=bool)
+        weights[0] = self._shapley.prior_odds
         for start in range(0, rows, self._rows_at_once):
             block = slice(start, min(start + self._rows_at_once, rows))
             part = {name: observed[name][block] for name in self.features if name in observed}
             cases = _Rows(self._engine, self.label.name, self.features, part, block.stop - start)
-            weights[1:, block] = self._shapley.weights(cases, logs[:, block])
-        hopeless = logs.max(axis=0) == -np.inf
+            self._shapley.weigh(cases, weights[1:, block])
+            if self._has_zeros:
+                logs, _ = self._engine.score(part, block.stop - start, self.label.name)
+                hopeless[block] = logs.max(axis=0) == -np.inf
         weights[:, hopeless] = np.nan
         return weights, hopeless
 

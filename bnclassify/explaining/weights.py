@@ -6,7 +6,7 @@ every set. One with many counts the sets that lie within a family, which is a no
 linear in the findings. On a whole row of a tree those add up to the log-odds; elsewhere the rest is shared out.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Protocol, TypeVar
@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 2**23
 _NEGLIGIBLE = 1e-9  # a smaller weight may be rounding alone
 _RULED_OUT = 1e9  # stands for an infinite weight against one rival of several
 
-Member = TypeVar("Member", bound=Hashable)
+Member = TypeVar("Member")
 
 
 class Cases(Protocol):
@@ -62,24 +62,27 @@ class Shapley:
                 self._owners.setdefault(subset, name)
         # Any other finding is independent of the rest, given the target.
         self._is_linked = np.array([name in linked for name in names], dtype=bool)
+        self._is_tree = not self._network.nodes[target].parents and all(
+            len(set(node.parents) - {target}) < 2 and (name in place or name == target)
+            for name, node in self._network.nodes.items()
+        )
         self._tables: dict[Scope, Floats] = {}
-        self.rows_at_once = max(_CELLS_AT_ONCE // (max(len(self._owners), 1) * len(self._rivals)), 1)
+        self.rows_at_once = min(max(_CELLS_AT_ONCE // (max(len(names), 1) * len(self._rivals)), 1), 2**15)
 
-    def weights(self, cases: Cases, log_joints: Floats) -> Floats:
-        """weights[finding, row], which take `prior_odds` to the log-odds in log_joints[target state, row]."""
-        counts = cases.seen.sum(axis=0)
-        interact = (cases.seen[self._is_linked].sum(axis=0) > 1) | (len(self._rivals) > 1)
-        is_exact = interact & (counts <= FEW_FINDINGS) & (counts > 0)
-        weights = np.zeros(cases.seen.shape)
+    def weigh(self, cases: Cases, weights: Floats) -> None:
+        """Fill in weights[finding, row], which take `prior_odds` to each row's log-odds."""
+        counts = cases.seen.sum(axis=0, dtype=np.int32)
+        is_exact = (counts <= FEW_FINDINGS) & (counts > 0)
+        if len(self._rivals) == 1 and is_exact.any():  # findings that do not interact need no subsets
+            is_exact &= cases.seen[self._is_linked].sum(axis=0, dtype=np.int32) > 1
         with np.errstate(invalid="ignore"):
-            if (~is_exact & (counts > 0)).any():
-                weights = self._by_family(cases, log_joints)
+            if not is_exact.all():
+                self._by_family(cases, weights)
             for count in np.unique(counts[is_exact]).tolist():
                 rows, step = np.flatnonzero(is_exact & (counts == count)), _CASES_AT_ONCE >> count
                 for start in range(0, len(rows), step):
                     block = rows[start : start + step]
                     weights[:, block] = self._exactly(cases, block, count)
-        return weights
 
     def split(self, name: str, weight: float, parts: Sequence[Floats]) -> list[float]:
         """A message's weight, among parts with these log likelihoods. Each starts from what it would weigh alone."""
@@ -101,41 +104,77 @@ class Shapley:
         kept = bits[:, np.newaxis] & np.arange(2**count, dtype=np.uint8)[:, np.newaxis] > 0
         logs = cases.log_joints(np.tile(rows, 2**count), kept.reshape(len(seen), -1))
         gains = self.log_odds(logs).reshape(2**count, -1) - self.prior_odds
-        sets = _subsets([1 << place for place in range(count)], count)
-        shares = _shapley_values(sets, lambda members: gains[sum(members)])
-        return np.sum([np.where(bits == bit, share, 0.0) for bit, share in shares.items()], axis=0)
+        dividends: dict[tuple[int, ...], Floats] = {}
+        values = np.zeros((count, len(rows)))
+        for places in _subsets(range(count), count):
+            paid = sum(dividends[subset] for subset in _subsets(places, len(places) - 1))
+            dividends[places] = _defined(gains[sum(1 << place for place in places)] - paid)
+            values[list(places)] += dividends[places] / len(places)
+        return np.where(seen, np.take_along_axis(values, seen.cumsum(axis=0) - 1, axis=0), 0.0)
 
-    def _by_family(self, cases: Cases, log_joints: Floats) -> Floats:
-        seen = dict(zip(self._names, cases.seen, strict=True))
-        sets = (members for members in self._owners if all(seen[name].any() for name in members))
-        shares = _shapley_values(sorted(sets, key=len), lambda members: self._gains(members, cases, seen))
-        nothing = np.zeros((len(self._rivals), cases.seen.shape[1]))
-        weights = np.array([shares.get(name, nothing) for name in self._names])  # [finding, rival, row]
-        if self._is_linked.any():
-            among = (cases.seen & self._is_linked[:, np.newaxis])[:, np.newaxis]
-            weights = _adding_up_to(self._against_each(log_joints), weights, among)
-        return weights[:, 0] if len(self._rivals) == 1 else self._against_all(weights, log_joints, cases.seen)
+    def _by_family(self, cases: Cases, weights: Floats) -> None:
+        shape = (len(weights), len(self._rivals), weights.shape[1])
+        by_rival = weights[:, np.newaxis] if len(self._rivals) == 1 else np.empty(shape)
+        lines, seen = (dict(zip(self._names, own, strict=True)) for own in (by_rival, cases.seen))
+        present = {name for name in self._names if seen[name].any()}
+        share = np.empty(shape[1:])
+        for members in self._owners:  # the single findings come first
+            if present.issuperset(members) and len(members) == 1:
+                self._shares(members, cases, seen, lines[members[0]])
+            elif present.issuperset(members):
+                self._shares(members, cases, seen, share)
+                for name in members:
+                    lines[name] += share
+            elif len(members) == 1:
+                lines[members[0]][:] = 0.0
+        if len(self._rivals) == 1 and not self._is_linked.any():
+            return
+        is_soft = any(name not in cases.codes for name in self._network.variables if name != self._target)
+        is_open = ~cases.seen.all(axis=0) | (len(self._rivals) > 1 or is_soft or not self._is_tree)
+        if len(rows := np.flatnonzero(is_open)):
+            kept = cases.seen[:, rows]
+            logs, among = cases.log_joints(rows, kept), kept & self._is_linked[:, np.newaxis]
+            found = _adding_up_to(
+                self._against_each(logs), _defined(by_rival[..., rows]), among[:, np.newaxis]
+            )
+            weights[:, rows] = found[:, 0] if len(self._rivals) == 1 else self._against_all(found, logs, kept)
 
-    def _gains(self, members: Scope, cases: Cases, seen: Mapping[str, Flags]) -> Floats:
-        """[rival, row]: what these findings alone add to the log-odds; NaN where a row lacks one."""
-        family = self._families[self._owners[members]]
+    def _shares(
+        self, members: Scope, cases: Cases, seen: Mapping[str, Flags], out: Floats | None = None
+    ) -> Floats:
+        """Each member's share of the set's dividend, as [rival, row]. It is 0 where a row lacks one of them."""
         if all(name in cases.codes for name in members):
-            if members not in self._tables:
-                axes = (self._target, *members)
-                gains = self._against_each(family.sum_onto(axes).over(axes))
-                self._tables[members] = np.pad(
-                    gains, [(0, 0), *[(0, 1)] * len(members)], constant_values=np.nan
-                )
-            return self._tables[members][:, *(cases.codes[name] for name in members)]  # type: ignore[arg-type]
+            table, cells = self._table(members), cases.codes[members[0]]
+            kind = np.int16 if table[0].size < 2**15 else np.intp  # narrow arithmetic is quicker
+            for name, size in zip(members[1:], table.shape[2:], strict=True):
+                cells = np.multiply(cells, size, dtype=kind) + cases.codes[name]
+            return table.reshape(len(table), -1).take(cells, axis=1, out=out, mode="wrap")
         factors = [
             Factor((ROW, name), np.where(cases.codes[name][:, np.newaxis] == np.arange(size), 0.0, -np.inf))
             if name in cases.codes and (size := len(self._network.nodes[name].states))
             else cases.likelihoods(name)
             for name in members
         ]
-        axes = (self._target, ROW)
+        axes, family = (self._target, ROW), self._families[self._owners[members]]
         gains = self._against_each(product([family, *factors]).sum_onto(axes).over(axes))
-        return np.where(np.logical_and.reduce([seen[name] for name in members]), gains, np.nan)
+        paid = sum(
+            len(subset) * self._shares(subset, cases, seen) for subset in _subsets(members, len(members) - 1)
+        )
+        is_seen = np.logical_and.reduce([seen[name] for name in members])
+        return np.divide(np.where(is_seen, _defined(gains - paid), 0.0), len(members), out=out)
+
+    def _table(self, members: Scope) -> Floats:
+        """The shares of variables as [rival, *their states]. Each axis ends in a 0, on which a gap's -1 lands."""
+        if members not in self._tables:
+            axes, family = (self._target, *members), self._families[self._owners[members]]
+            gains = self._against_each(family.sum_onto(axes).over(axes))
+            gains = np.pad(gains, [(0, 0), *[(0, 1)] * len(members)], constant_values=np.nan)
+            paid = sum(
+                len(subset) * Factor((self._target, *subset), self._table(subset)).over(axes)
+                for subset in _subsets(members, len(members) - 1)
+            )
+            self._tables[members] = _defined(gains - paid) / len(members)
+        return self._tables[members]
 
     @cached_property
     def _families(self) -> dict[str, Factor]:
@@ -171,20 +210,6 @@ def _subsets(members: Sequence[Member], most: int) -> Iterator[tuple[Member, ...
     return (subset for size in range(1, most + 1) for subset in combinations(members, size))
 
 
-def _shapley_values(
-    sets: Iterable[tuple[Member, ...]], gain: Callable[[tuple[Member, ...]], Floats]
-) -> dict[Member, Floats]:
-    """From sets that come after their subsets. A set with an undefined gain, or an infinite subset, pays nothing."""
-    dividends: dict[tuple[Member, ...], Floats] = {}
-    values: dict[Member, Floats] = {}
-    for members in sets:
-        paid = sum(dividends[subset] for subset in _subsets(members, len(members) - 1))
-        dividends[members] = _defined(gain(members) - paid)
-        for member in members:
-            values[member] = values.get(member, 0.0) + dividends[members] / len(members)
-    return {member: _defined(value) for member, value in values.items()}
-
-
 def _adding_up_to(total: Floats, weights: Floats, among: Flags) -> Floats:
     """The weights, with what they lack shared among some in proportion to their sizes, so that 0 stays 0."""
     sizes = np.where(among & (np.abs(weights) > _NEGLIGIBLE), np.abs(weights), 0.0)
@@ -193,4 +218,5 @@ def _adding_up_to(total: Floats, weights: Floats, among: Flags) -> Floats:
 
 
 def _defined(values: Floats) -> Floats:
+    """What a subset has already ruled out leaves a set nothing to pay."""
     return np.where(np.isnan(values), 0.0, values)

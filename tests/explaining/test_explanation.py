@@ -199,3 +199,10 @@ def test_the_weight_of_a_number_far_from_every_mean_is_still_the_log_odds():
     )
     assert found.flips[0].value == pytest.approx(0.5)
     assert len(caught) == 1
+
+
+def test_many_findings_on_a_tree_add_up_when_one_is_soft():
+    evidence = {f"n{at}": "a" for at in range(2, 9)} | {"n1": {"a": 0.5, "b": 1}}
+    found = bn.explain(sticky_chain(9, 0), evidence)
+    # With n2 = a, the likelihoods of n1 are 0.45 and 0.1.
+    assert sum(weight.weight for weight in found.weights) == pytest.approx(math.log(0.415 / 0.135))

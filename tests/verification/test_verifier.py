@@ -103,14 +103,14 @@ def test_maximising_over_a_missing_cell_is_caught(monkeypatch):
 @pytest.mark.parametrize("features", [3, 7])
 def test_weights_that_add_up_but_go_to_the_wrong_findings_are_caught(monkeypatch, features):
     rows = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (40, features + 1))).add_prefix("x")
-    model, values = bn.fit(rows, "x0", structure="tan"), weights._shapley_values
+    model, weigh = bn.fit(rows, "x0", structure="tan"), weights.Shapley.weigh
     assert failed_routes(model) == set()
 
-    def misplaced(*arguments):
-        found = values(*arguments)
-        return dict(zip(found, reversed(found.values()), strict=True)) if len(found) == features else found
+    def misplaced(self, cases, found):
+        weigh(self, cases, found)
+        found[:] = found[::-1] if cases.seen.sum() == features else found
 
-    monkeypatch.setattr(weights, "_shapley_values", misplaced)
+    monkeypatch.setattr(weights.Shapley, "weigh", misplaced)
     assert failed_routes(model) == {"explain", "reasons"}
 
 
