@@ -51,17 +51,22 @@ PRIOR_BOUND, FINDING_BOUND, FINDING_ROWS = 0.02, 0.05, 100
 
 @dataclass
 class Ours:
-    """Like each of the peers below: called with features and the cells to hide, it gives probabilities by label."""
+    """Like each of the peers below: called with test rows and the cells to hide, it gives probabilities by label."""
 
     model: bn.Model
+    split: "Split"
 
     def __call__(self, features, hidden):
         # An empty cell may be the state `(missing)`. A value that the node cannot read is always unobserved.
-        return self.model.predict_proba(features.astype(object).mask(hidden, "(hidden)"))
+        cells = self.split.cells.loc[features.index, features.columns].mask(hidden, "(hidden)")
+        cells.to_csv(path := self.split.file.with_name("test.csv"), index_label="row of the table")
+        label = network_of(self.model).nodes[LABEL]
+        codes = {label.names.find(text): code for code, text in enumerate(self.split.labels)}
+        return self.model.predict_proba(path).set_axis(map(codes.get, range(len(label.states))), axis=1)
 
 
-def ours(train, **keywords):
-    return Ours(bn.fit(train, LABEL, **keywords))
+def ours(split, **keywords):
+    return Ours(bn.fit(split.file, LABEL, **keywords), split)
 
 
 def peer(model, train, prepare, **keywords):
@@ -146,13 +151,14 @@ def random_forest(train):
 hierarchical = partial(ours, estimator="hierarchical")
 tuned = partial(hierarchical, discriminative=True)
 OURS = {
+    "scorecard": ("`scorecard`", partial(ours, structure="scorecard")),
     "auto": ("`auto`", partial(ours, structure="auto")),
     "auto-counted": (
         "`auto`, `discriminative: false`",
         partial(ours, structure="auto", discriminative=False),
     ),
     "nb": ("`naive_bayes`, `k2` (the default)", ours),
-    "nb-tuned": ("`naive_bayes`, `hierarchical`, `discriminative`", tuned),
+    "nb-tuned": ("`naive_bayes`, `hierarchical`, `discriminative`", partial(tuned, structure="naive_bayes")),
     "tan": ("`tan`, `hierarchical`", partial(hierarchical, structure="tan")),
     "tan-tuned": ("`tan`, `hierarchical`, `discriminative`", partial(tuned, structure="tan")),
     "kdb": ("`kdb` (k = 2), `hierarchical`", partial(hierarchical, structure="kdb")),
@@ -170,26 +176,40 @@ PEERS = {
     "categorical-nb": ("scikit-learn `CategoricalNB`, 5 quantile bins", categorical_nb),
 }
 LEARNERS = OURS | PEERS
-USUAL = "auto,auto-counted,ebm,catboost,lightgbm-hidden"
+CALIBRATED = ("scorecard", "auto")
+USUAL = "scorecard,auto,ebm,catboost,lightgbm-hidden"
 
 
-def split(path):
-    """The training and the test rows. A test row whose label no training row has is left out."""
+@dataclass
+class Split:
+    """The peers get typed frames. Our models get a file of the training rows, with each cell as the table has it."""
+
+    train: pd.DataFrame
+    test: pd.DataFrame  # without any row whose label no training row has
+    cells: pd.DataFrame
+    labels: list
+    file: Path
+
+
+def split(path, folder):
     table = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
+    cells = pd.read_csv(path, dtype=str, keep_default_na=False)
     table[LABEL] = pd.factorize(table[LABEL], sort=True)[0]
-    table = table.iloc[np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]].reset_index(drop=True)
+    labels = cells[LABEL].groupby(table[LABEL]).first().tolist()
+    table = table.iloc[np.random.default_rng(0).permutation(len(table))[:MOST_ROWS]]
     named = table.columns.difference(table.select_dtypes("number").columns)
     table = table.astype(dict.fromkeys(named, "category"))
     train, test = table[len(table) // 3 :], table[: len(table) // 3]
-    return train, test[test[LABEL].isin(train[LABEL])]
+    cells.loc[train.index].to_csv(file := Path(folder) / "train.csv", index=False)
+    return Split(train, test[test[LABEL].isin(train[LABEL])], cells, labels, file)
 
 
-def measure(learner, train, test):
+def measure(learner, rows):
     start = time.process_time()
-    predict = LEARNERS[learner][1](train)
+    predict = LEARNERS[learner][1](rows if learner in OURS else rows.train)
     scores = {"seconds": time.process_time() - start}
     # A small table's rows are asked several times, with other cells hidden.
-    test = pd.concat([test] * int(np.clip(FEWEST_QUESTIONS // len(test), 1, 5)), ignore_index=True)
+    test = pd.concat([rows.test] * int(np.clip(FEWEST_QUESTIONS // len(rows.test), 1, 5)))
     features = test.drop(columns=LABEL)
     draws = np.random.default_rng(1).random(features.shape)
     for name, share in HIDDEN.items():
@@ -197,38 +217,39 @@ def measure(learner, train, test):
         right = answers.to_numpy()[np.arange(len(test)), answers.columns.get_indexer(test[LABEL])]
         scores[name] = -np.log(np.maximum(right, SMALLEST_PROBABILITY)).mean()
         if not share:
-            scores["accuracy"] = 100 * (answers.idxmax(axis=1) == test[LABEL]).mean()
-    if learner == "auto":
-        scores |= calibration(predict.model, train)
+            scores["accuracy"] = 100 * (answers.idxmax(axis=1).to_numpy() == test[LABEL]).mean()
+    if learner in CALIBRATED:
+        scores |= calibration(predict.model, rows)
     return {key: round(float(value), 5) for key, value in scores.items()}
 
 
-def calibration(model, train):
+def calibration(model, rows):
     """How far the answers to no finding, and to one, are from the rates in the training rows."""
-    network = network_of(model)
-    counted = bn.Model(
-        network.with_nodes(
-            replace(node, table=Counted(counts=node.counts, estimator=node.estimator))
-            for node in network.variables.values()
-        )
+    network, train = network_of(model), rows.cells.loc[rows.train.index]
+    label = network.nodes[LABEL]
+    labels = np.eye(len(label.states))[train[LABEL].map(label.names.find)]
+    plain = (
+        replace(node, table=Counted(counts=node.counts, estimator=node.estimator))
+        for node in network.variables.values()
     )
-    labels = pd.get_dummies(train[LABEL])[list(model.states(LABEL))].to_numpy(float)
-    prior = model.query(engine="compiled").to_series().to_numpy()
-    errors, missed = [], 0
+    counted, errors, missed = bn.Model(network.with_nodes(plain)), [], 0
     for name, node in network.variables.items():
         if name == LABEL:
             continue
-        rows = train[name].notna().to_numpy() | node.gap_is_state
-        answers = np.stack([one.predict_proba(train.loc[rows, [name]]) for one in (model, counted)], axis=1)
+        has_finding = rows.train[name].notna().to_numpy() | node.gap_is_state
+        answers = np.stack(
+            [one.predict_proba(train.loc[has_finding, [name]]) for one in (model, counted)], axis=1
+        )
         # The rows that have one state are those that get one answer.
         answers, finding = np.unique(answers.round(9), axis=0, return_inverse=True)
         for state, count in enumerate(np.bincount(finding.ravel())):
             bound = FINDING_BOUND + count**-0.5
-            rates = labels[rows][finding.ravel() == state].mean(axis=0)
+            rates = labels[has_finding][finding.ravel() == state].mean(axis=0)
             error, as_counted = np.abs(answers[state] - rates).max(axis=1)
             if count >= FINDING_ROWS and as_counted <= bound:
                 errors.append(error)
                 missed += error > bound
+    prior = model.query(engine="compiled").to_series().to_numpy()
     return {
         "no evidence": np.abs(prior - labels.mean(axis=0)).max(),
         "one finding": max(errors, default=0),

@@ -14,6 +14,7 @@ from .explaining.effects import effects as effects
 from .explaining.explanation import explain as explain
 from .explaining.questions import next_questions as next_questions
 from .explaining.reasons import reasons as reasons
+from .explaining.scorecard import scorecard as scorecard
 from .explaining.sensitivity import sensitivity as sensitivity
 from .formats.model_files import load as load
 from .formats.model_files import save as save

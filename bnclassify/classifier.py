@@ -47,15 +47,17 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
     # For a pickle that was made without them.
     class_weight: Mapping[Any, float] | str | None = None
     label: str | None = None
+    positive: Any = None
 
     def __init__(
         self,
-        structure: Setting = "naive_bayes",
+        structure: Setting = None,
         estimator: Setting = None,
         discriminative: bool | None = None,
         nodes: Mapping[Any, Any] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         label: str | None = None,
+        positive: Any = None,
     ) -> None:
         self.structure = structure
         self.estimator = estimator
@@ -63,6 +65,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         self.nodes = nodes
         self.class_weight = class_weight
         self.label = label
+        self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows of X, forgetting any earlier ones."""
@@ -183,6 +186,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
             "structure": _renamed(self.structure, ["required", "forbidden"], names),
             "estimator": self.estimator,
             "discriminative": self.discriminative,
+            "positive": self.positive,
         }
         network = network_of(fit(table, label, weight=weight, nodes=nodes, **settings))  # type: ignore[arg-type]
         # The weights came as an argument, so no later table has them.

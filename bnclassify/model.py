@@ -18,6 +18,7 @@ from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.evidence import Evidence, find_node, read_evidence
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
+from bnclassify.network.folding import folded
 from bnclassify.network.network import Network
 from bnclassify.network.size import Size, size_of
 from bnclassify.values.entries import entry_of
@@ -44,7 +45,7 @@ class Model:
     def __init__(self, network: Network) -> None:
         if not isinstance(network, Network):
             raise Error("a Model comes from load, fit or from_pgmpy.")
-        self.__dict__["_network"] = network
+        self.__dict__["_network"] = folded(network)
 
     @property
     def name(self) -> str | None:

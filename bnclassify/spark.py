@@ -86,8 +86,11 @@ def predict(
             source = source_for(network, rows.select(positions).rename_columns(list(columns)), read)
             observer, offset = observer or Observer(network, source, list(columns), unknown), 0
             for batch in source.batches():
-                logs, _ = compiled_engine(model).score(observer.observe(batch), len(batch), label)
-                arrays = [*rows.slice(offset, len(batch)).columns, *answer_columns(model, logs).values()]
+                logs, _ = compiled_engine(model).score(observed := observer.observe(batch), len(batch), label)
+                arrays = [
+                    *rows.slice(offset, len(batch)).columns,
+                    *answer_columns(model, logs, observed).values(),
+                ]
                 yield pa.record_batch(arrays, [*rows.schema.names, *answers.names])
                 offset += len(batch)
         if observer:

@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "verify": asking.verify,
     "draw": shipping.draw,
     "describe": asking.describe,
+    "scorecard": explaining.scorecard,
     "evaluate": learning.evaluate,
     "update": learning.update,
     "sample": shipping.sample,

@@ -1,10 +1,19 @@
-"""The commands that show why: explain and explore."""
+"""The commands that show why: explain, scorecard and explore."""
 
 from typing import Annotated
 
 from typer import Option
 
-from bnclassify.cli.options import Assignments, Json, Label, ModelPath, Output, Target
+from bnclassify.cli.options import (
+    Assignments,
+    Json,
+    Label,
+    ModelPath,
+    OptionalOutput,
+    Output,
+    Positive,
+    Target,
+)
 from bnclassify.cli.printing import show
 from bnclassify.cli.shipping import report_file
 from bnclassify.errors import each_warning_once
@@ -50,6 +59,32 @@ def explain(
         if path is not None:
             bn.draw(result, path)
     show(results if as_json else "\n\n".join(str(result) for result in results.values() if result), as_json)
+
+
+def scorecard(
+    model: ModelPath,
+    output: OptionalOutput = None,
+    positive: Positive = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Show a scorecard's lines and points, or write them to a table or a picture."""
+    import pyarrow as pa
+
+    import bnclassify as bn
+    from bnclassify.data.files.writing import write_table
+
+    card = bn.scorecard(bn.load(model, label=label), positive)
+    if output is None:
+        facts = {"label": card.label, "positive": card.positive, "base": card.base}
+        tables = {"information": card.information.to_dict(), "lines": card.to_frame().to_dict("records")}
+        show(facts | tables if as_json else card, as_json)
+        return
+    if output.lower().endswith((".svg", ".png", ".pdf")):
+        bn.draw(card, output)
+    else:
+        write_table([pa.Table.from_pandas(card._sheet(), preserve_index=False)], output)
+    report_file(output, as_json)
 
 
 def explore(

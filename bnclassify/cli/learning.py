@@ -11,6 +11,7 @@ from bnclassify.cli.options import (
     Label,
     ModelPath,
     OptionalOutput,
+    Positive,
     Weight,
     fit_flags,
     read_flags,
@@ -34,6 +35,7 @@ def fit(
     keys: Keys,
     read: Keys,
     label: Label = None,
+    positive: Positive = None,
     output: OptionalOutput = None,
     data: ModelData = None,
     as_json: Json = False,
@@ -46,7 +48,7 @@ def fit(
 
     if output is not None:
         writer_of(output)  # before the work, not after it
-    keys = _with_label_estimator(keys, source, label)
+    keys = _with_label_estimator(keys, source, label) | ({} if positive is None else {"positive": positive})
     if format_of(source) is None:
         _require_table_and_label(source, data, label, is_optional=keys.get("structure") == "search")
         definition, data, label = keyword_definition(label=label, read=read, **keys), source, None
@@ -99,9 +101,7 @@ def evaluate(
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep the rows that share its value in one fold.")
     ] = None,
-    positive: Annotated[
-        str | None, Option(metavar="STATE", help="The label to be caught; the rarest by default.")
-    ] = None,
+    positive: Positive = None,
     data: ModelData = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="Draw the confusion and the curves.")] = None,
     as_json: Json = False,

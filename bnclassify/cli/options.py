@@ -35,6 +35,12 @@ Verbatim = Annotated[
     bool, Option("--verbatim", help="In CSV, put no apostrophe before text that a spreadsheet would run.")
 ]
 Weight = Annotated[str | None, Option("--weight", metavar="COLUMN", help="The column of row weights.")]
+Positive = Annotated[
+    str | None,
+    Option(
+        "--positive", metavar="STATE", help="The label to be caught: by default the model's, or the rarest."
+    ),
+]
 Keys = dict[str, Any]
 
 
@@ -57,7 +63,7 @@ def read_flags(
 
 def fit_flags(
     structure: Annotated[
-        str | None, _text("NAME", "naive_bayes (the default), tan, kdb, auto or search.")
+        str | None, _text("NAME", "naive_bayes (the default), scorecard, tan, kdb, auto or search.")
     ] = None,
     k: Annotated[int | None, Option("--k", metavar="N", help="For kdb: the most feature parents.")] = None,
     estimator: Annotated[
@@ -72,11 +78,14 @@ def fit_flags(
         str | None, _text("NUMBER", "For bdeu: the rows that its prior is worth.")
     ] = None,
     discriminative: Annotated[
-        bool, Option("--discriminative", help="Tune the tables for classification.")
+        bool, Option("--discriminative", help="Tune the tables for the label. Alone, it gives a scorecard.")
     ] = False,
     em: Annotated[bool, Option("--em", help="Learn from rows with gaps or with no label too.")] = False,
     missing_state: Annotated[
         list[str] | None, _text("COLUMN", "A column whose gaps are evidence; repeat for more.")
+    ] = None,
+    monotone: Annotated[
+        list[str] | None, _text("COLUMN=DIRECTION", "increasing, decreasing, none or auto; repeat for more.")
     ] = None,
     types: Annotated[
         list[str] | None,
@@ -98,6 +107,10 @@ def fit_flags(
     nodes = {name: {"type": kind} for name, _, kind in (pair.rpartition("=") for pair in types or ())}
     for name in missing_state or ():
         nodes.setdefault(name, {})["missing"] = "state"
+    if not all("=" in pair for pair in monotone or ()):
+        raise DefinitionError("--monotone takes COLUMN=DIRECTION, as in --monotone income=decreasing.")
+    for name, _, direction in (pair.rpartition("=") for pair in monotone or ()):
+        nodes.setdefault(name, {})["monotone"] = direction
     implied = "laplace" if alpha else "bdeu"
     keys = {
         "structure": structure if k is None else {"name": structure or "kdb", "k": k},

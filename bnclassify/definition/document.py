@@ -10,20 +10,34 @@ from bnclassify.definition.settings import (
     read_em,
     read_estimator,
     read_options,
+    read_points,
     read_selection,
     read_structure,
 )
 from bnclassify.definition.spec import FORMAT, Definition
+from bnclassify.definition.tuning import with_tuning_checked
 from bnclassify.errors import DefinitionError, warn
+from bnclassify.network.additive import obstacle
 from bnclassify.network.em import Em
+from bnclassify.network.folding import frozen
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
-from bnclassify.network.tables.tuned import Tuned
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, spell, suggest
 
 TOP_LEVEL_KEYS = (
-    *("format", "name", "description", "label", "structure", "estimator", "discriminative", "em"),
+    *(
+        "format",
+        "name",
+        "description",
+        "label",
+        "positive",
+        "points",
+        "structure",
+        "estimator",
+        "discriminative",
+        "em",
+    ),
     *("selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
 )
 
@@ -35,7 +49,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
     keys = reader.keys(root, "the model", TOP_LEVEL_KEYS)
     if not root.is_mapping:
         reader.raise_problems()
-    reader.whole(keys.get("format"), "the format", 1)
+    reader.format = reader.whole(keys.get("format"), "the format", 1)
     has_data = has_data or "data" in keys
     entries = _node_entries(reader, keys.get("nodes"))
     definition = Definition(
@@ -43,6 +57,8 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         name=reader.text(keys.get("name"), "the name"),
         description=reader.text(keys.get("description"), "the description"),
         label=_label(reader, keys.get("label"), Names(entries), has_data),
+        positive=reader.name(keys.get("positive"), "the positive label"),
+        points=read_points(reader, keys.get("points")),
         structure=read_structure(reader, keys.get("structure")),
         estimator=read_estimator(reader, keys.get("estimator")),
         discriminative=reader.switch(keys.get("discriminative"), "discriminative"),
@@ -58,6 +74,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
     definition = replace(definition, nodes=read_nodes(reader, definition, entries, has_data))
     definition = _with_em_checked(reader, definition, has_data)
     _check_whole(reader, definition, has_data)
+    definition = with_tuning_checked(reader, definition, has_data)
     drafts = {name: spec.node for name, spec in definition.nodes.items()}
     annotations = Annotations(reader, drafts, definition.label, more_may_come=has_data)
     annotations.checks(keys.get("checks"))
@@ -76,6 +93,8 @@ def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
     return Network(
         nodes={node.name: node for node in nodes},
         label=definition.label,
+        positive=definition.positive,
+        points=definition.points,
         name=definition.name,
         description=definition.description,
         em=definition.em,
@@ -91,9 +110,21 @@ def annotate(network: Network, definition: Definition) -> Network:
     annotations = Annotations(reader, network.nodes, network.label)
     checks = annotations.checks(definition.entries.get("checks"))
     costs = annotations.costs(definition.entries.get("costs"))
+    if network.label is not None and definition.positive is not None:
+        label = network.nodes[network.label]
+        if label.names.find(definition.positive) is None:
+            hint = suggest(definition.positive, label.states, "states")
+            reader.report(
+                definition.line_of("positive"),
+                f"`positive` is {definition.positive}, which is no state of {label.name}. {hint}",
+            )
+    if definition.points is not None and (fault := obstacle(network)):
+        reader.report(
+            definition.line_of("points"), f"`points` are for a scorecard, and this is none: {fault}."
+        )
     reader.raise_problems()
     warn_of_stray_features(network)
-    return replace(network, checks=checks, costs=costs)
+    return replace(network, checks=checks, costs=costs, positive=network.positive and network.positive_name)
 
 
 def relabelled(network: Network, label: object) -> Network:
@@ -112,7 +143,7 @@ def relabelled(network: Network, label: object) -> Network:
     if network.costs:
         warn(f"the costs are by state of {network.label}, so they are left out with the label {name}.")
     checks = tuple(replace(check, target=check.target or network.label) for check in network.checks)
-    return replace(network, label=name, checks=checks, costs={})
+    return replace(frozen(network), label=name, checks=checks, costs={}, positive=None, points=None)
 
 
 def _refuse_newer_format(root: Entry, source: str | None) -> None:
@@ -169,9 +200,14 @@ def _with_em_checked(reader: Reader, definition: Definition, has_data: bool) -> 
         definition = replace(definition, em=Em())
     if definition.em is None:
         return definition
-    if definition.discriminative:
-        fault = "`em` fits the tables to all the cells, and `discriminative` tunes them for the label. Choose one."
-        reader.report(definition.line_of("discriminative"), fault)
+    if definition.discriminative or definition.structure.name == "scorecard":
+        key, what = (
+            ("discriminative", "`discriminative`")
+            if definition.discriminative
+            else ("structure", "a scorecard")
+        )
+        fault = f"`em` fits the tables to all the cells, and {what} tunes them for the label. Choose one."
+        reader.report(definition.line_of(key), fault)
     return replace(definition, discriminative=False) if has_data else definition
 
 
@@ -193,14 +229,6 @@ def _check_whole(reader: Reader, definition: Definition, has_data: bool) -> None
     elif label is None and (definition.structure.needs_label or definition.discriminative):
         key = "discriminative" if definition.discriminative else "structure"
         reader.report(definition.line_of(key), f"`{key}` is about predicting a label. Add `label`.")
-    is_tuned = any(isinstance(spec.fields["table"], Tuned) for spec in definition.nodes.values())
-    if not has_data and not reader.problems and definition.discriminative not in (None, is_tuned):
-        fault = (
-            "`discriminative` is false, but nodes have `tuning`. Remove one or the other."
-            if is_tuned
-            else "`discriminative` tunes the tables on rows, and there are none. Give `data`, or remove it."
-        )
-        reader.report(definition.line_of("discriminative"), fault)
     if not has_data:
         for name in definition.features or ():
             if name not in definition.nodes:

@@ -8,13 +8,14 @@ from bnclassify.definition.settings import read_estimator
 from bnclassify.definition.spec import Definition, NodeSpec
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes import NODE_TYPES
+from bnclassify.network.nodes.base import Reason
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.estimators import Default
 from bnclassify.network.tables.reading import TableReader, keys_at, report_list_as_key
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, sort_states
 
-_COMMON_KEYS = ("type", "parents", "description", "unit", "decimal", "cost", "ask")
+_COMMON_KEYS = ("type", "parents", "description", "reason", "unit", "decimal", "cost", "ask")
 
 
 def node_keys() -> list[str]:
@@ -75,6 +76,8 @@ def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition
         estimator = None  # a fit chose it for want of a named one
     fields = {
         "description": reader.text(*keys.about("description")),
+        "reason": _read_reason(keys),
+        "tempering": _read_tempering(keys),
         "unit": reader.name(*keys.about("unit")),
         "decimal": reader.choice(*keys.about("decimal"), [".", ","]),
         "cost": reader.positive(*keys.about("cost"), or_zero=True),
@@ -90,6 +93,23 @@ def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition
         estimator=estimator,
         fields={name: value for name, value in fields.items() if value is not None},
     )
+
+
+def _read_reason(keys: NodeKeys) -> Reason | None:
+    entry, what = keys.about("reason")
+    if entry is None:
+        return None
+    own = keys.reader.keys(entry, what, Reason._fields) if entry.is_mapping else {"text": entry}
+    return Reason(
+        keys.reader.name(own.get("code"), f"the code of {what}"), keys.reader.text(own.get("text"), what)
+    )
+
+
+def _read_tempering(keys: NodeKeys) -> float | None:
+    if (share := keys.reader.positive(*keys.about("tempering"))) is None:
+        return None
+    keys.refuse("tempering", share > 1, f"the tempering of {keys.name} is a share, so it is at most 1.")
+    return float(share)
 
 
 def _written_parents(spec: NodeSpec, keys: NodeKeys, known: Names) -> list[Entry] | None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from bnclassify.definition.reading import ReadOptions
 from bnclassify.definition.spec import Structure
+from bnclassify.network.additive import Points
 from bnclassify.network.em import Em
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables.estimators import ESTIMATORS, Default, Estimator, Hierarchical
@@ -14,6 +15,7 @@ from bnclassify.values.names import shorten, tidy
 from bnclassify.values.numbers import read_number
 
 _STRUCTURE_KEYS: dict[str, tuple[str, ...]] = {
+    "scorecard": ("max_bins", "min_bin_share", "max_features"),
     "naive_bayes": (),
     "tan": (),
     "kdb": ("k",),
@@ -45,13 +47,34 @@ def read_estimator(reader: Reader, entry: Entry | None) -> Estimator | None:
 
 def read_structure(reader: Reader, entry: Entry | None) -> Structure:
     name, settings = _named_settings(reader, entry, "structure", _STRUCTURE_KEYS)
+    share = reader.positive(settings.get("min_bin_share"), "the structure's min_bin_share", or_zero=True)
+    if share is not None and share > 0.5:
+        reader.report(
+            settings["min_bin_share"].line,
+            "min_bin_share is a share of the rows, at most 0.5. Write 2% as 0.02.",
+        )
     return Structure(
         name or "naive_bayes",
         reader.whole(settings.get("k"), "the structure's k", 0),
         reader.choice(settings.get("score"), "the structure's score", ["bic", "bdeu", "k2"]) or "bic",
         reader.whole(settings.get("max_parents"), "the structure's max_parents", 0),
-        *(_edges(reader, settings.get(key), f"the {key} edges") for key in ("required", "forbidden")),
+        _edges(reader, settings.get("required"), "the required edges"),
+        _edges(reader, settings.get("forbidden"), "the forbidden edges"),
+        max_bins=reader.whole(settings.get("max_bins"), "the structure's max_bins", 2) or Structure.max_bins,
+        min_bin_share=Structure.min_bin_share if share is None else float(share),
+        max_features=reader.whole(settings.get("max_features"), "the structure's max_features", 1),
     )
+
+
+def read_points(reader: Reader, entry: Entry | None) -> Points | None:
+    if entry is None:
+        return None
+    keys = reader.keys(entry, "points", [field.name for field in fields(Points)])
+    numbers = {
+        key: (reader.number if key == "score" else reader.positive)(value, f"the {key} of points")
+        for key, value in keys.items()
+    }
+    return Points(**{key: number for key, number in numbers.items() if number is not None})
 
 
 def _edges(reader: Reader, entry: Entry | None, what: str) -> tuple[tuple[str, ...], ...]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bnclassify.definition.reading import ReadOptions
+from bnclassify.network.additive import Points
 from bnclassify.network.em import Em
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.nodes.base import Fields
@@ -77,6 +78,14 @@ class Structure:
     max_parents: int | None = None
     required: tuple[tuple[str, ...], ...] = ()
     forbidden: tuple[tuple[str, ...], ...] = ()
+    # Of `scorecard`.
+    max_bins: int = 8
+    min_bin_share: float = 0.02
+    max_features: int | None = None
+
+    @property
+    def tunes(self) -> bool:
+        return self.name in ("scorecard", "auto")
 
     @property
     def needs_label(self) -> bool:
@@ -89,6 +98,8 @@ class Definition:
     name: str | None = None
     description: str | None = None
     label: str | None = None
+    positive: str | None = None
+    points: Points | None = None
     structure: Structure = field(default_factory=Structure)
     estimator: Estimator | None = None
     discriminative: bool | None = None

@@ -6,7 +6,7 @@ from typing import Any
 from bnclassify.definition.spec import FORMAT
 from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Leaf, Node
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables.estimators import Default, Estimator
 from bnclassify.network.tables.writing import FALSE, TRUE, Unquoted, number, numbers
@@ -23,6 +23,8 @@ def document_of(network: Network) -> dict[str, Any]:
             "name": network.name,
             "description": network.description,
             "label": network.label,
+            "positive": network.positive,
+            "points": network.points and numbers(vars(network.points)),
             "estimator": usual and usual.document(),
             "discriminative": TRUE if network.is_tuned else None,
             "em": network.em and network.em.document(),
@@ -50,11 +52,13 @@ def _node(network: Network, node: Node, usual: Estimator | None) -> dict[str, An
     keys = {
         "type": node.type,
         "description": node.description,
+        "reason": node.reason and _present(node.reason._asdict()),
         "unit": node.unit,
         "decimal": node.decimal,
         "cost": None if node.cost is None else number(node.cost),
         "ask": None if node.ask or node.hidden else FALSE,
         "parents": list(node.parents),
+        "tempering": number(node.tempering) if isinstance(node, Leaf) and node.tempering else None,
         **node.document({parent: network.nodes[parent].states for parent in node.parents}),
     }
     return _present(keys | {"estimator": None} if node.estimator == usual else keys)

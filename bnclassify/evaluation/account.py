@@ -57,7 +57,7 @@ class Account:
             self.baseline_log_loss = float(
                 total_entropy(label.counts.reshape(-1, len(label.states)).sum(axis=0)) / label.counts.sum()
             )
-            self._say("rows left out")
+            self._say("rows left out, whole and with cells hidden")
             return
         if len(rows.sample) < _FEWEST_ROWS or len(label.states) < 2:
             return

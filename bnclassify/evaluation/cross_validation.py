@@ -38,6 +38,8 @@ def cross_validate(
     14
     """
     signature(fit).bind(table, **keywords)
+    if positive is not None:
+        keywords["positive"] = positive
     if isinstance(table, Model):
         raise DefinitionError(
             "cross_validate fits its own models. To score one that is fitted, use evaluate."

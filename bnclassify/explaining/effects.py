@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,10 @@ from bnclassify.inference.draws import drawn_joints
 from bnclassify.inference.intervals import tails
 from bnclassify.inference.terms import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.network.additive import additive_weights, has_card_terms
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Discrete, Node
+from bnclassify.network.tables.terms import Terms
 from bnclassify.values.names import State, plural
 from bnclassify.values.numbers import percent
 
@@ -47,6 +50,7 @@ class Effect:
     rate: Floats  # of the label among those rows, or its probability by the model where none was counted
     weight: Floats
     share: Floats  # P(state) by the model, or a density
+    errors: Floats  # the standard error of each weight; NaN where it is not known
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,6 +75,10 @@ class Effects(Report):
     def _band(self, effect: Effect, level: float) -> Floats | None:
         """The low and high end of each weight's credible interval, if the tables have a posterior."""
         network, node = self._network, effect.node
+        if has_card_terms(network) and not np.isnan(effect.errors).all():
+            return effect.weight + np.outer(
+                [NormalDist().inv_cdf(tail) for tail in tails(level)], effect.errors
+            )
         if network.is_tuned or not any(
             network.nodes[name].learns for name in network.ancestral([self.label, node.name])
         ):
@@ -97,7 +105,8 @@ class Effects(Report):
         while shown < len(self._effects) and len(lines) < _MOST_LINES:
             lines += _lines(self._effects[shown])
             shown += 1
-        heading = f"Each finding's own weight for {self.label} = {self.towards}, from a prior of {signed(self.prior)}"
+        whose = "Each line's" if has_card_terms(self._network) else "Each finding's own"
+        heading = f"{whose} weight for {self.label} = {self.towards}, from a prior of {signed(self.prior)}"
         table = Section(
             heading, ("feature", "state", "rows", "rate", "weight"), lines, names=2, most=len(lines)
         )
@@ -108,8 +117,8 @@ class Effects(Report):
 def effects(model: Model, towards: State | None = None) -> Effects:
     """For each state of each feature: the rows counted, the rate of one label among them, and its weight alone.
 
-    `towards` is the rarest label unless you name one. Under Naive Bayes with two labels, the prior and the weights
-    of a row's states add up to its log-odds, so this is a scorecard.
+    `towards` is the model's `positive` label, or else the rarest, unless you name one. A scorecard gives the weights
+    of its card, which are those in a whole row.
 
     >>> bn.effects(bn.load("models/socrative.yaml"), towards="Phone").to_frame().round(3)
             node state  rows   rate  weight
@@ -127,6 +136,9 @@ def ranked_effects(model: Model, towards: State | None, features: Sequence[str])
     position = chosen_label(model, towards)
     contexts = Situation.without_evidence(model, label.name).contexts(features)
     found = [_effect(network, name, contexts[name], position) for name in features]
+    if has_card_terms(network):
+        weights = additive_weights(network, position)[1]
+        found = [replace(own, weight=weights.get(own.node.name, own.weight)) for own in found]
     prior = float(log_odds(compiled_engine(model).joint({}, label.name).logs, position))
     return Effects(
         label.name, label.typed_states[position], prior, [one for one in found if len(one.states)], network
@@ -160,7 +172,22 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         rate=rate[chosen],
         weight=weight[chosen],
         share=share[chosen],
+        errors=_errors(network, node, len(chosen)),
     )
+
+
+def _errors(network: Network, node: Node, count: int) -> Floats:
+    """A scorecard's come from its fit. Those of a counted Naive Bayes table come from its Dirichlet posterior."""
+    from scipy.special import polygamma
+
+    table = getattr(node, "table", None)
+    if isinstance(table, Terms) and table.errors is not None:
+        return np.where(table.errors > 0, table.errors, np.nan) if table.weights.any() else table.errors
+    is_naive = node.parents == (network.label,) and network.shape(node.parents) == (2,)
+    if not (isinstance(node, Discrete) and is_naive and node.learns and not node.is_tuned):
+        return np.full(count, np.nan)
+    variances = polygamma(1, node.concentration) - polygamma(1, node.concentration.sum(axis=1, keepdims=True))
+    return np.sqrt(variances.sum(axis=0))
 
 
 def _with_orphans(network: Network, node: Node, counts: Floats) -> Floats:

@@ -1,26 +1,32 @@
 """Rows with their predictions beside them, as the `predict` command and Spark give them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from bnclassify.data.table import Source
-from bnclassify.explaining.reasons import Weigher, strongest_findings
+from bnclassify.data.table import Batch, Source
+from bnclassify.explaining.reason_codes import CardReasons, Letters
+from bnclassify.explaining.reasons import Weigher, findings, strongest
+from bnclassify.explaining.towards import chosen_label
 from bnclassify.factors.arrays import Flags, Floats, softmax
 from bnclassify.inference.batch.prediction import label_of, worked_batches
 from bnclassify.inference.batch.scoring import Observed
 from bnclassify.inference.costs import needed_costs
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.network.additive import Card, gives_points
 from bnclassify.values.names import kept_names
 
 _INT64_DIGITS = 18  # labels with more digits than this are written as text
 
 
-def answer_columns(model: Model, logs: Floats) -> dict[str, Any]:
-    """`prediction`, a `p_STATE` for each label, and `decision` if there are costs. Null where there is no answer."""
+def answer_columns(model: Model, logs: Floats, observed: Observed) -> dict[str, Any]:
+    """`prediction`, a `p_STATE` for each label, a scorecard's `score`, and `decision` if there are costs.
+
+    They are null where there is no answer.
+    """
     label = label_of(network_of(model))
     codes, probabilities = best_states(logs), softmax(logs)
     hopeless = codes < 0
@@ -29,6 +35,11 @@ def answer_columns(model: Model, logs: Floats) -> dict[str, Any]:
     columns = {"prediction": states.take(pa.array(codes, mask=hopeless))}
     for state, line in zip(label.states, probabilities, strict=True):
         columns[f"p_{state}"] = pa.array(line, mask=hopeless)
+    if network_of(model).points is not None:
+        scores = Card.of(network_of(model)).scores(network_of(model), observed, logs)
+        columns["score"] = pa.array(
+            np.nan_to_num(scores).clip(-(2**53), 2**53).astype(np.int64), mask=hopeless
+        )
     if network_of(model).costs:
         table = needed_costs(network_of(model), label.name)
         actions = table.cheapest(np.nan_to_num(probabilities.T))
@@ -37,7 +48,7 @@ def answer_columns(model: Model, logs: Floats) -> dict[str, Any]:
 
 
 def answer_schema(model: Model) -> Any:
-    return pa.table(answer_columns(model, np.zeros((len(label_of(network_of(model)).states), 1)))).schema
+    return pa.table(answer_columns(model, np.zeros((len(label_of(network_of(model)).states), 1)), {})).schema
 
 
 def rows_with_answers(
@@ -47,17 +58,46 @@ def rows_with_answers(
 
     With `towards`, only a finding that pushes towards that label is given as a reason.
     """
-    network, added = network_of(model), [f"reason_{rank + 1}" for rank in range(reasons)]
-    names = kept_names(source.columns, [*answer_schema(model).names, *added])
-    weigher, label = Weigher(model, towards, source) if reasons else None, label_of(network).name
+    network, label = network_of(model), label_of(network_of(model)).name
+    explain = _reason_columns(model, source, reasons, towards)
 
-    def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Any], Flags]:
+    def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Observed], Flags]:
         logs, _ = compiled_engine(model).score(observed, rows, label)
-        return (logs, weigher and weigher.weigh(observed, rows)[0]), logs.max(axis=0) == -np.inf
+        return (logs, observed), logs.max(axis=0) == -np.inf
 
-    for batch, (logs, weights) in worked_batches(network, source, unknown, source.columns, work):
-        columns = dict(zip(names, batch.expanded().rows.columns, strict=True)) | answer_columns(model, logs)
-        if weigher:
-            found = strongest_findings(weigher, weights, batch, source, reasons, one_way=towards is not None)
-            columns |= {name: pa.array(texts, pa.string()) for name, texts in zip(added, found, strict=True)}
-        yield pa.table(columns)
+    for batch, (logs, observed) in worked_batches(network, source, unknown, source.columns, work):
+        added = answer_columns(model, logs, observed)
+        for rank, columns in enumerate(explain(observed, batch), 1):
+            added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
+        names = kept_names(source.columns, list(added))
+        yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+
+
+def _reason_columns(
+    model: Model, source: Source, count: int, towards: str | None
+) -> Callable[[Observed, Batch], list[dict[str, Any]]]:
+    """A function from rows to the columns of each of their reasons, by suffix."""
+    network = network_of(model)
+    if not count:
+        return lambda observed, batch: []
+    if gives_points(network):
+        card = CardReasons(network, Card.of(network), chosen_label(model, towards))
+        return lambda observed, batch: card.columns(observed, len(batch), count)
+    weigher = Weigher(model, towards, source)
+    letters = (
+        Letters(network, weigher.features) if any(node.reason for node in network.nodes.values()) else None
+    )
+
+    def columns(observed: Observed, batch: Batch) -> list[dict[str, Any]]:
+        weights = np.nan_to_num(
+            weigher.weigh(observed, len(batch))[0][1:], nan=0.0, posinf=np.inf, neginf=-np.inf
+        )
+        if letters is None:
+            pushes = np.abs(weights) if towards is None else weights
+            return [{"": findings(weigher, weights, batch, source, at)} for at in strongest(pushes, count)]
+        return [
+            {"": findings(weigher, weights, batch, source, at), **letters.columns(chosen)}
+            for chosen, _, at in letters.ranked(weights, count)
+        ]
+
+    return columns

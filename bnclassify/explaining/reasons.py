@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bnclassify.data.observations import source_for
 from bnclassify.data.table import Batch, Source
@@ -26,7 +27,7 @@ def reasons(
 ) -> pd.DataFrame:
     """For each row, the `prior` log-odds of one label against all others, and the weight that each feature adds.
 
-    They add up to the row's log-odds of `towards`, which is the rarest label unless you name one.
+    They add up to the row's log-odds of `towards`, by default the `positive` label or else the rarest.
     What is unobserved weighs 0.
 
     >>> bn.reasons(bn.load("models/socrative.yaml"), {"Socrative": ["yes", None]}, towards="Phone").round(3)
@@ -117,29 +118,23 @@ def _only(readings: Any, kept: Flags) -> Any:
     return counts
 
 
-def strongest_findings(
-    weigher: Weigher, weights: Floats, batch: Batch, source: Source, count: int, *, one_way: bool
-) -> Iterator[list[str | None]]:
-    """Each row's strongest finding in words, then each row's second strongest, and so on up to `count`.
+def strongest(pushes: Floats, count: int) -> Iterator[Integers]:
+    """From pushes[feature, row]: each row's strongest feature, then its second, and so on. -1 where none pushes."""
+    padded = np.vstack([pushes, np.zeros((count, pushes.shape[1]))])
+    for chosen in np.argsort(-padded, axis=0, kind="stable")[:count]:
+        yield np.where(padded[chosen, np.arange(len(chosen))] > 1e-12, chosen, -1)
 
-    `one_way` leaves out the findings that push away from the weigher's label.
-    """
+
+def findings(weigher: Weigher, weights: Floats, batch: Batch, source: Source, chosen: Integers) -> Any:
+    """Each row's chosen feature in words, with its weight from weights[feature, row]."""
     columns, state = source.match(weigher.features), weigher.label.states[weigher.towards]
-    weights = np.nan_to_num(weights[1:], nan=0.0, posinf=np.inf, neginf=-np.inf)
-    push = weights if one_way else np.abs(weights)
-    ranks = np.argsort(-push, axis=0, kind="stable")[:count]
-    for rank in range(count):
-        texts: list[str | None] = [None] * len(batch)
-        for at in np.unique(ranks[rank]) if rank < len(ranks) else ():
-            name, rows = weigher.features[at], np.flatnonzero((ranks[rank] == at) & (push[at] > 1e-12))
-            for row, value, weight in zip(
-                rows.tolist(),
-                _values(batch, columns.get(name), rows),
-                weights[at, rows].tolist(),
-                strict=True,
-            ):
-                texts[row] = f"{name}={value} ({weight:+.2f} for {state})"
-        yield texts
+    texts: list[str | None] = [None] * len(batch)
+    for at in np.unique(chosen[chosen >= 0]):
+        name, rows = weigher.features[at], np.flatnonzero(chosen == at)
+        values = _values(batch, columns.get(name), rows)
+        for row, value, weight in zip(rows.tolist(), values, weights[at, rows].tolist(), strict=True):
+            texts[row] = f"{name}={value} ({weight:+.2f} for {state})"
+    return pa.array(texts, pa.string())
 
 
 def _values(batch: Batch, column: str | None, rows: Integers) -> list[str]:

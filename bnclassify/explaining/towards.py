@@ -19,9 +19,9 @@ def label_shares(model: Model) -> Floats:
 
 
 def chosen_label(model: Model, state: object) -> int:
-    """The position of this state of the label. For None it is the rarest that has rows, or the last of a tie."""
+    """The position of this state of the label. For None it is the model's `positive`, or else the rarest."""
     label = label_of(network_of(model))
-    if state is not None:
+    if (state := network_of(model).positive if state is None else state) is not None:
         return position_of(label, state)
     shares = label_shares(model)
     occurs = label.counts > 0 if label.counts is not None and label.counts.ndim == 1 else shares > 0

@@ -4,6 +4,7 @@ A set of findings has a *dividend* (Harsanyi, 1963): what it adds to the log-odd
 A finding's Shapley value is an equal share of the dividend of each set that it is in. A row with few findings counts
 every set. One with many counts the sets that lie within a family, which is a node and its parents, so the work is
 linear in the findings. On a whole row of a tree those add up to the log-odds; elsewhere the rest is shared out.
+A whole row of a scorecard has the weights of its card.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from bnclassify.factors.factor import Factor, Scope, product
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.contexts import family_priors
 from bnclassify.inference.terms import bears_on
+from bnclassify.network.additive import additive_weights, has_card_terms
 from bnclassify.values.limits import FEW_FINDINGS
 
 _CASES_AT_ONCE = 2**16
@@ -67,6 +69,8 @@ class Shapley:
             for name, node in self._network.nodes.items()
         )
         self._tables: dict[Scope, Floats] = {}
+        is_card = target == self._network.label and has_card_terms(self._network)
+        self._card = additive_weights(self._network, towards)[1] if is_card else None
         self.rows_at_once = min(max(_CELLS_AT_ONCE // (max(len(names), 1) * len(self._rivals)), 1), 2**15)
 
     def weigh(self, cases: Cases, weights: Floats) -> None:
@@ -83,6 +87,19 @@ class Shapley:
                 for start in range(0, len(rows), step):
                     block = rows[start : start + step]
                     weights[:, block] = self._exactly(cases, block, count)
+        if self._card is not None:
+            self._from_card(self._card, cases, weights)
+
+    def _from_card(self, card: Mapping[str, Floats], cases: Cases, weights: Floats) -> None:
+        """A leaf of the label is independent of the card's features, so its own weight stands."""
+        is_whole = np.ones(weights.shape[1], dtype=bool)
+        for name in (name for name, line in card.items() if line.any()):
+            is_whole &= cases.codes.get(name, np.array(-1)) >= 0
+        for name, line in zip(self._names, weights, strict=True):
+            if name in card and name in cases.codes:
+                line[is_whole] = card[name][cases.codes[name][is_whole]]
+            elif name in card or self._network.nodes[name].parents != (self._target,):
+                line[is_whole] = 0.0
 
     def split(self, name: str, weight: float, parts: Sequence[Floats]) -> list[float]:
         """A message's weight, among parts with these log likelihoods. Each starts from what it would weigh alone."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from bnclassify.errors import EvidenceError
 from bnclassify.inference.evidence import Evidence, find_node, read_evidence
+from bnclassify.network.folding import frozen
 from bnclassify.network.network import Network
 from bnclassify.network.tables.written import Written
 
@@ -20,6 +21,6 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
             )
         node = network.variables[name]
         row = np.array([Fraction(at == findings[name].state) for at in range(len(node.states))])
-        nodes.append(replace(node, parents=(), table=Written(numbers=row), declared=True))
+        nodes.append(replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None))
     # The file's checks were worked by hand for the old tables.
-    return replace(network.with_nodes(nodes), checks=()) if nodes else network
+    return replace(frozen(network).with_nodes(nodes), checks=()) if nodes else network

@@ -44,6 +44,7 @@ class Useless(Enum):
         "words that say nothing of rows left out",
         " To use it all the same, give it a type (--type {}=text).",
     )
+    WEAKEST = "not among the strongest, as many as `max_features` allows", ""
     MIXED_UNITS = "amounts in several units", ""
     DATE = "a date stamp", " To use a date, make a column of its month, weekday or age in days."
 

@@ -119,7 +119,7 @@ def _settled_model(network: Network, before: Network) -> Model:
         and name != network.label
         if _has_order(node) != _has_order(before.variables[name])
     ]
-    return Model(_with_fitting_costs(with_default_smoothing(network.with_nodes(reordered))))
+    return Model(_fitted_to_labels(with_default_smoothing(network.with_nodes(reordered))))
 
 
 def _has_order(node: Discrete) -> bool:
@@ -136,11 +136,17 @@ def _grown_model(network: Network, more: Network) -> Model:
     return _settled_model(result, network)
 
 
-def _with_fitting_costs(network: Network) -> Network:
-    """Costs are by state of the label, and those may have come or gone."""
-    if not network.costs:
+def _fitted_to_labels(network: Network) -> Network:
+    """Costs, points and `positive` are about the states of the label, and those may have come or gone."""
+    if network.label is None:
         return network
-    states = network.variables[network.label or ""].states
+    states = network.variables[network.label].states
+    if network.points is not None and len(states) != 2:
+        warn(f"points need two labels, and the new model has {listing(states)}. So it gives no score.")
+        network = replace(network, points=None)
+    if network.positive not in (None, *states):
+        free = (replace(node, monotone=None) for node in network.nodes.values())
+        network = replace(network.with_nodes(free), positive=None)
     if new := [state for state in states if any(state not in row for row in network.costs.values())]:
         written = (
             f"{action}: {{{', '.join(f'{state}: {cost}' for state, cost in row.items())}}}"

@@ -12,10 +12,10 @@ from bnclassify.definition.document import annotate, read_definition
 from bnclassify.definition.reading import Read
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import DataError, warn
-from bnclassify.learning.auto.choice import choose_network
-from bnclassify.learning.auto.holdout import held_back
+from bnclassify.learning.auto import choose_network
+from bnclassify.learning.column_types import Useless
 from bnclassify.learning.columns import named_nodes, training_rows
-from bnclassify.learning.counting import Leftovers, blank, count_rows
+from bnclassify.learning.counting import Leftovers, count_rows
 from bnclassify.learning.em import Expect, learn_by_em
 from bnclassify.learning.gaps import with_telling_gaps
 from bnclassify.learning.parent_bins import with_parent_bins
@@ -27,8 +27,9 @@ from bnclassify.learning.states import settle_states, warn_of_variants
 from bnclassify.learning.structures.parents import kdb, naive_bayes, tan
 from bnclassify.learning.structures.search import search
 from bnclassify.learning.template import blank_network
-from bnclassify.learning.tuning.tune import tune
+from bnclassify.learning.tuning.tune import scorecard, tune
 from bnclassify.model import Model
+from bnclassify.network.folding import folded
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.values.entries import entry_of
@@ -43,6 +44,7 @@ STRUCTURES: dict[str, Callable[[Network, Definition, TrainingRows], Network]] = 
     "tan": tan,
     "kdb": kdb,
     "search": search,
+    "scorecard": scorecard,
     "auto": choose_network,
 }
 
@@ -51,7 +53,9 @@ def fit(
     table: object,
     label: object = None,
     *,
-    structure: Setting = "naive_bayes",
+    structure: Setting = None,
+    positive: object = None,
+    points: Mapping[str, float] | None = None,
     estimator: Setting = None,
     discriminative: bool | None = None,
     em: bool | Mapping[str, Any] | None = None,
@@ -80,6 +84,8 @@ def fit(
     definition = keyword_definition(
         label=label,
         structure=structure,
+        positive=positive,
+        points=points,
         estimator=estimator,
         discriminative=discriminative,
         em=em,
@@ -134,13 +140,14 @@ def count_table(
     counted = count(template, found := Leftovers())
     specs = definition.nodes
     renewed = [
-        replace(node, special=tuple(sorted({*(node.special or ()), *words}))).with_edges(node.edges)
+        replace(node, special=tuple(sorted({*(node.special or ()), *words})))
         for name, node in template.nodes_of(Binned).items()
         if name not in specs or not (specs[name].states or "special" in specs[name].fields)
         if (words := node.common_words(found.strays.get(name, {})))
     ]
     if renewed:
-        counted = count(blank(template.with_nodes(renewed)), found := Leftovers())
+        states = {node.name: node.with_edges(node.edges).states for node in renewed}
+        counted = count(template.with_nodes(renewed).with_states(states), found := Leftovers())
     found.warn(rows.source.name, rows.label)
     return counted
 
@@ -150,6 +157,7 @@ def _choose_structure(template: Network, definition: Definition, rows: TrainingR
     specs = [definition.nodes.get(name) for name in template.features]
     if (
         definition.structure.name != "naive_bayes"
+        and "structure" in definition.entries
         and specs
         and all(spec and spec.is_counted for spec in specs)
     ):
@@ -157,7 +165,12 @@ def _choose_structure(template: Network, definition: Definition, rows: TrainingR
             f"{definition.source} is a fitted model, whose parents stay as they are, so `structure` can add no edge. "
             "Fit the table itself to search again."
         )
-    return STRUCTURES[definition.structure.name](template, definition, rows)
+    network = STRUCTURES[definition.structure.name](template, definition, rows)
+    for name in [name for name in template.nodes if name not in network.nodes]:
+        rows.left_out.setdefault(Useless.WEAKEST, []).append(name)
+        del rows.columns[name]
+    is_still_to_tune = definition.discriminative and not definition.structure.tunes
+    return tune(network, definition, rows) if is_still_to_tune else network
 
 
 def finish_network(
@@ -167,7 +180,7 @@ def finish_network(
     expect_all: Expect | None = None,
     remark: Remark = warn_of_columns,
 ) -> Network:
-    """Check the counted network, run EM or tune it if that is wanted, and attach its annotations."""
+    """Check the counted network, run EM if that is wanted, and attach its annotations."""
     network = drop_empty_nodes(settle_states(counted))
     for name, spec in definition.nodes.items():
         if (
@@ -189,7 +202,7 @@ def finish_network(
         network,
         settling_rows=rows_counted(network) if _leaves_numbers_open(network, definition) else math.inf,
     )
-    return annotate(_tune_tables(network.with_strengths(), definition, rows), definition)
+    return folded(annotate(network.with_strengths(), definition))
 
 
 def _leaves_numbers_open(network: Network, definition: Definition) -> bool:
@@ -197,19 +210,6 @@ def _leaves_numbers_open(network: Network, definition: Definition) -> bool:
         name for name, node in network.variables.items() if node.ranks is not None and name != network.label
     )
     return any(name not in definition.nodes or definition.nodes[name].states is None for name in numeric)
-
-
-def _tune_tables(network: Network, definition: Definition, rows: TrainingRows) -> Network:
-    wanted = definition.discriminative or (network.selection is not None and network.selection.is_tuned)
-    if not wanted or network.label not in rows.columns:
-        return network
-    weights = rows.weights(rows.sample)
-    if weights is not None and weights.mean() > 2 and (weights.min() > 1 or (weights % 1).any()):
-        warn(
-            f"the mean row weight is {weights.mean():.3g}, and tuning takes a weight for so many separate rows. "
-            "If these are survey weights, scale them to a mean of 1, or the model will overfit."
-        )
-    return tune(network, rows, None if network.selection is None else held_back(rows))
 
 
 def drop_empty_nodes(network: Network) -> Network:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from bnclassify.errors import warn
 from bnclassify.factors.arrays import Flags, Floats, Integers
 from bnclassify.learning.counting import blank
 from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.structures.information import information_in
+from bnclassify.learning.structures.information import Columns, dependence, doubt_among, information_in
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
 from bnclassify.values.names import listing
@@ -34,18 +35,9 @@ def gaps_tell(counts: Floats) -> bool:
 
 def with_telling_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
     """The blank network with `missing: state` where the gaps tell, and the definition leaves that open."""
-    if template.label is None or template.label not in rows.columns or template.em is not None:
+    if not (names := _open_gaps(template, definition, rows)):
         return template
-    settled = {
-        name for name, spec in definition.nodes.items() if spec.has_table or "gap_is_state" in spec.fields
-    }
-    settled |= {parent for node in template.nodes.values() if node.is_written for parent in node.parents}
-    names = [
-        name for name in template.variables if name in rows.columns and name not in {*settled, template.label}
-    ]
-    if not (names := [name for name in names if _may_have_gaps(template.nodes[name], rows)]):
-        return template
-    labels, weights = rows.label_codes(template.nodes[template.label]), rows.weights(rows.sample)
+    labels, weights = rows.label_codes(template.nodes[template.label or ""]), rows.weights(rows.sample)
     if weights is not None and (weights % 1).any():  # survey weights, worth Kish's effective number of rows
         weights = weights * min(weights.sum() / (weights @ weights), 1.0)
 
@@ -58,6 +50,31 @@ def with_telling_gaps(template: Network, definition: Definition, rows: TrainingR
 
     telling = list(filter(tells, names)) if labels.max() > 0 else []
     return blank(_with_gap_states(template, telling)) if telling else template
+
+
+def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The same where gaps come with another column's. Such columns are mostly related, and so need an edge."""
+    if len(names := _open_gaps(template, definition, rows)) < 2:
+        return template
+    gaps = [rows.sample[rows.columns[name]].gaps.astype(np.int8) for name in names]
+    labels = rows.label_codes(template.nodes[template.label or ""]).clip(0)
+    related = dependence(
+        Columns(gaps, [2] * len(gaps), labels, int(labels.max()) + 1), doubt=doubt_among(len(gaps))
+    )
+    return blank(_with_gap_states(template, compress(names, related.max(axis=1) > 0)))
+
+
+def _open_gaps(template: Network, definition: Definition, rows: TrainingRows) -> list[str]:
+    if template.label is None or template.label not in rows.columns or template.em is not None:
+        return []
+    settled = {
+        name for name, spec in definition.nodes.items() if spec.has_table or "gap_is_state" in spec.fields
+    }
+    settled |= {parent for node in template.nodes.values() if node.is_written for parent in node.parents}
+    names = (
+        name for name in template.variables if name in rows.columns and name not in {*settled, template.label}
+    )
+    return [name for name in names if _may_have_gaps(template.nodes[name], rows)]
 
 
 def _may_have_gaps(node: Node, rows: TrainingRows) -> bool:

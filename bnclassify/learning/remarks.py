@@ -107,7 +107,7 @@ def warn_of_one_label(network: Network, definition: Definition) -> None:
         ),
         "structure": definition.structure.name != "naive_bayes",
         "smoothing": any(isinstance(node.estimator, Hierarchical) for node in network.nodes.values()),
-        "tuning": bool(definition.discriminative),
+        "tuning": bool(definition.discriminative) or definition.structure.name == "scorecard",
     }
     if names := [name for name, is_chosen in chosen.items() if is_chosen]:
         warn(

@@ -7,24 +7,34 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from bnclassify.factors.arrays import Floats
+from bnclassify.network.additive import Points
 from bnclassify.network.checks import Check
 from bnclassify.network.em import Em
 from bnclassify.network.nodes import Discrete, Leaf, Node
 from bnclassify.network.selection import Selection
+from bnclassify.network.tables.terms import Terms
 from bnclassify.values.names import Names, listing
 
 Kind = TypeVar("Kind", bound=Node)
+
+
+class SharedReason(NamedTuple):
+    code: str
+    text: str
+    nodes: list[str]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Network:
     nodes: Mapping[str, Node]  # by name, in the order written
     label: str | None = None
+    positive: str | None = None  # the state of the label that is to be caught
+    points: Points | None = None  # the scale of a scorecard
     name: str | None = None
     description: str | None = None
     checks: tuple[Check, ...] = ()
@@ -56,6 +66,21 @@ class Network:
     @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(name for name in self.nodes if name != self.label)
+
+    @cached_property
+    def positive_state(self) -> int:
+        """The position of `positive`, or else of the rarest label that has rows, or the last of a tie."""
+        label = self.variables[self.label or ""]
+        if self.positive is not None and (position := label.names.find(self.positive)) is not None:
+            return position
+        table = label.counts if label.counts is not None and label.counts.any() else label.probabilities
+        shares = table.reshape(-1, len(label.states)).sum(axis=0)
+        shares = np.where(shares > 0, shares, np.inf)
+        return int(np.flatnonzero(shares <= shares.min() * (1 + 1e-12))[-1])
+
+    @property
+    def positive_name(self) -> str:
+        return self.nodes[self.label or ""].states[self.positive_state]
 
     @cached_property
     def hidden(self) -> tuple[str, ...]:
@@ -102,7 +127,7 @@ class Network:
     def notes(self) -> list[str]:
         """What a reader of the tables should know about how they came to be."""
         notes = [] if self.selection is None else [str(self.selection)]
-        if self.is_tuned:
+        if self.is_tuned and self.points is None:
             notes.append(
                 "The tables are tuned to predict the label (discriminative), so they are no longer frequencies."
             )
@@ -141,6 +166,22 @@ class Network:
         pairs = zip(names, cell, strict=True)
         return ", ".join(f"{name}={self.nodes[name].states[index]}" for name, index in pairs)
 
+    def reasons_of(self, features: Iterable[str]) -> list[SharedReason]:
+        """The reasons that these features can give, in the order of their codes. A code is by default the name."""
+        sharing: dict[str, list[Node]] = {}
+        for node in (self.nodes[name] for name in sorted(features)):
+            sharing.setdefault((node.reason and node.reason.code) or node.name, []).append(node)
+        reasons = []
+        for code, nodes in sorted(sharing.items()):
+            texts = [
+                *(node.reason and node.reason.text for node in nodes),
+                *(node.description for node in nodes),
+            ]
+            reasons.append(
+                SharedReason(code, next(filter(None, texts), nodes[0].name), [node.name for node in nodes])
+            )
+        return reasons
+
     def with_nodes(self, nodes: Iterable[Node]) -> Network:
         """The network with these nodes in place of their namesakes."""
         return replace(self, nodes={**self.nodes, **{node.name: node for node in nodes}})
@@ -162,6 +203,13 @@ class Network:
                 )
             if name in changed:
                 node = node.with_states(changed[name])
+            if isinstance(node, Discrete) and isinstance(node.table, Terms) and changed.keys() & node.scope:
+                # Or a new number would break the order of the weights.
+                like = [
+                    self.variables[one].likenesses(changed.get(one, self.nodes[one].states))
+                    for one in node.scope
+                ]
+                node = replace(node, table=node.table.with_terms_of(like))
             nodes.append(node)
         return self.with_nodes(nodes)
 

@@ -1,7 +1,7 @@
 """What `structure: auto` chose, and why."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -9,8 +9,6 @@ class Selection:
     chosen: str
     reason: str
     log_loss: Mapping[str, float]  # of each candidate on held-out training rows, simplest first
-    # This tells the fit that made the choice to tune its tables.
-    is_tuned: bool = field(default=False, compare=False)
 
     @property
     def summary(self) -> str:

@@ -58,6 +58,7 @@ class Reader:
 
     def __init__(self, source: str | None = None) -> None:
         self.source = source
+        self.format: int | None = None  # of the file, where it says
         self.problems: list[tuple[int, str]] = []
 
     def place(self, line: int | None) -> str:

@@ -13,6 +13,7 @@ from bnclassify.network.network import Network
 from bnclassify.values.words import SPLITTERS
 from bnclassify.verification.by_hand.calculation import HandNodes
 from bnclassify.verification.by_hand.gaussian import GaussianTwin
+from bnclassify.verification.by_hand.terms import seat_guests
 from bnclassify.verification.by_hand.text import BernoulliTextTwin, TextTwin
 from bnclassify.verification.by_hand.variables import BinnedTwin, CategoricalTwin, HandNode
 
@@ -37,6 +38,7 @@ def hand_nodes(network: Network) -> HandNodes:
             raise Error(f"{name} is a {keys['type']} node, which cannot be worked out by hand.")
         parents = {parent: document["nodes"][parent]["states"] for parent in keys["parents"]}
         twins[name] = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
+    seat_guests({name: twin.table for name, twin in twins.items()})
     return twins
 
 

@@ -13,6 +13,7 @@ from bnclassify.progress import track
 from bnclassify.values.names import listing, plural
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 from bnclassify.verification.cases import Case, choose_cases
+from bnclassify.verification.constraints import prove_constraints
 from bnclassify.verification.data_check import compare_counts
 from bnclassify.verification.hand_checks import HeldCheck
 from bnclassify.verification.questions import compare_questions
@@ -43,7 +44,7 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
         worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]
         gaps += _compare_engines(model, nodes, worked, tally)
-    gaps += compare_tables(model, nodes, tally)
+    gaps += compare_tables(model, nodes, tally) + prove_constraints(model, nodes, worked, tally)
     if network.checks:
         covered += f"; {plural(len(network.checks), 'check')} from the file"
     return Verification(
@@ -102,7 +103,7 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
     if any(node.estimator and node.estimator.backs_off for node in network.nodes.values()):
         trusted.append("the choice of smoothing strengths (the tables are worked out from them)")
     if network.is_tuned:
-        trusted.append("the choice of tuned weights and offsets (the tables are worked out from them)")
+        trusted.append("the choice of tuned terms (the tables are worked out from them)")
     if any(node.takes_messages for node in network.nodes.values()):
         trusted.append("how messages are split into words")
     return trusted

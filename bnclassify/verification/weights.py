@@ -1,19 +1,22 @@
 """`explain` and `reasons`, against weights of evidence that are worked out by hand."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import pandas as pd
 
 from bnclassify.errors import LimitError
 from bnclassify.explaining.explanation import explain
 from bnclassify.explaining.reasons import reasons
-from bnclassify.model import Model
+from bnclassify.model import Model, network_of
+from bnclassify.network.additive import has_card_terms
 from bnclassify.values.limits import FEW_FINDINGS
 from bnclassify.values.names import kept_names
 from bnclassify.verification.by_hand.amounts import add
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.terms import card_by_hand
 from bnclassify.verification.by_hand.weights import weights_by_hand
 from bnclassify.verification.cases import Case
 from bnclassify.verification.report import Tally
@@ -65,6 +68,7 @@ def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
 
     def note(route: str, got: list[float], side: int) -> None:
         by_hand = weights_by_hand(nodes, given, case.target, lambda subset: log_odds(subset)[side])
+        by_hand |= _on_the_card(model, nodes, given, case.target)
         wanted = [by_hand[name] for name in given]
         message = f"for {case}, the weights are {shown(got)}, but by hand {shown(wanted)}."
         tally.note(route, max(map(log_error, got, wanted)), message.__str__)
@@ -76,3 +80,14 @@ def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
         row = pd.DataFrame([case.evidence], dtype=object)
         weights = reasons(model, row, states[0], read={"missing": []}).iloc[0]
         note("reasons", [weights[column] for column in kept_names(list(given), ["prior"])], 1)
+
+
+def _on_the_card(model: Model, nodes: HandNodes, given: Mapping[str, Any], target: str) -> dict[str, float]:
+    """The weights of a scorecard's whole row, apart from those of the label's leaves. Any other case has none."""
+    if target != model.label or not has_card_terms(network_of(model)):
+        return {}
+    card = card_by_hand({name: node.table for name, node in nodes.items() if node.is_variable}, target)[1]
+    known = {name: own[given[name]] for name, own in card.items() if isinstance(given.get(name), int)}
+    if any(name not in known and any(own) for name, own in card.items()):
+        return {}
+    return {name: known.get(name, 0.0) for name in given if name in card or nodes[name].parents != (target,)}

@@ -14,6 +14,7 @@ from bnclassify.errors import DataError, Error
 from bnclassify.evaluation.report import Evaluation
 from bnclassify.explaining.effects import Effects
 from bnclassify.explaining.explanation import Explanation
+from bnclassify.explaining.scorecard import Scorecard
 from bnclassify.explaining.sensitivity import Sensitivity
 from bnclassify.inference.evidence import Evidence
 from bnclassify.model import Model, network_of
@@ -42,6 +43,7 @@ PLOTS: dict[type, Callable[[Any], Figure]] = {
     Sensitivity: tornado,
     Evaluation: evaluation_plots,
     Effects: effect_panels,
+    Scorecard: lambda card: effect_panels(card._effects),
 }
 
 

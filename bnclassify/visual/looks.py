@@ -1,10 +1,8 @@
 """How each kind of node looks: its card in a picture, and its numbers in the page."""
 
 import hashlib
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -25,7 +23,6 @@ _MOST_WORDS = 5
 _MOST_BINS_IN_ROWS = 5
 _RARE_WORD = 5  # a word that was counted fewer times is not spelled out in a page
 _CURVE_POINTS = 81
-_LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
 
 
 @dataclass(frozen=True)
@@ -87,19 +84,6 @@ def histogram_bins(node: Node) -> int:
     """How many of the node's states are drawn as a histogram. None are if its bins are few enough to be rows."""
     bins = look_of(node).bins(node)
     return bins if bins > _MOST_BINS_IN_ROWS else 0
-
-
-def _bin_labels(node: Binned) -> Sequence[str]:
-    """The states, with the bins as `1` or `2–4` if the node's numbers are whole and each bin holds one or more."""
-    tops = [math.floor(edge) for edge in node.edges]
-    can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
-    if not (node.has_whole_bins and can_be_listed):
-        return node.states
-    between = [
-        str(high) if low + 1 == high else f"{low + 1}{'–' if low >= -1 else ' to '}{high}"
-        for low, high in pairwise(tops)
-    ]
-    return (f"≤{tops[0]}", *between, f">{tops[-1]}", *node.states[len(tops) + 1 :])
 
 
 def _variable(card: Card, node: Discrete, belief: Floats, finding: Finding | None) -> Card:
@@ -220,7 +204,9 @@ class Look:
 
 LOOKS = {
     "categorical": Look(_variable, _variable_table, 0, lambda node: node.states, short_form=_short_form),
-    "binned": Look(_variable, _bins, 28, _bin_labels, lambda node: len(node.edges) + 1, _short_form),
+    "binned": Look(
+        _variable, _bins, 28, lambda node: node.state_labels, lambda node: len(node.edges) + 1, _short_form
+    ),
     "gaussian": Look(_gaussian, _normals, 74),
     "text": Look(_text, _words, 56),
     "bernoulli_text": Look(_text, _words, 56),

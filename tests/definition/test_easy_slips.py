@@ -31,3 +31,14 @@ def test_the_last_written_state_of_a_noisy_node_stays_no_effect(keys, reloaded):
     for one in (model, reloaded(model)):
         assert one.cpd("fever").to_numpy().ravel() == approx([0.5, 0.3, 0.2, 0, 0, 0, 1, 0])
     assert bn.verify(model).passed
+
+
+def test_a_noisy_node_that_was_saved_in_format_2_keeps_its_table(written, reloaded):
+    saved = """
+    format: 2
+    nodes:
+      flu: {states: [yes, no], probabilities: 0.1}
+      fever: {states: [high, none, (missing)], missing: state, noisy_max: {flu: {yes: {high: 0.5, none: 0.3}}}}
+    """
+    model = reloaded(bn.load(written(saved)))
+    assert model.cpd("fever").to_numpy().ravel() == approx([0.5, 0.3, 0.2, 0, 0, 1])

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 import bnclassify as bn
-from bnclassify.learning.auto import candidates
-from bnclassify.learning.auto.choice import select
-from bnclassify.learning.auto.cuts import ranked_cuts
+from bnclassify.learning.auto import select
+from bnclassify.learning.tuning import graph
 from bnclassify.model import network_of
 from bnclassify.progress import reporting
 from tests.learning.samples import echoes, feature_edges, from_tree, parity
@@ -37,7 +36,7 @@ def test_auto_finds_an_interaction_that_naive_bayes_cannot_see(model):
 
 
 @pytest.mark.parametrize("keywords", [{"structure": "auto"}, {"discriminative": True}])
-@pytest.mark.parametrize("rows", [90, 500])  # with rows held back from the search, and with none
+@pytest.mark.parametrize("rows", [90, 500])
 def test_the_order_of_rows_and_columns_does_not_change_the_model(rows, keywords):
     frame = with_gaps(rows).join(parity(rows)[["u", "v"]]).assign(twin=lambda frame: frame.u)
     shuffled = frame.sample(frac=1, random_state=1)[frame.columns[::-1]]
@@ -82,7 +81,7 @@ def test_a_gap_is_a_state_only_where_it_tells_and_a_column_with_other_gaps_has_n
 def test_copies_with_the_same_gaps_can_be_joined_since_those_gaps_are_states():
     model = bn.fit(with_gaps().assign(e=lambda frame: frame.a), "y", structure="auto", discriminative=False)
     assert frozenset("ae") in feature_edges(model)
-    assert "in a, e, whose gaps come with other columns'" in network_of(model).selection.reason
+    assert "(missing)" in model.states("a")
 
 
 def test_a_node_that_says_its_gaps_are_unknown_keeps_them_so():
@@ -101,16 +100,19 @@ def test_tuned_tables_with_no_edges_still_answer_partial_questions():
     votes = pd.DataFrame(np.random.default_rng(2).integers(2, size=(120, 9)), columns=list("abcdefghi"))
     labels = np.where(votes.sum(axis=1) > 5, "passed", "failed")
     model = bn.fit(votes.assign(y=labels), "y", structure="auto")
-    assert network_of(model).selection.chosen == "tuned tables, no links between features"
     assert abs(model.query()["passed"] - (labels == "passed").mean()) < 0.02
     # Four votes for it need two of the other five: 26 cases in 32, which is far from sure.
     assert abs(model.query(dict.fromkeys("abcd", 1))["passed"] - 26 / 32) < 0.17
 
 
-def test_auto_keeps_plain_naive_bayes_where_that_is_the_truth():
-    model = bn.fit(from_tree(dict.fromkeys("abcd"), 3000), "y", structure="auto")
-    assert network_of(model).selection.chosen == "counted tables, no links between features"
-    assert not network_of(model).is_tuned
+def test_auto_gives_the_scorecard_itself_where_more_terms_add_nothing():
+    frame = from_tree(dict.fromkeys("abcd"), 3000)
+    model = bn.fit(frame, "y", structure="auto")
+    assert network_of(model).selection.chosen == "a scorecard"
+    pd.testing.assert_frame_equal(
+        *(bn.scorecard(one).to_frame() for one in (model, bn.fit(frame, "y", structure="scorecard"))),
+        atol=0.002,
+    )
 
 
 def test_auto_is_not_confident_about_noise():
@@ -167,7 +169,7 @@ def test_auto_reports_progress():
     seen = []
     with reporting(lambda steps, description, total: seen.append(description) or steps):
         bn.fit(echoes(200), "y", structure="auto", discriminative=True)
-    assert {"Comparing models", "Tuning the tables"} <= set(seen)
+    assert {"Comparing models", "Weighing the features"} <= set(seen)
 
 
 @pytest.mark.parametrize("discriminative", [True, False])
@@ -183,14 +185,8 @@ def test_auto_leaves_alone_what_the_user_settled(discriminative):
 
 def test_auto_keeps_its_tables_within_the_budget(model, monkeypatch):
     assert model.size.values > 402
-    monkeypatch.setattr(candidates, "_MOST_CELLS", 400)
+    monkeypatch.setattr(graph, "_MOST_CELLS", 400)
     assert bn.fit(parity(), "y", structure="auto").size.values <= 402  # with the label's two
-
-
-def test_the_first_cut_is_a_real_threshold_and_the_next_ones_halve():
-    numbers = np.arange(100.0)
-    cuts = ranked_cuts(numbers, (numbers >= 20).astype(int), np.ones(100), 2)
-    assert cuts.ranked == [(19, 20), (59, 60)]
 
 
 def test_a_threshold_among_very_many_values_is_found_closely():

@@ -13,9 +13,10 @@ from tests.learning.samples import from_tree, parents_of
 
 FRAME = from_tree({"a": None, "b": "a", "c": "b"}, 300, states=2)
 FRAME = FRAME.mask(np.random.default_rng(0).random(FRAME.shape) < 0.1).assign(y=FRAME.y)
-COMBINATIONS = list(
-    itertools.product(["naive_bayes", "tan", "kdb", "auto"], ["k2", "hierarchical"], [False, True])
-)
+COMBINATIONS = [
+    *itertools.product(["naive_bayes", "tan", "kdb", "auto"], ["k2", "hierarchical"], [False, True]),
+    ("scorecard", "k2", True),
+]
 
 
 @pytest.fixture(scope="module", params=COMBINATIONS, ids=str)

@@ -1,6 +1,5 @@
 import itertools
 import math
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,14 @@ from sklearn.metrics import log_loss
 
 import bnclassify as bn
 from bnclassify.inference.batch.marginals import family_marginals
-from bnclassify.learning.tuning import covariance, kernels
-from bnclassify.learning.tuning.examples import examples_of
-from bnclassify.learning.tuning.folding import Folding
-from bnclassify.learning.tuning.offsets import _Descent
-from bnclassify.learning.tuning.regression import regress
-from bnclassify.learning.tuning.terms import held_out_logs
+from bnclassify.learning.counting import blank
+from bnclassify.learning.tuning import priors
+from bnclassify.learning.tuning.examples import Examples
+from bnclassify.learning.tuning.grid import cheapest_runs, roundest, segment_costs
+from bnclassify.learning.tuning.interactions import FamilyKernel, counted_levels
+from bnclassify.learning.tuning.logistic import Descent, outcomes
+from bnclassify.learning.tuning.priors import Basis
+from bnclassify.learning.tuning.regression import Effect, Regression
 from bnclassify.learning.tuning.tree import FamilyTree
 from bnclassify.model import network_of
 from bnclassify.network.tables import tuned
@@ -57,7 +58,7 @@ def examples_for(model, frame):
     codes = {
         name: pd.Index(node.typed_states).get_indexer(frame[name]) for name, node in network.variables.items()
     }
-    return examples_of(network, codes, None)
+    return Examples(blank(network), codes, np.ones(len(frame)), 1.0)
 
 
 def joint_of(network, tables):
@@ -93,7 +94,7 @@ def test_the_verifier_works_tuned_tables_out_for_itself(tmp_path, monkeypatch):
         ("[0, -1]", "[0, x]", "must be a number"),
         ("offsets", "offset", "unknown key offset"),
         ("counts: {p: [4, 1], q: [1, 4]}", "probabilities: {p: [1, 0], q: [0, 1]}", "`tuning` adjusts"),
-        ("estimator: mle", "discriminative: false", "nodes have `tuning`"),
+        ("estimator: mle", "discriminative: false", "nodes have `terms` or `tuning`"),
         (TUNED[TUNED.index("    tuning") :], "discriminative: true", "there are none"),
     ],
 )
@@ -108,18 +109,18 @@ def test_folding_back_gives_normalised_tables_with_the_same_posterior(seed, k):
     network = network_of(bn.fit(from_tree(TREE, 60, seed), "y", structure={"name": "kdb", "k": k}))
     random = np.random.default_rng(seed)
     logs = {name: 2 * random.normal(size=node.counts.shape) for name, node in network.nodes.items()}
-    before = joint_of(network, logs)
-    for tables in (Folding(network).fold(logs)[0], Folding(network).matched(logs)):
-        after = joint_of(network, tables)
-        assert all(np.exp(table).sum(axis=-1) == pytest.approx(1) for table in tables.values())
-        assert after / after.sum(axis=0) == pytest.approx(before / before.sum(axis=0))
+    tree, before = FamilyTree(network, list(network.order)), joint_of(network, logs)
+    tables, total = tree.fold(tree.arrange(logs))
+    assert all(np.exp(table).sum(axis=-1) == pytest.approx(1) for table in tables.values())
+    assert joint_of(network, tree.restore(tables)) == pytest.approx(before / before.sum(), abs=1e-9)
+    assert total == pytest.approx(math.log(before.sum()))
 
 
 @settings(max_examples=15)
 @given(st.integers(0, 1000), st.integers(0, 3), st.sets(st.sampled_from(list(TREE))))
 def test_the_family_tree_gives_the_scores_and_marginals_of_the_factor_core(seed, k, shown):
     network = network_of(bn.fit(from_tree(TREE, 60, seed), "y", structure={"name": "kdb", "k": k}))
-    tree, random = FamilyTree(network, Folding(network).tuned), np.random.default_rng(seed)
+    tree, random = FamilyTree(network, list(network.order)), np.random.default_rng(seed)
     logs = tree.arrange({name: node.log_probabilities for name, node in network.nodes.items()})
     codes = {name: random.integers(network.shape([name])[0], size=7) for name in sorted(shown)}
     labels, weights = random.integers(2, size=7), random.random(7)
@@ -135,22 +136,19 @@ def test_the_family_tree_gives_the_scores_and_marginals_of_the_factor_core(seed,
 
 def test_the_gradient_of_single_findings_is_their_slope():
     network = network_of(bn.fit(from_tree(TREE, 60), "y", structure="kdb"))
-    tree, random = FamilyTree(network, Folding(network).tuned), np.random.default_rng(0)
+    tree, random = FamilyTree(network, list(network.order)), np.random.default_rng(0)
     logs = {name: random.normal(size=shape) for name, shape in tree.shapes.items()}
     weights = {name: random.normal(size=(2, 3)) for name in TREE}
     direction = {name: random.normal(size=shape) for name, shape in tree.shapes.items()}
-    # The gradient takes the rows to sum to 1, so the tables are normalised and the direction keeps them so.
-    logs = {name: table - np.log(np.exp(table).sum(axis=-1, keepdims=True)) for name, table in logs.items()}
-    direction = {
-        name: move - (move * np.exp(logs[name])).sum(axis=-1, keepdims=True)
-        for name, move in direction.items()
-    }
 
     def value(step):
-        pairs = tree.pairs({name: logs[name] + step * direction[name] for name in logs})[0]
+        moved = joint_of(network, tree.restore({name: logs[name] + step * direction[name] for name in logs}))
+        names = list(network.nodes)
+        pairs = {name: np.einsum(moved / moved.sum(), range(5), [0, names.index(name)]) for name in TREE}
         return sum((pairs[name] * weights[name]).sum() for name in TREE)
 
-    gradient = tree.pairs(logs)[1](weights)
+    tables = {name: np.exp(table) for name, table in tree.fold(logs)[0].items()}
+    gradient = tree.unfold(tables, tree.of_pairs(tables, tree.joints(tables), weights))
     slope = sum((gradient[name] * direction[name]).sum() for name in logs)
     assert slope == pytest.approx((value(1e-6) - value(-1e-6)) / 2e-6, rel=1e-4)
 
@@ -178,38 +176,69 @@ def test_tuning_leaves_each_feature_distributed_as_it_was_counted():
         assert shares[1].tolist() == pytest.approx(shares[0].tolist(), abs=0.01)
 
 
-@pytest.mark.parametrize("estimator", ["k2", "bdeu", {"name": "hierarchical", "strengths": [1, 2, 4]}])
-def test_a_held_out_term_is_the_table_of_a_model_that_forgot_the_row(estimator):
+def test_a_held_out_level_is_the_table_of_a_model_that_forgot_the_row():
     frame = from_tree({"a": None, "b": "a"}, 40)
-    model = bn.fit(frame, "y", estimator=estimator, nodes={"b": {"parents": ["y", "a"]}})
-    examples = examples_for(model, frame)
-    logs = held_out_logs(network_of(model).nodes["b"], "y", examples)[-1]
+    model = bn.fit(frame, "y", estimator="hierarchical", nodes={"b": {"parents": ["y", "a"]}})
+    logits = sum(held_out for held_out, _ in counted_levels(examples_for(model, frame), ("a", "b")))[0]
     for row in range(5):
-        cells = {name: model.states(name)[examples.codes[name][0, row]] for name in frame}
-        without = bn.forget(model, pd.DataFrame([cells])).cpd("b")
-        assert np.exp(logs[:, row]) == pytest.approx([without.loc[(y, cells["a"]), cells["b"]] for y in "ab"])
+        without = bn.forget(model, frame[row : row + 1]).cpd("b")[frame.b[row]]
+        assert logits[row] == pytest.approx(math.log(without["b", frame.a[row]] / without["a", frame.a[row]]))
 
 
-def test_the_weights_are_those_of_scikit_learns_logistic_regression():
-    frame = echoes(300, copies=1)
+def test_at_fixed_variances_the_regression_is_scikit_learns_and_its_errors_are_the_hessians():
+    frame = from_tree(TREE, 300)
     examples = examples_for(bn.fit(frame, "y"), frame)
-    inputs = np.random.default_rng(0).normal(size=(3, 300)) + np.outer([1, 0, -0.5], examples.labels)
-    terms = np.stack([np.zeros_like(inputs), inputs], axis=1).astype(np.float32)
-    found = regress(terms, examples.leaves, examples, np.zeros(3), 0.1 * np.eye(3)).coefficients
-    theirs = LogisticRegression(C=0.1, fit_intercept=False).fit(inputs.T, examples.labels)
-    assert found == pytest.approx(theirs.coef_[0], abs=0.01)
+    effects = {(name,): Effect(examples.observed[name], Basis(np.eye(3), [("category", 3)])) for name in TREE}
+    found = Regression(effects, examples, np.zeros((1, 300))).fit(0)
+    found = Regression(effects, examples, np.zeros((1, 300))).fit(0, after=found)
+    # The prior variances are 0.1, and 25 for the bias.
+    inputs = np.column_stack([pd.get_dummies(frame[list(TREE)]), np.full(300, 250**0.5)]).astype(float)
+    theirs = LogisticRegression(C=0.1, fit_intercept=False, tol=1e-9, max_iter=1000).fit(inputs, frame.y)
+    assert np.hstack([found.table(key)[0] for key in effects]) == pytest.approx(
+        theirs.coef_[0, :12], abs=1e-3
+    )
+    curvature = theirs.predict_proba(inputs).prod(axis=1)
+    covariance = np.linalg.inv((inputs.T * curvature) @ inputs + 10 * np.eye(13))
+    assert found.errors(("a",), np.eye(3)) == pytest.approx(covariance.diagonal()[:3] ** 0.5, rel=0.01)
 
 
 @pytest.mark.parametrize("most_states", [2, 256])
-def test_the_prior_is_the_same_by_rows_as_by_tables(monkeypatch, most_states):
-    monkeypatch.setattr(kernels, "_MOST_STATES", most_states)
-    frame = from_tree(TREE, 50)
-    model = bn.fit(frame, "y", structure="kdb")
-    arguments = (network_of(model), Folding(network_of(model)).tuned, examples_for(model, frame))
-    pulls = np.eye(50, dtype=np.float32)
-    by_rows = covariance.Covariance(*arguments).times(pulls)
-    monkeypatch.setattr(covariance, "_FEW_ROWS", 0)
-    assert covariance.Covariance(*arguments).times(pulls) == pytest.approx(by_rows, abs=1e-5)
+def test_the_families_kernel_is_a_sum_of_products(monkeypatch, most_states):
+    monkeypatch.setattr(priors, "_MOST_RANKS", most_states)
+    frame = from_tree(TREE, 30)
+    examples = examples_for(bn.fit(frame, "y"), frame)
+    kernel = FamilyKernel(examples, [("a",), ("a", "b")])
+    a, b = (
+        (own if own.ndim == 2 else np.diag(own))[np.ix_(examples.observed[name], examples.observed[name])]
+        for name, (own, _) in kernel._kernels.items()
+    )
+    found = kernel._step(1.0, np.eye(30, dtype=np.float32)[None])[0][0]
+    assert found == pytest.approx((a + (1 + a) * b) / kernel._variance, abs=1e-5)
+
+
+@given(st.lists(st.floats(-3, 3), min_size=1, max_size=7), st.integers(1, 4))
+def test_the_cheapest_runs_are_those_that_trying_every_cut_finds(values, most):
+    def cost(runs):
+        return sum(np.var(np.array(values)[runs == run]) * (runs == run).sum() / 2 + 0.1 for run in set(runs))
+
+    every = (np.cumsum([0, *cuts]) for cuts in itertools.product([0, 1], repeat=len(values) - 1))
+    found = cheapest_runs(segment_costs(np.array([values]), np.ones((1, len(values)))) + 0.1, most)
+    assert cost(found) == pytest.approx(min(cost(runs) for runs in every if runs[-1] < most))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "edge"),
+    [
+        (43.2, 43.9, 43.5),
+        (14950, 15050, 15000),
+        (2, 3, 2),
+        (-0.3, 8, 0),
+        (-47.3, -38, -40),
+        (0.00123, 0.00131, 0.0013),
+    ],
+)
+def test_a_cut_is_the_roundest_number_in_its_range(low, high, edge):
+    assert roundest(low, high) == edge
 
 
 @pytest.mark.parametrize("estimator", ["mle", "k2", "hierarchical"])
@@ -245,35 +274,39 @@ def test_a_feature_that_is_mostly_missing_keeps_its_meaning_and_its_absence_has_
 
 def test_row_weights_count_as_that_many_rows():
     frame = pd.DataFrame({"y": [0, 0, 1, 1], "a": [0, 1, 0, 1], "b": [0, 1, 0, 1], "w": [900, 100, 300, 700]})
-    with pytest.warns(bn.DataWarning, match="mean row weight is 500.*survey weights"):
-        model = bn.fit(frame, "y", weight="w", discriminative=True)
+    model = bn.fit(frame, "y", weight="w", discriminative=True)
     assert model.predict_proba(frame[:2])[1].tolist() == pytest.approx([300 / 1200, 700 / 800], abs=0.02)
 
 
-def test_many_features_share_their_weights():
+def test_survey_weights_are_worth_their_effective_rows_whatever_their_scale():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(300, 6))).add_prefix("x")
+    frame = frame.assign(y=random.random(300) < 0.5, w=random.uniform(500, 1500, 300))
+    shares = bn.fit(frame, "y", weight="w", structure="auto").predict_proba(frame)
+    assert shares.to_numpy() == pytest.approx(0.5, abs=0.15)  # the features are noise
+
+
+@pytest.mark.slow
+def test_many_copies_share_the_weight_of_one():
     frame = echoes(200, copies=320)
     model = bn.fit(frame, "y", discriminative=True)
-    assert len({network_of(model).nodes[name].table.weights for name in model.features}) == 1
     assert model.predict_proba(frame).max(axis=1).mean() == pytest.approx(
         (frame.x0 == frame.y).mean(), abs=0.05
     )
 
 
-def test_a_zero_stays_a_zero():
-    assert bn.fit(D, "C", estimator="mle", discriminative=True).cpd("Y").to_numpy().tolist() == [
-        [1, 0],
-        [0, 1],
-    ]
+def test_a_state_seen_under_one_label_alone_does_not_rule_the_other_out():
+    assert bn.fit(D, "C", estimator="mle", discriminative=True).cpd("Y").to_numpy().all()
 
 
-def test_update_keeps_the_tuned_numbers_and_a_new_state_gets_a_neutral_offset():
+def test_update_keeps_the_tuned_numbers_and_a_new_state_gets_no_weight():
     model = bn.fit(from_tree(TREE, 200), "y", structure="tan", discriminative=True)
     fresh = pd.DataFrame([dict.fromkeys(["y", *TREE], "0")])  # sorts first, so every state moves
     updated = bn.update(model, fresh)
-    for name, node in network_of(model).nodes.items():
-        tuning = network_of(updated).nodes[name].table
-        assert tuning.weights == node.table.weights
-        assert np.array_equal(tuning.offsets, np.pad(node.table.offsets, (1, 0)))
+    for name in TREE:
+        before, after = (network_of(one).nodes[name].table for one in (model, updated))
+        for key in ("weights", "interactions"):
+            assert np.array_equal(getattr(after, key), np.pad(getattr(before, key), (1, 0)))
     assert_same_tables(bn.forget(updated, fresh), model)
 
 
@@ -301,7 +334,11 @@ def test_more_rows_of_one_label_make_it_likelier_in_a_file_whose_label_has_a_neg
 def test_a_saved_model_that_is_given_other_rows_is_tuned_afresh(tmp_path):
     bn.save(bn.fit(echoes(300), "y", discriminative=True), tmp_path / "model.yaml")
     other = echoes(300, seed=1)
-    assert_same_tables(bn.load(tmp_path / "model.yaml", data=other), bn.fit(other, "y", discriminative=True))
+    again, fresh = bn.load(tmp_path / "model.yaml", data=other), bn.fit(other, "y", discriminative=True)
+    assert again.predict_proba(other).to_numpy() == pytest.approx(
+        fresh.predict_proba(other).to_numpy(), abs=0.002
+    )
+    assert bn.verify(again, other).passed
 
 
 def test_a_hand_written_table_stays_and_the_others_make_up_for_it():
@@ -326,7 +363,10 @@ def test_a_table_that_cannot_be_tuned_is_named():
         bn.fit(D, "C", nodes={"C": {"probabilities": {"p": 0.5, "q": 0.5}}}, discriminative=True)
 
 
-@pytest.mark.parametrize("keywords", [{"structure": "kdb", "discriminative": True}, {"structure": "auto"}])
+@pytest.mark.parametrize(
+    "keywords",
+    [{"structure": "kdb", "discriminative": True}, {"structure": "auto"}, {"structure": "scorecard"}],
+)
 @pytest.mark.parametrize("rows", ["p,a,u", "p,a,u p,b,v", "p,a,u q,a,u", "p,a, q,,v", "p,a,u q,b,v r,c,w"])
 @pytest.mark.filterwarnings("ignore:every row has the same C")
 def test_a_tiny_table_still_gives_a_model(rows, keywords):
@@ -340,16 +380,32 @@ def test_the_descent_reaches_the_optimum_that_scipy_finds():
     random = np.random.default_rng(0)
     features, labels = random.normal(size=(60, 4)), random.integers(0, 3, 60)
     kernel = (features @ features.T).astype(np.float32)
-    examples = SimpleNamespace(folds=np.arange(60) % 2, weights=np.ones(60), labels=labels)
-    descent = _Descent(
-        SimpleNamespace(times=lambda pulls: pulls @ kernel), examples, np.zeros((3, 60), np.float32)
-    )
-    descent.run(1.0)
+    start, trains = np.zeros((1, 3, 60), np.float32), (np.arange(60) % 2).astype(np.float32)
+    descent = Descent(outcomes(labels, 3), trains[None, None], start, start)
+    descent.run(start, lambda gradient: (gradient @ kernel, gradient), 12)
 
     def loss(flat):
-        """Of the first fold, which trains on the odd rows."""
+        """Of the odd rows, on which it trains."""
         scores = features[1::2] @ flat.reshape(4, 3)
         return (logsumexp(scores, axis=1) - scores[np.arange(30), labels[1::2]]).sum() + flat @ flat / 2
 
     best = features @ minimize(loss, np.zeros(12), tol=1e-10).x.reshape(4, 3)
     np.testing.assert_allclose(descent.scores[0].T, best, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "text", "bernoulli_text"])
+def test_leaves_that_repeat_one_fact_are_tempered_to_what_it_is_worth(kind, reloaded):
+    frame = echoes(1500, copies=1)
+    if kind == "gaussian":
+        value = 1.5 * frame.y + np.random.default_rng(0).normal(size=1500)
+        frame = frame[["y"]].assign(a=value, b=value + 1, c=2 * value)
+        # At 1.5 the log likelihood ratio is 1.5² / 2.
+        evidence, truth = {"a": 1.5, "b": 2.5, "c": 3}, 1 / (1 + math.exp(-1.125))
+    else:
+        frame = frame[["y"]].assign(a=frame.x0.map({0: "aa bb cc dd", 1: "ee ff gg hh"}))
+        evidence, truth = {"a": "ee ff gg hh"}, 0.8
+    nodes = dict.fromkeys(evidence, kind)
+    assert bn.fit(frame, "y", nodes=nodes).query(evidence, engine="compiled")[1] > 0.95
+    model = reloaded(bn.fit(frame, "y", nodes=nodes, structure="scorecard"))
+    assert model.query(evidence, engine="compiled")[1] == pytest.approx(truth, abs=0.04)
+    assert bn.verify(model, frame).passed

@@ -1,1 +1,1 @@
-"""`discriminative: true`: tables tuned to predict the label, which are still the tables of one network."""
+"""Tables tuned to predict the label. `docs/tuning.md` states the objective."""

@@ -1,110 +1,121 @@
-"""The training rows as tuning needs them: complete, few enough, and dealt into folds."""
+"""The training rows as tuning needs them: coded, few enough, and in an order that does not depend on the table's."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Flags, Floats, Integers
-from bnclassify.learning.tuning.completion import RAREST, completed
+from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.learning.counting import blank, count_batch, observe
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.structures.information import Columns
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
 
-_MOST_ROWS, _MOST_SCORES = 100_000, 2_000_000  # a score is one row under one label state
-_FEW_ROWS = 1500  # up to here five folds, and then three
-_MOST_WEIGHT = 1e6  # in all: any more would leave the priors too weak to keep the tuned numbers moderate
-_BLOCK = 4096
+_MOST_ROWS, _MOST_SCORES = 100_000, 1_000_000  # a score is one row under one label state
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Rows in a random order, so that the first so many are a fair sample."""
+    """A blank network, and rows in a random order, so that the first so many are a fair sample."""
 
-    codes: Mapping[str, Integers]  # codes[draw, row] of every variable: see `completed`
-    present: Mapping[str, Flags]  # False where the code is a draw
-    labels: Integers
-    weights: Floats
-    units: Floats  # what leaving the row out takes from a count
-    folds: Integers
-    leaves: Floats  # leaves[label state, row]: the log likelihood of the gaussian and text nodes
-    held_back: int = 0  # so many of the first rows took no part in choosing bins, parents and strengths
+    network: Network
+    observed: Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
+    weights: Floats  # about 1 each
+    scale: float  # from these weights to those of the table
+
+    @classmethod
+    def of(cls, template: Network, rows: TrainingRows) -> Examples:
+        network = replace(template, nodes=dict(sorted(template.nodes.items())))
+        network, observed = observe(network, rows, rows.sample)
+        given = rows.weights(rows.sample)
+        weights = np.ones(len(rows.sample)) if given is None else given
+        order = np.lexsort([weights, *_sort_keys(network, observed)])
+        order = order[observed[network.label or ""][order] >= 0]
+        most = min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label or ""])[0], 1))
+        chosen, shares = _as_rows(weights[order], most)
+        observed = {name: values[order[chosen]] for name, values in sorted(observed.items())}
+        return cls(blank(network), observed, shares, float(weights[order].sum() / shares.sum()))
+
+    def __len__(self) -> int:
+        return len(self.weights)
 
     @property
-    def search_weights(self) -> Floats:
-        """The weights for choosing anything that the judges will then score."""
-        return self.weights * (np.arange(len(self.weights)) >= self.held_back)
+    def label(self) -> str:
+        return self.network.label or ""
 
     @property
-    def judges(self) -> int:
-        """How many of the first rows may say how good a choice is."""
-        return self.held_back or len(self.labels)
+    def labels(self) -> Integers:
+        return self.observed[self.label]
 
-    def first(self, count: int) -> Examples:
-        return Examples(
-            {name: codes[:, :count] for name, codes in self.codes.items()},
-            {name: present[:count] for name, present in self.present.items()},
-            self.labels[:count],
-            self.weights[:count],
-            self.units[:count],
-            self.folds[:count],
-            self.leaves[:, :count],
-        )
+    @property
+    def classes(self) -> int:
+        return self.size(self.label)
+
+    def size(self, name: str) -> int:
+        return len(self.network.nodes[name].states)
+
+    def rows_by_state(self, name: str) -> Floats:
+        return sums_by_cell(self.observed[name], self.weights, self.size(name))
+
+    def columns(self, names: Sequence[str]) -> Columns:
+        codes = [self.observed[name] for name in names]
+        return Columns(codes, self.network.shape(names), self.labels, self.classes, self.weights)
+
+    def folds(self, count: int) -> Integers:
+        """Each row's fold. Every label is dealt evenly."""
+        folds = np.empty(len(self), dtype=np.intp)
+        folds[np.argsort(self.labels, kind="stable")] = np.arange(len(self)) % count
+        return folds
+
+    def take(self, rows: Integers) -> Examples:
+        observed = {name: values[rows] for name, values in self.observed.items()}
+        return replace(self, observed=observed, weights=self.weights[rows])
+
+    def under(self, network: Network) -> Examples:
+        """The same rows for a network with other parents, fewer nodes, or bins that are runs of these."""
+        observed = {name: values for name, values in self.observed.items() if name in network.nodes}
+        fine = self.network.nodes_of(Binned)
+        for name, node in network.nodes_of(Binned).items():
+            if name in observed and node.edges != fine[name].edges:
+                observed[name] = np.append(runs_of(fine[name], node), -1)[observed[name]]
+        return replace(self, network=blank(network), observed=observed)
+
+    def counted(self, scale: float = 1.0) -> Network:
+        counted = count_batch(self.network, self.observed, self.weights * scale)
+        return self.network.with_nodes(counted).with_strengths()
 
 
-def examples_of(
-    network: Network, observed: Mapping[str, Any], weights: Floats | None, held_back: Flags | None = None
-) -> Examples:
-    """`network` has counted the rows, of which `observed` holds each node's codes or readings."""
-    assert network.label is not None
+def sums_by_cell(cells: Integers, values: Floats, size: int) -> Floats:
+    """The values of the rows in each cell, added up. The cell -1 is left out."""
+    return np.bincount(cells.astype(np.intp) + 1, values, size + 1)[1:].astype(float)
+
+
+def runs_of(fine: Binned, coarse: Binned) -> Integers:
+    """The state of `coarse` that holds each state of `fine`."""
+    runs = coarse.bins_of(np.array([*fine.edges, np.inf]))
+    return np.concatenate([runs, np.arange(len(coarse.edges) + 1, len(coarse.states))]).astype(np.int32)
+
+
+def _as_rows(weights: Floats, most: int) -> tuple[Integers, Floats]:
+    """Up to `most` rows in a random order, and their weights.
+
+    A whole weight stands for so many rows. Other weights are scaled to Kish's (1965) effective sample size.
+    """
     random = np.random.default_rng(0)
-    labels = observed[network.label]
-    weights = np.ones(len(labels)) if weights is None else weights
-    most = max(min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label])[0], 1)), 1)
-    rows = random.permutation(np.flatnonzero((labels >= 0) & (weights > 0)))[:most]
-    if held_back is not None:
-        rows = rows[np.argsort(~held_back[rows], kind="stable")]
-    # A row of weight 3 is three rows, which may fall in different folds.
-    repeats = np.maximum(np.round(weights[rows]), 1)
-    fold_count = 5 if repeats.sum() <= _FEW_ROWS else 3
-    copies = np.minimum(repeats, fold_count).astype(np.intp)
-    shares, units = np.repeat(weights[rows] / copies, copies), np.repeat(weights[rows] / repeats, copies)
-    shares *= min(_MOST_WEIGHT / max(shares.sum(), 1), 1)
-    rows = np.repeat(rows, copies)
-    folds = np.empty(len(rows), dtype=np.intp)
-    folds[np.argsort(labels[rows], kind="stable")] = np.arange(len(rows)) % fold_count
-    absent = np.full(len(labels), -1)
-    codes = {name: observed.get(name, absent)[rows].astype(np.int32) for name in network.variables}
-    present = {name: values >= 0 for name, values in codes.items()}
-    codes = completed(network, codes, random)
-    leaves = _leaf_scores(network, observed, rows, codes)
-    return Examples(
-        codes,
-        present,
-        labels[rows].astype(np.intp),
-        shares,
-        units,
-        folds,
-        leaves,
-        0 if held_back is None else int(held_back[rows].sum()),
-    )
+    if (weights % 1).any():
+        chosen = random.permutation(len(weights))[:most]
+        shares = weights[chosen] / weights[chosen].max()
+        return chosen, shares * (shares.sum() / (shares @ shares))
+    total = int(min(weights.sum(), 2.0**62))
+    places = random.choice(total, min(total, most), replace=False) * (weights.sum() / total)
+    return np.searchsorted(weights.cumsum(), places, side="right"), np.ones(len(places))
 
 
-def _leaf_scores(
-    network: Network, observed: Mapping[str, Any], rows: Integers, codes: Mapping[str, Integers]
-) -> Floats:
-    assert network.label is not None
-    states = np.arange(network.shape([network.label])[0])[:, None, None]
-    scores = np.zeros((len(states), len(rows)))
-    for name, node in network.leaves.items():
-        if network.label in node.parents and name in observed:
-            for start in range(0, len(rows) if all(network.shape(node.parents)) else 0, _BLOCK):
-                block = slice(start, start + _BLOCK)
-                logs = node.log_likelihoods(observed[name][rows[block]])
-                cells = (
-                    states if parent == network.label else codes[parent][:, block] for parent in node.parents
-                )
-                scores[:, block] += np.maximum(logs[(np.arange(len(logs)), *cells)], -1e30).mean(axis=1)
-    # One wild reading must not outweigh every other row.
-    return np.maximum(scores - scores.max(axis=0, initial=-np.inf), np.log(RAREST))
+def _sort_keys(network: Network, observed: Mapping[str, Any]) -> Iterator[Any]:
+    for name, values in sorted(observed.items()):
+        is_message = network.nodes[name].takes_messages
+        yield values @ np.sqrt(np.arange(values.shape[1]) + 2) if is_message else values

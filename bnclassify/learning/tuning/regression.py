@@ -1,76 +1,225 @@
-"""Multinomial logistic regression on a few terms, each of which scores every label state of every row."""
+"""One penalised logistic regression, in which the data choose each term's prior variance.
 
+The variances maximise the Laplace approximation to the evidence, by MacKay's (1992) update. Each is drawn towards
+that of its kind. So no cross-validation is needed, and a useless term fades.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp
-from bnclassify.learning.tuning.examples import Examples
+from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.learning.tuning.examples import Examples, sums_by_cell
+from bnclassify.learning.tuning.logistic import Descent, Singles, chances, outcomes
+from bnclassify.learning.tuning.priors import Basis
+from bnclassify.progress import track
 
-# Single precision doubles the speed, and what is fitted is rounded to three decimals anyway.
-Singles = NDArray[np.float32]
+Members = tuple[str, ...]  # the features that an effect is about; none for the label's bias
 
-_MOST_STEPS = 30
-_SMALL_GAIN = 0.003
+ROUNDS, _STEPS = 6, 3
+_FIRST_VARIANCE, _BIAS_VARIANCE = 0.1, 25.0
+_KINSHIP = 2.0  # a term's kind counts for so many well-determined coefficients
+_WIDEST_BLOCK = 800  # the Hessian is taken in blocks of this many columns
+_HESSIAN_WORK, _FEWEST_ROWS = (
+    3e9,
+    2000,
+)  # in multiplications: a large table's Hessian comes from its first rows
 
 
 @dataclass(frozen=True, eq=False)
+class Effect:
+    """A table of scores, of which each row of the data reads one cell. A row with the cell -1 reads none."""
+
+    cells: Integers
+    basis: Basis
+
+    @property
+    def size(self) -> int:
+        return self.basis.width if self.basis.matrix is None else len(self.basis.matrix)
+
+
 class Regression:
-    coefficients: Floats
-    losses: Floats  # of each row, raised by what fitting the coefficients to these same rows gained
+    def __init__(self, effects: Mapping[Members, Effect], examples: Examples, fixed: Floats) -> None:
+        """`fixed[logit, row]` is added to every score."""
+        from scipy.sparse import block_diag, csr_array, eye_array
+
+        bias = Effect(np.zeros(len(examples), dtype=np.int8), Basis(np.ones((1, 1)), [("bias", 1)]))
+        self.effects = effects = {(): bias, **effects}
+        self._examples, bases = examples, [effect.basis for effect in effects.values()]
+        self._start = fixed.astype(np.float32)
+        self._columns = dict(zip(effects, _slices([basis.width for basis in bases]), strict=True))
+        self._keys = [
+            (members, kind) for members, effect in effects.items() for kind, _ in effect.basis.terms
+        ]
+        self._terms = np.repeat(
+            range(len(self._keys)), [width for basis in bases for _, width in basis.terms]
+        )
+        self._kinds = np.unique([kind for _, kind in self._keys], return_inverse=True)[1]
+        matrices = (eye_array(one.width) if one.matrix is None else csr_array(one.matrix) for one in bases)
+        self._basis = block_diag(list(matrices), format="csr", dtype=np.float32)
+        self._incidence = incidence([(effect.cells, effect.size) for effect in effects.values()])
+        self._descent = self._descent_from(
+            np.zeros((1, len(fixed), len(self._terms)), dtype=np.float32), None
+        )
+        self.variances = np.full(len(self._keys), _FIRST_VARIANCE)
+        self._covariances: list[
+            tuple[Any, Singles]
+        ] = []  # some columns, and [logit, column, column] or its diagonal
+
+    def fit(self, rounds: int = ROUNDS, after: "Regression | None" = None) -> "Regression":
+        """Terms that an earlier fit had too set out from where that one left them."""
+        if after is not None:
+            known = dict(zip(after._keys, after.variances, strict=True))
+            self.variances = np.array([known.get(key, _FIRST_VARIANCE) for key in self._keys])
+            start = np.zeros_like(self._descent.coefficients)
+            for members in self._columns.keys() & after._columns.keys():
+                start[..., self._columns[members]] = after._descent.coefficients[..., after._columns[members]]
+            self._descent = self._descent_from(start, None)
+        blocks = list(self._blocks())
+        for number in track(range(rounds + 1), "Weighing the features"):
+            if number:
+                self._update_variances()
+            self.variances[0] = _BIAS_VARIANCE
+            self._covariances = list(self._inverse_hessians(blocks))
+            self._descend(self._descent, _STEPS)
+        return self
+
+    @property
+    def scores(self) -> Singles:
+        return self._descent.scores[0]
+
+    def scores_without(self, folds: Integers) -> Singles:
+        """scores[fold, logit, row], each from a fit that leaves its fold out."""
+        descent = self._descent_from(self._descent.coefficients.repeat(folds.max() + 1, axis=0), folds)
+        self._descend(descent, 2 * _STEPS)
+        return descent.scores
+
+    def table(self, members: Members) -> Floats:
+        """An effect as [logit, cell]."""
+        matrix = self.effects[members].basis.matrix
+        coefficients = self._descent.coefficients[0, :, self._columns[members]].astype(float)
+        return coefficients if matrix is None else coefficients @ matrix.T
+
+    def errors(self, members: Members, means: Floats) -> Floats:
+        """The standard errors of the first logit's means[mean, cell] over an effect's first cells."""
+        matrix, own = self.effects[members].basis.matrix, self._columns[members]
+        if own.start == own.stop:
+            return np.zeros(len(means))
+        columns, covariance = next(block for block in self._covariances if own.start in block[0])
+        if matrix is None:
+            return np.sqrt(means**2 @ covariance[0, : means.shape[1]])
+        at, shapes = np.searchsorted(columns, range(own.start, own.stop)), means @ matrix[: means.shape[1]]
+        return np.sqrt(np.maximum(((shapes @ covariance[0][np.ix_(at, at)]) * shapes).sum(axis=1), 0))
+
+    def _descent_from(self, coefficients: Singles, folds: Integers | None) -> Descent:
+        def forward(values: Singles) -> Singles:
+            return along_last(values, lambda columns: self._incidence @ (self._basis @ columns))
+
+        def backward(values: Singles) -> Singles:
+            return along_last(values, lambda columns: self._basis.T @ (self._incidence.T @ columns))
+
+        examples = self._examples
+        truth, scores = outcomes(examples.labels, examples.classes), self._start + forward(coefficients)
+        return Descent(truth, training_weights(examples, folds), scores, coefficients, forward, backward)
+
+    def _descend(self, descent: Descent, steps: int) -> None:
+        precision = (1 / self.variances[self._terms]).astype(np.float32)
+
+        def newton(gradient: Singles) -> tuple[Singles, Singles]:
+            step = np.empty_like(gradient)
+            for columns, covariance in self._covariances:
+                part = gradient[..., columns].swapaxes(0, 1)
+                found = part * covariance[:, None] if covariance.ndim == 2 else part @ covariance
+                step[..., columns] = found.swapaxes(0, 1)
+            return step, step * precision
+
+        descent.run(descent.coefficients * precision, newton, steps)
+
+    def _blocks(self) -> Iterator[tuple[Integers, list[Effect]]]:
+        """Effects whose Hessian is taken together, and their columns. A large category stands alone."""
+        groups: list[list[Members]] = [[]]
+        for members, effect in self.effects.items():
+            if effect.basis.matrix is None:
+                groups.insert(0, [members])
+            elif sum(self.effects[one].basis.width for one in (*groups[-1], members)) > _WIDEST_BLOCK:
+                groups.append([members])
+            else:
+                groups[-1].append(members)
+        for group in groups:
+            yield np.r_[tuple(self._columns[one] for one in group)], [self.effects[one] for one in group]
+
+    def _inverse_hessians(
+        self, blocks: Sequence[tuple[Integers, list[Effect]]]
+    ) -> Iterator[tuple[Any, Singles]]:
+        """Of each logit alone. They are the posterior covariances of the coefficients."""
+        shares = chances(self.scores)
+        curvature = shares * (1 - shares) * self._examples.weights.astype(np.float32)
+        work = len(shares) * sum(
+            len(columns) ** 2 for columns, own in blocks if own[0].basis.matrix is not None
+        )
+        rows = min(max(int(_HESSIAN_WORK / work), _FEWEST_ROWS), len(self._examples))
+        for columns, effects in blocks:
+            precision = 1 / self.variances[self._terms[columns]]
+            if effects[0].basis.matrix is None:
+                sums = np.array([sums_by_cell(effects[0].cells, line, len(columns)) for line in curvature])
+                yield columns, (1 / (sums + precision)).astype(np.float32)
+                continue
+            design = np.hstack([with_absent(one.basis.matrix)[one.cells[:rows]] for one in effects])
+            covariances = []
+            for line in curvature:
+                scaled = design * np.sqrt(line[:rows, None] * (len(line) / rows))
+                covariances.append(_inverse(scaled.T @ scaled + np.diag(precision)))
+            yield columns, np.array(covariances, dtype=np.float32)
+
+    def _update_variances(self) -> None:
+        posterior = np.empty_like(self._descent.coefficients[0])
+        for columns, covariance in self._covariances:
+            posterior[:, columns] = covariance if covariance.ndim == 2 else covariance.diagonal(0, 1, 2)
+        logits = len(posterior)
+        determined = np.clip(1 - posterior / self.variances[self._terms], 0, 1).sum(axis=0)
+        determined = np.bincount(self._terms, determined * (max(logits - 1, 1) / logits), len(self._keys))
+        squares = np.bincount(self._terms, (self._descent.coefficients[0] ** 2).sum(axis=0), len(self._keys))
+        of_kind = (np.bincount(self._kinds, squares) + 0.01) / (np.bincount(self._kinds, determined) + 1)
+        self.variances = (squares + _KINSHIP * of_kind[self._kinds]) / (determined + _KINSHIP)
 
 
-def softmax(scores: Singles) -> Singles:
-    """Probabilities from scores[..., label state, row]. None is so small that arithmetic on it turns slow."""
-    shares = np.exp(np.maximum(scores - scores.max(axis=-2, keepdims=True), np.float32(-30)))
-    shares /= shares.sum(axis=-2, keepdims=True)
-    return shares
+def training_weights(examples: Examples, folds: Integers | None) -> Singles:
+    """[fit, 1, row]: for one fit on every row, or for one without each fold."""
+    trains = np.ones((1, 1, 1)) if folds is None else folds != np.arange(folds.max() + 1)[:, None, None]
+    return (trains * examples.weights).astype(np.float32)
 
 
-def row_losses(scores: Floats | Singles, labels: Integers) -> Floats:
-    """-log P(label) for each row, from scores[label state, row]."""
-    exact = scores.astype(float)
-    return log_sum_exp(exact, 0) - exact[labels, np.arange(len(labels))]
+def incidence(tables: Sequence[tuple[Integers, int]]) -> Any:
+    """A sparse matrix[row, cell of any table], from each table's cell for each row and its size."""
+    from scipy.sparse import csr_array
+
+    starts = np.cumsum([0, *(size for _, size in tables)], dtype=np.int32)
+    cells = np.stack([cells for cells, _ in tables], axis=1, dtype=np.int32)
+    places = np.arange(0, cells.size + 1, len(tables), dtype=np.int32)
+    values = (cells >= 0).astype(np.float32).ravel()
+    return csr_array((values, (np.maximum(cells, 0) + starts[:-1]).ravel(), places), (len(cells), starts[-1]))
 
 
-def regress(
-    terms: Singles, fixed: Floats, examples: Examples, mean: Floats, covariance: Floats
-) -> Regression:
-    """The likeliest coefficients of terms[term, label state, row] under a normal prior, by Newton's method."""
-    terms = terms - terms.mean(axis=1, keepdims=True)
-    flat, weights = terms.reshape(len(terms), -1), examples.weights
-    precision = np.linalg.inv(covariance)
-    observed = terms[:, examples.labels, np.arange(len(weights))] @ weights
+def along_last(values: Singles, multiply: Any) -> Singles:
+    """Apply a function of [position, column] along the last axis."""
+    columns = np.ascontiguousarray(values.reshape(-1, values.shape[-1]).T)
+    return np.ascontiguousarray(multiply(columns).T).reshape(*values.shape[:-1], -1)
 
-    def scores_at(coefficients: Floats) -> Singles:
-        return (coefficients.astype(np.float32) @ flat).reshape(fixed.shape) + fixed.astype(np.float32)
 
-    def cost_at(coefficients: Floats) -> float:
-        penalty = (coefficients - mean) @ precision @ (coefficients - mean) / 2
-        return float(row_losses(scores_at(coefficients), examples.labels) @ weights + penalty)
+def with_absent(matrix: Any) -> Singles:
+    """The matrix with a last line of zeros, which the code -1 takes."""
+    return np.vstack([matrix, np.zeros(matrix.shape[1])], dtype=np.float32)
 
-    coefficients, cost, scale = mean, cost_at(mean), weights.mean()
-    for _ in range(_MOST_STEPS):
-        shares = softmax(scores_at(coefficients))
-        expected = np.einsum("tcr,cr->tr", terms, shares)
-        spread = (terms - expected[:, None]) * np.sqrt(shares * (weights / scale).astype(np.float32))
-        spread = spread.reshape(flat.shape)
-        curvature = (spread @ spread.T).astype(float) * scale
-        curvature[np.diag_indices(len(terms))] *= 1 + 1e-5  # rounding must not make it indefinite
-        gradient = expected @ weights - observed + precision @ (coefficients - mean)
-        step = np.linalg.solve(curvature + precision, gradient)
-        for _ in range(30):
-            if (lower := cost_at(coefficients - step)) <= cost:
-                break
-            step /= 2
-        else:
-            break
-        coefficients, gain, cost = coefficients - step, cost - lower, lower
-        if gain < _SMALL_GAIN * cost:
-            break
-    # Akaike's correction: each effective parameter gains about one nat on the rows that it was fitted to.
-    parameters = np.trace(np.linalg.solve(curvature + precision, curvature))
-    return Regression(
-        coefficients, row_losses(scores_at(coefficients), examples.labels) + parameters / weights.sum()
-    )
+
+def _slices(widths: Sequence[int]) -> list[slice]:
+    return [slice(stop - width, stop) for stop, width in zip(np.cumsum(widths).tolist(), widths, strict=True)]
+
+
+def _inverse(hessian: Floats) -> Floats:
+    """The ridge covers the rounding of a product in single precision."""
+    from scipy.linalg.lapack import dpotrf, dpotri
+
+    upper = dpotri(dpotrf(hessian + np.diag(1e-5 * hessian.diagonal()))[0])[0]
+    return upper + np.triu(upper, 1).T

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers, align
-from bnclassify.learning.tuning.regression import Singles
+from bnclassify.learning.tuning.logistic import Singles
 from bnclassify.network.network import Network
 
 Logs = Mapping[str, Singles]  # by node: normalised logs[label state, feature parent_1, ..., state]
@@ -41,18 +41,15 @@ class FamilyTree:
         }
         self._grids: dict[tuple[str, tuple[bool, ...]], Integers] = {}
 
-    def arrange(self, tables: Mapping[str, Floats]) -> dict[str, Singles]:
-        """Log tables with their axes in the order of the families."""
-        arranged = {
-            name: align(table, self._network.nodes[name].scope, self.families[name])
-            for name, table in tables.items()
-        }
+    def arrange(self, tables: Mapping[str, Floats]) -> dict[str, Floats]:
+        """Tables with their axes in the order of the families."""
+        nodes = self._network.nodes
         return {
-            name: np.maximum(logs, _LOWEST_LOG).astype(np.float32, "C") for name, logs in arranged.items()
+            name: align(tables[name], nodes[name].scope, own).copy() for name, own in self.families.items()
         }
 
     def restore(self, logs: Logs) -> dict[str, Floats]:
-        """Log tables with their axes in the order of the nodes' parents."""
+        """Tables with their axes in the order of the nodes' parents."""
         return {
             name: align(logs[name].astype(float), family, self._network.nodes[name].scope)
             for name, family in self.families.items()
@@ -104,24 +101,40 @@ class FamilyTree:
 
         return _added(terms[self.label]) + np.zeros(rows, dtype=np.float32), gradient
 
-    def pairs(self, logs: Logs) -> tuple[dict[str, Singles], Callable[[Mapping[str, Singles]], Gradient]]:
-        """P[label state, state] of each feature, and a function from their weights to the gradient, as in `scores`."""
-        tables = {name: np.exp(logs[name]) for name in self.families}
-        joint = {self.label: tables[self.label]}
+    def fold(self, potentials: Logs) -> tuple[dict[str, Singles], float]:
+        """The normalised logs of the same distribution, and the log of its total: see `network.folding`."""
+        logs = dict(potentials)
+        for name in reversed(self.families):
+            peak = logs[name].max(axis=-1, keepdims=True)
+            shifted = np.maximum(logs[name] - peak, _LOWEST_LOG)
+            sums = np.log(last_sum(np.exp(shifted)))
+            logs[name], totals = shifted - sums, (sums + peak)[..., 0]
+            if name != self.label:
+                logs[self._hosts[name]] = logs[self._hosts[name]] + self._up(name, totals)
+        return logs, float(totals)
+
+    def unfold(self, tables: Logs, gradient: Gradient) -> Gradient:
+        """From a gradient with respect to the normalised logs of these tables, to one with respect to potentials."""
+        found: Gradient = {}
+        for name in self.families:
+            passed = 0 if name == self.label else self._down(name, found[self._hosts[name]])[..., None]
+            found[name] = gradient[name] + tables[name] * (passed - last_sum(gradient[name]))
+        return found
+
+    def joints(self, tables: Logs) -> dict[str, Singles]:
+        """P(family) for each node, from its table of probabilities."""
+        joints = {self.label: tables[self.label]}
         for name, host in self._hosts.items():
-            joint[name] = np.maximum(self._down(name, joint[host]), 1e-15)[..., None] * tables[name]
+            joints[name] = np.maximum(self._down(name, joints[host]), 1e-15)[..., None] * tables[name]
+        return joints
 
-        def gradient(weights: Mapping[str, Singles]) -> Gradient:
-            worth = {name: self.over_family(name, weights[name]) for name in self.features}
-            worth[self.label] = np.zeros_like(joint[self.label])
-            for name, host in reversed(self._hosts.items()):
-                worth[host] = worth[host] + self._up(name, np.einsum("...s,...s", worth[name], tables[name]))
-            return {name: worth[name] * joint[name] for name in self.families}
-
-        flat = {
-            name: joint[name].reshape(len(joint[name]), -1, joint[name].shape[-1]) for name in self.features
-        }
-        return {name: np.einsum("lps->ls", table) for name, table in flat.items()}, gradient
+    def of_pairs(self, tables: Logs, joints: Logs, weights: Mapping[str, Singles]) -> Gradient:
+        """The gradient of a weighted sum of each feature's P[label state, state]."""
+        worth = {name: self.over_family(name, weights[name]) for name in self.features}
+        worth[self.label] = np.zeros_like(joints[self.label])
+        for name, host in reversed(self._hosts.items()):
+            worth[host] = worth[host] + self._up(name, np.einsum("...s,...s", worth[name], tables[name]))
+        return {name: worth[name] * joints[name] for name in self.families}
 
     def over_family(self, name: str, values: Singles) -> Singles:
         """From [label state, state] to the axes of a feature's table."""
@@ -167,11 +180,6 @@ class FamilyTree:
 def last_sum(values: Singles) -> Singles:
     """The sums along the last axis, which is kept. `sum` takes several times as long over a short axis."""
     return np.einsum("...s->...", values)[..., None]
-
-
-def normalised(logs: Singles) -> Singles:
-    logs = np.clip(logs, _LOWEST_LOG, -_LOWEST_LOG)
-    return logs - np.log(last_sum(np.exp(logs)))
 
 
 def _added(terms: list[Singles]) -> Singles:

@@ -50,6 +50,13 @@ class Sample(Protocol):
     def edges(self, numbers: Floats, bins: int | str | None) -> tuple[float, ...]: ...
 
 
+class Reason(NamedTuple):
+    """What a letter says when the node counts against someone."""
+
+    code: str | None
+    text: str | None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Node(ABC):
     type: ClassVar[str]
@@ -67,6 +74,8 @@ class Node(ABC):
     states: tuple[str, ...] = ()
     declared: bool = True  # False: the states came from the data, which may add and remove them
     description: str | None = None
+    reason: Reason | None = None
+    monotone: str | None = None  # how the probability of `positive` goes as the number rises
     unit: str | None = None
     decimal: str | None = None  # the decimal mark of cells that have the unit, if it is a comma
     cost: Fraction | None = None  # of observing it
@@ -326,6 +335,16 @@ class Leaf(Node):
     wanted: ClassVar[str] = "a finite number"  # what its evidence is, for a message
     # Its fields that are arrays over [parent_1, ...]. `plus` and `scaled` take them for sums over rows.
     statistics: ClassVar[tuple[str, ...]] = ()
+
+    # For a kind with the key `tempering`: the share of its log likelihood ratios that it keeps. None keeps all.
+    tempering: float | None = None
+
+    def tempered(self, logs: Floats) -> Floats:
+        """Natural parameters[parent_1, ...], drawn towards their mean over the first parent. A zero stays a zero."""
+        if self.tempering is None:
+            return logs
+        mean = np.where(np.isfinite(logs), logs, 0.0).mean(axis=0)
+        return mean + self.tempering * (logs - mean)
 
     def read(self, cells: Cells) -> Reading:
         return self.numbers_in(cells)

@@ -73,7 +73,8 @@ class BernoulliText(Text):
         table: Any = self.table
         if not self.learns:
             return np.stack([table.numbers, 1 - table.numbers], axis=-1).astype(float)
-        return normalise(self.concentration)
+        shares = normalise(self.concentration)
+        return shares if self.tempering is None else normalise(np.exp(self.tempered(log(shares))))
 
     @property
     def concentration(self) -> Floats:

@@ -1,5 +1,6 @@
 """A numeric variable whose states are intervals."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from bnclassify.values.numbers import as_number, is_plain_number, write_number
 # Up to here, one comparison per edge is quicker than a binary search per value.
 _FEW_EDGES = 100
 _ROWS_IN_CACHE = 2**15
+_LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
 _SPECIAL_ROWS = 30  # a word that fills so many rows of a numeric column becomes a state
 
 
@@ -155,6 +157,19 @@ class Binned(Discrete):
         halves = sum(edge % 1 == 0.5 for edge in self.edges)
         are_midway = all(edge % 0.5 == 0 for edge in self.edges) and (halves > 1 or 0.5 in self.edges)
         return self.whole or (are_midway and not self.is_written)
+
+    @cached_property
+    def state_labels(self) -> Sequence[str]:
+        """The states, with the bins as `1` or `2–4` if the node's numbers are whole and each bin holds one or more."""
+        tops = [math.floor(edge) for edge in self.edges]
+        can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
+        if not (self.has_whole_bins and can_be_listed):
+            return self.states
+        between = [
+            str(high) if low + 1 == high else f"{low + 1}{'–' if low >= -1 else ' to '}{high}"
+            for low, high in pairwise(tops)
+        ]
+        return (f"≤{tops[0]}", *between, f">{tops[-1]}", *self.states[len(tops) + 1 :])
 
     def prepare(self, sample: Sample) -> Self:
         node = self if self.states else self._with_bins_for(sample)

@@ -116,6 +116,21 @@ class Categorical(Discrete):
             codes, {text: rows for text, rows in reading.unknown.items() if text not in placed}
         ), placed
 
+    def likenesses(self, states: Sequence[str]) -> Integers:
+        like = super().likenesses(states)
+        if self.ordered:
+            numbers = {
+                at: int(state)
+                for at, state in enumerate(states)
+                if state != MISSING_STATE and keeps_dtype([state], "integer")
+            }
+            known = [at for at in numbers if states[at] in self.names.exact]
+            for at in numbers.keys() - set(known) if known else ():
+                like[at] = min((abs(numbers[other] - numbers[at]), numbers[other], other) for other in known)[
+                    -1
+                ]
+        return like
+
     def prepare(self, sample: Sample) -> Self:
         node = self if self.dtype or self.is_written else replace(self, dtype=sample.dtype)
         if node.declared or node.states:
@@ -129,7 +144,7 @@ class Categorical(Discrete):
         return (
             self
             if (dtype, ordered) == (self.dtype, self.ordered)
-            else replace(self, dtype=dtype, ordered=ordered)
+            else replace(self, dtype=dtype, ordered=ordered, monotone=self.monotone if dtype else None)
         )
 
     def states_with(self, cells: Cells) -> Sequence[str]:

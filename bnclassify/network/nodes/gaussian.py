@@ -38,9 +38,9 @@ class Gaussian(Leaf):
     type: ClassVar[str] = "gaussian"
     takes_numbers: ClassVar[bool] = True
     statistics: ClassVar[tuple[str, ...]] = ("mean", "sd", "count", "variance")
-    keys: ClassVar[tuple[str, ...]] = ("normal", "ddof")
+    keys: ClassVar[tuple[str, ...]] = ("normal", "ddof", "tempering")
     table_keys: ClassVar[tuple[str, ...]] = ("normal",)
-    telling_keys: ClassVar[tuple[str, ...]] = keys
+    telling_keys: ClassVar[tuple[str, ...]] = ("normal", "ddof")
 
     # Each is [parent_1, ...].
     mean: Floats = field(default_factory=_NO_ROWS)
@@ -100,7 +100,11 @@ class Gaussian(Leaf):
         within = self.sd**2 * (self._divisor(self.count) / np.where(seen, self.count, 1.0))
         variance = (share * (within + (self.mean - mean) ** 2)).sum()
         floored = np.maximum(self.sd**2, VARIANCE_FLOOR * variance)
-        return np.where(seen, self.mean, mean), np.where(seen, floored, variance)
+        means, variances = np.where(seen, self.mean, mean), np.where(seen, floored, variance)
+        if self.tempering is None or not variance:
+            return means, variances
+        precision = self.tempered(1 / variances)
+        return mean + self.tempered((means - mean) / variances) / precision, 1 / precision
 
     @property
     def is_constant(self) -> bool:

@@ -18,6 +18,7 @@ from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.counted import Counted, add_counts
 from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.reading import TableReader
+from bnclassify.network.tables.terms import Potential
 from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.writing import Parents
 from bnclassify.values import limits
@@ -103,7 +104,7 @@ class Tabular(Node):
 
     @property
     def is_tuned(self) -> bool:
-        return isinstance(self.table, Tuned)
+        return isinstance(self.table, Tuned | Potential)
 
     @property
     def estimator(self) -> Estimator | None:
@@ -181,7 +182,15 @@ class Discrete(Tabular):
     """A variable of the network: it takes one of its states, and may have children."""
 
     is_variable: ClassVar[bool] = True
-    keys: ClassVar[tuple[str, ...]] = (*Tabular.keys, *forms.SHORT_FORMS, "leak", "tuning", "missing")
+    keys: ClassVar[tuple[str, ...]] = (
+        *Tabular.keys,
+        *forms.SHORT_FORMS,
+        "leak",
+        "terms",
+        "tuning",
+        "missing",
+        "monotone",
+    )
     table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *forms.SHORT_FORMS, "counts")
 
     dtype: str | None = None  # "integer" or "boolean", if the states go back to the user as those
@@ -192,7 +201,12 @@ class Discrete(Tabular):
         missing = keys.reader.choice(
             keys.about("missing")[0], f"`missing` of {keys.name}", ["unknown", "state"]
         )
-        return super().read_settings(keys) | {"gap_is_state": missing and missing == "state"}
+        directions = ["increasing", "decreasing", "none", "auto"]
+        monotone = keys.reader.choice(keys.about("monotone")[0], f"`monotone` of {keys.name}", directions)
+        return super().read_settings(keys) | {
+            "gap_is_state": missing and missing == "state",
+            "monotone": monotone,
+        }
 
     @classmethod
     def added_states(cls, settings: Fields) -> tuple[str, ...]:
@@ -203,16 +217,26 @@ class Discrete(Tabular):
         limits.check_states(keys.name, len(settings["states"]))
 
     def settings_document(self) -> dict[str, Any]:
-        return {"missing": "state" if self.gap_is_state else None}
+        return {"missing": "state" if self.gap_is_state else None, "monotone": self.monotone}
 
     @property
     def settings(self) -> Fields:
-        return {"missing": "state" if self.gap_is_state else "unknown", **super().settings}
+        own = {"missing": "state" if self.gap_is_state else "unknown", "monotone": self.monotone or "none"}
+        return own | super().settings
 
     def arranged(self, states: Sequence[str]) -> Sequence[str]:
         if not self.gap_is_state:
             return states
         return [*(state for state in states if state != MISSING_STATE), MISSING_STATE]
+
+    def likenesses(self, states: Sequence[str]) -> Integers:
+        """For each of the node's next states, the position among them of the one that has stood in for it so far."""
+        return np.arange(len(states))
+
+    @property
+    def state_labels(self) -> Sequence[str]:
+        """The states as a reader is shown them."""
+        return self.states
 
     def read(self, cells: Cells) -> Reading:
         reading = self.read_states(cells)

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Flags, Floats, Integers
+from bnclassify.factors.arrays import Flags, Floats, Integers, log, normalise
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Dials, Fields, Leaf, Piece, odds_range
 from bnclassify.network.nodes.tabular import Tabular
@@ -32,7 +32,14 @@ class Text(Tabular, Leaf):
     is_variable: ClassVar[bool] = False
     takes_messages: ClassVar[bool] = True
     wanted: ClassVar[str] = "a message"
-    keys: ClassVar[tuple[str, ...]] = (*Tabular.keys, "states_from", "split", "ngrams", "stop_words")
+    keys: ClassVar[tuple[str, ...]] = (
+        *Tabular.keys,
+        "states_from",
+        "split",
+        "ngrams",
+        "stop_words",
+        "tempering",
+    )
     telling_keys: ClassVar[tuple[str, ...]] = ("split", "ngrams", "stop_words")
 
     split: str = "words"
@@ -81,6 +88,11 @@ class Text(Tabular, Leaf):
         ngrams = number(float(self.ngrams)) if self.ngrams > 1 else None
         own = {"split": self.split, "ngrams": ngrams, "stop_words": list(self.stop_words) or None}
         return own | super().document(parents)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        plain = self.table.probabilities
+        return plain if self.tempering is None else normalise(np.exp(self.tempered(log(plain))))
 
     @cached_property
     def tokeniser(self) -> Tokeniser:

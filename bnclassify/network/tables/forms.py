@@ -10,6 +10,7 @@ from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.reading import TableReader, keys_at
 from bnclassify.network.tables.rules import Rules
+from bnclassify.network.tables.terms import read_terms
 from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.written import Written
 from bnclassify.values.entries import Entry
@@ -43,11 +44,13 @@ def check_keys(keys: NodeKeys) -> None:
         bool(written),
         f"{name} has `{written}`, so its `estimator` would do nothing. Remove one of them.",
     )
-    keys.refuse(
-        "tuning",
-        bool(written) or "counts" not in keys,
-        f"`tuning` adjusts a table that comes from `counts` alone, and that of {name} does not. Remove it.",
-    )
+    for key in ("terms", "tuning"):
+        keys.refuse(
+            key,
+            bool(written) or "counts" not in keys,
+            f"`{key}` adjusts a table that comes from `counts` alone, and that of {name} does not. Remove it.",
+        )
+    keys.refuse("tuning", "terms" in keys, f"{name} has both `terms` and `tuning`. Remove one.")
     keys.refuse(
         "states_from",
         bool(written),
@@ -75,6 +78,8 @@ def read_table(keys: NodeKeys, rows: TableReader, states: Names, estimator: Esti
     key = written_key(keys)
     if key is None:
         counted = Counted(counts=rows.counts(keys["counts"], states), estimator=estimator)
+        if "terms" in keys:
+            return read_terms(keys["terms"], counted, rows, states)
         return Tuned.read(keys["tuning"], counted, rows, states) if "tuning" in keys else counted
     written: Table
     if SHORT_FORMS.get(key) is Noisy:

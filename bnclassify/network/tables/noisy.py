@@ -14,6 +14,7 @@ from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.reading import ABSENCE, TableReader
 from bnclassify.network.tables.writing import Parents, number, numbers
+from bnclassify.network.tables.written import Written
 from bnclassify.values.entries import Entry, Pairs
 from bnclassify.values.names import Names, listing
 
@@ -32,8 +33,14 @@ class Noisy(Table):
         return [key for key, _ in entry.value] if isinstance(entry.value, Pairs) else []
 
     @classmethod
-    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Self:
+    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Table:
         name, reader = keys.name, keys.reader
+        if added and reader.format in (
+            1,
+            2,
+        ):  # those took the last added state for "no effect", and keep their tables
+            table = cls.read(keys, key, rows, states, 0).probabilities
+            return Written(numbers=np.frompyfunc(lambda share: Fraction(f"{share:.15g}"), 1, 1)(table))
         rows.check_size(len(states.names))
         states = Names(states.names[: max(len(states.names) - added, 1)])
         if len(states.names) < 2 or (key == "noisy_or" and len(states.names) > 2):

@@ -70,11 +70,23 @@ class GaussianTwin(HandNode):
                 setting: (mean, max(variance, _FLOOR * whole)) if count else (centre, whole)
                 for setting, (count, mean, variance) in self._held.items()
             }
+            if "tempering" in self.keys and whole:
+                pairs = {setting: self._tempered(pairs, setting) for setting in pairs}
         with localcontext(DIGITS):
             return {
                 setting: (as_decimal(mean), as_decimal(variance))
                 for setting, (mean, variance) in pairs.items()
             }
+
+    def _tempered(self, pairs: dict[Setting, Any], setting: Setting) -> Any:
+        """A product of normal curves, each to a power, is normal. Its precision is their weighted sum."""
+        share, count = Fraction(self.keys["tempering"]), self.table.shape[0]
+        parts = [
+            ((1 - share) / count + share * (at == setting[0]), *pairs[(at, *setting[1:])])
+            for at in range(count)
+        ]
+        precision = sum(power / variance for power, _, variance in parts)
+        return sum(power * mean / variance for power, mean, variance in parts) / precision, 1 / precision
 
     @cached_property
     def _log_scales(self) -> dict[Setting, Decimal] | None:
@@ -154,7 +166,13 @@ class GaussianTwin(HandNode):
     def method(self) -> str:
         if not self.is_counted:
             return "Written by hand."
-        return f"Gaussian: mean = Σx / n, and variance = Σ(x - mean)² / {'(n - 1)' if 'ddof' in self.keys else 'n'}."
+        divisor = "(n - 1)" if "ddof" in self.keys else "n"
+        kept = (
+            f" The curves keep {self.keys['tempering']} of their log ratios."
+            if "tempering" in self.keys
+            else ""
+        )
+        return f"Gaussian: mean = Σx / n, and variance = Σ(x - mean)² / {divisor}.{kept}"
 
     def estimates(self) -> Iterator[str]:
         for setting, (count, mean, variance) in self._held.items() if self.is_counted else ():
@@ -162,9 +180,10 @@ class GaussianTwin(HandNode):
             if not count:
                 yield f"mean{what} = {centre:.10g} and sd = {sd:.6g}: those of all rows, since it has none"
                 continue
-            yield f"mean{what} = {float(count * mean):.10g} / {float(count):.10g} = {centre:.10g}"
+            yield f"mean{what} = {float(count * mean):.10g} / {float(count):.10g} = {float(mean):.10g}"
             divisor = self._divisor(count)
             floored = ", after a floor on the variance" * (sd**2 > float(variance) * (1 + 1e-9))
+            floored = f" and mean = {centre:.10g}, once tempered" if "tempering" in self.keys else floored
             yield (
                 f"variance{what} = {float(variance * divisor):.6g} / {float(divisor):.10g} = {float(variance):.6g}, "
                 f"so sd = {sd:.6g}{floored}"
@@ -175,8 +194,9 @@ class GaussianTwin(HandNode):
             return 0.0
         return -0.5 * math.fsum(
             count * float(self._log_scales[setting])
-            + self._divisor(count) * variance / float(self._normals[setting][1])
-            for setting, (count, _, variance) in self._held.items()
+            + (self._divisor(count) * variance + count * (mean - Fraction(self._normals[setting][0])) ** 2)
+            / float(self._normals[setting][1])
+            for setting, (count, mean, variance) in self._held.items()
         )
 
 

@@ -266,6 +266,36 @@ class TunedTwin(CountedTwin):
         return f"{super().formula(setting, state)} as counted, and once tuned"
 
 
+class TemperedTwin(CountedTwin):
+    """The counted table of a text node, with its rows drawn together."""
+
+    def _row(self, setting: Setting) -> Row:
+        rows = [self.level((state, *setting[1:])) for state in range(self.shape[0])]
+        return tempered(rows, setting[0], self.keys["tempering"])
+
+    def weights(self, setting: Setting) -> Row:
+        return self.row(setting)
+
+    def method(self, width: int | None = None) -> str:
+        return f"{super().method(width)} The rows keep {self.keys['tempering']} of their log ratios."
+
+    def formula(self, setting: Setting, state: int) -> str:
+        return f"{super().formula(setting, state)} as counted, and once tempered"
+
+
+def tempered(rows: Sequence[Row], own: int, share: str) -> Row:
+    """One of the rows to the power `share`, times their geometric mean to the power of the rest, and normalised."""
+    with localcontext(DIGITS):
+        power, weights = Decimal(share), []
+        for column in zip(*rows, strict=True):
+            mean = sum(map(_ln, filter(None, column)), Decimal(0)) / len(column)
+            weights.append(
+                (power * _ln(column[own]) + (1 - power) * mean).exp() if column[own] else Decimal(0)
+            )
+        total = sum(weights)
+        return [Fraction(weight / total) if total else Fraction(1, len(weights)) for weight in weights]
+
+
 @lru_cache(maxsize=4096)
 def _number(text: str) -> Fraction:
     return Fraction(text)
@@ -280,6 +310,7 @@ def _ln(fraction: Fraction) -> Decimal:
 # The first of these keys that a node has says how its table is made.
 _TWINS: dict[str, Callable[[Keys, Parents], HandTable]] = {
     "tuning": TunedTwin,
+    "tempering": TemperedTwin,
     "strength": BlendedTwin,
     "counts": CountedTwin,
     "probabilities": WrittenTwin,
@@ -290,4 +321,5 @@ _TWINS: dict[str, Callable[[Keys, Parents], HandTable]] = {
 
 
 def table_twin(keys: Keys, parents: Parents) -> HandTable:
-    return next((twin for key, twin in _TWINS.items() if key in keys), HandTable)(keys, parents)
+    found = (twin for key, twin in _TWINS.items() if key in keys and "states" in keys)
+    return next(found, HandTable)(keys, parents)

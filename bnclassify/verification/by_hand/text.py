@@ -16,6 +16,7 @@ from bnclassify.verification.by_hand.tables import (
     Setting,
     normalised,
     smoothed_share,
+    tempered,
 )
 from bnclassify.verification.by_hand.variables import (
     Cell,
@@ -147,6 +148,13 @@ class BernoulliTextTwin(TextTwin):
         """P(present | setting) for each word."""
         if not self.is_counted:
             return self.table.weights(setting)
+        if "tempering" not in self.keys:
+            return self._counted_shares(setting)
+        rows = [self._counted_shares((state, *setting[1:])) for state in range(self.table.shape[0])]
+        both = ([[share, 1 - share] for share in word] for word in zip(*rows, strict=True))
+        return [tempered(word, setting[0], self.keys["tempering"])[0] for word in both]
+
+    def _counted_shares(self, setting: Setting) -> list[Fraction]:
         counts = (self._counts(setting, word) for word in range(len(self.states)))
         return [
             normalised([count + more, max(messages - count, Fraction(0)) + all_more - more])[0]
@@ -154,7 +162,7 @@ class BernoulliTextTwin(TextTwin):
         ]
 
     def entry(self, setting: Setting, state: int) -> str:
-        if self.is_counted:
+        if self.is_counted and "tempering" not in self.keys:
             count, more, messages, all_more = self._counts(setting, state)
             above, below = count + more, messages + all_more
             if above.denominator == below.denominator == 1 and below > 1:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bnclassify.verification.by_hand.amounts import Amount, equals, write_fraction
 from bnclassify.verification.by_hand.tables import CountedTwin, Keys, Parents, Setting, table_twin
+from bnclassify.verification.by_hand.terms import TermsTwin
 
 _MISSING = "(missing)"
 
@@ -55,7 +56,7 @@ class HandNode:
         self, name: str, keys: Keys, parents: Parents, split: Callable[[str], list[list[str]]]
     ) -> None:
         self.name, self.keys, self.parents, self.split = name, keys, tuple(parents), split
-        self.table = table_twin(keys, parents)
+        self.table = TermsTwin(name, keys, parents) if "terms" in keys else table_twin(keys, parents)
         self.states = self.table.states
         self.positions = {state: position for position, state in enumerate(self.states)}
 

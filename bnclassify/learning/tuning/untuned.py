@@ -1,0 +1,97 @@
+"""What the nodes that get no terms say about the label. Fitted leaves are tempered, so as not to overstate it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+import numpy as np
+
+from bnclassify.factors.arrays import Floats, log
+from bnclassify.learning.tuning.examples import Examples
+from bnclassify.learning.tuning.logistic import as_logits, weigh
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Leaf
+
+_LOWEST_LOG = -30.0  # one wild reading must not outweigh every other row
+_FOLDS, _ROUNDS, _FIRST_TEMPERING = 5, 3, 0.3
+_BLOCK = 4096
+
+
+def untuned_scores(examples: Examples, counted: Network, tuned: Collection[str]) -> Floats:
+    """scores[logit, row] from the label's own table, and from each node that is neither tuned nor tempered."""
+    label, states = examples.label, np.arange(examples.classes)[:, None]
+    total = np.zeros((examples.classes, len(examples)))
+    for name, node in counted.nodes.items():
+        if name in tuned or label not in node.scope or not examples.observed.keys() >= {name, *node.scope}:
+            continue
+        cells = [states if member == label else examples.observed[member] for member in node.scope]
+        is_known = np.all([codes >= 0 for codes in cells if codes is not states], axis=0)
+        if not all(counted.shape(node.scope)) or can_temper(node, examples):
+            continue
+        if isinstance(node, Leaf):
+            logs = node.log_likelihoods(examples.observed[name])[(np.arange(len(examples)), *cells)]
+        else:
+            logs = counted.variables[name].log_probabilities[tuple(cells)]
+        without = log(examples.rows_by_state(label))[:, None] if name == label else 0.0
+        total += _floored(np.where(is_known, logs, without))
+    return as_logits(total)
+
+
+def can_temper(node: object, examples: Examples) -> bool:
+    is_fitted_leaf = isinstance(node, Leaf) and "tempering" in node.keys and not node.is_written
+    return is_fitted_leaf and node.parents == (examples.label,) and node.name in examples.observed  # type: ignore[attr-defined]
+
+
+def tempered_leaves(
+    examples: Examples, fixed: Floats, fit_features: Callable[[Floats], Floats]
+) -> tuple[list[Leaf], Floats]:
+    """The leaves with their `tempering`, and their scores for rows that they did not count.
+
+    `fit_features` gives what the tuned features add to some fixed scores. They and the leaves are fitted in turn.
+    """
+    leaves = {name: leaf for name, leaf in examples.network.leaves.items() if can_temper(leaf, examples)}
+    if not leaves:
+        return [], np.zeros_like(fixed)
+    scorers, powers = (
+        [_held_out(leaf, examples) for leaf in leaves.values()],
+        np.full(len(leaves), _FIRST_TEMPERING),
+    )
+    for _ in range(_ROUNDS):
+        terms = np.array([score(power) for score, power in zip(scorers, powers, strict=True)])
+        features = fit_features(fixed + terms.sum(axis=0))
+        factors, _ = weigh(
+            np.array([*terms, features]), fixed, examples.labels, examples.weights, np.ones(len(terms) + 1)
+        )
+        powers = np.clip(powers * factors[:-1], 0.001, 1).round(3)
+    total = np.sum([score(power) for score, power in zip(scorers, powers, strict=True)], axis=0)
+    return [
+        replace(leaf, tempering=float(power)) for leaf, power in zip(leaves.values(), powers, strict=True)
+    ], total
+
+
+def _held_out(leaf: Leaf, examples: Examples) -> Callable[[float], Floats]:
+    folds, readings, parts = examples.folds(_FOLDS), examples.observed[leaf.name], []
+    for fold in range(folds.max() + 1):
+        asked, rows = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & leaf.present(readings))
+        counted = leaf.counted(
+            readings[rows],
+            examples.labels[rows].astype(np.intp),
+            examples.weights[rows] * examples.scale,
+            (examples.classes,),
+        )
+        own = readings[asked]
+        if leaf.takes_messages:  # a word that no other row has is one that the model does not know
+            own = own.multiply(readings[rows].sum(axis=0) > 0).tocsr()
+        parts.append((asked, counted.with_strengths(), own))
+
+    def scores(power: float) -> Floats:
+        logs = np.zeros((examples.classes, len(examples)))
+        for asked, counted, own in parts:
+            logs[:, asked] = replace(counted, tempering=power).log_likelihoods(own).T
+        return as_logits(_floored(logs))
+
+    return scores
+
+
+def _floored(logs: Floats) -> Floats:
+    logs = np.maximum(logs, -1e30)
+    return np.maximum(logs - logs.max(axis=0), _LOWEST_LOG)
