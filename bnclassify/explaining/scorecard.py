@@ -130,7 +130,7 @@ class Scorecard(Report):
             notes.append(
                 f"{listing(network.leaves)} cannot be put in lines, and adds its own weight to a score."
             )
-        return [Section(heading, columns, rows, names=2, most=len(rows)), *map(Section, [" ".join(notes)])]
+        return [Section(heading, columns, rows, names=2, most=len(rows)), *map(Section, notes)]
 
 
 def scorecard(model: Model, positive: State | None = None) -> Scorecard:

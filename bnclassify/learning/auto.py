@@ -64,7 +64,7 @@ def _with_interactions(tuner: Tuner) -> Network:
 
 
 def _counted(tuner: Tuner, k: int, bins: int) -> Network:
-    network = tuner.relations.joined(tuner.coarser(bins), k)
+    network = tuner.relations.as_k_tree(tuner.coarser(bins), k)
     return tuner.examples.under(network).counted(tuner.examples.scale)
 
 

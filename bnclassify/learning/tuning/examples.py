@@ -61,6 +61,11 @@ class Examples:
     def rows_by_state(self, name: str) -> Floats:
         return sums_by_cell(self.observed[name], self.weights, self.size(name))
 
+    def counts_by_label(self, name: str) -> Floats:
+        """[state, label state]."""
+        cells = np.maximum(self.observed[name] * np.intp(self.classes) + self.labels, -1)
+        return sums_by_cell(cells, self.weights, self.size(name) * self.classes).reshape(-1, self.classes)
+
     def columns(self, names: Sequence[str]) -> Columns:
         codes = [self.observed[name] for name in names]
         return Columns(codes, self.network.shape(names), self.labels, self.classes, self.weights)

@@ -21,6 +21,7 @@ _MOST_CELLS = 250_000  # in all the tables with feature parents, which keeps the
 _SMALL_TABLE, _CELLS_FOR_A_ROW = 12**3, 3  # for each label state; a larger table needs rows to fill it
 _ROWS_FOR_A_CELL, _TEST_BINS = 20, (3, 8)  # a test of two features needs bins so coarse that its cells fill
 _DEPENDENCE_WORTH = 10.0  # of a nat for each row, beside the log of the evidence for an interaction
+_LUCK = 0.15  # times the log of the number of pairs: the evidence that a pair may have by chance
 _STAND_IN_ROWS = 10.0  # a state with so many rows stands in with half its weight
 
 
@@ -43,28 +44,37 @@ class Relations:
         tables = max(len(self.names), 1) * self.examples.classes
         return min(_MOST_CELLS / tables, max(_CELLS_FOR_A_ROW * len(self.examples), _SMALL_TABLE))
 
-    def joined(self, network: Network, k: int, evidence: Floats | None = None) -> Network:
-        """The blank network as a k-tree (Chow and Liu, 1968) over the pairs that are related or that interact.
-
-        Unless most features have gaps, those that do get no children. Every table then counts all its node's rows.
-        """
-        kept = [
-            at for at, name in enumerate(self.names) if name in network.nodes and network.shape([name])[0] > 1
-        ]
-        if len(kept) < 2 or not k:
+    def as_tree(self, network: Network) -> Network:
+        """The blank network with the features as Chow and Liu's (1968) tree, in which the label plays no part."""
+        if len(names := self._joinable(network)) < 2:
             return network
-        names, worth = [self.names[at] for at in kept], _DEPENDENCE_WORTH * np.maximum(self._dependence, 0)
+        columns = self.examples.under(network).columns(names)
+        alone = replace(columns, labels=np.zeros_like(columns.labels), classes=1)
+        shared = dependence(alone, doubt=doubt_among(len(names))) / self.examples.weights.sum()
+        return self._grown(network, names, _DEPENDENCE_WORTH * shared, 1)
+
+    def as_k_tree(self, network: Network, k: int, evidence: Floats | None = None) -> Network:
+        """The blank network with edges between features that are related, or have `evidence` of an interaction."""
+        if len(names := self._joinable(network)) < 2 or not k:
+            return network
+        worth = _DEPENDENCE_WORTH * np.maximum(self._dependence, 0)
         if evidence is not None:
-            worth = worth + np.log1p(evidence / 2)
-        np.fill_diagonal(worth, 0)
+            worth += np.log1p(np.maximum(evidence - _LUCK * doubt_among(len(names)), 0) / 2)
+        kept = [self.names.index(name) for name in names]
+        return self._grown(network, names, worth[np.ix_(kept, kept)], k)
+
+    def _joinable(self, network: Network) -> list[str]:
+        return [name for name in self.names if name in network.nodes and network.shape([name])[0] > 1]
+
+    def _grown(self, network: Network, names: list[str], worth: Floats, k: int) -> Network:
+        """Unless most features have gaps, those that do get no children. Every table then counts all its rows."""
+        sizes = network.shape(names)
+        is_allowed = (worth > 0) & (np.outer(sizes, sizes) * self.examples.classes <= _MOST_CELLS)
         with_gaps = [at for at, name in enumerate(names) if (self.examples.observed[name] < 0).any()]
-        sizes = np.array(network.shape(names))
-        is_huge = np.outer(sizes, sizes) * self.examples.classes > _MOST_CELLS
-        scores = np.where((worth > 0)[np.ix_(kept, kept)] & ~is_huge, worth[np.ix_(kept, kept)], -np.inf)
         choices = Choices(
-            scores,
-            relevance(self._coarse)[kept],
-            network.shape(names),
+            np.where(is_allowed & ~np.eye(len(names), dtype=bool), worth, -np.inf),
+            relevance(self._coarse)[[self.names.index(name) for name in names]],
+            sizes,
             self.most_cells,
             *given_edges(network, self.definition, names),
             with_gaps if 2 * len(with_gaps) <= len(names) else (),

@@ -7,11 +7,11 @@ near the rates in the data. A model with interactions moves those too, while it 
 """
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, normalise, softmax
+from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, normalise, softmax
 from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.logistic import Singles, as_logs
 from bnclassify.learning.tuning.priors import kernel_of
@@ -20,22 +20,19 @@ from bnclassify.progress import track
 
 _MATCHING_STEPS = 20
 # The weights of the other losses, where that of rows with hidden cells is 1.
-_WHOLE_ROWS, _ONE_FINDING, _NO_FINDING = 8.0, 5.0, 5.0
+_WHOLE_ROWS, _WHOLE_ROWS_IF_TOO_SURE, _ONE_FINDING, _NO_FINDING = 8.0, 1.0, 5.0, 5.0
 _SWAPPED = 0.1  # the share of cells taken from other rows, so that answers are held near the rows too
+_TEMPERINGS, _TOO_SURE, _TRIAL_BATCHES = tuple(0.8**power for power in range(12)), 0.6, 4
 
-_WORK, _TABLE_COST = 5_000_000, 5000  # in all steps together, and for each table beside its cells
-_FEWEST_STEPS, _MOST_STEPS, _WARM_STEPS = 50, 100, 4
-_MOMENTUM, _MEMORY = 0.8, 0.95
+_STEPS, _WARM_STEPS = 60, 4
+_MOMENTUM, _MEMORY, _SMALL_GRADIENT = 0.8, 0.95, 0.03
 _ROWS_IN_A_STEP, _HELD_ROWS = 300, 6000
 _MANY_FEATURES = 60  # more than these take shorter steps, since they may all step the same way
 _ROUGHNESS = 0.02  # lets a state move apart from its neighbours
-_LENGTH = 1.0
-_ADD_LENGTH = 1.0
-_JOINT = 0.0
 
 # The answer to a finding that n rows have should be within _TOLERANCE + 1/√n of their rates.
 _TOLERANCE, _FEW_ROWS = 0.05, 100
-_AIM, _ALARM = 0.6, 0.8  # shares of that bound
+_AIM, _ALARM = 0.8, 0.9  # shares of that bound
 _PENALTY_GROWTH, _MOST_PENALTY = 1.5, 300.0
 
 
@@ -65,120 +62,148 @@ def matched(tree: FamilyTree, potentials: Logs, counted: Logs) -> dict[str, Floa
 
 
 def tune_on_hidden_cells(
-    tree: FamilyTree, examples: Examples, potentials: Logs, fixed: Floats, additive: Collection[str]
+    tree: FamilyTree,
+    examples: Examples,
+    start: Logs,
+    counted: Logs,
+    fixed: Floats,
+    monotone: Collection[str] | None,
 ) -> dict[str, Floats]:
-    """`fixed`: the scores from other nodes. The label's terms stay as they are along the `additive` features."""
-    is_additive = set(additive) >= set(tree.features)
-    start = {name: table.astype(np.float32) for name, table in potentials.items()}
-    losses, moves = (
-        _Losses(tree, examples, start, None if is_additive else fixed),
-        {name: np.zeros(1, dtype=np.float32) for name in start},
-    )
-    roots = {
-        name: _roots(kernel_of(examples.network.variables[name], examples.rows_by_state(name)))
-        for name in start
-    }
-    roots[tree.label] = _roots(np.eye(examples.classes) - 1 / examples.classes)
-    steppers = {
-        name: _Adam([roots[member][member != name] for member in family[is_additive:]])
-        for name, family in tree.families.items()
-        if not (is_additive and name == tree.label)
-    }
-    steps = int(
-        np.clip(
-            _WORK // sum(table.size + _TABLE_COST for table in start.values()), _FEWEST_STEPS, _MOST_STEPS
-        )
-    )
-    for step in track(range(steps), "Tuning on hidden cells"):
-        length = min(_MANY_FEATURES / len(start), 1) * min((step + 1) / _WARM_STEPS, 1) * (1 - step / steps)
-        length *= _ADD_LENGTH if is_additive else _LENGTH
-        logs = tree.fold({name: start[name] + moves[name] for name in start})[0]
+    """From matched potentials. `fixed`: the scores from the other nodes.
+
+    The label's terms do not move along a `monotone` feature. With None they do not move at all.
+    """
+    singles = {name: table.astype(np.float32) for name, table in start.items()}
+    losses, moves = _Losses(tree, examples, singles, fixed), _Moves(tree, examples, monotone)
+    hold = 0.0 if monotone is None else _WHOLE_ROWS
+    if hold and (sureness := losses.best_tempering()) < _TOO_SURE:
+        # The features determine the label, so part of a row gets an answer as sure as the whole one's. Steps from
+        # there get stuck. They set out from nearer the counted tables, and whole rows give up some of their sureness.
+        hold = _WHOLE_ROWS_IF_TOO_SURE
+        for name, table in start.items():
+            moves.add(name, (1 - sureness) * (np.log(counted[name]) - table))
+    for step in track(range(_STEPS), "Tuning on hidden cells"):
+        logs = tree.fold({name: table + moves.sums[name] for name, table in singles.items()})[0]
         tables = {name: np.exp(table) for name, table in logs.items()}
         joints = tree.joints(tables)
-        gradient = tree.unfold(tables, losses.gradient(logs, tables, joints, step))
-        for name, stepper in steppers.items():
-            # A step keeps each row's total, or it would spill into the tables above.
+        gradient = losses.of_findings(tables, joints)
+        for part in losses.of_rows(logs, step, hold):
+            gradient |= {name: gradient[name] + slope for name, slope in part.items()}
+        length = min(_MANY_FEATURES / len(start), 1) * min((step + 1) / _WARM_STEPS, 1) * (1 - step / _STEPS)
+        moves.step(tree.unfold(tables, gradient), tables, joints, length)
+    return {name: table + moves.sums[name] for name, table in start.items()}
+
+
+class _Moves:
+    """How far each potential has moved, in the ways that it may."""
+
+    def __init__(self, tree: FamilyTree, examples: Examples, monotone: Collection[str] | None) -> None:
+        self._tree, self._monotone = tree, monotone
+        self.sums: dict[str, Singles] = {name: np.zeros(1, dtype=np.float32) for name in tree.families}
+        nodes = examples.network.variables
+        roots = {name: _roots(kernel_of(nodes[name], examples.rows_by_state(name))) for name in tree.features}
+        roots[tree.label] = _roots(np.eye(examples.classes) - 1 / examples.classes)
+        axes = {name: family[monotone is None :] for name, family in tree.families.items()}
+        self._adams = {
+            name: _Adam([roots[one][one != name] for one in own]) for name, own in axes.items() if own
+        }
+
+    def step(self, gradient: Gradient, tables: Logs, joints: Logs, length: float) -> None:
+        for name, adam in self._adams.items():
             slope, shares = gradient[name], tables[name]
-            if is_additive:
+            if self._monotone is None:
                 slope, shares = slope.sum(axis=0), joints[name].sum(axis=0)
                 shares = shares / last_sum(shares)
-            move = stepper.step(slope - shares * last_sum(slope), length)
-            move = move - last_sum(shares * move)
-            if axes := tuple(
-                at for at, one in enumerate(tree.families[name]) if one in additive and not is_additive
-            ):
-                shared = move.mean(axis=0)
-                move = shared + (move - shared).mean(axis=axes, keepdims=True)
-            moves[name] = moves[name] + move
-    return {name: potentials[name] + moves[name] for name in start}
+            # A step keeps each row's total, or it would spill into the tables above.
+            move = adam.step(slope - shares * last_sum(slope), length)
+            self.add(name, move - last_sum(shares * move))
+
+    def add(self, name: str, move: Singles) -> None:
+        if axes := tuple(
+            at for at, one in enumerate(self._tree.families[name]) if one in (self._monotone or ())
+        ):
+            shared = move.mean(axis=0)
+            move = shared + (move - shared).mean(axis=axes, keepdims=True)
+        self.sums[name] = self.sums[name] + move.astype(np.float32, copy=False)
 
 
 class _Losses:
-    def __init__(self, tree: FamilyTree, examples: Examples, start: Logs, fixed: Floats | None) -> None:
-        self._tree, self._random = tree, np.random.default_rng(0)
-        self._codes = _completed(tree, examples, self._random)
-        self._truth = (np.arange(examples.classes)[:, None] == examples.labels).astype(np.float32)
-        self._running_weights = np.cumsum(examples.weights)
+    """Their gradients are with respect to the normalised logs."""
+
+    def __init__(self, tree: FamilyTree, examples: Examples, start: Logs, fixed: Floats) -> None:
+        self._tree, self._random, self._start = tree, np.random.default_rng(0), tree.fold(start)[0]
+        codes, count = _completed(tree, examples, self._random), len(examples)
         self._shares = normalise(examples.rows_by_state(examples.label)).astype(np.float32)
-        self._rates = {
-            name: _Rates(examples, codes, examples.size(name)) for name, codes in self._codes.items()
+        self._rates = {name: _Rates(examples, own, name) for name, own in codes.items()}
+        rows = self._random.choice(count, _HELD_ROWS, p=normalise(examples.weights))
+        self._fixed = as_logs(fixed)[:, rows].astype(np.float32)
+        self._codes = {name: own[rows] for name, own in codes.items()}
+        self._near = {
+            name: np.where(self._random.random(len(own)) < _SWAPPED, np.roll(own, 1 + at), own)
+            for at, (name, own) in enumerate(self._codes.items())
         }
-        self._fixed = None
-        if fixed is not None:
-            rows = self._draw(_HELD_ROWS)
-            self._held = {
-                name: codes[np.where(self._random.random(len(rows)) < _SWAPPED, np.roll(rows, 1 + at), rows)]
-                for at, (name, codes) in enumerate(self._codes.items())
-            }
-            self._fixed = as_logs(fixed)[:, rows].astype(np.float32)
-            self._answers = softmax(tree.scores(tree.fold(start)[0], self._held, len(rows))[0] + self._fixed)
-
-    def gradient(self, logs: Logs, tables: Logs, joints: Logs, step: int) -> Gradient:
-        tree = self._tree
-        pairs = {
-            name: np.einsum("lps->ls", joints[name].reshape(len(self._truth), -1, tree.shapes[name][-1]))
-            for name in tree.features
-        }
-        weight = _ONE_FINDING / len(pairs)
-        total = tree.of_pairs(
-            tables, joints, {name: weight * self._rates[name].slopes(pair) for name, pair in pairs.items()}
+        # The answer for the whole row stands for its label, of which it is a less noisy estimate.
+        self._answers, self._near_answers = (
+            softmax(tree.scores(self._start, own, _HELD_ROWS)[0] + self._fixed)
+            for own in (self._codes, self._near)
         )
-        total[tree.label] -= _NO_FINDING * self._shares
-        for part in self._of_rows(logs, step):
-            for name, slope in part.items():
-                total[name] += slope
-        return total
 
-    def _of_rows(self, logs: Logs, step: int) -> Iterator[Gradient]:
-        for shown in self._tree.halves(step, self._random):
-            rows = self._draw(min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP))
-            scores, gradient = self._tree.scores(
-                logs, {name: self._codes[name][rows] for name in shown}, len(rows)
-            )
+    def of_findings(self, tables: Logs, joints: Logs) -> Gradient:
+        tree, slopes = self._tree, {}
+        for name, rates in self._rates.items():
+            pair = np.einsum("lps->ls", joints[name].reshape(len(self._shares), -1, tree.shapes[name][-1]))
+            slopes[name] = _ONE_FINDING / len(self._rates) * rates.slopes(pair)
+        gradient = tree.of_pairs(tables, joints, slopes)
+        gradient[tree.label] -= _NO_FINDING * self._shares
+        return gradient
+
+    def of_rows(self, logs: Logs, step: int, hold: float) -> Iterator[Gradient]:
+        for scores, gradient, answers in self._with_hidden_cells(logs, step):
             # A batch of fewer rows is noisier, and counts for less.
-            yield gradient(
-                (softmax(scores) - self._truth[:, rows]) * (0.5 / (len(rows) * _ROWS_IN_A_STEP) ** 0.5)
-            )
-        if self._fixed is not None:
+            yield gradient((softmax(scores) - answers) * (0.5 / (scores.shape[1] * _ROWS_IN_A_STEP) ** 0.5))
+        if hold:
             rows = self._random.integers(_HELD_ROWS, size=2 * _ROWS_IN_A_STEP)
-            held = {name: codes[rows] for name, codes in self._held.items()}
-            scores, gradient = self._tree.scores(logs, held, len(rows))
-            errors = softmax(scores + self._fixed[:, rows]) - self._answers[:, rows]
-            yield gradient(errors * (_WHOLE_ROWS / len(rows)))
+            scores, gradient = self._tree.scores(
+                logs, {name: own[rows] for name, own in self._near.items()}, len(rows)
+            )
+            yield gradient(
+                (softmax(scores + self._fixed[:, rows]) - self._near_answers[:, rows]) * (hold / len(rows))
+            )
 
-    def _draw(self, count: int) -> Integers:
-        return np.searchsorted(self._running_weights, self._random.random(count) * self._running_weights[-1])
+    def best_tempering(self) -> float:
+        """The power of the evidence under which the start does best with cells hidden."""
+        batches = [
+            part for step in range(_TRIAL_BATCHES) for part in self._with_hidden_cells(self._start, step)
+        ]
+        scores, answers = (np.hstack([batch[at] for batch in batches]) for at in (0, 2))  # type: ignore[type-var]
+        evidence = scores - self._start[self._tree.label][:, None]
+        tempered = (np.log(self._shares + 1e-9)[:, None] + power * evidence for power in _TEMPERINGS)
+        return _TEMPERINGS[
+            int(np.argmax([(answers * (logs - log_sum_exp(logs, 0))).sum() for logs in tempered]))
+        ]
+
+    def _with_hidden_cells(
+        self, logs: Logs, step: int
+    ) -> Iterator[tuple[Singles, Callable[[Singles], Gradient], Singles]]:
+        for shown in self._tree.halves(step, self._random):
+            rows = self._random.integers(
+                _HELD_ROWS, size=min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP)
+            )
+            codes = {name: self._codes[name][rows] for name in shown}
+            yield *self._tree.scores(logs, codes, len(rows)), self._answers[:, rows]
 
 
 class _Rates:
     """One feature's rates in the data, as a constraint whose penalty grows while it is nearly broken."""
 
-    def __init__(self, examples: Examples, codes: Integers, size: int) -> None:
+    def __init__(self, examples: Examples, codes: Integers, name: str) -> None:
+        size = examples.size(name)
         seen = np.bincount(
             examples.labels.astype(np.intp) * size + codes, examples.weights, examples.classes * size
         )
         rows = np.maximum(seen.reshape(-1, size).sum(axis=0), 1e-3)
         self._rates, self._shares = seen.reshape(-1, size) / rows, rows / rows.sum()
+        rows = examples.rows_by_state(name) + 1e-3
         self._bounds = (_TOLERANCE + rows**-0.5) * np.maximum(_FEW_ROWS / rows, 1) ** 0.5
         self._penalties = np.ones(size)
 
@@ -207,7 +232,7 @@ class _Adam:
         self._square = _MEMORY * self._square + float(np.vdot(gradient, gradient))
         self._seen = _MEMORY * self._seen + 1
         return _along_axes(self._roots, self._mean) * np.float32(
-            -length / ((self._square / self._seen) ** 0.5 + 1e-5)
+            -length / ((self._square / self._seen) ** 0.5 + _SMALL_GRADIENT)
         )
 
 

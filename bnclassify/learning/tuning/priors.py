@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, total_entropy
 from bnclassify.network.nodes import Binned, Discrete
 
 MOST_STATES = 64  # the states of a larger category are independent, which needs no matrix
 _MOST_RANKS = 256
 _SMOOTH_COLUMNS = 12
-_ROUGH_SHARE, _ROUGH_REACH, _SMOOTH_REACH = 0.25, 0.5, 0.25  # a reach is a share of the feature's range
+_ROUGH_SHARE, _ROUGH_REACH, _SMOOTH_REACH = 0.25, 0.5, 0.2  # a reach is a share of the feature's range
+_STEP_NATS = 4.0  # and one more for each label
 _UNORDERED = 0.5  # the variance of a state that has no neighbours
 _FARTHEST = 5.0  # in standard deviations: a wild value must not rule the linear term
 
@@ -34,8 +35,12 @@ def ranks_of(node: Discrete) -> Integers:
     return np.zeros(0, dtype=np.intp) if ranks is None or len(ranks) > _MOST_RANKS else ranks
 
 
-def basis_of(node: Discrete, rows: Floats, steps: Sequence[float] = ()) -> Basis:
-    """A number has a linear term, a smooth one and one for its steps. Any other state has a coefficient of its own."""
+def basis_of(node: Discrete, counts: Floats) -> Basis:
+    """A number has a linear term, a smooth one and one for its steps. Any other state has a coefficient of its own.
+
+    A step lies between two neighbours whose counts[state, label state] differ beyond chance.
+    """
+    rows = counts.sum(axis=1)
     size, ranks = len(rows), ranks_of(node)
     shares = (rows + 1e-3) / (rows + 1e-3).sum()
     if not len(ranks):
@@ -49,14 +54,16 @@ def basis_of(node: Discrete, rows: Floats, steps: Sequence[float] = ()) -> Basis
         parts["linear"] = np.column_stack([_standardised(line, within) for line in lines]) / len(lines) ** 0.5
     if len(ranks) > 2:
         parts["smooth"] = leading_shapes(_centred(_neighbourly(within), within), within, _SMOOTH_COLUMNS)
-    if isinstance(node, Binned) and steps and len(ranks) > 2:
-        parts["step"] = (np.array([*node.edges, np.inf])[:, None] > steps).astype(float)
+        low, high = counts[ranks[:-1]], counts[ranks[1:]]
+        gains = total_entropy(low + high) - total_entropy(low) - total_entropy(high)
+        steps = np.flatnonzero(gains > _STEP_NATS + np.count_nonzero(low + high, axis=1))
+        parts["step"] = (np.arange(len(ranks))[:, None] > steps).astype(float)
     spread = np.eye(size)[:, ranks]
     parts = {kind: spread @ (part - within @ part) for kind, part in parts.items()}
     if size > len(ranks):
         parts["gap"] = np.delete(np.eye(size) - shares, ranks, axis=1)
     matrix = np.hstack([np.zeros((size, 0)), *parts.values()])
-    return Basis(matrix, [(kind, part.shape[1]) for kind, part in parts.items()])
+    return Basis(matrix, [(kind, part.shape[1]) for kind, part in parts.items() if part.size])
 
 
 def kernel_of(node: Discrete, rows: Floats) -> Floats | None:

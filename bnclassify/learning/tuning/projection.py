@@ -16,7 +16,7 @@ from bnclassify.learning.tuning.logistic import Singles, chances
 
 _SWEEPS = 3
 _TETHER = 1.0  # the precision with which a state with few rows keeps its smooth weight
-_LINE_PRICE, _RARE_LINE_PRICE = 0.1, 4.0  # in nats over all the rows
+_LINE_PRICE, _RARE_LINE_PRICE = 0.05, 4.0  # in nats over all the rows
 _REJECTION = 6.0  # a χ² beyond which the data reject a monotone effect
 _MOST_POSITIONS = 128
 _DROPPED_AT_ONCE = 0.2

@@ -32,11 +32,13 @@ class LabelTerms:
     errors: Mapping[str, Floats] = field(default_factory=dict)
 
 
-def tuned_network(examples: Examples, terms: LabelTerms, fixed: Floats, additive: Collection[str]) -> Network:
+def tuned_network(
+    examples: Examples, terms: LabelTerms, fixed: Floats, monotone: Collection[str] | None
+) -> Network:
     """The network of these terms, with the examples counted.
 
-    `fixed`: the scores of the label's counted table and of the untuned nodes. `additive`: features that must not
-    take part in an interaction.
+    `fixed`: the scores of the label's counted table and of the untuned nodes. The `monotone` features take part in no
+    interaction; with None, no feature does.
     """
     counted, label = examples.counted(examples.scale), examples.label
     nodes, tuned = counted.variables, [name for name in counted.order if name in terms.weights]
@@ -54,14 +56,14 @@ def tuned_network(examples: Examples, terms: LabelTerms, fixed: Floats, additive
         potentials[name] = np.broadcast_to(own + offsets, counts.shape)
     if tuned and not nodes[label].parents:
         tree, others = FamilyTree(counted, [label, *tuned]), fixed - as_logits(label_logs)[:, None]
-        start = matched(tree, tree.arrange(potentials), tree.arrange(smoothed))
-        potentials = tree.restore(tune_on_hidden_cells(tree, examples, start, others, additive))
+        goal = tree.arrange(smoothed)
+        start = matched(tree, tree.arrange(potentials), goal)
+        potentials = tree.restore(tune_on_hidden_cells(tree, examples, start, goal, others, monotone))
     bias = (potentials[label] - label_logs).reshape(-1, examples.classes)[0]
     # Terms are kept against one state of the label, whose own are then 0. With two, it is the one that is not positive.
     reference = 1 - counted.positive_state if examples.classes == 2 else int(smoothed[label].argmax())
-    flat = None if set(additive) >= set(tuned) else additive
     tables: dict[str, Counted] = {
-        name: _terms_of(nodes[name], terms, potentials[name], reference, flat) for name in tuned
+        name: _terms_of(nodes[name], terms, potentials[name], reference, monotone) for name in tuned
     }
     own_table = nodes[label].counted_table
     tables[label] = Bias(
@@ -72,14 +74,14 @@ def tuned_network(examples: Examples, terms: LabelTerms, fixed: Floats, additive
 
 
 def _terms_of(
-    node: Discrete, terms: LabelTerms, potential: Floats, reference: int, flat: Collection[str] | None
+    node: Discrete, terms: LabelTerms, potential: Floats, reference: int, monotone: Collection[str] | None
 ) -> Terms:
     weights, table = as_logs(terms.weights[node.name]), node.counted_table
     weights = weights - weights[reference] if len(weights) == 2 else weights
     rest = potential - align(weights, (node.parents[0], node.name), node.scope)
     interactions = None
-    if flat is not None:
-        axes = tuple(at for at, member in enumerate(node.scope) if member in flat)
+    if monotone is not None:
+        axes = tuple(at for at, member in enumerate(node.scope) if member in monotone)
         interactions = _rounded(
             (rest - rest[reference]).mean(axis=axes, keepdims=True) + np.zeros(rest.shape)
         )

@@ -29,8 +29,10 @@ from bnclassify.network.nodes import Binned, Categorical, Discrete, Leaf
 from bnclassify.values.names import listing
 
 _DIRECTIONS = {"increasing": 1, "decreasing": -1, "none": 0, "auto": None}
-_BALANCE = 30.0  # in nats: what even bins are worth, for the interactions, beside bins that follow the effect
-_MOST_PAIRS, _PAIR_EVIDENCE, _ROUNDS_WITH_PAIRS = 20, 1.0, 3
+_BALANCE = (
+    100.0  # in nats: what even bins are worth, for the interactions, beside bins that follow the effect
+)
+_MOST_PAIRS, _PAIR_EVIDENCE, _ROUNDS_WITH_PAIRS = 20, 8.0, 3
 _FEW_ROWS = 1500  # up to here five folds, and then three
 
 
@@ -105,9 +107,9 @@ class Tuner:
                     own.groups
                 ][kept]
         network = _without(network, set(self.tuned) - weights.keys())
-        network = self.relations.joined(self._with_directions(network, lines), 1)
+        network = self.relations.as_tree(self._with_directions(network, lines))
         terms = LabelTerms(smooth.table(())[:, 0] + projection.bias, weights, errors=errors)
-        network = tuned_network(self._examples_for(network), terms, self._fixed[1], weights)
+        network = tuned_network(self._examples_for(network), terms, self._fixed[1], None)
         if examples.classes > 2:
             return network
         return replace(network, points=network.points or Points(), positive=network.positive_name)
@@ -132,7 +134,7 @@ class Tuner:
             if len(names) > 1
             else None
         )
-        return self.relations.joined(network, k, evidence)
+        return self.relations.as_k_tree(network, k, evidence)
 
     def with_interactions(self, network: Network) -> Network:
         """Tune this graph. A feature that is to be monotone takes part in no interaction."""
@@ -167,16 +169,16 @@ class Tuner:
             weights, bias = {name: scale * table for name, table in weights.items()}, scale * bias + shift
         examples = examples.under(self._with_directions(examples.network, lines))
         return tuned_network(
-            examples, LabelTerms(bias, weights, interactions), fixed, monotone if is_joined else self.tuned
+            examples,
+            LabelTerms(bias, weights, interactions),
+            fixed,
+            monotone if is_joined or self._definition.structure.tunes else None,
         )
 
     @cached_property
     def _bases(self) -> dict[str, Basis]:
         nodes = self.examples.network.variables
-        return {
-            name: basis_of(nodes[name], self.examples.rows_by_state(name), self._steps.get(name, ()))
-            for name in self.tuned
-        }
+        return {name: basis_of(nodes[name], self.examples.counts_by_label(name)) for name in self.tuned}
 
     def _basis_for(self, node: Discrete) -> Basis:
         """The fine basis, averaged over each of the node's bins."""
