@@ -45,6 +45,7 @@ def main(names):
         learning.search,
         scale.growth,
         scale.memory,
+        scale.watching,
         scale.spark,
     )
     parts = {part.__name__: part for part in every}

@@ -11,7 +11,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from workload import FEATURES, LABEL, ROWS, best, best_in_turns, categoricals, codes, faster, within
+from workload import (
+    FEATURES,
+    LABEL,
+    ROWS,
+    best,
+    best_in_turns,
+    categoricals,
+    codes,
+    faster,
+    processor_time,
+    within,
+)
 
 import bnclassify as bn
 
@@ -38,27 +49,52 @@ def growth():
             yield within(f"{name}, ten times the {what}", "our own on the workload", ours, theirs)
 
 
-def memory():
+def _large_tables():
+    """Each format's name, a table of that many million rows in it, and the path for its model."""
     rows = pa.Table.from_pandas(categoricals(*codes()), preserve_index=False)
     rows = rows.cast(pa.schema([(name, pa.string()) for name in rows.column_names]))
     for suffix, writer in (("parquet", pa.parquet.ParquetWriter), ("csv", pa.csv.CSVWriter)):
         with tempfile.TemporaryDirectory() as folder:
-            table, model = Path(folder, f"rows.{suffix}"), Path(folder, "model.yaml")
+            table = Path(folder, f"rows.{suffix}")
             with writer(table, rows.schema) as file:
                 for _ in range(MILLIONS):
                     file.write_table(rows)
-            commands = [
-                ("fit", table, "--label", LABEL, "-o", model),
-                ("update", model, table, "-o", Path(folder, "updated.yaml")),
-                ("evaluate", model, table),
-                ("predict", model, table, "-o", Path(folder, f"predicted.{suffix}")),
-            ]
-            for command in commands:
-                done = subprocess.run(
-                    [sys.executable, "-c", _MEASURED, *command], check=True, capture_output=True
-                )
-                work = f"`{command[0]}` command, {MILLIONS} million rows of {suffix}"
-                yield work, "", "", "", f"peak {int(done.stderr.split()[-1]) * 1024 / 1e6:.0f} MB"
+            yield suffix, table, Path(folder, "model.yaml")
+
+
+def _run(*command):
+    """The command's processor time, and its peak memory in MB."""
+    start = processor_time()
+    done = subprocess.run([sys.executable, "-c", _MEASURED, *command], check=True, capture_output=True)
+    return processor_time() - start, int(done.stderr.split()[-1]) * 1024 / 1e6
+
+
+def memory():
+    for suffix, table, model in _large_tables():
+        commands = [
+            ("fit", table, "--label", LABEL, "-o", model),
+            ("update", model, table, "-o", model.with_name("updated.yaml")),
+            ("evaluate", model, table),
+            ("predict", model, table, "-o", model.with_name(f"predicted.{suffix}")),
+        ]
+        for command in commands:
+            work = f"`{command[0]}` command, {MILLIONS} million rows of {suffix}"
+            yield work, "", "", "", f"peak {_run(*command)[1]:.0f} MB"
+
+
+def watching():
+    """The table has labels, so `monitor` scores every row too."""
+    for suffix, table, model in _large_tables():
+        _run("fit", table, "--label", LABEL, "-o", model)
+        size = f"{MILLIONS} million rows of {suffix}"
+        predicting, _ = _run("predict", model, table, "-o", model.with_name(f"predicted.{suffix}"))
+        monitoring, peak = _run("monitor", model, table)
+        yield within(f"`monitor` command, {size}", "our own `predict`", monitoring, predicting)
+        _, plain = _run("evaluate", model, table)
+        peaks = {"monitor": peak, "evaluate --by": _run("evaluate", model, table, "--by", "f0")[1]}
+        for name, own in peaks.items():
+            memories = f"{own:.0f} MB", f"{plain:.0f} MB", f"{own / plain:.2f}× the memory"
+            yield f"`{name}` command, {size}", "our own `evaluate`", *memories
 
 
 def spark():

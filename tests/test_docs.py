@@ -33,7 +33,11 @@ def run_doctest(test):
     assert not result.failed, "".join(report)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "signing-off")) for page in PAGES],
+    ids=lambda page: page.name,
+)
 def test_a_pages_examples_give_what_they_show(page, run):
     text, names = page.read_text(encoding="utf-8"), {}
     for block in BLOCK.finditer(text):

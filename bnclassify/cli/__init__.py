@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import bnclassify
-from bnclassify.cli import asking, explaining, learning, shipping
+from bnclassify.cli import asking, explaining, learning, shipping, signing
 from bnclassify.cli.printing import complain, prepare_streams, show_warning
 from bnclassify.cli.progress_bars import showing_progress
 from bnclassify.data.output import protecting_inputs
@@ -27,6 +27,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "describe": asking.describe,
     "scorecard": explaining.scorecard,
     "evaluate": learning.evaluate,
+    "compare": signing.compare,
+    "report": signing.report,
+    "monitor": signing.monitor,
     "update": learning.update,
     "sample": shipping.sample,
     "explain": explaining.explain,
@@ -61,7 +64,7 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Exit with 0 on success, 1 when verification fails, and 2 on bad input."""
+    """Exit with 0 on success, 1 when verification fails or a table has drifted, and 2 on bad input."""
     if arguments is None:
         arguments = sys.argv[1:]
         _collect_garbage_seldom()

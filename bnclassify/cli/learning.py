@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from bnclassify.cli.options import (
+    By,
     DataPath,
     Json,
     Keys,
@@ -17,7 +18,7 @@ from bnclassify.cli.options import (
     read_flags,
     with_flags,
 )
-from bnclassify.cli.printing import complain, say, say_exactly, show
+from bnclassify.cli.printing import complain, plain, say, say_exactly, show
 from bnclassify.data.output import unprotect
 from bnclassify.errors import DefinitionError
 
@@ -101,6 +102,10 @@ def evaluate(
     groups: Annotated[
         str | None, Option(metavar="COLUMN", help="Keep the rows that share its value in one fold.")
     ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Score each period by a fit on the earlier ones only.")
+    ] = None,
+    by: By = None,
     positive: Positive = None,
     data: ModelData = None,
     plot: Annotated[str | None, Option(metavar="FILE", help="Draw the confusion and the curves.")] = None,
@@ -115,9 +120,20 @@ def evaluate(
     table, keys = table or data, _with_label_estimator(keys, source, label)
     if format_of(source) is None:
         _require_table_and_label(source, table, label)
-    if table is not None and folds is None and groups is None and not keys.keys() - {"weight"}:
+    if (
+        table is not None
+        and folds is None
+        and groups is None
+        and time is None
+        and not keys.keys() - {"weight"}
+    ):
         result = bn.evaluate(
-            bn.load(source, label=label), table, weight=keys.get("weight"), read=read, positive=positive
+            bn.load(source, label=label),
+            table,
+            by=by,
+            weight=keys.get("weight"),
+            read=read,
+            positive=positive,
         )
     else:
         folds = 10 if folds is None else folds
@@ -128,12 +144,14 @@ def evaluate(
             seed=seed,
             data=table,
             groups=groups,
+            time=time,
+            by=by,
             positive=positive,
             read=read,
             **keys,
         )
     more = {"confusion": dict(result.confusion.iterrows()), "notes": result.notes}
-    show(vars(result) | more if as_json else result, as_json)
+    show(plain(result) | more if as_json else result, as_json)
     if plot is not None:
         bn.draw(result, plot)
 

@@ -41,6 +41,9 @@ Positive = Annotated[
         "--positive", metavar="STATE", help="The label to be caught: by default the model's, or the rarest."
     ),
 ]
+By = Annotated[
+    str | None, Option("--by", metavar="COLUMN", help="Also give the figures for each of its values.")
+]
 Keys = dict[str, Any]
 
 

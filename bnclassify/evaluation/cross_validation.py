@@ -23,6 +23,8 @@ def cross_validate(
     seed: int = 0,
     data: object = None,
     groups: Any = None,
+    time: str | None = None,
+    by: str | None = None,
     positive: State | None = None,
     **keywords: Any,
 ) -> Evaluation:
@@ -33,6 +35,10 @@ def cross_validate(
 
     `groups` names a column, such as the customer, whose rows stay in one fold; it is then no feature. `folds` may
     be a scikit-learn splitter, such as `TimeSeriesSplit`.
+
+    `time` names a column of dates or numbers, which is then no feature. Each period is scored by a fit on the earlier
+    ones only, and `.groups` has a row for each. More than `folds` + 1 values are cut into that many periods. `by` is
+    as in `evaluate`.
 
     >>> bn.cross_validate("models/play_tennis.yaml", folds=2, estimator="k2").rows
     14
@@ -50,7 +56,7 @@ def cross_validate(
                 "`data` goes with the path of a model file, and the first argument is a table."
             )
         return cross_validated(
-            keyword_definition(label=label, **keywords), table, folds, seed, groups, positive
+            keyword_definition(label=label, **keywords), table, folds, seed, groups, positive, time, by
         )
     definition = load_definition(table, has_data=data is not None, label=label, **keywords)
     if data is None and definition.data is None:
@@ -61,7 +67,7 @@ def cross_validate(
             "Evaluate it without folds."
         )
     _warn_of_leak(definition)
-    return cross_validated(definition, table_of(definition, data), folds, seed, groups, positive)
+    return cross_validated(definition, table_of(definition, data), folds, seed, groups, positive, time, by)
 
 
 def _warn_of_leak(definition: Definition) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from bnclassify.data.table import Batch, Source, open_source
 from bnclassify.definition.spec import Definition
 from bnclassify.errors import DefinitionError, holding_warnings, warn
 from bnclassify.evaluation.evaluation import Scoring
+from bnclassify.evaluation.periods import periods_of
 from bnclassify.evaluation.report import Evaluation
-from bnclassify.evaluation.splits import check_folds, group_codes, splits
+from bnclassify.evaluation.splits import check_folds, group_codes, splits, time_splits
 from bnclassify.factors.arrays import Integers
 from bnclassify.inference.batch.prediction import label_of
 from bnclassify.learning.columns import named_nodes, training_rows
@@ -27,15 +29,27 @@ from bnclassify.values.names import State
 
 
 def cross_validated(
-    definition: Definition, table: object, folds: Any, seed: int, groups: Any, positive: State | None
+    definition: Definition,
+    table: object,
+    folds: Any,
+    seed: int,
+    groups: Any,
+    positive: State | None,
+    time: str | None,
+    by: str | None,
 ) -> Evaluation:
     check_folds(folds, seed)
+    if time is not None and not (isinstance(time, str) and isinstance(folds, Integral)):
+        raise DefinitionError(
+            "`time` is the name of a column, and with it `folds` is the most periods to score."
+        )
     if definition.label is None:
         raise DefinitionError("cross-validation needs a label to predict.")
     source = _parsed_once(open_source(table, definition.read, named_nodes(definition)))
     named_columns = source.match(named_nodes(definition)).values()
-    if isinstance(groups, str) and source.require(groups, "the groups") not in named_columns:
-        definition = replace(definition, ignore=(*definition.ignore, groups))
+    for column, role in ((groups, "the groups"), (time, "the time")):
+        if isinstance(column, str) and source.require(column, role) not in named_columns:
+            definition = replace(definition, ignore=(*definition.ignore, column))
     weight = training_rows(definition, source).weight
     with holding_warnings() as messages:
         whole = _label_alone(definition, source)
@@ -47,16 +61,24 @@ def cross_validated(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes, scoring = _label_codes(label, source, weight), Scoring(whole, positive)
+    codes, scoring = _label_codes(label, source, weight), Scoring(whole, source, by, positive)
     groups = None if groups is None else group_codes(source, groups, codes)
-    pairs = splits(folds, int(seed), codes, groups, label, messages)
+    if time is None:
+        pairs = splits(folds, int(seed), codes, groups, label, messages)
+    else:
+        periods, names = periods_of(source, time, codes >= 0, folds + 1)
+        pairs = time_splits(periods, groups, names)
     in_fits = []
-    for trains, tests in track(pairs, "Folds", len(pairs)):
+    for fold, (trains, tests) in enumerate(track(pairs, "Folds", len(pairs)), 1):
         trains = trains if definition.em else trains[codes[trains] >= 0]
+        has_positive = definition.positive is None or label.names.find(definition.positive) in codes[trains]
+        own = definition if has_positive else replace(definition, positive=None)
         with holding_warnings() as in_fit, reporting(None):
-            model = Model(fit_definition(definition, _subset(source, trains, len(codes))))
+            model = Model(fit_definition(own, _subset(source, trains, len(codes))))
         with holding_warnings(), reporting(None):
-            scoring.add(model, _subset(source, tests[codes[tests] >= 0], len(codes)), weight)
+            scoring.add(
+                model, _subset(source, tests[codes[tests] >= 0], len(codes)), weight, fold if time else None
+            )
         in_fits.append(in_fit)
     messages += _said_of_every_fold(in_fits)
     if scoring.has_unanswered_rows:
@@ -65,7 +87,7 @@ def cross_validated(
         )
     for message in dict.fromkeys(messages):
         warn(message)
-    return scoring.result(source.name, len(pairs))
+    return scoring.result(source.name, len(pairs), scoring.periods(time, names) if time else None)
 
 
 def _parsed_once(source: Source) -> Source:
@@ -90,6 +112,7 @@ def _label_alone(definition: Definition, source: Source) -> Model:
     costs = {key: entry for key, entry in definition.entries.items() if key == "costs"}
     only = Definition(
         label=name,
+        positive=definition.positive,
         weight=definition.weight,
         features=(name,),
         nodes={name: alone},

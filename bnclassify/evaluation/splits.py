@@ -1,7 +1,7 @@
 """Which rows train each fold's model, and which test it."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -73,6 +73,19 @@ def splits(
         tests = [rows[tested] for _, tested in splitter.split(rows, codes[rows], own) if len(tested)]
     apart = np.arange(len(codes)) if groups is None else groups
     return [(np.flatnonzero(~np.isin(apart, apart[tested])), tested) for tested in tests]
+
+
+def time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> list[Split]:
+    """Each period but the first, with the earlier rows. Those leave out any group that the period has."""
+    pairs = []
+    for period in range(1, len(names)):
+        trains, tests = np.flatnonzero((periods >= 0) & (periods < period)), np.flatnonzero(periods == period)
+        if groups is not None and not len(trains := trains[~np.isin(groups[trains], groups[tests])]):
+            raise DataError(
+                f"every group before {names[period]} has rows in it too, so none is left to fit on. Leave out `groups`."
+            )
+        pairs.append((trains, tests))
+    return pairs
 
 
 def _given_splits(folds: Any, codes: Integers, groups: Any) -> list[Split]:

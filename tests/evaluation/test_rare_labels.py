@@ -66,7 +66,7 @@ def test_the_mean_cost_stands_beside_the_best_constant_action(loans):
 
 def test_a_model_that_is_worse_than_the_baseline_says_so(loans):
     copies = loans.assign(**{f"a{copy}": loans["a"] for copy in range(12)})
-    assert "is too sure: try `structure: auto`" in str(
+    assert "is too sure: try `structure: scorecard`" in str(
         bn.cross_validate(copies, "y", features=copies.columns.drop(["y", "w"]).tolist(), folds=3)
     )
     assert "worse" not in str(bn.cross_validate(loans, "y", features=["a", "b"], folds=3))

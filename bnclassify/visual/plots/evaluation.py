@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 _FEW_LABELS, _MOST_NAMED = 6, 40
 
 
-def evaluation_plots(evaluation: Evaluation) -> Figure:
-    method = f", by {evaluation.folds}-fold cross-validation" if evaluation.folds else ""
+def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figure:
     caught = evaluation.recall.to_dict()[evaluation.positive]
     title = f"Accuracy {evaluation.accuracy:.1%} (majority label {evaluation.baseline['accuracy']:.1%})"
+    if evaluation.is_unbalanced:
+        shares = f"the labels' shares give {evaluation.baseline['log_loss']:.3f}"
+        title = f"Log loss {evaluation.log_loss:.3f} ({shares}) and AUC {evaluation.auc:.3f}"
     title += f", catching {caught:.1%} of {short(evaluation.positive)}," * bool(evaluation.positive_share)
-    title += f" on {plural(evaluation.rows, 'row')}{method}"
-    if len(evaluation.confusion) <= _FEW_LABELS:
+    title += f" on {plural(evaluation.rows, 'row')}{evaluation._method}"
+    if for_paper:
+        figure = new_figure("", 8.0, 7.0)
+        axes = figure.subplot_mosaic("RC;PM")
+    elif len(evaluation.confusion) <= _FEW_LABELS:
         figure = new_figure(title, 15.0, 4.3)
         axes = figure.subplot_mosaic("MRPC")
     else:
