@@ -16,6 +16,7 @@ from bnclassify.values.numbers import percent
 GAP, UNSEEN, VALUES = 0, 1, slice(2, None)  # the places of a feature's cells
 _EMPTY_CELL = 0.5  # rows
 _FEWEST_NAMED = 10  # rows; a rarer state explains nothing, and may be a person's name
+_RARE = 5  # rows of a state, below which its count overstates it
 _EXPECTED_ROWS = 5  # for the test, rarer states are pooled until they expect so many
 
 
@@ -51,7 +52,7 @@ class Baseline:
     # How many of the rows among the gaps may have had a value that no table counted, for want of a parent.
     uncounted: float = 0.0
     knows_gaps: bool = True
-    singletons: float = 0.0  # states with one row: as many new rows bring an unseen one (Good, 1953)
+    is_open: bool = False  # its states came from the rows, so new rows may bring more
 
     def beside(self, now: Spread) -> tuple[Spread, Spread]:
         """The earlier rows and these, like for like. Gaps that the counts leave open are taken as unchanged."""
@@ -77,9 +78,10 @@ class Shift(NamedTuple):
 def shift(baseline: Baseline, spread: Spread, states: list[str]) -> Shift:
     before, now = baseline.beside(spread)
     terms = psi_terms(before.cells, now.cells)
-    expected = before.cells.copy()
-    expected[UNSEEN] = max(expected[UNSEEN], min(baseline.singletons, now.shares[UNSEEN] * before.rows))
-    statistic, freedom = _g_test(expected, now.cells)
+    tests = [_g_test(before.cells, now.cells)]
+    if baseline.is_open:  # rows that the fit has seen pass the first test, and new ones the second
+        tests.append(_g_test(*_for_new_rows(before.cells, now.cells, baseline.spread.cells[VALUES])))
+    statistic, freedom = max(tests, key=lambda test: _chance(*test))
     moves = now.shares - before.shares
     at = int(np.argmax(np.maximum(moves, -moves / 2)))  # where the rows went says more than where they left
     for odd in (GAP, UNSEEN):  # a cause, where the states' loss is only its effect
@@ -103,7 +105,7 @@ def shift(baseline: Baseline, spread: Spread, states: list[str]) -> Shift:
             means = [figure(own.mean, math.sqrt(variance)) for own in (new, old)]
             sentence = f"the mean is {means[0]}, against {means[1]} {baseline.where}"
         psi, freedom = psi + index, freedom + 1
-    chance = float(chdtrc(freedom, max(statistic, 0.0))) if freedom else 1.0
+    chance = _chance(statistic, freedom)
     return Shift(psi, chance, float(before.shares[GAP]) if baseline.knows_gaps else math.nan, sentence)
 
 
@@ -118,6 +120,26 @@ def psi_terms(before: Floats, now: Floats) -> Floats:
         for own, other, counts in ((p, q, before), (q, p, now))
     )
     return (q - p) * np.log(np.divide(q, p, out=np.ones(len(p)), where=p > 0))
+
+
+def _for_new_rows(before: Floats, now: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Both samples' cells with the rare states as one, and the earlier as new rows would fill them (Good, 1953).
+
+    A row whose state was counted c times stands for a new row whose state was counted c - 1 times. So the states
+    with one row give theirs to the unseen values, and the rare states get the rows of those with one more.
+    """
+    values, is_single = before[VALUES], counts < 1.5
+    is_rare, gives_to_rare = counts < _RARE - 0.5, (counts < _RARE + 0.5) & ~is_single
+    common = values[~is_rare]
+    common = common * (values[~is_single & ~gives_to_rare].sum() / (common.sum() or 1.0))
+    expected = [before[GAP], before[UNSEEN] + values[is_single].sum(), values[gives_to_rare].sum(), *common]
+    return np.array(expected), np.array(
+        [now[GAP], now[UNSEEN], now[VALUES][is_rare].sum(), *now[VALUES][~is_rare]]
+    )
+
+
+def _chance(statistic: float, freedom: int) -> float:
+    return float(chdtrc(freedom, max(statistic, 0.0))) if freedom else 1.0
 
 
 def _g_test(before: Floats, now: Floats) -> tuple[float, int]:

@@ -160,7 +160,9 @@ def monitor(
         earlier = _Tally(model, source_for(network, reference, read), dict.fromkeys(names), is_scored=True)
         for name, own in baselines.items():
             if own is None or own.uncounted or not own.knows_gaps:
-                baselines[name] = Baseline(earlier.watches[name].spread(), "in the reference")
+                baselines[name] = Baseline(
+                    earlier.watches[name].spread(), "in the reference", is_open=bool(own and own.is_open)
+                )
     now = _Tally(model, source, baselines, grouping, earlier, is_scored=earlier is not None)
     periods = {} if grouping is None else grouping.labels(np.flatnonzero(now.sums[:, 1]).tolist())
     level = _FALSE_ALARMS / (max(len(names), 1) * (1 + len(periods)))

@@ -119,8 +119,7 @@ def baseline_of(model: Model, node: Node) -> Baseline | None:
         )
     if isinstance(node, Discrete):
         states = node.counts.reshape(-1, len(node.states)).sum(axis=0)
-        cells, singletons = _as_cells(node, states), 0 if node.declared else int((states == 1).sum())
-        baseline = Baseline(Spread(cells), singletons=singletons)
+        baseline = Baseline(Spread(_as_cells(node, states)), is_open=not node.declared)
     elif isinstance(node, Gaussian):
         baseline = Baseline(Spread(np.array([0, 0, node.counts.sum()]), _moments(node)))
     else:

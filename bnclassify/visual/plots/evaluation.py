@@ -28,7 +28,7 @@ def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figu
     title += f" on {plural(evaluation.rows, 'row')}{evaluation._method}"
     if for_paper:
         figure = new_figure("", 8.0, 7.0)
-        axes = figure.subplot_mosaic("RC;PM")
+        axes = figure.subplot_mosaic("RC;PM", gridspec_kw={"hspace": 0.08})
     elif len(evaluation.confusion) <= _FEW_LABELS:
         figure = new_figure(title, 15.0, 4.3)
         axes = figure.subplot_mosaic("MRPC")
