@@ -12,11 +12,13 @@ from .evaluation.evaluation import evaluate as evaluate
 from .explaining.decision import decide as decide
 from .explaining.effects import effects as effects
 from .explaining.explanation import explain as explain
+from .explaining.independence import independent as independent
 from .explaining.questions import next_questions as next_questions
 from .explaining.reasons import reasons as reasons
 from .explaining.scorecard import scorecard as scorecard
 from .explaining.sensitivity import sensitivity as sensitivity
 from .formats.model_files import load as load
+from .formats.model_files import loads as loads
 from .formats.model_files import save as save
 from .formats.pgmpy_import import from_pgmpy as from_pgmpy
 from .formats.sql.query import to_sql as to_sql
@@ -25,6 +27,7 @@ from .learning.continuing import merge as merge
 from .learning.continuing import update as update
 from .learning.fitting import fit as fit
 from .model import Model as Model
+from .model import edit as edit
 from .model import intervene as intervene
 from .verification.verifier import verify as verify
 from .verification.work import show_work as show_work

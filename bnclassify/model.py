@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from bnclassify.definition.document import read_definition, written_network
+from bnclassify.definition.editing import edited
 from bnclassify.definition.writing import document_of
 from bnclassify.errors import Error, EvidenceError, holding_warnings, warn
 from bnclassify.inference import asking
 from bnclassify.inference.compiled import Compiled
-from bnclassify.inference.evidence import Evidence, find_node, read_evidence
+from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
 from bnclassify.network.folding import folded
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 
 Nodes = Iterable[object] | None
+
+_MOST_DRAWN = 100  # nodes, when a notebook shows a model unasked
 
 
 class Model:
@@ -63,6 +67,15 @@ class Model:
         return self._network.features
 
     @property
+    def nodes(self) -> tuple[str, ...]:
+        """Every node, in the order written."""
+        return tuple(self._network.nodes)
+
+    def parents(self, node: object) -> tuple[str, ...]:
+        """A node's parents, in the order of its table."""
+        return self._network.nodes[find_node(self._network, node)].parents
+
+    @property
     def size(self) -> Size:
         """The numbers in the tables, against those of the full joint table."""
         return size_of(self._network)
@@ -89,16 +102,19 @@ class Model:
     ) -> Posterior:
         """P(target | evidence). The target is the label unless you name another node.
 
-        A value in `evidence` is a state, a number, a message, a list of states (one of these), a mapping from
-        state to likelihood (soft evidence), or None. `engine="compiled"` gives the same answer without pgmpy.
+        A value in `evidence` is a state, a number, a range such as ">50", a message, a list of states (one of
+        these), a mapping from state to likelihood (soft evidence), or None. `engine="compiled"` gives the same answer
+        without pgmpy.
 
         >>> answer = bn.load("models/socrative.yaml").query({"Socrative": "yes"})
         >>> round(answer["NoPhone"], 3), answer.map, answer.ml
         (0.625, 'NoPhone', 'Phone')
         """
-        return asking.posterior(self._engine(engine), read_evidence(self._network, evidence), target)
+        findings = read_evidence(self._network, evidence)
+        name = find_target(self._network, target, findings)  # before pgmpy, which takes seconds to import
+        return asking.posterior(self._engine(engine), findings, name)
 
-    def marginals(self, evidence: Evidence = None, nodes: Nodes = None) -> dict[str, Posterior]:
+    def marginals(self, evidence: Evidence = None, nodes: Nodes = None) -> asking.Marginals:
         """The posterior of each of `nodes`, by default every unobserved variable, from one pass.
 
         >>> round(bn.load("models/socrative.yaml").marginals()["Socrative"]["yes"], 3)
@@ -112,7 +128,9 @@ class Model:
         >>> round(float(bn.load("models/socrative.yaml").joint(["Owner", "Socrative"])["Phone", "yes"]), 3)
         0.21
         """
-        return asking.joint_posterior(self._engine(engine), read_evidence(self._network, evidence), nodes)
+        findings = read_evidence(self._network, evidence)
+        names = asking.find_targets(self._network, findings, nodes)
+        return asking.joint_posterior(self._engine(engine), findings, names)
 
     def most_probable(self, evidence: Evidence = None, nodes: Nodes = None) -> asking.MostProbable:
         """The likeliest states of `nodes` together, by default of every unobserved variable. Others are summed out.
@@ -172,12 +190,14 @@ class Model:
 
     def to_pgmpy(self) -> Any:
         """A copy of the `DiscreteBayesianNetwork`. It cannot hold Gaussian and text nodes."""
-        from bnclassify.inference.pgmpy_network import copy_network
+        from bnclassify.inference.pgmpy_network import build_network, copy_network
 
         if leaves := self._network.leaves:
             warn(
                 f"a pgmpy DiscreteBayesianNetwork cannot hold gaussian or text nodes: {listing(leaves)} left out."
             )
+        if self._network.chained is not self._network:
+            return build_network(self._network)
         return copy_network(self._elimination.pgmpy_network)
 
     def to_networkx(self) -> Any:
@@ -207,7 +227,7 @@ class Model:
         return Elimination(self._network)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("a Model is immutable. `update`, `forget` and `merge` return a new one.")
+        raise AttributeError("a Model is immutable. `edit`, `update`, `forget` and `merge` return a new one.")
 
     def __delattr__(self, name: str) -> NoReturn:
         raise AttributeError("a Model is immutable.")
@@ -225,6 +245,15 @@ class Model:
 
     def __hash__(self) -> int:
         return hash(self._content)
+
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows the graph. One that is too large to work out is shown as text."""
+        if len(self._network.nodes) > _MOST_DRAWN:
+            return None
+        try:
+            return import_module("bnclassify.visual.drawing").draw(self).svg  # that layer is above this one
+        except Error:
+            return None
 
     def __repr__(self) -> str:
         title = f" {self.name}:" if self.name else ""
@@ -247,6 +276,16 @@ def intervene(model: Model, actions: Evidence) -> Model:
     0.3
     """
     return Model(set_nodes(network_of(model), actions))
+
+
+def edit(model: Model, changes: Mapping[Any, Mapping[str, Any]]) -> Model:
+    """A new model with these keys of these nodes replaced. `None` removes a key, and a new table replaces the old.
+
+    >>> rare = bn.edit(bn.load("models/socrative.yaml"), {"Owner": {"probabilities": 0.1}})
+    >>> round(rare.query()["Phone"], 3)
+    0.1
+    """
+    return Model(edited(network_of(model), changes))
 
 
 def check_engine(name: str) -> None:

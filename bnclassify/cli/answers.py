@@ -9,6 +9,7 @@ from typing import Any
 import bnclassify as bn
 from bnclassify.cli.progress_bars import waiting
 from bnclassify.explaining.reports import Section
+from bnclassify.factors.elimination import sum_product
 from bnclassify.inference.asking import log_probability, unobserved
 from bnclassify.inference.evidence import Findings, find_target, read_evidence
 from bnclassify.inference.posterior import posterior_text, prior_and_posterior
@@ -30,6 +31,7 @@ class Answers:
     evidence: dict[str, Any]
     actions: dict[str, Any]  # the nodes that were set, which are left out of "every node"
     digits: int | None
+    order: list[str] | None  # of the elimination in the work
 
     def posteriors(
         self, targets: Sequence[str | None], engine: str, *, with_work: bool, with_interval: bool
@@ -38,7 +40,11 @@ class Answers:
         self._load(engine, targets)
         for target in targets:
             answer = self.model.query(self.evidence, target=target, engine=engine)
-            work = {"work": str(bn.show_work(self.model, self.evidence, target=target))} if with_work else {}
+            work = (
+                {"work": str(bn.show_work(self.model, self.evidence, target=target, order=self.order))}
+                if with_work
+                else {}
+            )
             paragraphs += [*work.values(), posterior_text(answer, self._share)]
             found[answer.target] = _fields(answer) | work
             if with_interval:
@@ -84,12 +90,18 @@ class Answers:
         ]
         return [table.text()], {"targets": names, "joint": cells}
 
-    def most_probable(self, targets: Sequence[str] | None) -> Answer:
-        found = self.model.most_probable(self.evidence, targets or self._open_nodes())
+    def most_probable(self, targets: Sequence[str] | None, *, with_work: bool) -> Answer:
+        names, work = targets or self._open_nodes(), {}
+        found = self.model.most_probable(self.evidence, names)
+        if with_work:
+            from bnclassify.verification.work import most_probable_work
+
+            work["work"] = str(most_probable_work(self.model, self.evidence, names, self.order))
         share = self._share(found.probability) if found.probability else self._number(found.log_probability)
         rows = [(name, spell(state)) for name, state in found.states.items()]
         heading = f"Most probable together, at {share} given the evidence"
-        return [Section(heading, ("node", "state"), rows, names=2, most=len(rows)).text()], vars(found)
+        table = Section(heading, ("node", "state"), rows, names=2, most=len(rows))
+        return [*work.values(), table.text()], vars(found) | work
 
     def probability(self, *, with_work: bool = False) -> Answer:
         findings = read_evidence(network_of(self.model), self.actions | self.evidence)
@@ -116,9 +128,11 @@ class Answers:
         for name in filter(findings.__contains__, network.nodes):
             parents = network.nodes[name].parents
             given = network.setting(parents, [terms.known[parent] for parent in parents])
-            logarithm = float((terms.tables.get(name) or terms.likelihoods[name]).logs) + terms.scales.get(
-                name, 0
-            )
+            # A large gate is a chain of factors, whose steps are summed out.
+            steps = [
+                own for step, own in terms.tables.items() if step == name or step.startswith(f"\0{name}\0")
+            ]
+            logarithm = float(sum_product(steps or [terms.likelihoods[name]])) + terms.scales.get(name, 0)
             lines.append(
                 f"  P({name}={findings[name].text}{given and f' | {given}'}) = {self._number(logarithm)}"
             )
@@ -142,7 +156,8 @@ class Answers:
 
 
 def _fields(answer: Any) -> dict[str, Any]:
-    return {"posterior": answer} | {key: getattr(answer, key) for key in _POSTERIOR_FIELDS}
+    keys = (*_POSTERIOR_FIELDS, *(("mean", "sd") if hasattr(answer, "mean") else ()))
+    return {"posterior": answer} | {key: getattr(answer, key) for key in keys}
 
 
 def _exponential(logarithm: float) -> Decimal:

@@ -42,6 +42,12 @@ def query(
         ),
     ] = None,
     show_work: Annotated[bool, Option("--show-work", help="Write out the calculation.")] = False,
+    order: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NODE,...", help="Write out the calculation, with these nodes eliminated in this order."
+        ),
+    ] = None,
     interval: Annotated[
         bool, Option("--interval", help="Add a 95% credible interval, from the counts.")
     ] = False,
@@ -59,11 +65,13 @@ def query(
 ) -> None:
     """Print a posterior, with its MAP and ML hypotheses."""
     from bnclassify.cli.answers import Answers
-    from bnclassify.cli.evidence import evidence_from, is_full
+    from bnclassify.cli.evidence import evidence_from, is_full, nodes_from
     from bnclassify.formats.model_files import load
     from bnclassify.model import check_engine, intervene
 
-    flags = {"--all": every, "--joint": joint, "--most-probable": most_probable, "--show-work": show_work}
+    flags = {"--all": every, "--joint": joint, "--most-probable": most_probable}
+    show_work = show_work or bool(order)
+    flags["--order" if order else "--show-work"] = show_work and not most_probable
     _check_question([flag for flag, is_given in flags.items() if is_given], targets)
     if interval and (every or joint or most_probable):
         raise Error("--interval is for the posterior of a node. Name each with --target.")
@@ -71,18 +79,20 @@ def query(
     loaded = load(model, label=label)
     if actions := evidence_from(loaded, do):
         loaded = intervene(loaded, actions)
-    answers = Answers(loaded, evidence_from(loaded, assignments), actions, digits)
+    answers = Answers(
+        loaded, evidence_from(loaded, assignments), actions, digits, order and nodes_from(loaded, order)
+    )
     with each_warning_once():
         if not (targets or every or most_probable or interval) and is_full(
             loaded, actions | answers.evidence
         ):
             paragraphs, fields = answers.probability(with_work=show_work)
-        elif every:
+        elif every or (loaded.label is None and not (targets or most_probable or interval or show_work)):
             paragraphs, fields = answers.marginals()
         elif joint:
             paragraphs, fields = answers.joint(targets or (), engine)
         elif most_probable:
-            paragraphs, fields = answers.most_probable(targets)
+            paragraphs, fields = answers.most_probable(targets, with_work=show_work)
         else:
             paragraphs, fields = answers.posteriors(
                 targets or [None], engine, with_work=show_work, with_interval=interval

@@ -1,5 +1,6 @@
 """`NODE=STATE` arguments → evidence."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,8 @@ def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, 
             )
         named.add(name)
         node = network.variables.get(name)
+        if node is not None and node.state_of(text) is None and (other := _second_finding(network, text)):
+            raise EvidenceError(f"separate findings with spaces, not commas: {name}={other}.")
         if text.strip() in ("", "?") and (node is None or node.names.find(text) is None):
             if not text.strip():  # an empty cell, where `?` says that nobody has looked
                 evidence[name] = MISSING_STATE if node is not None and node.gap_is_state else None
@@ -33,7 +36,18 @@ def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, 
 
 def is_full(model: Model, evidence: dict[str, Any]) -> bool:
     """Whether the evidence gives one state for every variable, which leaves no posterior to ask for."""
-    return all(isinstance(evidence.get(name), str) for name in network_of(model).variables)
+    variables = network_of(model).variables.items()
+    return all(
+        isinstance(own := evidence.get(name), str) and not node.range_of(own) for name, node in variables
+    )
+
+
+def nodes_from(model: Model, lists: Sequence[str]) -> list[str]:
+    """Nodes that are separated by commas, unless the whole is the name of one."""
+    names = network_of(model).names
+    return [
+        name for text in lists for name in ([text] if names.find(text) is not None else _items(names, text))
+    ]
 
 
 def evidence_about(model: Model, assignments: Sequence[str] | None, target: str | None) -> dict[str, Any]:
@@ -45,6 +59,19 @@ def evidence_about(model: Model, assignments: Sequence[str] | None, target: str 
             f"{name} is the target, so {name}={evidence.pop(name)} is set aside and the other nodes are the evidence."
         )
     return evidence
+
+
+def _second_finding(network: Network, text: str) -> str | None:
+    """`yes,B=yes` as `yes B=yes`, if a node's name and a sign follow a comma."""
+    first, *others = re.split("[,;]", text)
+    is_finding = [
+        "=" in other and network.names.find(other.partition("=")[0].strip()) is not None for other in others
+    ]
+    joined = (
+        f" {other.strip()}" if is_new else f",{other}"
+        for other, is_new in zip(others, is_finding, strict=True)
+    )
+    return first + "".join(joined) if any(is_finding) else None
 
 
 def _split(network: Network, assignment: str) -> tuple[str, str]:

@@ -159,6 +159,10 @@ def open_source(
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         table, make_column = _from_records(table, make_column)
     if isinstance(table, Mapping):
+        if table and all(map(pd.api.types.is_scalar, table.values())):
+            raise DataError(
+                "this is one case, not a table. Ask about it with `query`, or put it in a list: [{...}]."
+            )
         try:
             table = _frame_of(table)
         except (ValueError, TypeError) as error:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from bnclassify.network.checks import HYPOTHESES, QUANTITIES, Check, Given
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Discrete, Node
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import Names, listing, shorten, suggest
 from bnclassify.values.numbers import as_number
@@ -118,6 +118,10 @@ class Annotations:
             and as_number(entry.value) is not None
         ):
             return entry.value
+        if isinstance(known, Discrete) and known.states and (span := known.range_of(entry.value)):
+            if fault := known.scale.fault_in(span, may_cut_bins=True):
+                self.reader.report(entry.line, f"{node}={entry.value} {fault}")
+            return str(entry.value)
         return self._state(node, entry)
 
     def _numbers(self, targets: Sequence[str], entry: Entry, quantity: str, of: str = "the evidence") -> Any:

@@ -38,7 +38,7 @@ TOP_LEVEL_KEYS = (
         "discriminative",
         "em",
     ),
-    *("selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
+    *("strength", "selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
 )
 
 
@@ -71,6 +71,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         read=read_options(reader, keys.get("read")),
         entries=keys,
     )
+    reader.positive(keys.get("strength"), "the strength")
     definition = replace(definition, nodes=read_nodes(reader, definition, entries, has_data))
     definition = _with_em_checked(reader, definition, has_data)
     _check_whole(reader, definition, has_data)

@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from bnclassify.definition.graph import all_parents, check_graph, read_parents
+from bnclassify.definition.numbers import bounds_in, settle_curves, with_bounds
 from bnclassify.definition.settings import read_estimator
 from bnclassify.definition.spec import Definition, NodeSpec
+from bnclassify.network.curve import Scale
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes import NODE_TYPES
 from bnclassify.network.nodes.base import Reason
-from bnclassify.network.tables.counted import Counted
+from bnclassify.network.tables import forms
 from bnclassify.network.tables.estimators import Default
+from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.reading import TableReader, keys_at, report_list_as_key
-from bnclassify.values.entries import Entry, Reader
+from bnclassify.values.entries import Entry, Pairs, Reader
 from bnclassify.values.names import Names, listing, sort_states
 
 _COMMON_KEYS = ("type", "parents", "description", "reason", "unit", "decimal", "cost", "ask")
@@ -30,10 +34,16 @@ def read_nodes(
     if label is not None and label not in entries:
         entries = {label: Entry(None, definition.line_of("label")), **entries}
     known, every_key = Names(dict.fromkeys([*entries, *(definition.features or ())])), node_keys()
-    specs, keys = {}, {}
+    specs, keys, strength = {}, {}, definition.entries.get("strength")
     for name, entry in entries.items():
         earlier_problems = len(reader.problems)
         kind, keys[name] = _typed_keys(reader, name, entry, every_key)
+        if (
+            strength
+            and "strength" in NODE_TYPES[kind or "categorical"].keys
+            and forms.takes_strength(keys[name])
+        ):
+            keys[name] = replace(keys[name], entries={**keys[name].entries, "strength": strength})
         spec = _read_settings(kind, keys[name], definition)
         if (written := _written_parents(spec, keys[name], known)) is not None:
             more_may_come = has_data and definition.features is None
@@ -57,7 +67,10 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
         entries = {"type": entry}  # `age: gaussian` is short for `age: {type: gaussian}`
     else:
         entries = reader.keys(entry, f"the node {name}", every_key)
-    told = (kind.type for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.telling_keys)
+    kinds = [kind for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.telling_keys]
+    fitting = [kind for kind in kinds if entries.keys() <= {*_COMMON_KEYS, *kind.keys}]
+    # `normal` with `bins` is a binned node.
+    told = (kind.type for kind in (fitting if "normal" in entries and fitting else kinds))
     kind = reader.choice(entries.get("type"), f"the type of {name}", NODE_TYPES) or next(told, None)
     allowed = (*_COMMON_KEYS, *NODE_TYPES[kind or "categorical"].keys)
     for key in [key for key in entries if key not in allowed]:
@@ -82,14 +95,14 @@ def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition
         "decimal": reader.choice(*keys.about("decimal"), [".", ","]),
         "cost": reader.positive(*keys.about("cost"), or_zero=True),
         "ask": reader.switch(keys.about("ask")[0], f"`ask` of {keys.name}"),
-        "table": Counted(estimator=estimator or definition.default_estimator),
+        "table": forms.blank_table(keys, estimator or definition.default_estimator),
         **kind.read_settings(keys),
     }
     return NodeSpec(
         name=keys.name,
         line=keys.line,
         type=type_name,
-        has_table=any(key in keys for key in kind.table_keys),
+        has_table=kind.has_table(keys),
         estimator=estimator,
         fields={name: value for name, value in fields.items() if value is not None},
     )
@@ -133,27 +146,45 @@ def _written_parents(spec: NodeSpec, keys: NodeKeys, known: Names) -> list[Entry
 def _read_tables(
     specs: dict[str, NodeSpec], keys: Mapping[str, NodeKeys], parents: Mapping[str, tuple[str, ...]]
 ) -> dict[str, NodeSpec]:
-    for name, spec in specs.items():
+    bounds = bounds_in(specs, keys)
+    for name in specs:
+        specs[name] = spec = with_bounds(specs[name], bounds.get(name, ()))
         states = spec.states or spec.kind.states_in_table(keys[name], spec.fields, len(parents[name]))
         if states:
             specs[name] = _with_states(spec, keys[name], states)
     for name in specs:
         if specs[name].kind.is_hand_written(keys[name], len(parents[name])):
             _declare_parents(specs, keys, name, parents[name])
-    names = {name: Names(spec.states) for name, spec in specs.items() if spec.states is not None}
+    names = cache(Names)
+
+    def reader_of(name: str) -> TableReader | None:
+        spec, above = specs[name], [specs[parent] for parent in parents[name] if parent in specs]
+        if not _has_parents_states(spec, keys[name], parents[name], specs):
+            return None
+        return TableReader(
+            keys[name].reader,
+            name,
+            parents[name],
+            [names(one.states) for one in above],
+            spec.parents is not None,
+            scales=[
+                Scale(one.name, one.states or (), one.fields.get("edges"), one.fields.get("curve"))
+                for one in above
+            ],
+            edges=spec.fields.get("edges", ()),
+        )
+
+    settle_curves(specs, keys, parents, bounds, reader_of)
     for name, spec in specs.items():
-        if name in names:
+        if spec.states is not None:
             spec.kind.check_states(keys[name], spec.fields)
-        if spec.has_table and _has_states_to_read_by(spec, keys[name], parents[name], specs):
-            rows = TableReader(
-                keys[name].reader,
-                name,
-                parents[name],
-                [names[parent] for parent in parents[name]],
-                spec.parents is not None,
+        if isinstance(table := spec.fields["table"], Links):
+            specs[name] = spec = spec.with_fields(
+                table=replace(table, added=len(spec.kind.added_states(spec.fields)))
             )
-            table = spec.kind.read_table(keys[name], spec.fields, rows)
-            specs[name] = replace(spec.with_fields(**table), parents=parents[name])
+        if spec.has_table and (rows := reader_of(name)) and _has_own_states(spec, keys[name], rows, specs):
+            found = spec.kind.read_table(keys[name], spec.fields, rows)
+            specs[name] = replace(spec.with_fields(**found), parents=parents[name])
     return specs
 
 
@@ -190,10 +221,10 @@ def _table_entry(spec: NodeSpec, keys: NodeKeys) -> Entry:
     return next(keys[key] for key in spec.kind.table_keys if key in keys)
 
 
-def _has_states_to_read_by(
+def _has_parents_states(
     spec: NodeSpec, keys: NodeKeys, parents: Sequence[str], specs: Mapping[str, NodeSpec]
 ) -> bool:
-    """Whether the states of a node and of its parents are known. If they are not, that is reported."""
+    """Whether the states of a node's parents are known. If they are not, that is reported."""
     reader, line = keys.reader, _table_entry(spec, keys).line
     if report_list_as_key(reader, _table_entry(spec, keys), f"the table of {spec.name}"):
         return False
@@ -206,6 +237,17 @@ def _has_states_to_read_by(
                 "List them there as `states`, or as `edges` for a binned node.",
             )
         return False
+    return True
+
+
+def _has_own_states(spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Mapping[str, NodeSpec]) -> bool:
+    """Whether the node's states are known, and its table is nested by its parents. If not, that is reported."""
+    reader, line, parents = keys.reader, _table_entry(spec, keys).line, rows.parents
+    if "probabilities" in keys and (fault := _nesting_fault(spec, keys, rows, specs)):
+        reader.report(line, fault)
+        return False
+    if spec.states is None and "normal" in keys and spec.kind.has_states:
+        return False  # its parents form a cycle, which has been reported
     if spec.states is None and spec.kind.parents_in_table(keys) is not None:
         reader.report(
             line, f"{spec.name} does not name its states. List them, the effect first: states: [yes, no]."
@@ -221,3 +263,43 @@ def _has_states_to_read_by(
         )
         return False
     return True
+
+
+def _nesting_fault(
+    spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Mapping[str, NodeSpec]
+) -> str | None:
+    """Two common slips in `probabilities`, each of which would otherwise give an error for every row."""
+    levels: list[list[str]] = []
+    inner = keys["probabilities"]
+    while isinstance(inner.value, Pairs) and inner.value:
+        levels.append(next(keys_at(inner, 0)))
+        inner = inner.value[0][1]
+
+    def fits(level: Sequence[str], states: Sequence[str] | None) -> bool:
+        return (
+            bool(states)
+            and len(level) == len(states or ())
+            and None not in map(Names(states or ()).find, level)
+        )
+
+    outer = levels if inner.is_list else levels[:-1]
+    if spec.parents is None and not rows.parents and outer:
+        others = [
+            [name for name, other in specs.items() if other is not spec and fits(level, other.states)]
+            for level in outer
+        ]
+        choices = list(dict.fromkeys(name for names in others for name in names))
+        fault = f"the table of {spec.name} has rows by the states of a parent, but {spec.name} names no `parents`."
+        if all(others) and len(choices) == len(outer):
+            return f"{fault} Add `parents: [{listing(choices)}]`, outermost first."
+        return f"{fault} Add them{f', from among {listing(choices)}' if choices else ''}."
+    if len(rows.parents) == 1 and len(levels) == 2:
+        parent, states = rows.parents[0], rows.parent_states[0].names
+        if fits(levels[1], states) and not any(
+            rows.parent_states[0].find(key) is not None for key in levels[0]
+        ):
+            return (
+                f"the table of {spec.name} is the other way round. The states of its parent {parent} go outside, as in "
+                f"{{{states[0]}: {{{levels[0][0]}: ...}}}}, so that each row sums to 1."
+            )
+    return None

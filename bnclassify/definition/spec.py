@@ -40,7 +40,7 @@ class NodeSpec:
     @property
     def is_fixed(self) -> bool:
         """Whether the table is hand-written and takes nothing from data."""
-        return self.has_table and not self.node.learns
+        return self.has_table and not self.node.takes_rows
 
     @property
     def is_counted(self) -> bool:

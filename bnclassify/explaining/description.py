@@ -16,12 +16,14 @@ from bnclassify.explaining.information import dependent_pairs, mutual_informatio
 from bnclassify.explaining.reports import Report, Section, figure, row_figures
 from bnclassify.learning.remarks import giveaways
 from bnclassify.model import Model, network_of
+from bnclassify.network.network import Network
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.size import Size, write_count
 from bnclassify.values.names import listing, plural
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
 _MOST_PAIRS = 10
+_ALONE = "each cause alone"
 _MOST_IN_BRIEF = 8  # nodes and features that are listed when the tables are not
 
 
@@ -117,8 +119,27 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         size=model.size,
         mutual_information=information,
         dependent_pairs=None if data is None else dependent_pairs(model, data, read=read).head(_MOST_PAIRS),
-        tables={name: model.cpd(name) for name in network.nodes},
+        tables={
+            name: _links(network, name) if _is_listed(network.nodes[name]) else model.cpd(name)
+            for name in network.nodes
+        },
         effects=found,
+    )
+
+
+def _is_listed(node: Node) -> bool:
+    """Whether the node is shown cause by cause: its table is too large, or its links are what was fitted."""
+    return node.is_chained or (node.gate is not None and node.takes_rows)
+
+
+def _links(network: Network, name: str) -> pd.DataFrame:
+    node = network.nodes[name]
+    assert node.gate is not None
+    columns, rows = node.gate.listed(
+        {parent: network.nodes[parent].states for parent in node.parents}, node.states
+    )
+    return pd.DataFrame(
+        [row for _, row in rows], pd.Index([cause for cause, _ in rows], name=_ALONE), columns
     )
 
 
@@ -140,6 +161,8 @@ def _cell(value: object) -> str:
 def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame) -> Section:
     parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
+    if table.index.name == _ALONE:
+        heading, parents = f"{name}: {summary['estimator']}", [_ALONE]
     if len(table.columns) > _MOST_COLUMNS:
         heading += f", the likeliest {_MOST_COLUMNS} of {len(table.columns):,} states"
         likeliest = set(table.sum().nlargest(_MOST_COLUMNS).index)

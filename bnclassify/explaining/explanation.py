@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.errors import EvidenceError
+from bnclassify.explaining.conflict import conflict_of
 from bnclassify.explaining.flips import Flip, flips
 from bnclassify.explaining.reports import Report, Section, signed
 from bnclassify.explaining.situation import Situation, best
@@ -61,6 +62,8 @@ class Explanation(Report):
     flips: tuple[Flip, ...]
     towards: State  # the state that a positive weight favours: the answer, unless another was asked for
     decision: str | None = None  # the action of least expected cost. If there is one, the flips are its own.
+    conflict: float = 0.0  # ln(∏ P(finding) / P(evidence)): above 0, the findings disagree
+    worst_fit: str | None = None  # if they do, the node whose finding the others make least likely
 
     def to_frame(self) -> pd.DataFrame:
         """A row for the prior and one for each weight, with the log-odds so far."""
@@ -83,6 +86,14 @@ class Explanation(Report):
         return f"{self.target}: {towards} against {against}"
 
     def _sections(self) -> list[Section]:
+        if self.worst_fit is None:
+            return self._answer_sections()
+        remark = (
+            f"The findings conflict ({signed(self.conflict)}). That on {self.worst_fit} fits the rest least."
+        )
+        return [*self._answer_sections(), Section(remark)]
+
+    def _answer_sections(self) -> list[Section]:
         steps = [*self._steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
         rows = [(name, self._favoured(value), signed(value), _odds(value)) for name, value in steps]
         weights = Section(self._heading(), ("", "favours", "log-odds", "odds"), rows, names=2)
@@ -129,6 +140,7 @@ def explain(
     favoured = answer if towards is None else position_of(node, towards)
     rival = _rival(node, log_joint, favoured, against)
     weights = _weights(_Case(compiled_engine(model), situation), favoured, rival)
+    conflict, worst_fit = conflict_of(compiled_engine(model), situation.findings)
     return Explanation(
         target=name,
         answer=states[answer],
@@ -140,6 +152,8 @@ def explain(
         flips=flips(situation, log_joint),
         towards=states[favoured],
         decision=situation.decision(log_joint),
+        conflict=conflict,
+        worst_fit=worst_fit,
     )
 
 

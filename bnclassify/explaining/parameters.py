@@ -16,6 +16,7 @@ import numpy as np
 from bnclassify.explaining.situation import Situation
 from bnclassify.factors.arrays import Floats, Integers, log, log_sum_exp
 from bnclassify.factors.factor import Factor, product
+from bnclassify.network.chains import Partial
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.network.nodes.base import Dials, odds_range
 from bnclassify.network.tables.noisy import Noisy
@@ -63,19 +64,20 @@ def parameters(situation: Situation, name: str, derivative: Factor, answer: int)
 
     They are ranked by the answer against all other states together, so the work is linear in the target's states.
     """
-    node, finding = situation.network.nodes[name], situation.findings.get(name)
+    network, finding = situation.network.chained, situation.findings.get(name)
+    node = network.nodes[name]
     is_answer = np.arange(len(situation.states)) == answer
     sides = Factor(("", situation.target), log(np.array([is_answer, ~is_answer], dtype=float)))
     by_side = product([derivative, sides]).sum_onto(("", *node.scope)).over(("", *node.scope)).reshape(2, -1)
     if leaf := situation.network.leaves.get(name):
         for dials in leaf.dials(situation.findings[name].value):
             yield _of_leaf(node, dials, situation.findings[name].log_likelihoods.ravel(), derivative, by_side)
-    elif isinstance(table := situation.network.variables[name].table, Noisy):
-        yield from _of_causes(situation.network.variables[name], table, derivative, by_side)
-    elif len(node.states) > 1:
-        yield _of_variable(
-            situation.network.variables[name], None if finding is None else finding.state, derivative, by_side
-        )
+        return
+    variable = network.variables[name]
+    if isinstance(table := variable.links.noisy if variable.links else variable.table, Noisy):
+        yield from _of_causes(variable, table, derivative, by_side)
+    elif len(node.states) > 1 and not (isinstance(node, Partial) or situation.network.nodes[name].gate):
+        yield _of_variable(variable, None if finding is None else finding.state, derivative, by_side)
 
 
 def _of_variable(node: Discrete, observed: int | None, derivative: Factor, by_side: Floats) -> Parameters:

@@ -60,7 +60,7 @@ class Weigher:
         rivals = [state for state in range(len(self.label.states)) if state != self.towards]
         self._shapley = Shapley(self._engine, self.label.name, self.features, self.towards, rivals)
         self._has_zeros = bool(network.leaves) or not all(
-            node.probabilities.all() for node in network.variables.values()
+            node.probabilities.all() for node in network.chained.variables.values()
         )
         self._rows_at_once = min(
             RowFactors(network, self.label.name).rows_at_once, self._shapley.rows_at_once

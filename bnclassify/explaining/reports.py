@@ -3,54 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from html import escape
 
-from bnclassify.values.columns import lined_up
-from bnclassify.values.names import plural, shorten
+from bnclassify.values.sections import Section as Section
+from bnclassify.values.sections import html_of
 
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _FLOAT_DIGITS = 15
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading, with the table that stands under it if there is one."""
-
-    heading: str
-    columns: Sequence[str] = ()
-    rows: Sequence[Sequence[object]] = ()
-    names: int = 1  # how many columns hold names; the rest hold numbers
-    most: int = 40  # rows shown
-
-    def text(self) -> str:
-        alignment = "".join(
-            "<" if at < self.names or not name else ">" for at, name in enumerate(self.columns)
-        )
-        lines = [_CONTROLS.sub(" ", self.heading), *(lined_up(self._cells(), alignment) if self.rows else ())]
-        return "\n".join([*lines, f"  {self._rest()}"] if self._rest() else lines)
-
-    def html(self) -> str:
-        rows = []
-        for number, row in enumerate(self._cells()):
-            tag = "td" if number else "th"
-            cells = (
-                f'<{tag} style="text-align:{"left" if at < self.names else "right"}">{escape(cell)}</{tag}>'
-                for at, cell in enumerate(row)
-            )
-            rows.append(f"<tr>{''.join(cells)}</tr>")
-        table = f"<table>{''.join(rows)}</table>" if rows else ""
-        return f"<p>{escape(self.heading)}</p>{table}{self._rest()}"
-
-    def _cells(self) -> list[list[str]]:
-        rows = [self.columns, *self.rows[: self.most]] if self.rows else []
-        return [[_CONTROLS.sub(" ", shorten(str(cell))) for cell in row] for row in rows]
-
-    def _rest(self) -> str:
-        hidden = len(self.rows) - self.most
-        return f"and {plural(hidden, 'more row')}" if hidden > 0 else ""
 
 
 class Report:
@@ -63,8 +21,7 @@ class Report:
         return "\n\n".join(section.text() for section in self._sections())
 
     def _repr_html_(self) -> str:
-        body = "".join(section.html() for section in self._sections())
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return html_of(self._sections())
 
 
 def figure(number: float, scale: float = 0.0, digits: int = 4) -> str:

@@ -18,6 +18,7 @@ from bnclassify.inference.contexts import table_derivatives
 from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import normalised
 from bnclassify.model import Model
+from bnclassify.network.chains import Partial
 from bnclassify.values.names import State
 from bnclassify.values.numbers import percent
 
@@ -125,6 +126,7 @@ def _log_swings(group: Parameters) -> Floats:
 
 def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
     network, node, dials, entry = situation.network, group.node, group.dials, group.dials.names[at]
+    node = network.nodes[node.whole] if isinstance(node, Partial) else node
     if group.causes is None:
         cell = np.unravel_index(dials.setting[at], network.shape(node.parents))
         given = dict(zip(node.parents, map(int, cell), strict=True))

@@ -18,7 +18,7 @@ from bnclassify.factors.arrays import Flags, Floats, Integers, log_sum_exp
 from bnclassify.factors.batch import ROW
 from bnclassify.factors.factor import Factor, Scope, product
 from bnclassify.inference.compiled import Compiled
-from bnclassify.inference.contexts import family_priors
+from bnclassify.inference.contexts import contexts, family_priors
 from bnclassify.inference.terms import bears_on
 from bnclassify.network.additive import additive_weights, has_card_terms
 from bnclassify.values.limits import FEW_FINDINGS
@@ -55,11 +55,20 @@ class Shapley:
         self._prior = engine.joint({}, target).logs
         self.prior_odds = float(self.log_odds(self._prior))
         self._owners: dict[Scope, str] = {(name,): name for name in names}  # of a family that holds the set
+        self._causes: dict[str, list[str]] = {}
         linked, place = set(), {name: at for at, name in enumerate(names)}
         for name, node in self._network.nodes.items():
             family = {name, *node.parents} - {target}
             linked |= family if len(family) > 1 else set()
             members = sorted(family & place.keys(), key=place.__getitem__)
+            if node.is_chained:  # of its many pairs, only each cause with the effect counts
+                causes = [cause for cause in members if cause != name] if name in members else []
+                self._owners |= {
+                    tuple(sorted((cause, name), key=place.__getitem__)): f"{name}\0{cause}"
+                    for cause in causes
+                }
+                self._causes[name] = causes
+                continue
             for subset in _subsets(members, len(members) if len(family) <= FEW_FINDINGS else 2):
                 self._owners.setdefault(subset, name)
         # Any other finding is independent of the rest, given the target.
@@ -195,7 +204,12 @@ class Shapley:
 
     @cached_property
     def _families(self) -> dict[str, Factor]:
-        return family_priors(self._network, list(dict.fromkeys(self._owners.values())), self._target)
+        owners = [name for name in dict.fromkeys(self._owners.values()) if name in self._network.nodes]
+        found = family_priors(self._network, owners, self._target)
+        for name, causes in self._causes.items():
+            pairs = contexts(self._network, {}, causes, (self._target, name))
+            found |= {f"{name}\0{cause}": prior for cause, prior in pairs.items()}
+        return found
 
     def _against_each(self, logs: Floats) -> Floats:
         """How far logs[target state, ...] have moved the log-odds against each rival."""

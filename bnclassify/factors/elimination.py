@@ -4,17 +4,22 @@ The pass down gives the derivative of the sum by every factor at once (Darwiche'
 inference). A factor times its derivative is the marginal of the factor's scope.
 """
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from bnclassify.errors import LimitError
 from bnclassify.factors.arrays import Floats
 from bnclassify.factors.factor import Factor, Scope, product, scope_of, sizes_of
 from bnclassify.factors.planning import EliminationPlan, check_factor, plan
 
 Step = Callable[[Sequence[Factor], str], Factor]
+
+_MOST_CANDIDATES = 2000
+_TIE_DIGITS = 12
 
 
 def sum_out(factors: Sequence[Factor], name: str) -> Factor:
@@ -86,6 +91,55 @@ def maximise(factors: Sequence[Factor], names: Collection[str]) -> tuple[float, 
         if bucket.name in chosen:
             states[bucket.name] = int(product([member.at(states) for member in bucket.members]).logs.argmax())
     return float(product(left).logs), states
+
+
+def maximise_as_it_goes(factors: Sequence[Factor], names: Collection[str]) -> tuple[float, dict[str, int]]:
+    """`maximise`, in an order that need not do all the sums first (Mauá and de Campos, 2012).
+
+    Where a variable's turn comes while its factor still has others to sum over, no one state need be best for all of
+    those. Its states then stay on as candidates, along one axis, less any that another beats in every cell.
+    """
+    chosen = set(names)
+    choices: dict[
+        str, tuple[dict[str, int], Factor]
+    ] = {}  # the axes that each joined, and its place among them
+
+    def step(members: Sequence[Factor], name: str) -> Factor:
+        check_factor(math.prod(sizes_of(members).values()))
+        whole = product(members) if name in chosen else sum_out(members, name)
+        joined = {axis: size for axis, size in sizes_of([whole]).items() if axis == name or axis in choices}
+        if not joined:
+            return whole
+        rest, axis = tuple(other for other in whole.scope if other not in joined), f"\0choice {len(choices)}"
+        logs = whole.over((*joined, *rest))
+        logs = logs.reshape(-1, *logs.shape[len(joined) :])
+        if chosen.issuperset(rest):
+            choices[axis] = joined, Factor(rest, np.asarray(logs.argmax(axis=0)))
+            return Factor(rest, np.asarray(logs.max(axis=0)))
+        kept = _unbeaten(logs.reshape(len(logs), -1))
+        choices[axis] = joined, Factor((axis,), np.array(kept))
+        return Factor((axis, *rest), logs[kept])
+
+    left = eliminate(factors, plan_for(factors).check().order, step)
+    states: dict[str, int] = {}
+    for joined, places in reversed(choices.values()):
+        found = np.unravel_index(int(places.at(states).logs), tuple(joined.values()))
+        states |= zip(joined, map(int, found), strict=True)
+    return float(product(left).logs), {name: state for name, state in states.items() if name in chosen}
+
+
+def _unbeaten(logs: Floats) -> list[int]:
+    """The rows of which no other is as large in every column."""
+    waiting, kept = np.lexsort(-logs.T[::-1].round(_TIE_DIGITS)), []
+    while len(waiting):
+        kept.append(int(waiting[0]))
+        waiting = waiting[(logs[waiting] > logs[waiting[0]] + 10.0**-_TIE_DIGITS).any(axis=1)]
+        if len(kept) > _MOST_CANDIDATES:
+            raise LimitError(
+                f"more than the limit of {_MOST_CANDIDATES:,} settings of these nodes could still be the most "
+                "probable. Observe more nodes, or ask about fewer."
+            )
+    return kept
 
 
 class _Bucket(NamedTuple):

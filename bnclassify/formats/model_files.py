@@ -1,18 +1,19 @@
 """`load` and `save`: a model file of any format, by its suffix."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from bnclassify.data.files.text import read_text
 from bnclassify.data.output import FilePath, write_text
 from bnclassify.definition.document import read_definition, relabelled, written_network
 from bnclassify.definition.reading import Read
 from bnclassify.definition.spec import Definition
-from bnclassify.errors import DataError, DefinitionError, Error, warn
+from bnclassify.errors import DataError, DefinitionError, Error, LimitError, warn
 from bnclassify.formats.foreign.bif import parse_bif, write_bif
 from bnclassify.formats.foreign.net import parse_net, write_net
 from bnclassify.formats.foreign.xdsl import parse_xdsl, write_xdsl
@@ -32,6 +33,8 @@ class Format:
     write: Callable[[Network], str]
 
 
+ModelSource = FilePath | IO[Any] | Mapping[str, Any]
+
 _YAML = Format(parse_yaml, write_yaml)
 _XMLBIF = Format(parse_xmlbif, write_xmlbif)
 FORMATS = {
@@ -43,8 +46,8 @@ FORMATS = {
 }
 
 
-def load(path: FilePath, *, data: object = None, label: object = None, read: Read = None) -> Model:
-    """Read a model file, and fit it if it has `data` or you give some.
+def load(path: ModelSource, *, data: object = None, label: object = None, read: Read = None) -> Model:
+    """Read a model from a path, an open file or a mapping of its keys. Fit it if it has `data` or you give some.
 
     The suffix gives the format: .bif, .xmlbif, .xdsl, .net, or else YAML. Any of them may be gzipped.
     `data` takes the place of the file's own table or counts. `label` chooses the class node and leaves the graph as
@@ -55,6 +58,19 @@ def load(path: FilePath, *, data: object = None, label: object = None, read: Rea
     """
     definition = load_definition(path, has_data=data is not None, read=read, first_label=label)
     return model_of(definition, data, label)
+
+
+def loads(text: str, *, data: object = None, label: object = None, read: Read = None) -> Model:
+    """`load`, from YAML text.
+
+    >>> bn.loads("nodes: {Rain: {probabilities: {yes: 0.2, no: 0.8}}}").nodes
+    ('Rain',)
+    """
+    if not isinstance(text, str):
+        raise Error(f"loads takes YAML text, not a {type(text).__name__}. For a file or a mapping, use load.")
+    if "\n" not in text and ":" not in text and format_of(text):
+        raise DefinitionError(f"loads takes YAML text, and {text} is the name of a file. Use load.")
+    return load(io.StringIO(text), data=data, label=label, read=read)
 
 
 def model_of(definition: Definition, data: object = None, label: object = None, **hooks: Any) -> Model:
@@ -98,7 +114,7 @@ def writer_of(path: FilePath) -> Callable[[Network], str]:
 
 
 def load_definition(
-    path: FilePath,
+    path: ModelSource,
     *,
     has_data: bool = False,
     read: Read = None,
@@ -109,14 +125,7 @@ def load_definition(
 
     `first_label` is for a file that has no label and no graph to keep: it has no nodes, or is to be given one.
     """
-    name = os.fspath(_as_path(path))
-    try:
-        text = read_text(path, limits.FILE_BYTES)
-    except DataError as error:
-        raise DefinitionError(str(error)) from None
-    root = (format_of(name) or _YAML).parse(_unfenced(text), name)
-    if format_of(name) is None and isinstance(root.value, str):
-        raise DefinitionError(f"{name} is not a model file. If it is the table, the model goes before it.")
+    name, root = _parsed(path)
     written = [key.value for key, _ in root.value] if isinstance(root.value, Pairs) else []
     if "label" not in written and (
         "nodes" not in written or overrides.keys() & {"structure", "discriminative"}
@@ -135,6 +144,36 @@ def load_definition(
     if overrides.get("estimator") is not None and own:
         warn(f"{name} gives {listing(own)} an estimator of their own, which stays.")
     return definition
+
+
+def _parsed(source: ModelSource) -> tuple[str, Entry]:
+    """The name for messages, which `data` is relative to, and the entries."""
+    if isinstance(source, Mapping):
+        return "<mapping>", entry_of(source)
+    if hasattr(source, "read"):
+        name = own if isinstance(own := getattr(source, "name", None), str) else "<text>"
+        text = _text_in(source, name)
+    else:
+        if "\n" in (name := os.fspath(_as_path(source))):
+            raise DefinitionError("load takes a path, and this is several lines. For YAML text, use loads.")
+        try:
+            text = read_text(name, limits.FILE_BYTES)
+        except DataError as error:
+            raise DefinitionError(str(error)) from None
+    root = (format_of(name) or _YAML).parse(_unfenced(text), name)
+    if format_of(name) is None and isinstance(root.value, str):
+        raise DefinitionError(f"{name} is not a model file. If it is the table, the model goes before it.")
+    return name, root
+
+
+def _text_in(file: Any, name: str) -> str:
+    try:
+        content = file.read(limits.FILE_BYTES + 1)
+        if len(content) > limits.FILE_BYTES:
+            raise LimitError(f"{name} is larger than the limit of {limits.FILE_BYTES // 2**20} MB.")
+        return (content if isinstance(content, str) else content.decode()).removeprefix("\ufeff")
+    except (OSError, UnicodeError) as error:
+        raise DefinitionError(f"cannot read {name}: {error}. Give load its path instead.") from None
 
 
 def table_of(definition: Definition, data: object) -> object:

@@ -12,20 +12,25 @@ import numpy as np
 
 from bnclassify.errors import EvidenceError, LimitError, warn
 from bnclassify.factors.arrays import narrowest, softmax
-from bnclassify.factors.elimination import maximise
+from bnclassify.factors.elimination import maximise, maximise_as_it_goes
 from bnclassify.factors.factor import merge_alike
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Findings, find_node, find_target
 from bnclassify.inference.impossible import impossible_evidence
-from bnclassify.inference.posterior import Posterior
+from bnclassify.inference.posterior import Posterior, prior_and_posterior
 from bnclassify.inference.terms import Joint, Terms
 from bnclassify.network.network import Network
 from bnclassify.values import limits
 from bnclassify.values.names import State, listing
+from bnclassify.values.numbers import percent
+from bnclassify.values.sections import Section, html_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+_MOST_SHOWN = 200  # rows in a notebook
 
 
 class Engine(Protocol):
@@ -42,6 +47,31 @@ class MostProbable:
     probability: float  # of these states together, given the evidence
     log_probability: float  # of use where hundreds of nodes take `probability` below the smallest float
 
+    def _repr_html_(self) -> str:
+        heading = f"Most probable together, at {percent(self.probability)} given the evidence"
+        return html_of([Section(heading, ("node", "state"), list(self.states.items()), 2, len(self.states))])
+
+
+class Marginals(dict[str, Posterior]):
+    """The posterior of each node. A notebook shows them as one table."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each state of each node, with its prior and posterior."""
+        import pandas as pd
+
+        return pd.DataFrame(self._rows(), columns=["node", "state", "prior", "posterior"])
+
+    def _rows(self) -> list[tuple[str, State, float, float]]:
+        return [
+            (name, state, float(before), float(after))
+            for name, answer in self.items()
+            for state, before, after in zip(answer, *prior_and_posterior(answer), strict=True)
+        ]
+
+    def _repr_html_(self) -> str:
+        rows = [(name, state, percent(before), percent(after)) for name, state, before, after in self._rows()]
+        return html_of([Section("Posteriors", ("node", "state", "prior", "posterior"), rows, 2, _MOST_SHOWN)])
+
 
 def posterior(engine: Engine, findings: Findings, target: object) -> Posterior:
     network = engine.network
@@ -50,22 +80,22 @@ def posterior(engine: Engine, findings: Findings, target: object) -> Posterior:
     return Posterior(network, findings, name, joint, partial(engine.joint, {}, name))
 
 
-def marginals(engine: Compiled, findings: Findings, nodes: object) -> dict[str, Posterior]:
+def marginals(engine: Compiled, findings: Findings, nodes: object) -> Marginals:
     network = engine.network
-    names = _find_targets(network, findings, nodes)
+    names = find_targets(network, findings, nodes)
     joints, priors = joints_of_each(network, findings, names), _Priors(network, names)
     _possible(network, findings, joints[names[0]] if names else engine.joint(findings))
-    return {
-        name: Posterior(network, findings, name, joint, partial(priors.of, name))
+    return Marginals(
+        (name, Posterior(network, findings, name, joint, partial(priors.of, name)))
         for name, joint in joints.items()
-    }
+    )
 
 
 def joint_posterior(engine: Engine, findings: Findings, nodes: object) -> pd.Series:
     import pandas as pd
 
     network = engine.network
-    names = _find_targets(network, findings, nodes)
+    names = find_targets(network, findings, nodes)
     if not names:
         raise EvidenceError("a joint distribution needs at least one unobserved node.")
     shape = network.shape(names)
@@ -82,9 +112,11 @@ def joint_posterior(engine: Engine, findings: Findings, nodes: object) -> pd.Ser
 
 def most_probable(engine: Compiled, findings: Findings, nodes: object) -> MostProbable:
     network = engine.network
-    names = _find_targets(network, findings, nodes)
+    names = find_targets(network, findings, nodes)
     terms = Terms(network, findings, in_question=set(names))
-    largest, chosen = maximise(merge_alike(terms.factors), names)
+    # Summing out the steps of a chain first would join all its causes in one factor.
+    search = maximise if terms.tables.keys() <= network.nodes.keys() else maximise_as_it_goes
+    largest, chosen = search(merge_alike(terms.factors), names)
     evidence = _possible(network, findings, engine.joint(findings))
     log_probability = min(largest - float(evidence.logs), 0.0)  # the two have the same offset
     states = {name: network.variables[name].typed_states[chosen.get(name, 0)] for name in names}
@@ -113,7 +145,7 @@ def unobserved(network: Network, findings: Findings) -> list[str]:
     return [name for name in network.variables if name not in findings or findings[name].state is None]
 
 
-def _find_targets(network: Network, findings: Findings, nodes: Any) -> list[str]:
+def find_targets(network: Network, findings: Findings, nodes: Any) -> list[str]:
     if nodes is None:
         return unobserved(network, findings)
     given = nodes if isinstance(nodes, Iterable) and not isinstance(nodes, str) else [nodes]

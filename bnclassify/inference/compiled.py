@@ -24,7 +24,7 @@ class Compiled:
         return Compiled, (self.network,)
 
     def table(self, name: str) -> Floats:
-        return self.network.variables[name].probabilities
+        return self.network.chained.variables[name].probabilities
 
     def joint(self, findings: Findings, *targets: str) -> Joint:
         """P(targets, evidence) = Σ ∏ P(node | parents), summed over the nodes that are neither."""

@@ -34,7 +34,7 @@ def joints_of_each(network: Network, findings: Findings, names: Sequence[str]) -
 
 def table_derivatives(network: Network, findings: Findings, target: str) -> tuple[Joint, dict[str, Factor]]:
     """P(target, evidence), and its derivative by each variable's table and each observed leaf's likelihood."""
-    terms = Terms(network, findings, (target,))
+    network, terms = network.chained, Terms(network, findings, (target,))
     wanted = terms.likelihoods | terms.tables
     total, derivatives = differentiate(terms.factors, plan_for(terms.factors, (target,)), wanted.values())
     return Joint(total.logs, terms.offset), {
@@ -46,7 +46,7 @@ def table_derivatives(network: Network, findings: Findings, target: str) -> tupl
 
 def family_priors(network: Network, names: Sequence[str], target: str) -> dict[str, Factor]:
     """For each node, P(target, its scope) before any evidence. It is approximate only past the size limit."""
-    terms = Terms(network, {}, (target,), set(names))
+    network, terms = network.chained, Terms(network, {}, (target,), set(names))
     own, steps = terms.likelihoods | terms.tables, plan_for(terms.factors, (target,))
     if max(steps.largest, steps.stored) > limits.FACTOR_CELLS:
         found = _with_independent_parents(network, own, target)

@@ -29,6 +29,7 @@ def check_drawable(network: Network) -> None:
 
 def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int = _MOST_DRAWS) -> Floats:
     """log P(targets, evidence) as [draw, *targets], up to a constant for each draw. The draws are seeded."""
+    network = network.chained
     terms, random = Terms(network, findings, targets), np.random.default_rng(0)
     plan = plan_for(terms.factors, targets).check()
     cells = plan.largest + sum(factor.logs.size for factor in _drawn(network, findings, terms, 1, random))

@@ -23,7 +23,7 @@ _FACTORS_AT_ONCE = 64
 class Elimination:
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.pgmpy_network = pgmpy.build_network(network)
+        self.pgmpy_network = pgmpy.build_network(network.chained)
         self._views = {cpd.variable: np.moveaxis(cpd.values, 0, -1) for cpd in self.pgmpy_network.cpds}
 
     def __reduce__(self) -> tuple[Any, ...]:

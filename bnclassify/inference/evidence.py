@@ -19,6 +19,7 @@ from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Leaf, Node
 from bnclassify.values.names import MISSING_STATE, listing, means_missing, shorten, spell, suggest
 from bnclassify.values.numbers import any_number, read_number, write_number
+from bnclassify.values.ranges import Range
 
 Evidence = Mapping[Any, Any] | None  # a pandas Series will do too
 
@@ -33,6 +34,7 @@ class Finding:
     likelihoods: Floats | None = None
     value: Any = None  # a leaf's number or message
     is_outlier: bool = False
+    span: Range | None = None  # the range of numbers that gave the likelihoods
 
     @cached_property
     def log_likelihoods(self) -> Floats:
@@ -212,6 +214,10 @@ def _finding(node: Discrete, value: object) -> Finding:
             raise EvidenceError(f"the list of states for {node.name} is empty. Leave an unobserved node out.")
         chosen = np.isin(np.arange(len(node.states)), states).astype(float)
         return Finding(node, " or ".join(node.states[state] for state in states), likelihoods=chosen)
+    if span := node.range_of(value):
+        if fault := node.scale.fault_in(span, may_cut_bins=True):
+            raise EvidenceError(f"{node.name}={shorten(spell(value))} {fault}")
+        return Finding(node, spell(value), likelihoods=node.scale.covered(span), span=span)
     state = find_state(node, value)
     is_number = node.takes_numbers and spell(value) != node.states[state]
     return Finding(node, spell(value) if is_number else node.states[state], state)

@@ -15,12 +15,12 @@ from bnclassify.values.limits import check_sample
 def cpd_frame(network: Network, name: str) -> pd.DataFrame:
     """A row for each setting of the parents, and a column for each state."""
     node = network.nodes[name]
+    names, values = node.frame()
     levels = [list(network.variables[parent].typed_states) for parent in node.parents]
     if len(levels) > 1:
         index = pd.MultiIndex.from_product(levels, names=node.parents)
     else:
         index = pd.Index(levels[0], name=node.parents[0]) if levels else pd.RangeIndex(1)
-    names, values = node.frame()
     columns = pd.Index(list(names), name=name if node.has_states else None)
     return pd.DataFrame(values.reshape(len(index), len(columns)).copy(), index, columns)
 
@@ -29,6 +29,7 @@ def sample(network: Network, rows: int, random: np.random.Generator) -> pd.DataF
     check_sample(rows, len(network.nodes))
     codes: dict[str, Integers] = {}
     columns: dict[str, Any] = {}
+    names, network = list(network.nodes), network.chained
     for name in network.order:
         node = network.nodes[name]
         settings = np.zeros(rows, dtype=np.intp)
@@ -41,4 +42,4 @@ def sample(network: Network, rows: int, random: np.random.Generator) -> pd.DataF
                 columns[name] = np.where(codes[name] == len(variable.states) - 1, -1, codes[name])
                 variable = replace(variable, states=variable.states[:-1])
             columns[name] = states_at(variable, columns[name])
-    return pd.DataFrame({name: columns[name] for name in network.nodes})
+    return pd.DataFrame({name: columns[name] for name in names})

@@ -36,7 +36,7 @@ def _zeros(network: Network, findings: Findings, supposed: dict[str, int]) -> li
     zeros = []
     for name in network.ancestral([*supposed, *findings]):
         node = network.nodes[name]
-        if name not in known and name not in findings:
+        if (name not in known and name not in findings) or node.is_chained:
             continue
         fixed = [parent for parent in node.parents if parent in known]
         cell = tuple(known.get(parent, slice(None)) for parent in node.parents)

@@ -1,5 +1,6 @@
 """Pearl's do-operator: the network in which some nodes are set from outside."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 
@@ -9,11 +10,14 @@ from bnclassify.errors import EvidenceError
 from bnclassify.inference.evidence import Evidence, find_node, read_evidence
 from bnclassify.network.folding import frozen
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
 from bnclassify.network.tables.written import Written
 
 
 def set_nodes(network: Network, actions: Evidence) -> Network:
     findings, nodes = read_evidence(network, actions), []
+    if findings:
+        network = _with_curves_pinned(network, findings.keys())
     for name in (find_node(network, key) for key in dict({} if actions is None else actions)):
         if name not in findings or findings[name].state is None:
             raise EvidenceError(
@@ -24,3 +28,13 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
         nodes.append(replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None))
     # The file's checks were worked by hand for the old tables.
     return replace(frozen(network).with_nodes(nodes), checks=()) if nodes else network
+
+
+def _with_curves_pinned(network: Network, changed: Collection[str]) -> Network:
+    """The bins of these nodes, and of those below them, go on standing for the same numbers."""
+    curves = {name: node.curve for name, node in network.nodes_of(Binned).items() if node.curve}
+    return network.with_nodes(
+        replace(network.nodes_of(Binned)[name], curve=replace(curve, is_pinned=True))
+        for name, curve in curves.items()
+        if not set(changed).isdisjoint(network.ancestral([name]))
+    )

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, softmax
+from bnclassify.errors import Error
+from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, normalise, softmax
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.intervals import Interval, credible_interval
 from bnclassify.inference.terms import Joint
+from bnclassify.network.curve import ends_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.values.columns import lined_up
@@ -29,6 +32,10 @@ def best_states(logs: Floats) -> Integers:
     """The first state whose log is within a tie of the largest, along axis 0; -1 if all are impossible."""
     peak = logs.max(axis=0)
     return np.where(peak > -np.inf, (logs >= peak - TIE).argmax(axis=0), -1)
+
+
+class _NoCurveError(Error, AttributeError):
+    """So that `hasattr(answer, "mean")` is false."""
 
 
 class ByState(Mapping[State, float]):
@@ -104,6 +111,31 @@ class Posterior(ByState):
         """log P(evidence)."""
         return float(log_sum_exp(self._joint.logs, 0)) + self._joint.offset
 
+    @property
+    def mean(self) -> float:
+        """The posterior mean of a binned node that has a curve."""
+        return self._moments[0]
+
+    @property
+    def sd(self) -> float:
+        """Its standard deviation, with the spread inside each bin."""
+        return self._moments[1]
+
+    @cached_property
+    def _moments(self) -> tuple[float, float]:
+        scale, finding = self._node.scale, self._findings.get(self.target)
+        if scale.curve is None or scale.edges is None:
+            raise _NoCurveError(
+                f"{self.target} has no mean or sd, since it is not a binned node with a `normal`."
+            )
+        ends = ends_of(scale.edges)
+        means, variances = scale.curve.moments(
+            ends.clip(*finding.span[:2]) if finding and finding.span else ends
+        )
+        shares = normalise(self._values[: len(means)])
+        mean = float(shares @ means)
+        return mean, float(np.sqrt(shares @ (variances + (means - mean) ** 2)))
+
     def interval(self, level: float = 0.95) -> Interval:
         """A credible interval for each state, from the Dirichlet posterior that the counts define over each table.
 
@@ -178,5 +210,11 @@ def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -
     likeliest = [states[at] for at in answer._likeliest]
     tie = "tie" if len(likeliest) == len(states) else f"tie of {listing(likeliest, 4)}"
     ml = likeliest[0] if len(likeliest) == 1 else tie
-    footer = f"MAP: {states[int(best_states(answer._joint.logs))]}   ML: {ml}   tables: {answer.estimator}"
+    footer = f"MAP: {states[int(best_states(answer._joint.logs))]}"
+    if answer._node.scale.curve is not None:
+        digits = max(2 - math.floor(math.log10(answer.sd or 1.0)), 0)
+        footer += f"   mean: {answer.mean:.{digits}f}   sd: {answer.sd:.{digits}f}"
+    if answer._network.is_prior(answer.target):
+        footer += f"   ML: {ml}"
+    footer += f"   tables: {answer.estimator}"
     return "\n".join([f"P({answer.target} | evidence)", *lines, footer])

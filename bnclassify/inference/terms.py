@@ -32,7 +32,7 @@ class Terms:
         in_question: Collection[str] = (),
         table_of: Callable[[str], Floats] | None = None,
     ) -> None:
-        free = {*targets, *in_question}
+        network, free = network.chained, {*targets, *in_question}
         self.known = {name: 0 for name in network.constants if name not in targets}
         # Of the evidence that fills in no state, each with a peak of 1.
         self.likelihoods: dict[str, Factor] = {}

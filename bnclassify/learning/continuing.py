@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnclassify.data.observations import source_for, weight_column
+from bnclassify.definition.editing import with_strength
 from bnclassify.definition.reading import Read
 from bnclassify.errors import DataError, DefinitionError, warn
 from bnclassify.factors.arrays import Floats
@@ -13,6 +14,7 @@ from bnclassify.learning.counting import blank, count_rows
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fitting import drop_empty_nodes
 from bnclassify.learning.gaps import with_gaps_of
+from bnclassify.learning.links import counted_links
 from bnclassify.learning.remarks import warn_if_outgrown
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.learning.smoothing import with_default_smoothing
@@ -34,24 +36,35 @@ from bnclassify.network.tables.estimators import K2, Default
 from bnclassify.values.names import joined, listing
 
 
-def update(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
+def update(
+    model: Model,
+    table: object,
+    *,
+    strength: float | None = None,
+    weight: str | None = None,
+    read: Read = None,
+) -> Model:
     """A new model that has also counted these rows, with any new states and labels.
 
     The structure, the bin edges and anything tuned stay as they were. A model that was fitted by EM adds the
-    expected counts of one step.
+    expected counts of one step. With `strength`, each hand-written table learns too, as a prior worth so many rows.
 
     >>> model = bn.update(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv")
     >>> round(model.query()["yes"], 3)
     0.643
     """
-    network = network_of(model)
+    network = (
+        network_of(model)
+        if strength is None
+        else network_of(Model(with_strength(network_of(model), strength)))
+    )
     return _grown_model(network, _count(network, table, weight, read))
 
 
 def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
     """A new model without these rows. It is an error if a count would go negative."""
     network = network_of(model)
-    if _uses_em(network):
+    if _uses_em(network) or any(node.links for node in network.variables.values()):
         raise DefinitionError(
             "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
             "Fit again on the other rows."
@@ -130,6 +143,11 @@ def _grown_model(network: Network, more: Network) -> Model:
     result = settle_states(combine(network, more, 1))
     warn_of_variants(result, network)
     em = network.em or more.em
+    result = result.with_nodes(
+        replace(node, table=replace(node.links, is_updated=True))
+        for name, node in result.variables.items()
+        if node.links and network.variables[name].counted_table.counts.any()
+    )
     result = replace(
         result, em=em and replace(em, change=None), settling_rows=warn_if_outgrown(network, result)
     )
@@ -167,7 +185,9 @@ def combine(network: Network, other: Network, sign: int) -> Network:
     states = {name: _both(node, other.nodes[name]) for name, node in network.nodes.items()}
     network, other = grow_states(network, states), grow_states(other, states)
     try:
-        nodes = [node.plus(other.nodes[name], sign) for name, node in network.nodes.items() if node.learns]
+        nodes = [
+            node.plus(other.nodes[name], sign) for name, node in network.nodes.items() if node.takes_rows
+        ]
     except NegativeCountError as error:
         family = (*network.nodes[error.node].parents, error.node)[: len(error.cell)]
         cell = network.setting(family, error.cell)
@@ -189,10 +209,10 @@ def _uses_em(network: Network) -> bool:
 
 
 def _count(network: Network, table: object, weight: str | None, read: Read) -> Network:
-    learners = [node for node in network.nodes.values() if node.learns]
+    learners = [node for node in network.nodes.values() if node.takes_rows]
     if not learners:
         raise DefinitionError(
-            "every table of this model is hand-written, so rows cannot change it. Add `strength` in a YAML file."
+            "every table of this model is hand-written, so rows cannot change it. Give them a `strength`."
         )
     source = source_for(network, table, read)
     needed = {member for node in learners for member in (node.name, *node.parents)}
@@ -217,9 +237,14 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
     counted = count_rows(blank(network), rows, keep_states=True)
     if not rows.read:
         warn(f"{source.name} has no rows, so no count changes. A stream that has been read once is empty.")
-    if network.em is None:
+    noisy = [name for name, node in network.variables.items() if node.links]
+    if network.em is None and not noisy:
         return counted
-    return one_step(combine(network, blank(counted), 1), rows)  # with the states that these rows bring
+    grown = combine(network, blank(counted), 1)  # with the states that these rows bring
+    if network.em is not None:
+        return one_step(grown, rows)
+    fitted = counted_links(grown, rows)
+    return combine(blank(grown), counted, 1).with_nodes(fitted.nodes[name] for name in noisy)
 
 
 def _differences(first: Network, second: Network) -> Iterator[str]:
@@ -241,7 +266,7 @@ def _differences(first: Network, second: Network) -> Iterator[str]:
 
 
 def _difference(node: Node, other: Node) -> str | None:
-    if node.type == other.type and node.learns != other.learns:
+    if node.type == other.type and (node.learns, node.takes_rows) != (other.learns, other.takes_rows):
         return "a hand-written table in only one"
     ours, theirs = (
         {"type": one.type, "parents": one.parents, "unit": one.unit, **one.settings} for one in (node, other)
@@ -255,6 +280,8 @@ def _difference(node: Node, other: Node) -> str | None:
     for declared, free in ((node, other), (other, node)):
         if declared.declared and (extra := [state for state in free.states if state not in declared.states]):
             return f"declared states in one that leave out {listing(extra)}"
+    if isinstance(node, Discrete) and isinstance(other, Discrete) and (node.links or node.is_chained):
+        return _gate_difference(node, other)
     if node.is_written and not np.array_equal(_written_numbers(node), _written_numbers(other)):
         return "different hand-written tables"
     return None
@@ -262,3 +289,21 @@ def _difference(node: Node, other: Node) -> str | None:
 
 def _written_numbers(node: Node) -> Floats:
     return (node if node.counts is None else node.blank(node.counts.shape[:-1])).frame()[1]
+
+
+def _gate_difference(node: Discrete, other: Discrete) -> str | None:
+    """Gates are compared by their keys, since their full tables may be too large to write out."""
+
+    def form(one: Discrete) -> object:
+        if one.gate is None:
+            return None
+        keys = one.gate.document(
+            {
+                parent: list(map(str, range(size)))
+                for parent, size in zip(one.parents, one.gate.shape, strict=False)
+            },
+            one.states,
+        )
+        return keys | {"links": one.links and (one.links.sizes, one.links.acts.tolist())}
+
+    return None if form(node) == form(other) else "different causes or hand-written links"

@@ -75,9 +75,10 @@ class Leftovers:
 
 def blank(network: Network) -> Network:
     """The network with no row counted."""
-    learners = {node: network.shape(node.parents) for node in network.nodes.values() if node.learns}
+    learners = {node: network.shape(node.parents) for node in network.nodes.values() if node.takes_rows}
     for node, shape in learners.items():
-        limits.check_table(node.name, (*shape, len(node.states) or 1))
+        if node.gate is None:
+            limits.check_table(node.name, (*shape, len(node.states) or 1))
     return network.with_nodes(node.blank(shape) for node, shape in learners.items())
 
 

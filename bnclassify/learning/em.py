@@ -11,6 +11,7 @@ from bnclassify.errors import warn
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.inference.batch.marginals import family_marginals
 from bnclassify.learning.counting import blank
+from bnclassify.learning.links import expected_links
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.em import Em
 from bnclassify.network.network import Network
@@ -64,10 +65,13 @@ def expect(network: Network, batches: Iterable[CodedRows]) -> Expectation:
 
 
 def _expect_block(network: Network, rows: CodedRows) -> Expectation:
-    found = family_marginals(network, rows.observed, len(rows.weights), rows.weights)
+    gates = [name for name, node in network.variables.items() if node.links or node.is_chained]
+    chained = network.with_chains(gates) if gates else network
+    found = family_marginals(chained, rows.observed, len(rows.weights), rows.weights)
     nodes: list[Any] = [
         node.with_counts(found.counts[name]) for name, node in network.variables.items() if node.learns
     ]
+    nodes += expected_links(network, chained, found.counts)
     for name, leaf in network.leaves.items():
         shape = network.shape(leaf.parents)
         if leaf.learns and name in rows.observed:
@@ -84,13 +88,15 @@ def _expect_block(network: Network, rows: CodedRows) -> Expectation:
 
 def _pooled(network: Network, other: Network) -> Network:
     return network.with_nodes(
-        node.plus(other.nodes[name], 1) for name, node in network.nodes.items() if node.learns
+        node.plus(other.nodes[name], 1) for name, node in network.nodes.items() if node.takes_rows
     )
 
 
 def objective(network: Network, expectation: Expectation) -> float:
     """What EM climbs: the log likelihood of the cells that the rows have, and the log prior of the tables."""
-    return expectation.log_likelihood + sum(node.log_prior for node in network.nodes.values() if node.learns)
+    return expectation.log_likelihood + sum(
+        node.log_prior for node in network.nodes.values() if node.takes_rows
+    )
 
 
 class RowsForEm:
@@ -161,7 +167,7 @@ def climb(
         moves = (
             node.distance(expectation.counted.nodes[name])
             for name, node in network.nodes.items()
-            if node.learns
+            if node.takes_rows
         )
         if (change := max(moves, default=0.0)) <= tolerance:
             break
@@ -171,7 +177,7 @@ def climb(
 def _best_start(counted: Network, sample: CodedRows, settings: Em) -> Network:
     """A variable that no row has could be anything, so it gets several seeded starts."""
     unseen = [name for name in counted.variables if not np.any(sample.observed.get(name, -1) >= 0)]
-    unseen = [name for name in unseen if any(counted.nodes[own].learns for own in counted.children[name])]
+    unseen = [name for name in unseen if any(counted.nodes[own].takes_rows for own in counted.children[name])]
     if not unseen:
         return _pooled(counted, _spread_evenly(counted, sample.weighing(_SOFTENING * sample.weights.sum())))
     random, best = np.random.default_rng(settings.seed), (-math.inf, counted)
@@ -203,7 +209,7 @@ def _spread_evenly(network: Network, rows: CodedRows) -> Network:
 
 
 def _scaled(network: Network, factor: float) -> Network:
-    return network.with_nodes(node.scaled(factor) for node in network.nodes.values() if node.learns)
+    return network.with_nodes(node.scaled(factor) for node in network.nodes.values() if node.takes_rows)
 
 
 def one_step(network: Network, rows: TrainingRows) -> Network:

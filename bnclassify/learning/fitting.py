@@ -18,6 +18,8 @@ from bnclassify.learning.columns import named_nodes, training_rows
 from bnclassify.learning.counting import Leftovers, count_rows
 from bnclassify.learning.em import Expect, learn_by_em
 from bnclassify.learning.gaps import with_telling_gaps
+from bnclassify.learning.given_graph import with_graph
+from bnclassify.learning.links import counted_links
 from bnclassify.learning.parent_bins import with_parent_bins
 from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
 from bnclassify.learning.rows import TrainingRows
@@ -53,12 +55,13 @@ def fit(
     table: object,
     label: object = None,
     *,
-    structure: Setting = None,
+    structure: object = None,
     positive: object = None,
     points: Mapping[str, float] | None = None,
     estimator: Setting = None,
     discriminative: bool | None = None,
     em: bool | Mapping[str, Any] | None = None,
+    strength: float | None = None,
     weight: object = None,
     ignore: Iterable[object] | str | None = None,
     features: Iterable[object] | str | None = "all",
@@ -72,6 +75,7 @@ def fit(
     """Fit a network to a DataFrame, a path or an Arrow stream. The keywords are a model file's top-level keys.
 
     By default it is Naive Bayes with smoothing, on every column that can help. `nodes` settles single columns.
+    `structure` may also be a graph of your own: a `Model`, a NetworkX `DiGraph` or a list of (parent, child) edges.
 
     >>> model = bn.fit("models/data/play_tennis.csv", label="play", estimator="mle")
     >>> round(model.query({"outlook": "sunny"})["yes"], 3)
@@ -89,6 +93,7 @@ def fit(
         estimator=estimator,
         discriminative=discriminative,
         em=em,
+        strength=strength,
         weight=weight,
         ignore=ignore,
         features=features,
@@ -108,7 +113,7 @@ def keyword_definition(**keys: object) -> Definition:
         raise DataError(f"label must be the name of a column of the table, not a {type(label).__name__}.")
     if keys.get("features") is None:
         keys["features"] = "all"
-    return read_definition(entry_of(keys), has_data=True)
+    return read_definition(entry_of(with_graph(keys)), has_data=True)
 
 
 def fit_definition(definition: Definition, table: object, remark: Remark = warn_of_columns) -> Network:
@@ -194,7 +199,13 @@ def finish_network(
             )
     warn_of_variants(network)
     warn_of_one_label(network, definition)
-    network = with_default_smoothing(network)
+    network = counted_links(with_default_smoothing(network), rows)
+    if (
+        expect_all
+        and network.em is None
+        and (noisy := [name for name, node in network.variables.items() if node.links])
+    ):
+        raise DataError(f"the links of {listing(noisy)} need several passes over the rows. Fit with `em`.")
     if network.em is not None:
         network = learn_by_em(network, rows, expect_all)
     remark(network, rows)

@@ -32,7 +32,8 @@ def grow_states(network: Network, states: Mapping[str, Sequence[str]]) -> Networ
         if name in network.variables:
             limits.check_states(name, sizes[name])
     for name, node in network.nodes.items():
-        limits.check_table(name, [sizes[member] for member in (*node.parents, name)])
+        if node.gate is None:
+            limits.check_table(name, [sizes[member] for member in (*node.parents, name)])
     return network.with_states(changed)
 
 

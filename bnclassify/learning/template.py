@@ -16,9 +16,11 @@ from bnclassify.learning.bins import DEFAULT_QUANTILES, mdl_edges, quantile_edge
 from bnclassify.learning.column_types import FEW_VALUES, Guess, guess_dtype, guess_type
 from bnclassify.learning.columns import named_nodes
 from bnclassify.learning.counting import blank
+from bnclassify.learning.links import with_effect_first
 from bnclassify.learning.notations import shared_notation
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
 from bnclassify.network.tables.counted import Counted
 from bnclassify.values.units import Notation
 
@@ -41,6 +43,7 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
         nodes[name] = nodes[name].prepare(_ColumnSample(rows, name, labels, nodes[name].notation))
     for name in filter(lambda name: not nodes[name].declared, nodes):
         nodes[name] = replace(nodes[name], states=tuple(nodes[name].arranged(nodes[name].states)))
+    nodes |= {name: with_effect_first(node) for name, node in nodes.items() if isinstance(node, Discrete)}
     return blank(bare_network(definition, nodes.values()))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from bnclassify.factors.arrays import Floats
 from bnclassify.network.additive import Points
+from bnclassify.network.chains import chain_of
 from bnclassify.network.checks import Check
 from bnclassify.network.em import Em
 from bnclassify.network.nodes import Discrete, Leaf, Node
@@ -73,6 +74,8 @@ class Network:
         label = self.variables[self.label or ""]
         if self.positive is not None and (position := label.names.find(self.positive)) is not None:
             return position
+        if label.is_chained:
+            return 0  # the effect
         table = label.counts if label.counts is not None and label.counts.any() else label.probabilities
         shares = table.reshape(-1, len(label.states)).sum(axis=0)
         shares = np.where(shares > 0, shares, np.inf)
@@ -137,6 +140,26 @@ class Network:
     def constants(self) -> tuple[str, ...]:
         """The variables with one state, which are as good as observed."""
         return tuple(name for name, node in self.variables.items() if len(node.states) == 1)
+
+    @property
+    def chained(self) -> Network:
+        """The network as the engines see it, with each large gate as a chain of small tables."""
+        return self._chained or self
+
+    @cached_property
+    def _chained(self) -> Network | None:
+        large = [name for name, node in self.nodes.items() if node.is_chained]
+        return self.with_chains(large) if large else None
+
+    def with_chains(self, gates: Iterable[str]) -> Network:
+        places = {name: at for at, name in enumerate(self.nodes)}
+        return self.with_nodes(
+            step for name in gates for step in chain_of(self.variables[name], self.nodes, places)
+        )
+
+    def is_prior(self, name: str) -> bool:
+        """Whether the node is a label with no parents, for which the maximum-likelihood state is worth showing."""
+        return name == self.label and not self.nodes[name].parents
 
     def ancestral(self, names: Iterable[str]) -> list[str]:
         """These nodes and their ancestors. Every other node sums to 1 and drops out of a query."""

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from bnclassify.errors import DefinitionError, LimitError
 from bnclassify.values import limits
-from bnclassify.values.names import shorten, spell, suggest, tidy
+from bnclassify.values.names import likely, shorten, spell, suggest, tidy
 from bnclassify.values.numbers import read_number
 
 _MOST_REPORTED = 200
@@ -105,7 +105,7 @@ class Reader:
             if key not in known:
                 self.report(
                     value.line,
-                    f"unknown key {shorten(key)} in {what}. {suggest(key, list(known), 'keys', len(known))}",
+                    f"unknown key {shorten(key)} in {what}. {_known_keys(key, known)}",
                 )
         return {key: value for key, value in found.items() if key in known and value.value is not None}
 
@@ -197,3 +197,7 @@ def _found(entry: Entry) -> str:
     if isinstance(entry.value, str):
         return shorten(entry.value) or "an empty string"
     return "nothing" if entry.value is None else "a mapping" if entry.is_mapping else "a list"
+
+
+def _known_keys(key: str, known: Collection[str]) -> str:
+    return likely(key, list(known)) or suggest(key, list(known), "keys", len(known))

@@ -9,6 +9,7 @@ FILE_BYTES = 64 * 2**20
 NESTING_LEVELS = 100
 FILE_VALUES = 10_000_000
 TABLE_CELLS = 10_000_000
+GATE_CELLS = 4096  # past this, the engines take a noisy or `at_least` node one parent at a time
 STATES = 100_000
 FACTOR_CELLS = 200_000_000
 FEW_FINDINGS = 6  # up to here, weights of evidence are worked out from every subset of the findings
@@ -46,8 +47,9 @@ def check_states(node: str, count: int) -> None:
 def check_table(node: str, shape: Sequence[int]) -> None:
     """Refuse a table[parent_1, ..., state] of this shape before it is allocated."""
     if (cells := math.prod(shape)) > TABLE_CELLS:
+        size = f"{cells:,}" if cells < 10**15 else f"about 1e{int(math.log10(cells))}"
         raise LimitError(
-            f"the table of {node} would have {cells:,} cells, past the limit of {TABLE_CELLS:,} in one table. "
+            f"the table of {node} would have {size} cells, past the limit of {TABLE_CELLS:,} in one table. "
             "Give it fewer parents or fewer states."
         )
     if len(shape) - 1 > PARENTS:

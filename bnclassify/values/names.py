@@ -174,12 +174,17 @@ def plural(count: int | float, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def suggest(name: str, choices: Sequence[str], noun: str, most: int = 20) -> str:
-    """The sentence that follows "no such name": the likely one, if any, and what there is."""
+def likely(name: str, choices: Sequence[str]) -> str:
+    """`Did you mean ...?`, or nothing if no choice is close."""
     by_lower = {choice.casefold(): choice for choice in choices[:2000]}
     close = difflib.get_close_matches(name.casefold()[:200], by_lower, n=1, cutoff=0.7)
-    guess = f"Did you mean {by_lower[close[0]]}? " if close else ""
-    return f"{guess}The {noun} are {listing(choices, most)}." if choices else f"There are no {noun}."
+    return f"Did you mean {by_lower[close[0]]}?" if close else ""
+
+
+def suggest(name: str, choices: Sequence[str], noun: str, most: int = 20) -> str:
+    """The sentence that follows "no such name": the likely one, if any, and what there is."""
+    there_are = f"The {noun} are {listing(choices, most)}." if choices else f"There are no {noun}."
+    return f"{likely(name, choices)} {there_are}".lstrip()
 
 
 class Names:

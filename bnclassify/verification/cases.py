@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from bnclassify.network.curve import Scale
 from bnclassify.network.network import Network
 from bnclassify.network.size import write_count
-from bnclassify.values.names import listing
-from bnclassify.verification.by_hand.calculation import HandNodes
+from bnclassify.values.names import listing, plural
+from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 
 MOST_PATTERNS = 2000
 _MOST_SAMPLED, _FEWEST_SAMPLED = 120, 8
@@ -54,7 +55,21 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
             sampler.softened(sampler.case(list(network.variables), hiding=0.3)) for _ in range(_SOFT_CASES)
         ]
         choice += f", and {_SOFT_CASES} queries of any node with soft and one-of evidence"
-    return cases, choice, gaps
+    for name, node in network.variables.items():
+        if node.is_chained:
+            wide = [Case({}, name), Case({name: node.states[0]}, node.parents[0])]
+            cases += (found := [case for case in wide if _is_feasible(nodes, case)])
+            gaps += [f"sums over all the causes of {name}, which take too long by hand"] * (found != wide)
+    ranges = [case for node in network.variables.values() if (case := sampler.ranged(node.scale))][
+        :_SOFT_CASES
+    ]
+    choice += f", and {plural(len(ranges), 'range')}" * bool(ranges)
+    return cases + ranges, choice, gaps
+
+
+def _is_feasible(nodes: HandNodes, case: Case) -> bool:
+    given = {name: nodes[name].plain(value) for name, value in case.evidence.items()}
+    return Calculation(nodes, given, (case.target,)).is_feasible
 
 
 def _every_pattern(options: Mapping[str, Sequence[Any]], targets: Sequence[str]) -> Iterator[Case]:
@@ -98,6 +113,15 @@ class _Sampler:
         else:
             value = self.random.sample(states, 2)
         return Case({**case.evidence, name: value}, case.target)
+
+    def ranged(self, scale: Scale) -> Case | None:
+        """A case with a range that cuts through bins of a curve."""
+        others = [name for name in self._network.variables if name != scale.name]
+        if scale.curve is None or not scale.edges or not others:
+            return None
+        case, (first, last) = self.case(others, hiding=0.0), (scale.edges[0], scale.edges[-1])
+        low, high = (first + share * (last - first or 1) for share in (0.37, 0.81))
+        return Case({**case.evidence, scale.name: f"{low!r}..{high!r}"}, case.target)
 
     def _hidden(self, target: str, hiding: float) -> set[str]:
         """The target, and about this share of the other nodes, to be left unobserved.

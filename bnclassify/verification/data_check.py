@@ -1,6 +1,8 @@
 """A model's counts, against a recount of the table that it was fitted to."""
 
 import math
+from collections import defaultdict
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -15,11 +17,14 @@ from bnclassify.progress import track
 from bnclassify.values.names import listing
 from bnclassify.verification.by_hand.calculation import HandNodes
 from bnclassify.verification.by_hand.recount import ExpectedRecount, Recount
+from bnclassify.verification.by_hand.tables import LinksTwin, Setting
 from bnclassify.verification.by_hand.variables import Cell, Difference, HandNode
 from bnclassify.verification.report import TOLERANCE, Tally
+from bnclassify.verification.routes import shown
 
 _RECOUNTED = "counts, recounted from the data"
 _EXPECTED = "counts, after one more step of EM"
+_LINKS_SETTLED = 1e-5  # of a link's trials: EM stops short of its fixed point
 
 
 def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read, tally: Tally) -> None:
@@ -27,7 +32,12 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
     columns = source.match([name for name in network.nodes if name not in network.hidden])
     weight = weight_column(network, source, None)
     recount = (Recount if network.em is None else ExpectedRecount)(nodes, network.label)
-    if recount.counted and not columns:
+    families: dict[str, dict[Setting, float]] = {
+        name: defaultdict(float)
+        for name, twin in nodes.items()
+        if isinstance(twin.table, LinksTwin) and network.em is None
+    }
+    if (recount.counted or families) and not columns:
         raise DataError(f"{source.name} has none of the model's columns: {listing(network.nodes)}.")
     for batch in track(source.batches([*columns.values(), *filter(None, [weight])] or None), "Recounting"):
         weights = row_weights(source, batch, weight)
@@ -35,6 +45,14 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
             name: _read(network.nodes[name], nodes[name], batch[column]) for name, column in columns.items()
         }
         recount.add(cells, [1] * len(batch) if weights is None else weights.tolist())
+        for name, seen in families.items():
+            labels = cells.get(network.label or "", [0] * len(batch))
+            family = (cells.get(member, [None] * len(batch)) for member in network.nodes[name].scope)
+            for row, (label, *states) in enumerate(zip(labels, *family, strict=True)):
+                if label is not None and all(isinstance(state, int) for state in states):
+                    seen[tuple(states)] += 1 if weights is None else float(weights[row])
+    for name, seen in families.items():
+        _compare_links(nodes[name], seen, tally)
     route = _RECOUNTED if network.em is None else _EXPECTED
     for name in recount.counted:
         if strangers := recount.strangers[name]:
@@ -51,6 +69,28 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
                 share = error * found.rows / (float(counts.sum()) or 1.0)
                 error = max(share - (network.em.change or 0.0), 0.0)
             tally.note(route, error, partial(_describe, network, name, found), failed=not error <= TOLERANCE)
+
+
+def _compare_links(twin: HandNode, seen: dict[Setting, float], tally: Tally) -> None:
+    """One more step of EM must leave the links' counts where they are. After an update, only their totals stay."""
+    table = twin.table
+    assert isinstance(table, LinksTwin)
+    effects = len(table.start())
+    sums: dict[tuple[int | None, int], list[float]] = defaultdict(lambda: [0.0] * effects)
+    for (*setting, state), weight in seen.items():
+        for link, shares in table.expected(tuple(setting), state) if state < effects else ():
+            sums[link] = [total + weight * share for total, share in zip(sums[link], shares, strict=True)]
+    for link in [(None, 0), *((axis, at) for axis, size in enumerate(table.shape) for at in range(size))]:
+        held, wanted = list(map(float, table.held(*link) or [Fraction(0)] * effects)), sums[link]
+        pairs = (
+            [(sum(held), sum(wanted))]
+            if "updated" in twin.keys.get("links", {})
+            else zip(held, wanted, strict=True)
+        )
+        error = max(abs(one - other) for one, other in pairs) / max(sum(wanted), 1.0)
+        cause = "the leak" if link[0] is None else twin.parents[link[0]]
+        fault = f"the counts of {cause} in {twin.name} are {shown(held)}, but the data gives {shown(wanted)}."
+        tally.note(_EXPECTED, max(error - _LINKS_SETTLED, 0.0), partial(str, fault))
 
 
 def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:

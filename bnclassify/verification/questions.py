@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bnclassify.errors import LimitError
+from bnclassify.errors import ImpossibleEvidenceError, LimitError
+from bnclassify.explaining.independence import independent
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.model import Model, network_of
 from bnclassify.values.names import listing, plural
 from bnclassify.verification.by_hand.amounts import Amount, add
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.separation import are_separated
+from bnclassify.verification.by_hand.variables import BinnedTwin
 from bnclassify.verification.report import Tally
 from bnclassify.verification.routes import ENGINES, Worked, log_error, shown
 from bnclassify.verification.twins import plain_evidence
@@ -39,6 +42,9 @@ def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[Worked], t
                 tally.note(route, error, message.__str__)
         except LimitError:
             refused += 1
+        except ImpossibleEvidenceError:
+            fault = f"the evidence of {worked.case} is refused as impossible, but by hand it is possible."
+            tally.note("marginals", math.inf, fault.__str__)
     return [f"other questions on {plural(refused, 'case')} past the size limit"] if refused else []
 
 
@@ -64,6 +70,7 @@ class _Questions:
         if len(self._unobserved) <= _MOST_MAXIMISED:
             yield from self._most_probable(None)
         yield from self._intervention()
+        yield from self._independence()
 
     def _by_hand(self, targets: Sequence[str] = (), maximised: Sequence[str] = ()) -> list[Amount] | None:
         calculation = Calculation(self._nodes, self._given, tuple(targets), maximised=tuple(maximised))
@@ -76,6 +83,26 @@ class _Questions:
             if joints := self._by_hand([name]):
                 got = list(marginals[name].log_joint.values())
                 yield "marginals", f"the joint with {name}", got, [joint.log for joint in joints]
+        curves = [
+            (name, twin)
+            for name in self._unobserved
+            if isinstance(twin := self._nodes[name], BinnedTwin) and twin.curve
+        ]
+        for name, twin in curves[:_MARGINALS]:
+            if name not in self._given and (joints := self._by_hand([name])):
+                mean, sd = twin.mean_and_sd([float((joint / self._total).value) for joint in joints])
+                got = [marginals[name].mean / sd, marginals[name].sd / sd]
+                yield "mean and sd", f"the mean and sd of {name}, in units of that sd", got, [mean / sd, 1.0]
+
+    def _independence(self) -> Iterator[Comparison]:
+        target, given = self._case.target, list(self._case.evidence)[::2]
+        others = [name for name in self._nodes if name not in (target, *given)]
+        for other in dict.fromkeys(others[:1] + others[-1:]) if target not in given else ():
+            got, wanted = (
+                independent(self._model, target, other, given),
+                are_separated(self._nodes, target, other, given),
+            )
+            yield "independent", f"whether {other} is independent of the target", [bool(got)], [wanted]
 
     def _joint(self, pair: Sequence[str]) -> Iterator[Comparison]:
         if not (joints := self._by_hand(pair)):

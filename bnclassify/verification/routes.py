@@ -70,7 +70,10 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
         worked
         for worked in cases
         if worked.case.target == network.label
-        and not any(isinstance(value, list | dict) for value in worked.case.evidence.values())
+        and not any(
+            nodes[name].is_variable and isinstance(nodes[name].plain(value), dict)
+            for name, value in worked.case.evidence.items()
+        )
     ]
     if not rows or network.label is None:
         return
@@ -131,10 +134,12 @@ def shown(values: Sequence[float] | None) -> str:
 def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
     """Compare the cells of both engines' tables, since queries reach only some. Return what is not covered."""
     network = network_of(model)
-    values = {name: node.frame()[1] for name, node in network.nodes.items()}
+    # A large gate has no table. The queries that sum over all its causes reach each of its numbers.
+    values = {name: node.frame()[1] for name, node in network.nodes.items() if not node.is_chained}
     sampled_share = _MOST_CELLS / max(sum(table.size for table in values.values()), 1)
     chooser, skipped = random.Random(0), 0
-    for name, node in network.nodes.items():
+    for name in values:
+        node = network.nodes[name]
         tables = {"compiled tables": values[name]}
         if node.is_variable:
             tables = {

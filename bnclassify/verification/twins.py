@@ -3,7 +3,10 @@
 There each node has a twin: a second, plain implementation of it, which is made from its keys in the model's file.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 from bnclassify.definition.writing import document_of
@@ -11,8 +14,17 @@ from bnclassify.errors import Error
 from bnclassify.inference.evidence import Findings
 from bnclassify.network.network import Network
 from bnclassify.values.words import SPLITTERS
-from bnclassify.verification.by_hand.calculation import HandNodes
+from bnclassify.verification.by_hand.calculation import (
+    HandFactor,
+    HandNodes,
+    left_over,
+    plan_steps,
+    take_step,
+    worlds_of,
+)
+from bnclassify.verification.by_hand.curves import Mixture, Normal
 from bnclassify.verification.by_hand.gaussian import GaussianTwin
+from bnclassify.verification.by_hand.tables import NormalTwin
 from bnclassify.verification.by_hand.terms import seat_guests
 from bnclassify.verification.by_hand.text import BernoulliTextTwin, TextTwin
 from bnclassify.verification.by_hand.variables import BinnedTwin, CategoricalTwin, HandNode
@@ -28,7 +40,8 @@ TWINS: dict[str, type[HandNode]] = {
 
 def hand_nodes(network: Network) -> HandNodes:
     """Each node's twin, parents first. A twin gets what the model's file holds, and nothing that an engine computed."""
-    document, twins = document_of(network.with_strengths()), {}
+    document = document_of(network.with_strengths())
+    twins: dict[str, HandNode] = {}
     ranks: dict[str, int] = {}
     for name in network.order:
         ranks[name] = max((ranks[parent] + 1 for parent in network.nodes[name].parents), default=0)
@@ -37,9 +50,53 @@ def hand_nodes(network: Network) -> HandNodes:
         if keys["type"] not in TWINS:
             raise Error(f"{name} is a {keys['type']} node, which cannot be worked out by hand.")
         parents = {parent: document["nodes"][parent]["states"] for parent in keys["parents"]}
-        twins[name] = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
+        keys["twins of the parents"] = {parent: twins[parent] for parent in parents}
+        twins[name] = twin = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
+        if isinstance(twin, BinnedTwin):
+            twin.curve = _curve(twin, twins)
     seat_guests({name: twin.table for name, twin in twins.items()})
     return twins
+
+
+def _curve(twin: HandNode, twins: HandNodes) -> Mixture | None:
+    """A node's normals, weighted by the curves above it. Any other parent counts evenly."""
+    if "curve" in twin.keys:
+        normals = [[float(Fraction(text)) for text in normal] for normal in twin.keys["curve"]]
+        return {(mean, sd): weight for weight, mean, sd in normals}
+    if (own := _normals(twin)) is None:
+        return None
+    above = list(twin.parents)
+    for name in above:
+        above += [parent for parent in twins[name].parents if parent not in above and _normals(twins[name])]
+    sizes = {name: len(twins[name].states) for name in above}
+    factors = [
+        HandFactor(
+            (*twins[name].parents, name),
+            {
+                (*setting, at): float(share)
+                for setting in table.settings()
+                for at, share in enumerate(table.row(setting))
+            },
+        )
+        for name in above
+        if (table := _normals(twins[name]))
+    ]
+    steps = plan_steps(
+        [factor.scope for factor in factors], sizes, [name for name in above if name not in twin.parents]
+    )
+    for step in steps:
+        factors.append(take_step(step, factors, sizes, math.prod, math.fsum))
+    weights: dict[Normal, float] = defaultdict(float)
+    left = left_over(factors, steps)
+    for world in worlds_of(twin.parents, sizes):
+        weights[own.normal(tuple(world.values()))] += math.prod(factor.at(world) for factor in left)
+    total = math.fsum(weights.values())
+    return {normal: weight / total for normal, weight in weights.items()}
+
+
+def _normals(twin: HandNode) -> NormalTwin | None:
+    table = getattr(twin.table, "prior", twin.table)
+    return table if isinstance(table, NormalTwin) else None
 
 
 def plain_evidence(nodes: HandNodes, evidence: Mapping[str, Any]) -> dict[str, Any]:

@@ -40,6 +40,8 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
         gaps.append("the counts, which are no fixed point of EM once more rows have been added")
     elif data is not None:
         compare_counts(network, nodes, data, read, tally)
+        if network.em and (noisy := [name for name, node in network.variables.items() if node.links]):
+            gaps.append(f"the expected counts in the links of {listing(noisy)}")
     with holding_warnings():  # some cases are impossible, or odd, on purpose
         worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]
@@ -94,7 +96,7 @@ def _check(model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: lis
 
 def _trusted(network: Network, *, has_data: bool) -> list[str]:
     trusted = []
-    if any(node.learns for node in network.nodes.values()):
+    if any(node.takes_rows for node in network.nodes.values()):
         trusted.append(
             "how the data's cells were read" if has_data else "the counts (give the data to recount them)"
         )

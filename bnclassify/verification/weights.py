@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnclassify.errors import LimitError
+from bnclassify.errors import ImpossibleEvidenceError, LimitError
 from bnclassify.explaining.explanation import explain
 from bnclassify.explaining.reasons import reasons
 from bnclassify.model import Model, network_of
@@ -47,6 +47,8 @@ def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[Worked], tal
             )
     except LimitError:
         return ["some weights of evidence, which take too long by hand"]
+    except ImpossibleEvidenceError:
+        tally.note("explain", math.inf, f"the evidence of {case} is refused as impossible.".__str__)
     return []
 
 
@@ -75,6 +77,10 @@ def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
 
     found = explain(model, case.evidence, target=case.target, towards=states[0], against=states[1])
     note("explain", [sum(one.weight for one in found.weights if one.feature == name) for name in given], 0)
+    alone = [Calculation(nodes, {name: own}).joints()[0].log for name, own in given.items()]
+    conflict = math.fsum(alone) - Calculation(nodes, given).joints()[0].log
+    fault = f"for {case}, the conflict is {found.conflict:.12g}, but by hand {conflict:.12g}."
+    tally.note("explain", max(log_error(found.conflict, conflict) - 1e-9, 0.0), fault.__str__)
     is_row = case.target == model.label and not any(isinstance(own, dict) for own in given.values())
     if is_row and given.keys() <= set(model.features) and (len(states) == 2 or len(given) <= FEW_FINDINGS):
         row = pd.DataFrame([case.evidence], dtype=object)

@@ -13,7 +13,8 @@ from bnclassify.factors.arrays import Floats
 from bnclassify.inference.evidence import Finding
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node, Tabular, Text
-from bnclassify.network.tables.noisy import Noisy
+from bnclassify.network.tables.base import Gate
+from bnclassify.network.tables.linear import Linear
 from bnclassify.network.tables.rules import Rules
 from bnclassify.values.names import plural, shorten
 from bnclassify.visual.explorer.spelling import lookup_of
@@ -77,7 +78,7 @@ def origin_of(node: Node) -> str:
 
 
 def _short_form(node: Discrete) -> str:
-    return node.method if isinstance(node.table, Noisy | Rules) else ""
+    return node.method if isinstance(node.table, Gate | Rules | Linear) else ""
 
 
 def histogram_bins(node: Node) -> int:
@@ -152,7 +153,10 @@ def _variable_table(node: Discrete) -> dict[str, Any]:
 
 
 def _bins(node: Binned) -> dict[str, Any]:
-    return _variable_table(node) | {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
+    own: dict[str, Any] = {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
+    if curve := node.curve:
+        own["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
+    return _variable_table(node) | own
 
 
 def _words(node: Text) -> dict[str, Any]:

@@ -97,7 +97,7 @@ def test_a_warning_about_the_evidence_comes_once(query, run, models):
     ("words", "message"),
     [
         ("--all --joint", "do not go together"),
-        ("--most-probable --show-work", "do not go together"),
+        ("--all --show-work", "do not go together"),
         ("--joint", "needs a --target"),
         ("--all --target Well", "takes no --target"),
         ("--do Drug=yes,no --all", "one state"),

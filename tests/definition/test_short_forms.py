@@ -157,12 +157,12 @@ def test_a_row_that_forgot_to_say_it_has_no_parent_is_not_read_as_bare_numbers(w
     assert bn.load(written(text % "parents: [C], ")).cpd("X")["yes"].tolist() == [0.3, 0.7]
 
 
-def test_a_noisy_table_past_the_limit_on_cells_is_refused():
+def test_a_noisy_table_past_the_limit_on_cells_is_never_written_out():
     nodes = {f"c{at}": {"probabilities": {"on": 0.5, "off": 0.5}} for at in range(24)}
     with pytest.raises(bn.LimitError, match="the table of e would have 33,554,432 cells"):
         hand_written(
             nodes | {"e": {"states": ["yes", "no"], "noisy_or": {name: {"on": 0.5} for name in nodes}}}
-        )
+        ).cpd("e")
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,12 @@ def last_match(table):
     choices = np.full(table.shape, len(table.rules) - 1)
     for position, rule in enumerate(table.rules[:-1]):
         choices[
-            np.ix_(*(rule.conditions.get(axis, range(size)) for axis, size in enumerate(table.shape)))
+            np.ix_(
+                *(
+                    rule.conditions[axis].states if axis in rule.conditions else range(size)
+                    for axis, size in enumerate(table.shape)
+                )
+            )
         ] = position
     return choices
 

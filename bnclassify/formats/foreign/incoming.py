@@ -82,8 +82,10 @@ class Incoming:
         ):
             self._variables[name].note.setdefault("description", caption)
 
-    def levels(self, name: str, parents: Sequence[str], line: int | None) -> list[Sequence[str]]:
-        """The states of each parent and then of the node, once a table of that size is known to fit."""
+    def levels(
+        self, name: str, parents: Sequence[str], line: int | None, *, is_listed: bool = True
+    ) -> list[Sequence[str]]:
+        """The states of each parent and then of the node. A table that is listed in full must fit the limits."""
         for other in (name, *parents):
             if other not in self._variables:
                 hint = suggest(other, list(self._variables), "nodes")
@@ -91,6 +93,8 @@ class Incoming:
         if len({name, *parents}) <= len(parents):
             raise self.error(line, f"the table of {name} names a node twice ({listing([name, *parents])}).")
         levels = [self._variables[other].states for other in (*parents, name)]
+        if not is_listed:
+            return levels
         limits.check_table(name, [len(states) for states in levels])
         if self._cells + math.prod(map(len, levels)) > limits.FILE_VALUES:
             raise LimitError(f"{self.source}:{line}: past the limit of {limits.FILE_VALUES:,} values.")
@@ -112,7 +116,8 @@ class Incoming:
         self, name: str, parents: Sequence[str], keys: dict[str, Any], line: int | None
     ) -> None:
         """A table as the keys of a model file, which use each node's `real_name` and `real_states`."""
-        self._cells += math.prod(map(len, self.levels(name, parents, line)))
+        if "rules" in keys:  # a noisy node is never written out past a small size
+            self._cells += math.prod(map(len, self.levels(name, parents, line)))
         self.add_rows(name, parents, [], line)
         self._short_forms[name] = keys
 

@@ -9,7 +9,6 @@ from bnclassify.errors import DefinitionError, warn
 from bnclassify.formats.foreign.notes import Note, write_note
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.written import Written
 from bnclassify.values import limits
 from bnclassify.values.names import listing
@@ -34,10 +33,14 @@ class Variable:
     title: str  # the real name
     states: Sequence[str]
     parents: Sequence["Variable"]
-    rows: list[list[str]]  # the first parent changes slowest
     note: str
     position: tuple[int, int]  # for an editor's canvas, from the top left
-    table: Table  # for a format that has short forms
+    node: Discrete
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The first parent changes slowest."""
+        return _rows(self.node)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,9 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
             f"{naming.name} holds only nodes with states, so not {listing(leaves)}. "
             "Save as .yaml, or fit again with numbers binned and text left out."
         )
-    limits.check_saved_values(sum(node.probabilities.size for node in network.variables.values()))
+    limits.check_saved_values(
+        sum(node.probabilities.size for node in network.variables.values() if not node.is_chained)
+    )
     names = _stand_ins(list(network.nodes), naming.node, "n")
     positions = _positions(network)
     variables: dict[str, Variable] = {}
@@ -72,10 +77,9 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
             real,
             list(states.values()),
             parents,
-            _rows(node),
             write_note(note),
             positions[real],
-            node.table,
+            node,
         )
     _warn_of_losses(network, naming, changes)
     title = network.name or "unknown"
@@ -97,7 +101,8 @@ def _warn_of_losses(network: Network, naming: NamingRules, changes: list[str]) -
             f"{naming.name} cannot hold every name, so other tools will see {listing(changes, 4)}. "
             "bnclassify reads the real names back from a property."
         )
-    lost = ["the counts, which `update` needs"] * any(node.learns for node in network.nodes.values())
+    lost = ["the counts, which `update` needs"] * any(node.takes_rows for node in network.nodes.values())
+    lost += ["the curves"] * any(node.scale.curve is not None for node in network.variables.values())
     if lost := lost + ["the costs"] * bool(network.costs):
         warn(f"{naming.name} holds probabilities only. Save as .yaml to keep {', and '.join(lost)}.")
 

@@ -49,7 +49,8 @@ def parse_xdsl(text: str, source: str) -> Entry:
         )
     for name, node in nodes:
         parents = node.words("parents")[:: -1 if is_reversed else 1]
-        _TABLES[node.tag](network, node, parents, network.levels(name, parents, node.line_of("parents")))
+        levels = network.levels(name, parents, node.line_of("parents"), is_listed=node.tag != "noisymax")
+        _TABLES[node.tag](network, node, parents, levels)
     return network.entries()
 
 
@@ -128,6 +129,7 @@ def _noisy_max(network: Incoming, node: Element, parents: Sequence[str], levels:
     table = Noisy(key="noisy_or" if len(states) == 2 else "noisy_max", causes=tuple(causes), leak=effects[-1])
     # A model file would refuse the form.
     if len(states) < 2 or states[0].casefold() in ABSENCE or not parents:
+        network.levels(name, parents, line)  # which checks the size
         network.add_table(name, parents, list(map(repr, table.probabilities.ravel().tolist())), line)
         return
     named = {network.real_name(parent): network.real_states(parent) for parent in parents}
@@ -162,7 +164,7 @@ def _lines(network: Outgoing) -> Iterator[str]:
         yield f"  <properties>{_property(network.note)}</properties>"
     yield "  <nodes>"
     for variable in network.variables:
-        noisy = list(_noisy_lines(variable.table))
+        noisy = list(_noisy_lines(variable.node.links.noisy if variable.node.links else variable.node.table))
         tag = "noisymax" if noisy else "cpt"
         yield f'    <{tag} id="{variable.name}">'
         yield from (f'      <state id="{state}" />' for state in variable.states)

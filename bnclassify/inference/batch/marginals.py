@@ -26,7 +26,7 @@ def family_marginals(
     network: Network, observed: Observed, rows: int, weights: Floats | None = None
 ) -> FamilyMarginals:
     """Sum out what each row lacks, and pass back down. A node that `observed` lacks is missing in every row."""
-    factors = RowFactors(network, NO_TARGET)
+    network, factors = network.chained, RowFactors(network, NO_TARGET)
     row_weights = np.ones(rows) if weights is None else weights
     leaves = [name for name in factors.leaves if name in observed]
     whole = FamilyMarginals(

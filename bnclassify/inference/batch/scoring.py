@@ -28,7 +28,7 @@ class RowFactors:
     """A network's factors as a batch needs them, each with the target's axis last."""
 
     def __init__(self, network: Network, target: str) -> None:
-        self.network, self.target = network, target
+        self.network, self.target = (network := network.chained), target
         self.sizes = {NO_TARGET: 1} | {name: len(node.states) for name, node in network.variables.items()}
         self.leaves = network.leaves
         self.tables = {
@@ -80,7 +80,7 @@ class Scorer(RowFactors):
     def __init__(self, network: Network, target: str) -> None:
         super().__init__(network, target)
         self._lookups = Lookups(list(self.tables.values()), self.sizes[target])
-        self._parents = {parent for node in network.nodes.values() for parent in node.parents} - {target}
+        self._parents = {parent for node in self.network.nodes.values() for parent in node.parents} - {target}
 
     def score(self, observed: Observed, rows: int) -> tuple[Floats, Floats]:
         """log P(target state, row) = logs[target state, row] + offsets[row]."""

@@ -18,6 +18,7 @@ import numpy as np
 from bnclassify.errors import DataError, Error
 from bnclassify.factors.arrays import Flags, Floats, Integers, finite_peak, rearrange
 from bnclassify.network.node_keys import NodeKeys
+from bnclassify.network.tables.base import Gate
 from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.reading import TableReader
 from bnclassify.network.tables.writing import Parents
@@ -88,6 +89,10 @@ class Node(ABC):
     def read_settings(cls, keys: NodeKeys) -> Fields:
         """The fields that the keys settle, apart from the table."""
         return {}
+
+    @classmethod
+    def has_table(cls, keys: NodeKeys) -> bool:
+        return any(key in keys for key in cls.table_keys)
 
     @classmethod
     def parents_in_table(cls, keys: NodeKeys) -> list[Entry] | None:
@@ -246,6 +251,21 @@ class Node(ABC):
     @property
     def learns(self) -> bool:
         return self.counts is not None
+
+    @property
+    def takes_rows(self) -> bool:
+        """Whether rows can change it: through `counts`, or through the links of a noisy node."""
+        return self.learns
+
+    @property
+    def gate(self) -> Gate | None:
+        """Its table, if that can take in the parents one at a time."""
+        return None
+
+    @property
+    def is_chained(self) -> bool:
+        """Whether the engines take it so, and never write out its table."""
+        return self.gate is not None and self.gate.is_large
 
     @property
     def is_written(self) -> bool:

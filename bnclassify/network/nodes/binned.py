@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers, narrowest
+from bnclassify.network.curve import Curve, Scale
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Sample
 from bnclassify.network.nodes.tabular import Discrete
@@ -19,6 +20,7 @@ from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.names import MISSING_STATE, listing
 from bnclassify.values.numbers import as_number, is_plain_number, write_number
+from bnclassify.values.ranges import Range, read_range
 
 # Up to here, one comparison per edge is quicker than a binary search per value.
 _FEW_EDGES = 100
@@ -31,33 +33,37 @@ _SPECIAL_ROWS = 30  # a word that fills so many rows of a numeric column becomes
 class Binned(Discrete):
     type: ClassVar[str] = "binned"
     takes_numbers: ClassVar[bool] = True
-    keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "edges", "bins", "special", "whole")
+    keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "edges", "bins", "special", "whole", "normal", "curve")
+    table_keys: ClassVar[tuple[str, ...]] = (*Discrete.table_keys, "normal")
     telling_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special", "whole")
 
     edges: tuple[float, ...] = ()  # rising; a number on an edge belongs to the bin below it
     bins: int | str | None = None  # how a fit is to choose the edges: a number of quantiles, or "mdl"
     special: tuple[str, ...] | None = None  # states of their own, after the bins; None leaves them to a fit
     whole: bool | None = None  # whether every number in its bins is whole; None leaves that to the edges
+    curve: Curve | None = None  # what its bins are cut from, if its table is a `normal`
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
         settings = super().read_settings(keys) | {"declared": True, "bins": _read_bins(keys)}
         settings["whole"] = keys.reader.switch(keys.about("whole")[0], f"`whole` of {keys.name}")
-        keys.refuse("bins", "edges" in keys, f"{keys.name} has both `edges` and `bins`. Remove one.")
+        is_twice = "edges" in keys and "normal" not in keys
+        keys.refuse("bins", is_twice, f"{keys.name} has both `edges` and `bins`. Remove one.")
+        settings["curve"] = _read_curve(keys)
         if "special" in keys:
             settings["special"] = keys.reader.names(keys["special"], f"the special values of {keys.name}")
         if "edges" in keys:
             settings["edges"] = _read_edges(keys)
-        elif any(key in keys for key in ("states", *cls.table_keys)):
+        elif "normal" not in keys and any(key in keys for key in ("states", *cls.table_keys)):
             keys.report(f"{keys.name} names its bins, so it needs the `edges` between them.")
         return settings
 
     @classmethod
     def states_in_table(cls, keys: NodeKeys, settings: Fields, parents: int) -> Sequence[str]:
+        if "normal" in keys:  # its curve settles them
+            return ()
         named = super().states_in_table(keys, settings, parents) if "probabilities" in keys else ()
-        return named or (
-            _bin_names(settings["edges"], settings.get("special")) if "edges" in settings else ()
-        )
+        return named or (bin_names(settings["edges"], settings.get("special")) if "edges" in settings else ())
 
     @classmethod
     def added_states(cls, settings: Fields) -> tuple[str, ...]:
@@ -88,10 +94,22 @@ class Binned(Discrete):
     def document(self, parents: Parents) -> dict[str, Any]:
         own = {
             "edges": [number(float(edge)) for edge in self.edges],
+            "bins": number(float(len(self.edges) + 1)) if self.curve and self.bins else None,
             "special": list(self.special or ()) or None,
             "whole": None if self.whole is None else TRUE if self.whole else FALSE,
         }
-        return own | super().document(parents)
+        keys = own | super().document(parents)
+        if self.curve and self.curve.is_pinned:
+            normals = np.column_stack([self.curve.weights, self.curve.means, self.curve.sds]).tolist()
+            keys["curve"] = [list(map(number, normal)) for normal in normals]
+        return keys if "normal" in keys else keys | {"bins": None}
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale(self.name, self.states, self.edges, self.curve)
+
+    def range_of(self, value: object) -> Range | None:
+        return read_range(value, self.notation.number) if self.state_of(value) is None else None
 
     def bins_of(self, numbers: Floats) -> Integers:
         """The state of each number; -1 for NaN."""
@@ -200,7 +218,7 @@ class Binned(Discrete):
 
     def with_edges(self, edges: tuple[float, ...]) -> Self:
         """The node with other bins, for which it has yet to count its rows."""
-        states = self.arranged([*_bin_names(edges, self.special), *(self.special or ())])
+        states = self.arranged([*bin_names(edges, self.special), *(self.special or ())])
         return replace(self, edges=edges, states=tuple(states), declared=True)
 
     @property
@@ -224,7 +242,7 @@ def interval_names(edges: Sequence[float]) -> tuple[str, ...]:
     return (f"<={cuts[0]}", *(f"({low}, {high}]" for low, high in pairwise(cuts)), f">{cuts[-1]}")
 
 
-def _bin_names(edges: Sequence[float], special: Sequence[str] | None) -> tuple[str, ...]:
+def bin_names(edges: Sequence[float], special: Sequence[str] | None) -> tuple[str, ...]:
     """A special value such as `>20` keeps its name, so a bin that would have the same one says `number >20`."""
     return tuple(f"number {name}" if name in (special or ()) else name for name in interval_names(edges))
 
@@ -245,3 +263,23 @@ def _read_bins(keys: NodeKeys) -> int | str | None:
     bins = keys.reader.whole(entry, what, 2)
     limits.check_states(keys.name, bins or 0)
     return bins
+
+
+def _read_curve(keys: NodeKeys) -> Curve | None:
+    entry, what = keys.about("curve")
+    if entry is None:
+        return None
+    reader = keys.reader
+    normals = [
+        [reader.number(part, what) or 0 for part in reader.items(one, what)]
+        for one in reader.items(entry, what)
+    ]
+    if (
+        not normals
+        or any(len(one) != 3 or one[0] < 0 or one[2] <= 0 for one in normals)
+        or not any(one[0] for one in normals)
+    ):
+        keys.refuse("curve", True, f"{what} must list a [weight, mean, sd] for each of its normals.")
+        return None
+    weights, means, sds = np.array(normals, dtype=float).T
+    return Curve(weights, means, sds, is_pinned=True)

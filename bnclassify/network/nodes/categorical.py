@@ -132,7 +132,9 @@ class Categorical(Discrete):
         return like
 
     def prepare(self, sample: Sample) -> Self:
-        node = self if self.dtype or self.is_written else replace(self, dtype=sample.dtype)
+        node = (
+            self if self.dtype or (self.is_written and not self.links) else replace(self, dtype=sample.dtype)
+        )
         if node.declared or node.states:
             return node
         # Of several spellings, the sample's commonest names the state, wherever the batches happen to end.

@@ -11,12 +11,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from bnclassify.factors.arrays import Flags, Floats, Integers, log, narrowest
+from bnclassify.network.curve import Scale
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Fields, Node
 from bnclassify.network.tables import forms
-from bnclassify.network.tables.base import Table
+from bnclassify.network.tables.base import Gate, Table
 from bnclassify.network.tables.counted import Counted, add_counts
 from bnclassify.network.tables.estimators import Estimator
+from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.reading import TableReader
 from bnclassify.network.tables.terms import Potential
 from bnclassify.network.tables.tuned import Tuned
@@ -25,6 +27,7 @@ from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import MISSING_STATE, Names, State
+from bnclassify.values.ranges import Range
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,7 +42,7 @@ class Tabular(Node):
     def read_settings(cls, keys: NodeKeys) -> Fields:
         forms.check_keys(keys)
         from_data = keys.reader.choice(keys.about("states_from")[0], f"states_from of {keys.name}", ["data"])
-        is_declared = "states" in keys or forms.written_key(keys) is not None
+        is_declared = "states" in keys or cls.is_hand_written(keys, 0)
         return {"states": cls._listed_states(keys), "declared": is_declared and not from_data}
 
     @classmethod
@@ -64,12 +67,16 @@ class Tabular(Node):
 
     @classmethod
     def is_hand_written(cls, keys: NodeKeys, parents: int) -> bool:
-        return forms.written_key(keys) is not None
+        return forms.written_key(keys) is not None and not forms.lists_causes(keys)
+
+    @classmethod
+    def has_table(cls, keys: NodeKeys) -> bool:
+        return "links" in keys if forms.lists_causes(keys) else super().has_table(keys)
 
     @classmethod
     def read_table(cls, keys: NodeKeys, settings: Fields, rows: TableReader) -> Fields:
         states, added = Names(settings["states"]), len(cls.added_states(settings))
-        return {"table": forms.read_table(keys, rows, states, settings["table"].estimator, added)}
+        return {"table": forms.read_table(keys, rows, states, settings["table"], added)}
 
     def document(self, parents: Parents) -> dict[str, Any]:
         own = {"states": list(self.states), "states_from": None if self.declared else "data"}
@@ -82,7 +89,22 @@ class Tabular(Node):
     @cached_property
     def probabilities(self) -> Floats:
         """P[parent_1, ..., state]."""
+        if self.gate is not None:
+            limits.check_table(self.name, self.gate.shape)
         return self.table.probabilities
+
+    @property
+    def gate(self) -> Gate | None:
+        return self.table if isinstance(self.table, Gate) else None
+
+    @property
+    def links(self) -> Links | None:
+        """The table of a noisy node that learns."""
+        return self.table if isinstance(self.table, Links) else None
+
+    @property
+    def takes_rows(self) -> bool:
+        return isinstance(self.table, Counted)
 
     @cached_property
     def log_probabilities(self) -> Floats:
@@ -96,7 +118,7 @@ class Tabular(Node):
 
     @property
     def counts(self) -> Floats | None:
-        return self.table.counts if isinstance(self.table, Counted) else None
+        return self.table.counts if isinstance(self.table, Counted) and not self.links else None
 
     @property
     def is_written(self) -> bool:
@@ -124,7 +146,14 @@ class Tabular(Node):
     def blank(self, shape: tuple[int, ...]) -> Self:
         return replace(self, table=self.counted_table.blank((*shape, len(self.states))))
 
+    def distance(self, other: Self) -> float:
+        own = self.counted_table.counts
+        total = own[-1].sum() if self.links else own.sum()  # the leak has a trial in every row
+        return float(np.abs(other.counted_table.counts - own).max(initial=0) / (total or 1.0))
+
     def plus(self, other: Self, sign: int) -> Self:
+        if self.links and other.links:
+            return replace(self, table=self.links.plus(other.links))
         return self.with_counts(
             add_counts(self.name, self.counted_table.counts, sign * other.counted_table.counts)
         )
@@ -135,7 +164,8 @@ class Tabular(Node):
     @property
     def log_prior(self) -> float:
         pseudo_counts = self.counted_table.pseudo_counts
-        return float(pseudo_counts[pseudo_counts > 0] @ self.log_probabilities[pseudo_counts > 0])
+        logs = log(self.links.shares) if self.links else self.log_probabilities
+        return float(pseudo_counts[pseudo_counts > 0] @ logs[pseudo_counts > 0])
 
     def realigned(self, parent_sources: Sequence[Integers]) -> Self:
         return replace(self, table=self.table.rearranged(parent_sources))
@@ -182,16 +212,18 @@ class Discrete(Tabular):
     """A variable of the network: it takes one of its states, and may have children."""
 
     is_variable: ClassVar[bool] = True
+    short_forms: ClassVar[tuple[str, ...]] = tuple(key for key in forms.SHORT_FORMS if key != "normal")
     keys: ClassVar[tuple[str, ...]] = (
         *Tabular.keys,
-        *forms.SHORT_FORMS,
+        *short_forms,
         "leak",
+        "links",
         "terms",
         "tuning",
         "missing",
         "monotone",
     )
-    table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *forms.SHORT_FORMS, "counts")
+    table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *short_forms, "counts")
 
     dtype: str | None = None  # "integer" or "boolean", if the states go back to the user as those
     gap_is_state: bool = False
@@ -215,6 +247,9 @@ class Discrete(Tabular):
     @classmethod
     def check_states(cls, keys: NodeKeys, settings: Fields) -> None:
         limits.check_states(keys.name, len(settings["states"]))
+        forms.check_states(
+            keys, settings["states"][: len(settings["states"]) - len(cls.added_states(settings))]
+        )
 
     def settings_document(self) -> dict[str, Any]:
         return {"missing": "state" if self.gap_is_state else None, "monotone": self.monotone}
@@ -253,6 +288,14 @@ class Discrete(Tabular):
     def state_of(self, value: object) -> int | None:
         """The position of the state that one value of a query stands for."""
         return self.names.find(value)
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.name, self.states)
+
+    def range_of(self, value: object) -> Range | None:
+        """The range of numbers that one value of a query stands for, if it is one and the node takes those."""
+        return None
 
     def present(self, readings: Integers) -> Flags:
         return readings >= 0

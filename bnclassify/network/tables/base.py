@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.network.tables.writing import Parents
+from bnclassify.values import limits
+
+Listed = tuple[list[str], list[tuple[str, list[float]]]]  # headings, and rows that each have a name
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,3 +49,24 @@ class Table(ABC):
     @abstractmethod
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
         """The table's keys in a model file."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Gate(Table):
+    """A table that can take in its parents one at a time, so that a large one need never be written out."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def steps(self, order: Sequence[int]) -> Iterator[Table]:
+        """For each of these parents, P[result so far, its state, result with it]. The first has no result so far."""
+
+    @abstractmethod
+    def listed(self, parents: Parents, states: Sequence[str]) -> Listed:
+        """What each parent does, to be shown in place of a large table."""
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.shape) > 3 and math.prod(self.shape) > limits.GATE_CELLS

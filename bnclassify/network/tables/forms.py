@@ -4,32 +4,62 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from bnclassify.network.node_keys import NodeKeys
+from bnclassify.network.tables.at_least import AtLeast
 from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.counted import Blended, Counted
 from bnclassify.network.tables.estimators import Estimator
+from bnclassify.network.tables.linear import Logistic, NormalBins
+from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.noisy import Noisy
-from bnclassify.network.tables.reading import TableReader, keys_at
+from bnclassify.network.tables.reading import TableReader, check_event_states, keys_at
 from bnclassify.network.tables.rules import Rules
 from bnclassify.network.tables.terms import read_terms
 from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.written import Written
+from bnclassify.values import limits
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import Names
 
 # The forms that name the node's parents themselves, by their keys.
-SHORT_FORMS: dict[str, type[Noisy | Rules]] = {"noisy_or": Noisy, "noisy_max": Noisy, "rules": Rules}
-_WRITTEN_KEYS = ("probabilities", *SHORT_FORMS)
+SHORT_FORMS: dict[str, type[Noisy | Rules | AtLeast | Logistic | NormalBins]] = {
+    "noisy_or": Noisy,
+    "noisy_max": Noisy,
+    "rules": Rules,
+    "at_least": AtLeast,
+    "logistic": Logistic,
+    "normal": NormalBins,
+}
+WRITTEN_KEYS = ("probabilities", *SHORT_FORMS)
 
 
 def written_key(keys: NodeKeys) -> str | None:
     """The key under which a person wrote the node's table, if one did."""
-    return next((key for key in _WRITTEN_KEYS if key in keys), None)
+    return next((key for key in WRITTEN_KEYS if key in keys), None)
+
+
+def lists_causes(keys: NodeKeys) -> bool:
+    """Whether a noisy node only names its causes, and leaves their links to the data."""
+    return any(key in keys and keys[key].is_list for key in ("noisy_or", "noisy_max"))
+
+
+def takes_strength(keys: NodeKeys) -> bool:
+    """Whether the model's own `strength` is for this node. A gate too large to write out has no rows to blend."""
+    key = written_key(keys)
+    is_large = key == "at_least" and 2 * 2 ** len(AtLeast.named_parents(keys[key])) > limits.GATE_CELLS
+    return key is not None and "strength" not in keys and not lists_causes(keys) and not is_large
+
+
+def blank_table(keys: NodeKeys, estimator: Estimator) -> Counted:
+    """The table of a node that is left to the data."""
+    if not lists_causes(keys):
+        return Counted(estimator=estimator)
+    return Links.unfitted(written_key(keys) or "", estimator)
 
 
 def check_keys(keys: NodeKeys) -> None:
     """Report the keys that do not go together."""
     name, written = keys.name, written_key(keys)
-    for other in _WRITTEN_KEYS:
+    for other in WRITTEN_KEYS:
         keys.refuse(other, other != written, f"{name} has both `{written}` and `{other}`. Remove one.")
     keys.refuse(
         "strength", not written, f"`strength` weighs hand-written `probabilities`, but {name} has none."
@@ -41,7 +71,7 @@ def check_keys(keys: NodeKeys) -> None:
     )
     keys.refuse(
         "estimator",
-        bool(written),
+        bool(written) and not lists_causes(keys),
         f"{name} has `{written}`, so its `estimator` would do nothing. Remove one of them.",
     )
     for key in ("terms", "tuning"):
@@ -58,6 +88,29 @@ def check_keys(keys: NodeKeys) -> None:
     )
     is_noisy = "noisy_or" in keys or "noisy_max" in keys
     keys.refuse("leak", not is_noisy, f"`leak` goes with `noisy_or` or `noisy_max`, and {name} has neither.")
+    learns_links = is_noisy and (lists_causes(keys) or "strength" in keys) and "counts" not in keys
+    keys.refuse(
+        "links",
+        not learns_links,
+        f"`links` holds the counts of a noisy node that learns, and {name} is none.",
+    )
+    for key in ("leak", "strength"):
+        fault = (
+            f"{name} only lists its causes, so the data gives all its numbers. Remove `{key}`, or write them."
+        )
+        keys.refuse(key, lists_causes(keys), fault)
+
+
+def check_states(keys: NodeKeys, states: Sequence[str]) -> None:
+    """A table that is left to the data is never read, so its states are checked here."""
+    if lists_causes(keys):
+        check_event_states(keys, written_key(keys) or "", states)
+
+
+def named_conditions(keys: NodeKeys) -> list[tuple[Entry, Entry]]:
+    """Each parent that a rule or a gate asks something of, and what it asks."""
+    forms: dict[str, type[Rules | AtLeast]] = {"rules": Rules, "at_least": AtLeast}
+    return [pair for key, form in forms.items() if key in keys for pair in form.named_conditions(keys[key])]
 
 
 def named_parents(keys: NodeKeys) -> list[Entry] | None:
@@ -74,21 +127,23 @@ def named_states(keys: NodeKeys, parents: int) -> Sequence[str]:
     return ()
 
 
-def read_table(keys: NodeKeys, rows: TableReader, states: Names, estimator: Estimator, added: int) -> Table:
+def read_table(keys: NodeKeys, rows: TableReader, states: Names, blank: Counted, added: int) -> Table:
     key = written_key(keys)
     if key is None:
-        counted = Counted(counts=rows.counts(keys["counts"], states), estimator=estimator)
+        counted = Counted(counts=rows.counts(keys["counts"], states), estimator=blank.estimator)
         if "terms" in keys:
             return read_terms(keys["terms"], counted, rows, states)
         return Tuned.read(keys["tuning"], counted, rows, states) if "tuning" in keys else counted
+    if isinstance(blank, Links):
+        return blank.with_saved_counts(keys, rows, states)
     written: Table
-    if SHORT_FORMS.get(key) is Noisy:
-        written = Noisy.read(keys, key, rows, states, added)
-    elif key in SHORT_FORMS:
-        written = Rules.read(keys, key, rows, states)
+    if key in SHORT_FORMS:
+        written = SHORT_FORMS[key].read(keys, key, rows, states, added)
     else:
         written = Written(numbers=rows.probabilities(keys[key], states))
     if "strength" not in keys:
         return written
     strength = keys.reader.positive(*keys.about("strength")) or Fraction(1)
+    if isinstance(written, Noisy) and "counts" not in keys:  # with `counts`, the whole table is blended
+        return Links.around(written, strength).with_saved_counts(keys, rows, states)
     return Blended(counts=rows.counts(keys.about("counts")[0], states), prior=written, strength=strength)

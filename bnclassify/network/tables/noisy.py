@@ -1,7 +1,7 @@
 """Noisy-OR and noisy-MAX: each cause acts alone, and the strongest of their effects is the one that shows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,16 +11,16 @@ import numpy as np
 
 from bnclassify.factors.arrays import Floats, Fractions, Integers, rearrange
 from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.reading import ABSENCE, TableReader
+from bnclassify.network.tables.base import Gate, Listed, Table
+from bnclassify.network.tables.reading import TableReader, check_event_states
 from bnclassify.network.tables.writing import Parents, number, numbers
 from bnclassify.network.tables.written import Written
-from bnclassify.values.entries import Entry, Pairs
-from bnclassify.values.names import Names, listing
+from bnclassify.values.entries import Entry, Pairs, Reader
+from bnclassify.values.names import Names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Noisy(Table):
+class Noisy(Gate):
     """The states go from the strongest effect to none. Each row here leaves the last state out."""
 
     key: str  # `noisy_or` or `noisy_max`
@@ -30,7 +30,9 @@ class Noisy(Table):
 
     @staticmethod
     def named_parents(entry: Entry) -> list[Entry]:
-        return [key for key, _ in entry.value] if isinstance(entry.value, Pairs) else []
+        if isinstance(entry.value, Pairs):
+            return [key for key, _ in entry.value]
+        return Reader().items(entry, "")
 
     @classmethod
     def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Table:
@@ -41,20 +43,8 @@ class Noisy(Table):
         ):  # those took the last added state for "no effect", and keep their tables
             table = cls.read(keys, key, rows, states, 0).probabilities
             return Written(numbers=np.frompyfunc(lambda share: Fraction(f"{share:.15g}"), 1, 1)(table))
-        rows.check_size(len(states.names))
         states = Names(states.names[: max(len(states.names) - added, 1)])
-        if len(states.names) < 2 or (key == "noisy_or" and len(states.names) > 2):
-            fix = "List two, or use `noisy_max`" if key == "noisy_or" else "List the effects, then none"
-            keys.refuse(
-                key, True, f"{name} has the states {listing(states.names)}, which `{key}` cannot take. {fix}."
-            )
-        elif states.names[0].casefold() in ABSENCE:
-            keys.refuse(
-                "states",
-                True,
-                f"the first state of the noisy node {name} is the effect, but it is {states.names[0]}. "
-                f"Put the effect first: states: [{listing(reversed(states.names))}].",
-            )
+        check_event_states(keys, key, states.names)
         causes = [np.full((len(own.names), len(states.names) - 1), Fraction(0)) for own in rows.parent_states]
         for at, entry in rows.by_parent(keys[key], f"the `{key}` of {name}").items():
             parent, own = rows.parents[at], rows.parent_states[at]
@@ -84,6 +74,29 @@ class Noisy(Table):
         )
         written = np.exp(reached) * (0.0 - np.expm1(escapes))
         return np.concatenate([written, np.zeros((*written.shape[:-1], self.added))], axis=-1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*map(len, self.causes), len(self.leak) + 1 + self.added)
+
+    def steps(self, order: Sequence[int]) -> Iterator[Table]:
+        """The effect so far is one more cause, which is sure to give itself."""
+        so_far = np.eye(len(self.leak) + 1, len(self.leak), dtype=int).astype(object) * Fraction(1)
+        for taken, axis in enumerate(order):
+            added = self.added if taken == len(order) - 1 else 0
+            causes, leak = (
+                ((so_far, self.causes[axis]), 0 * self.leak) if taken else ((self.causes[axis],), self.leak)
+            )
+            yield replace(self, causes=causes, leak=leak, added=added)
+
+    def listed(self, parents: Parents, states: Sequence[str]) -> Listed:
+        rows = [
+            (f"{parent}={state}", list(map(float, row)))
+            for (parent, own), cause in zip(parents.items(), self.causes, strict=True)
+            for state, row in zip(own, cause, strict=True)
+            if row.any()
+        ]
+        return list(states[: len(self.leak)]), [*rows, ("no cause", list(map(float, self.leak)))]
 
     @property
     def method(self) -> str:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnclassify.factors.arrays import Floats, Fractions
+from bnclassify.network.curve import Scale
+from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.tables.writing import Cell
 from bnclassify.values import limits
 from bnclassify.values.entries import Entry, Pairs, Reader
@@ -45,6 +47,23 @@ def report_list_as_key(reader: Reader, table: Entry, what: str) -> bool:
     return key is not None
 
 
+def check_event_states(keys: NodeKeys, key: str, states: Sequence[str]) -> None:
+    """For a form that gives the probability of an event, which is the first state."""
+    name = keys.name
+    if len(states) < 2 or (key != "noisy_max" and len(states) > 2):
+        fixes = {"noisy_or": "List two, or use `noisy_max`", "noisy_max": "List the effects, then none"}
+        fault = f"{name} has the states {listing(states)}, which `{key}` cannot take."
+        keys.refuse(key, True, f"{fault} {fixes.get(key, 'List two')}.")
+    elif states[0].casefold() in ABSENCE:
+        kind = "noisy" if key.startswith("noisy") else f"`{key}`"
+        keys.refuse(
+            "states",
+            True,
+            f"the first state of the {kind} node {name} is the effect, but it is {states[0]}. "
+            f"Put the effect first: states: [{listing(reversed(states))}].",
+        )
+
+
 @dataclass(frozen=True)
 class TableReader:
     reader: Reader
@@ -53,6 +72,8 @@ class TableReader:
     parent_states: Sequence[Names]
     are_parents_written: bool = True  # False: the label is the parent because the node names none
     sums_to_one: bool = True  # False: each number of a row is a probability of its own
+    scales: Sequence[Scale] = ()  # the parents' states as numbers
+    edges: Sequence[float] = ()  # the node's own, if it is binned
 
     def probabilities(self, table: Entry, states: Names) -> Fractions:
         values = self.allocate(len(states.names), Fraction(0))

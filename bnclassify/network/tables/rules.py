@@ -12,6 +12,7 @@ from bnclassify.errors import warn
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.tables.base import Table
+from bnclassify.network.tables.conditions import Condition, conditions_in, read_conditions
 from bnclassify.network.tables.reading import TableReader
 from bnclassify.network.tables.writing import Parents, numbers
 from bnclassify.values.entries import Entry, Pairs
@@ -21,7 +22,7 @@ from bnclassify.values.numbers import read_number
 
 @dataclass(frozen=True)
 class Rule:
-    conditions: Mapping[int, tuple[int, ...]]  # a parent's position -> the states that match; none for `else`
+    conditions: Mapping[int, Condition]  # by the parent's position; none for `else`
     row: tuple[Fraction, ...]
 
 
@@ -31,15 +32,16 @@ class Rules(Table):
     shape: tuple[int, ...]  # the parents' numbers of states
 
     @staticmethod
-    def named_parents(entry: Entry) -> list[Entry]:
+    def named_conditions(entry: Entry) -> list[tuple[Entry, Entry]]:
         rules: Any = entry.value if entry.is_list else []
-        conditions = [
-            value for rule in rules if rule.is_mapping for key, value in rule.value if key.value == "if"
-        ]
-        return [key for one in conditions if isinstance(one.value, Pairs) for key, _ in one.value]
+        return [pair for rule in rules for pair in conditions_in(rule, "if")]
 
     @classmethod
-    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names) -> Self:
+    def named_parents(cls, entry: Entry) -> list[Entry]:
+        return [parent for parent, _ in cls.named_conditions(entry)]
+
+    @classmethod
+    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Self:
         reader, earlier_problems = keys.reader, len(keys.reader.problems)
         rows.check_size(len(states.names))
         entries = reader.items(keys[key], f"the rules of {keys.name}")
@@ -63,7 +65,10 @@ class Rules(Table):
         """The rule of each setting of the parents; -1 where none matches."""
         choices = np.full(self.shape, -1)
         for position, rule in reversed(list(enumerate(self.rules))):
-            matching = [rule.conditions.get(axis, range(length)) for axis, length in enumerate(self.shape)]
+            matching = [
+                rule.conditions[axis].states if axis in rule.conditions else range(length)
+                for axis, length in enumerate(self.shape)
+            ]
             choices[np.ix_(*matching)] = position
         return choices
 
@@ -83,10 +88,9 @@ class Rules(Table):
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
         def moved(rule: Rule) -> Rule:
-            kept = {
-                axis: np.flatnonzero(np.isin(sources[axis], own)) for axis, own in rule.conditions.items()
-            }
-            return Rule({axis: tuple(own.tolist()) for axis, own in kept.items()}, rule.row)
+            return Rule(
+                {axis: own.rearranged(sources[axis]) for axis, own in rule.conditions.items()}, rule.row
+            )
 
         return replace(self, rules=tuple(map(moved, self.rules)), shape=tuple(map(len, sources)))
 
@@ -98,10 +102,9 @@ class Rules(Table):
             then = (
                 states[rule.row.index(1)] if is_certain else numbers(dict(zip(states, rule.row, strict=True)))
             )
-            matching = {
-                names[axis]: [parents[names[axis]][at] for at in own] for axis, own in rule.conditions.items()
+            conditions = {
+                names[axis]: own.document(parents[names[axis]]) for axis, own in rule.conditions.items()
             }
-            conditions = {name: own[0] if len(own) == 1 else own for name, own in matching.items()}
             return {"if": conditions, "then": then} if conditions else {"else": then}
 
         return {"rules": [written(rule) for rule in self.rules]}
@@ -115,15 +118,7 @@ def _read_rule(rows: TableReader, entry: Entry, place: int, states: Names) -> Ru
             entry.line, f"{what} needs `if` and `then`, or `else` alone: {{if: {{A: yes}}, then: no}}."
         )
         return Rule({}, ())
-    conditions = {}
-    for axis, wanted in rows.by_parent(keys.get("if"), f"the `if` of {what}").items():
-        listed = reader.names(wanted, f"the states of {rows.parents[axis]} in {what}")
-        named = Entry(Pairs((Entry(state, wanted.line), Entry(None)) for state in listed), wanted.line)
-        conditions[axis] = tuple(rows.by_state(named, what, rows.parents[axis], rows.parent_states[axis]))
-        if wanted.value == []:
-            reader.report(
-                wanted.line, f"{what} lists no state of {rows.parents[axis]}. List one, or leave it out."
-            )
+    conditions = read_conditions(rows, keys.get("if"), what)
     then = keys.get("then") or keys["else"]
     if isinstance(then.value, str) and (
         states.find(then.value) is not None or read_number(then.value) is None

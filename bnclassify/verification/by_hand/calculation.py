@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from fractions import Fraction
+from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
 from bnclassify.verification.by_hand.amounts import Amount, add, largest, multiply
+from bnclassify.verification.by_hand.tables import GateTwin, Row, Setting
 from bnclassify.verification.by_hand.variables import HandNode
 
 HandNodes = Mapping[str, HandNode]  # parents first
@@ -93,11 +95,42 @@ def left_over(factors: Sequence[HandFactor], steps: Sequence[Step]) -> list[Hand
     return [factor for at, factor in enumerate(factors) if at not in taken]
 
 
+class Tally(HandNode):
+    """One step in the working of a large gate: a variable with a row for each setting of its parents."""
+
+    is_variable = True
+
+    def __init__(self, parents: Scope, states: Sequence[str], row: Callable[..., Row]) -> None:
+        self.parents, self.states, self._row = parents, states, row
+
+    def factor(self, setting: Setting, given: int) -> Amount:
+        return Amount(self._row(*setting)[given])
+
+
+def tallies_of(node: HandNode) -> Iterator[tuple[str, Tally]]:
+    """The gate as a tally before any parent, one after each, and last the node itself."""
+    gate = node.table
+    assert isinstance(gate, GateTwin)
+    names = [f"{node.name}\0{taken}" for taken in range(len(node.parents) + 1)]
+    states = list(map(str, range(len(gate.start()))))
+
+    def step(axis: int, tally: int, state: int) -> Row:
+        return gate.take_in(tally, axis, state)
+
+    def outcome(tally: int) -> Row:
+        return [Fraction(state == gate.outcome(tally)) for state in range(len(node.states))]
+
+    yield names[0], Tally((), states, gate.start)
+    for axis, parent in enumerate(node.parents):
+        yield names[axis + 1], Tally((names[axis], parent), states, partial(step, axis))
+    yield node.name, Tally((names[-1],), node.states, outcome)
+
+
 class Calculation:
     """One question, worked out by hand. Its evidence is in the form that each twin's `plain` gives.
 
     The nodes in `done` were set from outside to the states that the evidence gives them. The `maximised` ones take
-    their likeliest states together.
+    their likeliest states together. Those in `order` are eliminated first, in that order.
     """
 
     def __init__(
@@ -107,8 +140,9 @@ class Calculation:
         targets: Scope = (),
         done: Collection[str] = (),
         maximised: Scope = (),
+        order: Scope = (),
     ) -> None:
-        self.evidence, self.targets, self.maximised = evidence, targets, maximised
+        self.evidence, self.targets, self.maximised, self.order = evidence, targets, maximised, order
         needed = {*targets, *maximised, *evidence}  # any other node sums to 1
         for name in reversed(list(nodes)):
             if name in needed and name not in done:
@@ -120,6 +154,17 @@ class Calculation:
         self.known: World = {
             name: evidence[name] for name in self.sizes if isinstance(evidence.get(name), int)
         }
+        self.gates = [  # with too many unobserved parents to write out
+            name
+            for name, node in self.nodes.items()
+            if isinstance(node.table, GateTwin) and node.table.is_large
+            if math.prod(self.sizes[parent] for parent in node.parents if parent not in self.known)
+            > 2 * _MOST_WORLDS
+        ]
+        for name in self.gates:
+            tallies = dict(tallies_of(nodes[name]))
+            self.nodes |= tallies
+            self.sizes |= {name: len(tally.states) for name, tally in tallies.items()}
         self.hidden = [
             name for name in self.sizes if name not in (*targets, *maximised) and name not in self.known
         ]
@@ -141,7 +186,13 @@ class Calculation:
 
     @cached_property
     def steps(self) -> list[Step]:
-        return plan_steps([self.scope(name) for name in self.nodes], self.sizes, self.hidden, self.maximised)
+        groups: list[list[str]] = []
+        for group in (self.hidden, self.maximised):
+            groups += [
+                *([name] for name in self.order if name in group),
+                [name for name in group if name not in self.order],
+            ]
+        return plan_steps([self.scope(name) for name in self.nodes], self.sizes, *groups)
 
     @cached_property
     def is_feasible(self) -> bool:
@@ -155,7 +206,7 @@ class Calculation:
 
     @property
     def _goes_by_worlds(self) -> bool:
-        return self.summands <= _MOST_WORLDS and not self.maximised
+        return self.summands <= _MOST_WORLDS and not (self.maximised or self.order)
 
     @cached_property
     def factors(self) -> list[HandFactor]:

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from itertools import product
 from typing import Any
 
 from bnclassify.verification.by_hand.amounts import DIGITS, as_decimal, write_fraction
+from bnclassify.verification.by_hand.curves import Normal, bins_between, mass
 
 Keys = Mapping[str, Any]
 Parents = Mapping[str, Sequence[str]]  # each parent's states
@@ -29,6 +30,7 @@ class HandTable:
         self.states: Sequence[str] = keys.get("states", ())
         self.shape = tuple(map(len, parents.values()))
         self.row = cache(self._row)
+        self.above: Mapping[str, Any] = keys.get("twins of the parents", {})
 
     def _row(self, setting: Setting) -> Row:
         """P(state | setting) for each state."""
@@ -66,7 +68,40 @@ class WrittenTwin(HandTable):
         return self.line(self.under(self.keys["probabilities"], setting))
 
 
-class NoisyTwin(HandTable):
+class GateTwin(HandTable):
+    """A table that keeps a tally as it goes through its parents."""
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.shape) > 2 and math.prod(self.shape) * len(self.states) > 4096
+
+    def start(self) -> Row:
+        """P(tally) before any parent."""
+        raise NotImplementedError
+
+    def take_in(self, tally: int, axis: int, state: int) -> Row:
+        """P(next tally | this one, and one parent's state)."""
+        raise NotImplementedError
+
+    def outcome(self, tally: int) -> int:
+        """The node's state, from the last tally."""
+        return tally
+
+    def weights(self, setting: Setting) -> Row:
+        tallies = self.start()
+        for axis, state in enumerate(setting):
+            rows = [(share, self.take_in(tally, axis, state)) for tally, share in enumerate(tallies) if share]
+            tallies = [
+                sum((share * row[at] for share, row in rows if row[at]), Fraction(0))
+                for at in range(len(tallies))
+            ]
+        row = [Fraction(0)] * len(self.states)
+        for tally, share in enumerate(tallies):
+            row[self.outcome(tally)] += share
+        return row
+
+
+class NoisyTwin(GateTwin):
     """A noisy table, built a cause at a time: each new effect meets the effect so far, and the stronger is kept."""
 
     def __init__(self, keys: Keys, parents: Parents) -> None:
@@ -74,7 +109,7 @@ class NoisyTwin(HandTable):
         self._causes = keys.get("noisy_or", keys.get("noisy_max"))
         self._added = len(keys.get("special", ())) + (keys.get("missing") == "state")
         self._effects = len(self.states) - self._added
-        self._so_far = cache(self._with_first_causes)
+        self.take_in = cache(self._take_in)  # type: ignore[method-assign]
 
     def _alone(self, effects: Any) -> Row:
         row = self.line({self.states[0]: effects} if isinstance(effects, str) else effects)
@@ -84,17 +119,14 @@ class NoisyTwin(HandTable):
         parent = list(self.parents)[axis]
         return self._alone(self._causes[parent].get(self.parents[parent][state], {}))
 
-    def _with_first_causes(self, first: Setting) -> Row:
-        if not first:
-            return self._alone(self.keys.get("leak", {}))
-        row = [Fraction(0)] * self._effects
-        earlier, own = self._so_far(first[:-1]), self._cause(len(first) - 1, first[-1])
-        for (one, share), (other, chance) in product(enumerate(earlier), enumerate(own)):
-            row[min(one, other)] += share * chance
-        return row
+    def start(self) -> Row:
+        return self._alone(self.keys.get("leak", {}))
 
-    def weights(self, setting: Setting) -> Row:
-        return [*self._so_far(setting), *[Fraction(0)] * self._added]
+    def _take_in(self, tally: int, axis: int, state: int) -> Row:
+        row = [Fraction(0)] * self._effects
+        for own, chance in enumerate(self._cause(axis, state)):
+            row[min(tally, own)] += chance
+        return row
 
     def method(self) -> str:
         return "Each cause acts alone, as does the leak, and the strongest effect shows."
@@ -102,7 +134,7 @@ class NoisyTwin(HandTable):
     def formula(self, setting: Setting, state: int) -> str:
         if state >= self._effects:
             return "no cause gives it"
-        rows = [self._so_far(()), *(self._cause(axis, at) for axis, at in enumerate(setting))]
+        rows = [self.start(), *(self._cause(axis, at) for axis, at in enumerate(setting))]
 
         def none_stronger_than(level: int) -> str:
             misses = [
@@ -114,16 +146,150 @@ class NoisyTwin(HandTable):
         return none_stronger_than(state) + weaker
 
 
+class LinksTwin(NoisyTwin):
+    """A noisy table whose links are (count + pseudo-count) / total, each on its own."""
+
+    def held(self, axis: int | None, state: int = 0) -> Row | None:
+        """The counts of one link, or with no axis of the leak. None for a state that is no cause."""
+        links = self.keys.get("links", {})
+        if axis is None:
+            found = links.get("leak")
+        else:
+            parent = list(self.parents)[axis]
+            found = links.get("causes", {}).get(parent, {}).get(self.parents[parent][state])
+        return found and self.line(found)
+
+    def _with_counts(self, written: Callable[[], Row], counts: Row | None) -> Row:
+        if "strength" in self.keys:
+            more = [_number(self.keys["strength"]) * share for share in written()]
+        elif counts:
+            more = [_number(self.keys["links"]["smoothing"])] * self._effects
+        else:
+            more = [Fraction(at == self._effects - 1) for at in range(self._effects)]
+        return normalised(
+            [count + own for count, own in zip(counts or [Fraction(0)] * len(more), more, strict=True)]
+        )
+
+    def _cause(self, axis: int, state: int) -> Row:
+        return self._with_counts(partial(super()._cause, axis, state), self.held(axis, state))
+
+    def start(self) -> Row:
+        return self._with_counts(super().start, self.held(None))
+
+    def expected(self, setting: Setting, state: int) -> Iterator[tuple[tuple[int | None, int], list[float]]]:
+        """For the leak and each cause in one row, P(its own effect | the row), by Bayes's rule."""
+        causes = [(axis, at) for axis, at in enumerate(setting) if self.held(axis, at)]
+        rows = [self._floats(*link) for link in [(None, 0), *causes]]
+        for place, link in enumerate([(None, 0), *causes]):
+            others = rows[:place] + rows[place + 1 :]
+            no_stronger, weaker = (math.prod(sum(row[at:]) for row in others) for at in (state, state + 1))
+            chances = [0.0] * state + [no_stronger] + [no_stronger - weaker] * (self._effects - state - 1)
+            joint = [own * chance for own, chance in zip(rows[place], chances, strict=True)]
+            yield link, [part / (sum(joint) or 1) for part in joint]
+
+    @cached_property
+    def _floats(self) -> Callable[[int | None, int], list[float]]:
+        return cache(
+            lambda axis, at: list(map(float, self.start() if axis is None else self._cause(axis, at)))
+        )
+
+    def method(self) -> str:
+        return f"{super().method()} Each link is its expected count and pseudo-count, over their total."
+
+
+class AtLeastTwin(GateTwin):
+    def __init__(self, keys: Keys, parents: Parents) -> None:
+        super().__init__(keys, parents)
+        self._count, wanted = int(keys["at_least"]["count"]), keys["at_least"]["of"]
+        self._hits = [self.above[name].matching(wanted.get(name, [])) for name in parents]
+
+    def start(self) -> Row:
+        return [Fraction(tally == 0) for tally in range(self._count + 1)]
+
+    def take_in(self, tally: int, axis: int, state: int) -> Row:
+        row = [Fraction(0)] * (self._count + 1)
+        row[min(tally + (state in self._hits[axis]), self._count)] = Fraction(1)
+        return row
+
+    def outcome(self, tally: int) -> int:
+        return int(tally < self._count)
+
+    def method(self) -> str:
+        return f"It is {self.states[0]} if at least {self._count} of the parents are in their named states."
+
+    def formula(self, setting: Setting, state: int) -> str:
+        return f"with {sum(at in hits for at, hits in zip(setting, self._hits, strict=True))} of them"
+
+
+class LinearTwin(HandTable):
+    """Its rows are floats, which sum to 1 but for rounding."""
+
+    def _row(self, setting: Setting) -> Row:
+        return self.weights(setting)
+
+    def terms(self, written: Any, setting: Setting) -> list[float]:
+        if isinstance(written, str):
+            return [float(_number(written))]
+        terms = [float(_number(written.get("intercept", "0")))]
+        for (name, states), at in zip(self.parents.items(), setting, strict=True):
+            if isinstance(term := written.get(name, {}), str):
+                terms.append(float(_number(term)) * self.above[name].amounts[at])
+            elif states[at] in term:
+                terms.append(float(_number(term[states[at]])))
+        return terms
+
+    def _filled(self, shares: Sequence[float]) -> Row:
+        return [*map(Fraction, shares), *[Fraction(0)] * (len(self.states) - len(shares))]
+
+
+class LogisticTwin(LinearTwin):
+    def weights(self, setting: Setting) -> Row:
+        with localcontext(DIGITS):
+            odds = Decimal(min(max(math.fsum(self.terms(self.keys["logistic"], setting)), -1e4), 1e4)).exp()
+            return self._filled([float(odds / (1 + odds)), float(1 / (1 + odds))])
+
+    def method(self) -> str:
+        return f"The terms add up to the log-odds of {self.states[0]}."
+
+    def formula(self, setting: Setting, state: int) -> str:
+        total = " + ".join(f"{term:.6g}" for term in self.terms(self.keys["logistic"], setting))
+        return f"1 / (1 + exp({'' if state else '-'}({total})))" if state < 2 else "no term gives it"
+
+
+class NormalTwin(LinearTwin):
+    def normal(self, setting: Setting) -> Normal:
+        own = self.keys["normal"]
+        for states, at in zip(self.parents.values(), setting, strict=True):
+            if not isinstance(own.get("sd", own.get("variance")), str):
+                own = own[states[at]]
+        sd = float(_number(own["sd"])) if "sd" in own else math.sqrt(_number(own["variance"]))
+        return math.fsum(self.terms(own["mean"], setting)), sd
+
+    def weights(self, setting: Setting) -> Row:
+        normal, edges = self.normal(setting), [float(edge) for edge in self.keys["edges"]]
+        return self._filled([mass(normal, *ends) for ends in bins_between(edges)])
+
+    def method(self) -> str:
+        return "Each bin has the mass of a normal curve between its edges."
+
+    def formula(self, setting: Setting, state: int) -> str:
+        return "its mass under mean {:.6g}, sd {:.6g}".format(*self.normal(setting))
+
+
 class RulesTwin(HandTable):
+    @cached_property
+    def _conditions(self) -> list[dict[str, set[int]]]:
+        return [
+            {parent: self.above[parent].matching(wanted) for parent, wanted in rule.get("if", {}).items()}
+            for rule in self.keys["rules"]
+        ]
+
     def _first_match(self, setting: Setting) -> int:
-        states = {parent: own[at] for (parent, own), at in zip(self.parents.items(), setting, strict=True)}
+        states = dict(zip(self.parents, setting, strict=True))
         return next(
             position
-            for position, rule in enumerate(self.keys["rules"])
-            if all(
-                states[parent] in (wanted if isinstance(wanted, list) else [wanted])
-                for parent, wanted in rule.get("if", {}).items()
-            )
+            for position, conditions in enumerate(self._conditions)
+            if all(states[parent] in wanted for parent, wanted in conditions.items())
         )
 
     def weights(self, setting: Setting) -> Row:
@@ -317,9 +483,18 @@ _TWINS: dict[str, Callable[[Keys, Parents], HandTable]] = {
     "noisy_or": NoisyTwin,
     "noisy_max": NoisyTwin,
     "rules": RulesTwin,
+    "at_least": AtLeastTwin,
+    "logistic": LogisticTwin,
+    "normal": NormalTwin,
 }
 
 
 def table_twin(keys: Keys, parents: Parents) -> HandTable:
+    if (
+        keys.keys() & {"noisy_or", "noisy_max"}
+        and keys.keys() & {"strength", "links"}
+        and "counts" not in keys
+    ):
+        return LinksTwin(keys, parents)
     found = (twin for key, twin in _TWINS.items() if key in keys and "states" in keys)
     return next(found, HandTable)(keys, parents)

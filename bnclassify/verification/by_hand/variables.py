@@ -2,13 +2,21 @@
 
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from bnclassify.verification.by_hand.amounts import Amount, equals, write_fraction
+from bnclassify.verification.by_hand.curves import (
+    Mixture,
+    bins_between,
+    ends_of_range,
+    mixed_mass,
+    moments,
+    pooled,
+)
 from bnclassify.verification.by_hand.tables import CountedTwin, Keys, Parents, Setting, table_twin
 from bnclassify.verification.by_hand.terms import TermsTwin
 
@@ -188,6 +196,26 @@ class CategoricalTwin(HandNode):
     def position_of(self, value: Any) -> int:
         return self.positions[value]
 
+    def matching(self, wanted: str | list[str]) -> set[int]:
+        """The states that a rule or a gate names, or covers by a range."""
+        texts = [wanted] if isinstance(wanted, str) else wanted
+        return {
+            at
+            for text in texts
+            for at in ([self.positions[text]] if text in self.positions else self.within(text))
+        }
+
+    def within(self, text: str) -> list[int]:
+        low, high = ends_of_range(text) or (math.nan, math.nan)
+        is_strict = text[0] in "<>" and text[1] != "="
+        numbers = [(at, own) for at, own in enumerate(self.amounts) if low <= own <= high]
+        return [at for at, own in numbers if not (is_strict and own in (low, high))]
+
+    @cached_property
+    def amounts(self) -> list[float]:
+        """The number that each state stands for."""
+        return [math.nan if (own := _as_float(state)) is None else own for state in self.states]
+
     def factor(self, setting: Setting, given: int) -> Amount:
         return Amount(self.table.row(setting)[given])
 
@@ -232,6 +260,36 @@ class CategoricalTwin(HandNode):
 
 
 class BinnedTwin(CategoricalTwin):
+    curve: Mixture | None = None  # `twins.py` works it out, since it rests on the node's ancestors
+
+    def plain(self, value: Any) -> Any:
+        if not (isinstance(value, str) and value not in self.positions and (ends := ends_of_range(value))):
+            return super().plain(value)
+        parts = {}
+        for at in self.within(value):
+            low, high = bins_between(self._edges)[at]
+            whole = mixed_mass(self.curve, low, high) if self.curve else 0.0
+            part = mixed_mass(self.curve or {}, max(low, ends[0]), min(high, ends[1]))
+            parts[at] = Fraction(part / whole if whole else 1)
+        return parts
+
+    def within(self, text: str) -> list[int]:
+        start, end = ends_of_range(text) or (math.nan, math.nan)
+        return [at for at, (low, high) in enumerate(bins_between(self._edges)) if low < end and start < high]
+
+    @cached_property
+    def amounts(self) -> list[float]:
+        edges = self._edges
+        if self.curve:
+            return [moments(self.curve, *ends)[0] for ends in bins_between(edges)]
+        middles = [(low + high) / 2 for low, high in bins_between(edges)[1:-1]]
+        return [middles[0] - edges[1] + edges[0], *middles, middles[-1] + edges[-1] - edges[-2]]
+
+    def mean_and_sd(self, shares: Sequence[float]) -> tuple[float, float]:
+        bins = zip(shares, bins_between(self._edges), strict=False)
+        mean, variance = pooled([(share, *moments(self.curve or {}, *ends)) for share, ends in bins])
+        return mean, math.sqrt(variance)
+
     @cached_property
     def _edges(self) -> list[float]:
         return [float(edge) for edge in self.keys["edges"]]

@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from bnclassify.verification.by_hand.calculation import HandNodes
+from bnclassify.verification.by_hand.tables import GateTwin
 
 LogOdds = Callable[[frozenset[str]], float]
 
@@ -21,9 +22,11 @@ def weights_by_hand(
     families = [{name, *node.parents} - {target} for name, node in nodes.items()]
     sets = {frozenset([name]) for name in given} | {
         subset
-        for family in families
+        for (name, node), family in zip(nodes.items(), families, strict=True)
         for subset in _subsets(family & set(given))
         if len(family) <= _FEW or len(subset) <= 2
+        if not (isinstance(node.table, GateTwin) and node.table.is_large)
+        or (name in subset and len(subset) == 2)
     }
     weights = dict.fromkeys(given, 0.0)
     for members in sets:

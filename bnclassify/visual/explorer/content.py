@@ -1,5 +1,6 @@
 """A network as the plain values that the page's script reads. Nodes refer to each other by position."""
 
+import math
 from typing import Any
 
 from bnclassify.errors import LimitError
@@ -18,8 +19,9 @@ MOST_VALUES = 2_000_000  # in the tables, and in the largest factor
 
 
 def page_content(network: Network, findings: Findings, target: str) -> dict[str, Any]:
-    position = {name: at for at, name in enumerate(network.nodes)}
-    order, work = _elimination_order(network, target)
+    chained = network.chained  # its own nodes come after the network's
+    position = {name: at for at, name in enumerate(chained.nodes)}
+    order, work = _elimination_order(chained, target)
     shapes = {name: card_shape(node, name == network.label) for name, node in network.nodes.items()}
     costs = None if network.label is None else cost_table(network, network.label, None)
     return {
@@ -44,9 +46,20 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "description": node.description,
                 "origin": origin_of(node),
                 **shapes[name],
-                **look_of(node).page(node),
+                **look_of(node).page(chained.nodes[name]),
+                **_gate(network, name, position),
             }
             for name, node in network.nodes.items()
+        ],
+        "steps": [
+            {
+                "isVariable": True,
+                "parents": [position[parent] for parent in step.parents],
+                "states": step.states,
+                "table": step.probabilities.ravel().tolist(),
+            }
+            for name, step in chained.variables.items()
+            if name not in network.nodes
         ],
         "eliminationOrder": [position[name] for name in order],
         "readingOrder": [position[name] for name in network.reading_order],
@@ -61,6 +74,19 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
     }
 
 
+def _gate(network: Network, name: str, position: dict[str, int]) -> dict[str, Any]:
+    """A large gate's table is the last step of its chain, and a reader is shown its causes instead."""
+    node = network.nodes[name]
+    if node.gate is None or not node.is_chained:
+        return {}
+    return {
+        "inputs": [position[parent] for parent in network.chained.nodes[name].parents],
+        "causes": node.gate.listed(
+            {parent: network.nodes[parent].states for parent in node.parents}, node.states
+        ),
+    }
+
+
 def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], int]:
     """An elimination order and a measure of its work. It serves every click, since evidence only shrinks factors."""
     families = [
@@ -69,7 +95,8 @@ def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], 
     ]
     sizes = {name: len(node.states) for name, node in network.variables.items()}
     steps = plan([(*family, target) for family in families], sizes, [target])
-    values = sum(node.size[0] for node in network.nodes.values())
+    values = sum(math.prod(network.shape(node.scope)) for node in network.variables.values())
+    values += sum(leaf.size[0] for leaf in network.leaves.values())
     for what, count in (("its tables hold", values), ("its largest factor holds", steps.largest)):
         if count > MOST_VALUES:
             raise LimitError(
@@ -87,6 +114,8 @@ def _in_address(network: Network, finding: Finding) -> list[str]:
     if finding.likelihoods is None:
         assert finding.state is not None
         return [finding.text if node.state_of(finding.text) == finding.state else node.states[finding.state]]
+    if finding.span is not None:
+        return [finding.text]
     given = {state: float(weight) for state, weight in zip(node.states, finding.likelihoods, strict=True)}
     if set(given.values()) - {0.0} == {1.0}:
         return [state for state, weight in given.items() if weight]

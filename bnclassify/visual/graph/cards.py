@@ -64,6 +64,8 @@ def _name_alone(card: Card, network: Network, name: str) -> Card:
 def _with_table(card: Card, network: Network, name: str) -> Card:
     node = network.nodes[name]
     bare = Card(card.name, card.is_label, card.observed, card.description, card.origin)
+    if node.is_chained:
+        return replace(bare, note=plural(len(node.parents), "cause"))
     columns, values = node.frame()
     rows = math.prod(values.shape[:-1])
     if rows > _MOST_ROWS or len(columns) > _MOST_COLUMNS:

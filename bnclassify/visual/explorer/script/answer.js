@@ -13,6 +13,7 @@ import {
   tableRow,
 } from "./elements.js";
 import { best, largest, normalised, sum } from "./factors.js";
+import { network, nodes } from "./network.js";
 import { cheapest, expectedCosts } from "./questions.js";
 import { weightsOf } from "./weights.js";
 
@@ -35,7 +36,7 @@ function verdict(id, name, value, meaning) {
   );
 }
 
-export function answerPanel({ states, logs, prior, costs, terms, outlook }) {
+export function answerPanel({ states, logs, prior, costs, terms, outlook, target }) {
   const posterior = normalised(logs);
   const rows = leading(logs, MOST_STATES).map((state) => {
     const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state], posterior));
@@ -45,10 +46,11 @@ export function answerPanel({ states, logs, prior, costs, terms, outlook }) {
   const likelihoods = logs.map((log, state) => (prior[state] > -Infinity ? log - prior[state] : -Infinity));
   const likeliest = largest(likelihoods);
   const tied = states.filter((_, state) => likelihoods[state] >= likeliest - 1e-12);
-  const verdicts = [
-    verdict("map", "MAP", states[best(logs)], "The most probable state, given the evidence"),
-    verdict("ml", "ML", tied.length > 1 ? "tie" : tied[0], "The state under which the evidence is likeliest"),
-  ];
+  const verdicts = [verdict("map", "MAP", states[best(logs)], "The most probable state, given the evidence")];
+  if (target === network.label && !nodes[target].parents.length) {
+    const meaning = "The state under which the evidence is likeliest";
+    verdicts.push(verdict("ml", "ML", tied.length > 1 ? "tie" : tied[0], meaning));
+  }
   const hidden = states.length - rows.length;
   return [
     element("div", { class: "rows" }, ...rows),
@@ -74,7 +76,9 @@ function decisionPanel(posterior, { actions, rows }) {
   return element("div", { id: "costs" }, table(["Decision", "Expected cost"], lines));
 }
 
-export function assignmentPanel({ states, log }) {
+export function assignmentPanel(found) {
+  if (!found) return [note("Too many settings could still be the most probable. Observe more nodes.")];
+  const { states, log } = found;
   if (!states.length) return [note("Every node with states is observed.")];
   const chance = log > -20 ? percent(Math.exp(log), log < 0 ? [1, 1] : [1]) : exponential(log);
   const summary = note(`Given the evidence, these states together have probability ${chance}.`);

@@ -17,7 +17,7 @@ export function chainTerms(findings, target) {
   for (const id of network.readingOrder.filter((id) => findings.has(id))) {
     const node = nodes[id];
     const fixed = fixedBy(earlier, target);
-    const local = !upstream.has(id) && node.parents.every((parent) => parent === target || fixed.has(parent));
+    const local = !upstream.has(id) && node.inputs.every((parent) => parent === target || fixed.has(parent));
     const own = node.isVariable ? cut(tableOf(node), fixed) : flat([]);
     let context = local
       ? multiply([own], node.isVariable ? [target, id] : [target])

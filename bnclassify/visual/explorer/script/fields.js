@@ -27,7 +27,7 @@ export class ValueField {
     const message = refused === undefined ? "" : complaint(node, refused);
     if (this.message.textContent !== message) this.message.textContent = message;
     input.setAttribute("aria-invalid", refused !== undefined);
-    const isTyped = finding && (!node.isVariable || finding.number !== undefined);
+    const isTyped = finding && (!node.isVariable || finding.number !== undefined || finding.isRange);
     const text = refused ?? (isTyped ? finding.text : "");
     if (input === document.activeElement || input.value === text) return;
     input.value = text;

@@ -4,6 +4,7 @@
 
 import { flat, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
+import { readRange } from "./ranges.js";
 import { amountIn, numberIn } from "./units.js";
 import { isAmbiguous, meansMissing, Names, tidy, writtenNumber } from "./values.js";
 import { knownWords } from "./words.js";
@@ -38,7 +39,9 @@ function stateOf(node, value) {
 
 function readStates(node, values) {
   const states = values.map((value) => stateOf(node, value));
-  if (states.includes(undefined)) return readLikelihoods(node, values);
+  if (states.includes(undefined)) {
+    return (values.length === 1 && node.edges && readRange(node, values[0])) || readLikelihoods(node, values);
+  }
   // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
   if (values.length > 1 && values.some((value) => node.names.find(value) === undefined)) return undefined;
   const isOne = new Set(states).size === 1;
@@ -126,6 +129,9 @@ export function readFinding(node, values) {
 export function complaint(node, text) {
   if (afterGaps(node, text) === undefined) return `Not used: in this model, ${text} means missing.`;
   if (numberIn(node, text) !== undefined) return `Not used: ${text} is too large.`;
+  if (node.edges && /^\s*[<>≤≥]|\.\./.test(text)) {
+    return `Not used: write a range as >50, <=50 or 30..70${node.normals ? "" : ", with bounds on the bins' edges"}.`;
+  }
   if (isAmbiguous(text)) return `Not used: write ${text.replace(",", "")} or ${text.replace(",", ".")}.`;
   return "Not used: write a number, such as 12.5.";
 }

@@ -2,12 +2,12 @@
 // each node's joint distribution with it.
 
 import { cut, flat, largest, multiply, normalised, sumOnto } from "./factors.js";
-import { ancestral, network, nodes, sizeOf } from "./network.js";
+import { ancestral, network, nodesAndSteps, sizeOf } from "./network.js";
 
 const turns = new Map(network.eliminationOrder.map((id, turn) => [id, turn]));
 
 export function tableOf(node) {
-  return { scope: [...node.parents, node.id], logs: node.logs };
+  return { scope: [...node.inputs, node.id], logs: node.logs };
 }
 
 /** The state of each variable that is observed outright. The target is never held fixed. */
@@ -25,7 +25,7 @@ export class Beliefs {
     this.root = { factors: [] };
     this.buckets = new Map();
     for (const id of ancestral([target, ...findings.keys(), ...wanted])) {
-      const node = nodes[id];
+      const node = nodesAndSteps[id];
       this.add(node.isVariable ? tableOf(node) : flat(node.scope));
       if (findings.has(id)) this.add({ scope: node.scope, logs: findings.get(id).logs });
       this.offset += findings.get(id)?.offset ?? 0;

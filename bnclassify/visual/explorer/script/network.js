@@ -3,8 +3,13 @@
 export const network = JSON.parse(document.getElementById("content").textContent);
 export const nodes = network.nodes;
 
-for (const [id, node] of nodes.entries()) {
+// The steps in which a large gate takes in its causes are variables that only inference sees.
+export const nodesAndSteps = [...nodes, ...network.steps];
+export const sizes = nodesAndSteps.map((node) => node.states?.length);
+
+for (const [id, node] of nodesAndSteps.entries()) {
   node.id = id;
+  node.inputs ??= node.parents; // of its table
   // The variables that evidence on the node bears on.
   node.scope = node.isVariable ? [id] : node.parents;
   node.logs = Float64Array.from(node.table ?? [], Math.log);
@@ -13,7 +18,7 @@ for (const [id, node] of nodes.entries()) {
 }
 
 export function sizeOf(scope) {
-  return scope.reduce((cells, id) => cells * nodes[id].states.length, 1);
+  return scope.reduce((cells, id) => cells * sizes[id], 1);
 }
 
 /** The state of each variable at one flat position of a table over `scope`. */
@@ -24,6 +29,6 @@ export function settingAt(scope, position) {
 /** These nodes and their ancestors. */
 export function ancestral(ids) {
   const found = new Set(ids);
-  for (const id of found) for (const parent of nodes[id].parents) found.add(parent);
+  for (const id of found) for (const parent of nodesAndSteps[id].inputs) found.add(parent);
   return found;
 }

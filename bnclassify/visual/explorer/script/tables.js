@@ -74,7 +74,20 @@ function columnsOf(node, finding) {
   ];
 }
 
+function causesPanel(node) {
+  const [headings, causes] = node.causes;
+  const rows = causes.map(([name, values]) =>
+    tableRow(
+      name,
+      values.map((value) => figure(value, 4, 1 - value)),
+    ),
+  );
+  const source = note(`Source: ${node.method}.`);
+  return [node.description && note(node.description), table(["Each cause alone", ...headings], rows), source];
+}
+
 export function tablePanel(node, findings) {
+  if (node.causes) return causesPanel(node);
   const [headings, valuesAt] = columnsOf(node, findings.get(node.id));
   const settings = sizeOf(node.parents);
   const orders = node.parents.map((parent) => inOrder(nodes[parent]));

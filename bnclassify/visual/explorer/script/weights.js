@@ -13,7 +13,7 @@ let unobserved; // the beliefs before any evidence, kept while the target stays
 /** P(target, the node's family) before any evidence. */
 function familyPrior(node, target) {
   if (unobserved?.target !== target) unobserved = new Beliefs(new Map(), target, nodes.keys());
-  return unobserved.contextOf({ scope: [...node.parents, ...node.scope] });
+  return unobserved.contextOf({ scope: [...node.inputs, ...node.scope] });
 }
 
 function subsetsOf(members, most) {
@@ -55,14 +55,23 @@ export function weightsOf({ findings, target, logs, prior }, answer, rival) {
   const among = ids.map((id) => linked.has(id));
 
   const gains = new Map();
+  const weigh = (set) => {
+    const given = new Map(set.map((id) => [id, findings.get(id)]));
+    gains.set(String(set), [set, gainIn(new Beliefs(given, target, []).logs)]);
+  };
   if (ids.length <= network.fewFindings && sum(among) > 1) {
-    for (const set of subsetsOf(ids, ids.length)) {
-      const given = new Map(set.map((id) => [id, findings.get(id)]));
-      gains.set(String(set), [set, gainIn(new Beliefs(given, target, []).logs)]);
-    }
+    for (const set of subsetsOf(ids, ids.length)) weigh(set);
   } else {
     for (const node of nodes) {
       const members = ids.filter((id) => id === node.id || families[node.id].includes(id));
+      if (node.causes) {
+        // Of a large gate's many pairs, only each cause with the effect counts.
+        const causes = members.filter((id) => id !== node.id);
+        if (!findings.has(node.id)) continue;
+        for (const set of [[node.id], ...(node.id === target ? [] : causes.map((id) => [id, node.id]))])
+          weigh(set);
+        continue;
+      }
       const most = families[node.id].length <= network.fewFindings ? members.length : 2;
       const sets = subsetsOf(members, most).filter((set) => !gains.has(String(set)));
       const own = sets.filter((set) => set.length === 1 || !set.includes(target));

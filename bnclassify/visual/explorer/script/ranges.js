@@ -1,0 +1,47 @@
+// Evidence such as `>50` or `30..70` on a binned node, as in network/curve.py.
+
+import { sum } from "./factors.js";
+import { numberIn } from "./units.js";
+
+/** P(Z > z) of a standard normal: by its series near the middle, and by Laplace's continued fraction beyond. */
+function upperTail(z) {
+  if (z < 0) return 1 - upperTail(-z);
+  const density = Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
+  let rest = z < 2.5 ? 0 : z;
+  for (let n = 100; n > 0; n--) rest = z < 2.5 ? ((1 + rest) * z * z) / (2 * n + 1) : z + n / rest;
+  return z < 2.5 ? 0.5 - density * z * (1 + rest) : density / rest;
+}
+
+function massBetween(normals, low, high) {
+  const masses = normals.map(([weight, mean, sd]) => {
+    const [a, b] = [(low - mean) / sd, (high - mean) / sd];
+    const mass = a > 0 ? upperTail(a) - upperTail(b) : upperTail(-b) - upperTail(-a);
+    return mass < 1e-300 ? 0 : weight * mass;
+  });
+  return sum(masses);
+}
+
+/** The part of each bin that a range covers. Without a curve, its bounds have to be edges. */
+export function readRange(node, typed) {
+  const text = typed.trim();
+  const [, sign, bound] = text.match(/^(>=|<=|[<>≥≤])(.+)$/s) ?? [];
+  const bounds = (sign ? [bound] : text.split("..")).map((part) => numberIn(node, part.trim()));
+  if (bounds.length !== (sign ? 1 : 2) || !bounds.every(Number.isFinite) || text.includes("..."))
+    return undefined;
+  const [low, high] = !sign
+    ? bounds
+    : ">≥".includes(sign[0])
+      ? [bounds[0], Infinity]
+      : [-Infinity, bounds[0]];
+  const isOnEdges = bounds.every((own) => node.edges.includes(own)) && ![">=", "≥", "<"].includes(sign);
+  if (low >= high || !(node.normals || isOnEdges)) return undefined;
+  const ends = [-Infinity, ...node.edges, Infinity];
+  const likelihoods = node.states.map((_, bin) => {
+    const [from, to] = [Math.max(ends[bin], low), Math.min(ends[bin + 1], high)];
+    if (!(from < to)) return 0;
+    const whole =
+      (from > ends[bin] || to < ends[bin + 1]) && massBetween(node.normals, ends[bin], ends[bin + 1]);
+    return whole ? massBetween(node.normals, from, to) / whole : 1;
+  });
+  return { text, logs: Float64Array.from(likelihoods, Math.log), likelihoods, isRange: true };
+}
