@@ -7,8 +7,10 @@ from .errors import Error as Error
 from .errors import EvidenceError as EvidenceError
 from .errors import ImpossibleEvidenceError as ImpossibleEvidenceError
 from .errors import LimitError as LimitError
+from .evaluation.comparison import compare as compare
 from .evaluation.cross_validation import cross_validate as cross_validate
 from .evaluation.evaluation import evaluate as evaluate
+from .evaluation.monitoring import monitor as monitor
 from .explaining.decision import decide as decide
 from .explaining.effects import effects as effects
 from .explaining.explanation import explain as explain
@@ -33,5 +35,6 @@ from .verification.verifier import verify as verify
 from .verification.work import show_work as show_work
 from .visual.drawing import draw as draw
 from .visual.explorer.page import explore as explore
+from .visual.report.page import report as report
 
 __version__: str

@@ -131,6 +131,11 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
 
     With a table it adds the rows whose prediction or decision swaps. If the table has labels, it adds the difference
     in each score, with an interval that pairs the two models row by row.
+
+    >>> tennis = "models/data/play_tennis.csv"
+    >>> old, new = (bn.fit(tennis, label="play", estimator=name) for name in ("k2", "mle"))
+    >>> bn.compare(old, new, tennis).log_loss_difference < 0  # no smoothing fits its own rows best
+    True
     """
     before, after = network_of(old), network_of(new)
     if before.label and after.label and before.label != after.label:

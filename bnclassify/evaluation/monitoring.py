@@ -148,6 +148,9 @@ def monitor(
     A feature has drifted if its population stability index is over 0.25, and beyond chance for so many rows. `by`
     names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of the
     score, and stands in where the model holds no counts.
+
+    >>> bn.monitor(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv").passed
+    True
     """
     network = network_of(model)
     source = source_for(network, table, read)
