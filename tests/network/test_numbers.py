@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -101,6 +102,16 @@ def test_a_linear_normal_chain_nears_its_closed_form_as_the_bins_grow():
         errors.append(abs(ask(model, "C").sd - 1.5) + abs(ask(model, "A", C=">2").mean - given_tail))
     assert errors[0] > 3 * errors[1] > 9 * errors[2]
     assert errors[2] < 0.01
+
+
+def test_a_posteriors_mean_and_sd_are_near_those_of_the_integral():
+    ages = np.linspace(0, 130, 5000)
+    risks = 0.3 * expit(-5.3 + 0.08 * ages) + 0.7 * expit(-6 + 0.08 * ages)
+    weights = norm.pdf(ages, 55, 12) * risks * norm.sf(140, 100 + 0.5 * ages, 8)
+    mean = np.average(ages, weights=weights)
+    answer = ask(bn.loads(CLINIC), "Age", Pressure=">140", Disease="yes")
+    wanted = mean, np.average((ages - mean) ** 2, weights=weights) ** 0.5
+    assert (answer.mean, answer.sd) == pytest.approx(wanted, abs=0.25)
 
 
 def test_save_keeps_the_forms_and_an_intervention_keeps_what_the_bins_mean(reloaded, tmp_path):

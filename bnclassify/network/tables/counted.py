@@ -12,6 +12,7 @@ from bnclassify.errors import DataError
 from bnclassify.factors.arrays import Floats, Integers, normalise, rearrange
 from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.estimators import K2, Estimator
+from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.writing import Parents, number, sparse_rows
 
 # Sums of row weights round, so a count this small beside the ones that cancelled is zero.
@@ -87,7 +88,9 @@ class Blended(Counted):
         return replace(super().rearranged(sources), prior=self.prior.rearranged(sources))
 
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
-        counts = sparse_rows(parents, states, self.counts) if self.counts.any() else None
+        # Without `counts`, a noisy node's strength would be read as that of its links.
+        is_listed = self.counts.any() or isinstance(self.prior, Noisy)
+        counts = sparse_rows(parents, states, self.counts) if is_listed else None
         return {"strength": number(self.strength), **self.prior.document(parents, states), "counts": counts}
 
 
