@@ -39,7 +39,10 @@ def changes_between(old: Network, new: Network) -> pd.DataFrame:
         before, after = old.nodes[name], new.nodes[name]
         found += _keys(before, after)
         if before.type == after.type:
-            found += [*_states(before, after), *_rows(old, new, name)]
+            found += [
+                *_states(before, after),
+                *(_causes if before.is_chained or after.is_chained else _rows)(old, new, name),
+            ]
     found.sort(key=lambda one: (_KINDS.index(one.kind), 0 if math.isnan(one.size) else -one.size))
     return pd.DataFrame(found, columns=list(Change._fields)).astype({"size": float})
 
@@ -136,6 +139,27 @@ def _points(old: Network, new: Network) -> Iterator[Change]:
     for name, state, was, now in lines:
         if was != now:
             yield Change("points", name, state, f"{was:+d}", f"{now:+d}", abs(float(now - was)))
+
+
+def _causes(old: Network, new: Network, name: str) -> Iterator[Change]:
+    """A gate that is too large to write out is compared cause by cause."""
+    rules: list[dict[str, object]] = []
+    causes = []
+    for network in (old, new):
+        node = network.nodes[name]
+        rules.append({"table": node.method})
+        if node.gate is not None:
+            columns, rows = node.gate.listed(
+                {one: network.nodes[one].states for one in node.parents}, node.states
+            )
+            causes.append({cause: dict(zip(columns, row, strict=True)) for cause, row in rows})
+    yield from _differing("setting", name, *rules)
+    for cause in causes[0] | causes[1] if len(causes) == 2 else ():
+        effects = [own.get(cause, {}) for own in causes]
+        states = list(effects[0] | effects[1])
+        before, after = (np.array([own.get(state, 0.0) for state in states]) for own in effects)
+        if (size := float(np.abs(after - before).max())) > _ROUNDING:
+            yield Change("row", name, cause, *_described(before, after, states), size)
 
 
 def _rows(old: Network, new: Network, name: str) -> Iterator[Change]:

@@ -51,6 +51,23 @@ def test_written_networks_differ_in_form_and_then_by_their_largest_rows(written)
     assert "the same nodes, edges, bins and probabilities" in str(bn.compare(old, old))
 
 
+def test_gates_that_are_too_large_to_write_out_differ_cause_by_cause():
+    def network(first, count):
+        causes = [f"C{at}" for at in range(40)]
+        links = {name: {"yes": first if name == "C0" else 0.3} for name in causes}
+        nodes = {name: {"probabilities": {"yes": 0.1, "no": 0.9}} for name in causes}
+        nodes["Any"] = {"states": ["yes", "no"], "noisy_or": links}
+        nodes["Many"] = {
+            "states": ["yes", "no"],
+            "at_least": {"count": count, "of": dict.fromkeys(causes, "yes")},
+        }
+        return bn.load({"nodes": nodes})
+
+    changes = bn.compare(network(0.3, 2), network(0.7, 3)).changes.set_index("what")
+    assert changes.loc["table", ["old", "new"]].tolist() == ["at least 2 of 40", "at least 3 of 40"]
+    assert changes.query("kind == 'row'")["size"].to_dict() == approx({"C0=yes": 0.4})
+
+
 def test_two_scorecards_differ_by_their_points():
     old, new = (bn.fit(rows, "y", features=["home"], structure="scorecard") for rows in (ROWS, LATER))
     before, after = (bn.scorecard(own).to_frame().set_index("state")["points"] for own in (old, new))
