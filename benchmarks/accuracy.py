@@ -4,7 +4,7 @@
 
 A set is a folder of CSV files whose label is the column `class`. At most 8,000 rows of a table are drawn, and a
 third of them are for testing. Every learner gets the same rows and the same hidden cells, and runs on one thread.
-Its time is the processor time of its fit.
+Ours read the rows from a CSV file, with nothing cast. A time is the processor time of the fit.
 
 Our models are fitted on every run. The peers' scores come from accuracy-peers.json, and one that is not there
 is shown as missing, and keeps its table out of the means. `--fill` fits those peers, and saves each score as it
@@ -34,6 +34,7 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, KBinsDiscretizer
 from threadpoolctl import threadpool_limits
+from tuning import optbinning_scorecard
 
 import bnclassify as bn
 from bnclassify.model import network_of
@@ -133,6 +134,17 @@ def lightgbm_on_hidden_cells(train):
     )
 
 
+def optbinning(train):
+    """It takes two labels only. A gap gets the weight of the training rows that have one."""
+
+    def as_cells(features):
+        return features.apply(lambda column: column.astype(object) if column.dtype == "category" else column)
+
+    model = optbinning_scorecard(as_cells(train.drop(columns=LABEL)))
+    model.fit(as_cells(train.drop(columns=LABEL)), train[LABEL], metric_missing="empirical")
+    return lambda features, hidden: pd.DataFrame(model.predict_proba(as_cells(features.mask(hidden))))
+
+
 def categorical_nb(train):
     features = train.drop(columns=LABEL)
     numeric, named = list(features.select_dtypes("number")), list(features.select_dtypes("category"))
@@ -165,6 +177,7 @@ OURS = {
     "kdb-tuned": ("`kdb` (k = 2), `hierarchical`, `discriminative`", partial(tuned, structure="kdb")),
 }
 PEERS = {
+    "optbinning": ("optbinning's `Scorecard`, defaults", optbinning),
     "ebm": ("InterpretML's EBM, 4 bags", ebm),
     "catboost": ("CatBoost, defaults", catboost),
     "lightgbm-hidden": (
@@ -177,7 +190,7 @@ PEERS = {
 }
 LEARNERS = OURS | PEERS
 CALIBRATED = ("scorecard", "auto")
-USUAL = "scorecard,auto,ebm,catboost,lightgbm-hidden"
+USUAL = "scorecard,auto,optbinning,ebm,catboost,lightgbm-hidden"
 
 
 @dataclass
@@ -272,11 +285,12 @@ def store(path, key, scores):
         draft.replace(path)
 
 
-def warm_up(learners):
+def warm_up(learners, file):
     """One thread, and a first fit of each learner, so that no import is timed."""
     table = pd.DataFrame({"a": np.arange(60.0), "b": np.arange(60.0) % 7, LABEL: np.arange(60) // 30})
     for learner in learners:
-        LEARNERS[learner][1](table)
+        table.to_csv(file, index=False)
+        LEARNERS[learner][1](Split(table, table, table, [], file) if learner in OURS else table)
     threadpool_limits(1)
 
 
@@ -284,12 +298,14 @@ def gather(paths, learners, options):
     """The scores of one set, with a row for each learner and table."""
     results = {}
     for name, path in paths.items():
-        train, test = split(path)
+        rows = split(path, options.folder)
         for learner in learners:
+            if learner == "optbinning" and len(rows.labels) > 2:
+                continue
             key = f"{path.parent.name}/{name}/{learner}"
-            scores = measure(learner, train, test) if learner in OURS else cached(options.cache).get(key)
+            scores = measure(learner, rows) if learner in OURS else cached(options.cache).get(key)
             if scores is None and options.fill:
-                scores = measure(learner, train, test)
+                scores = measure(learner, rows)
                 store(options.cache, key, scores)
             results[learner, name] = scores or {}
             print(key, scores or "missing", file=sys.stderr, flush=True)
@@ -306,41 +322,51 @@ def print_table(title, frame, digits):
     print(title, "", *(f"| {' | '.join(line)} |" for line in lines), "", sep="\n")
 
 
+def print_means(grids, learners, what):
+    """Over the tables that all these learners have a score for. It returns the means, and which tables those are."""
+    is_whole = grids["none"][learners].notna().all(axis=1)
+    own = {key: grid.loc[is_whole, learners] for key, grid in grids.items()}
+    means = pd.DataFrame({key: own[key].mean() for key in HIDDEN})
+    more = {"accuracy %, none hidden": own["accuracy"].mean(), "fit time, s": own["seconds"].sum()}
+    print_table(
+        f"Mean log loss over {is_whole.sum()} {what} by test cells hidden, and the time of all fits together:",
+        means.assign(**more).rename(index=lambda learner: LEARNERS[learner][0]),
+        [4, 4, 4, 1, 0],
+    )
+    return means, is_whole
+
+
 def report(name, scores, learners):
     """Print one set's tables, and return whether `auto` met its targets."""
-    grids = {key: scores[key].unstack(0)[learners] for key in (*HIDDEN, "accuracy", "seconds")}
-    is_whole = grids["none"].notna().all(axis=1)
-    means = pd.DataFrame({key: grids[key][is_whole].mean() for key in HIDDEN})
-    summary = means.assign(
-        **{
-            "accuracy %, none hidden": grids["accuracy"][is_whole].mean(),
-            "fit time, s": grids["seconds"][is_whole].sum(),
-        }
-    )
+    grids = {
+        key: scores[key].unstack(0).reindex(columns=learners) for key in (*HIDDEN, "accuracy", "seconds")
+    }
+    general = [learner for learner in learners if learner != "optbinning"]
     print(f"## {name}\n")
-    print_table(
-        f"Mean log loss over {is_whole.sum()} tables by test cells hidden, and the time of all fits together:",
-        summary.rename(index=lambda learner: LEARNERS[learner][0]),
-        [3, 3, 3, 1, 0],
-    )
+    means, is_whole = print_means(grids, general, "tables")
     if not is_whole.all():
         print(
             f"These are left out, since a peer's score is missing: {', '.join(is_whole.index[~is_whole])}.\n"
         )
+    if general != learners:
+        print_means(grids, learners, "tables with two labels")
     met = True
-    if "auto" in learners:
-        checks = scores.loc["auto"][["no evidence", "one finding", "findings", "missed"]]
+    for learner in filter(learners.__contains__, CALIBRATED):
+        checks = scores.loc[learner][["no evidence", "one finding", "findings", "missed"]]
         print(
-            f"With no evidence, `auto` is at most {checks['no evidence'].max():.3f} from the labels' shares "
+            f"With no evidence, `{learner}` is at most {checks['no evidence'].max():.3f} from the labels' shares "
             f"(the bound is {PRIOR_BOUND}). Of {checks.findings.sum():,.0f} findings that n ≥ {FINDING_ROWS} rows "
             f"have, and where the counted network is within {FINDING_BOUND} + 1/√n of their rates, "
-            f"`auto` is outside that bound on {checks.missed.sum():.0f}.\n"
+            f"it is outside that bound on {checks.missed.sum():.0f}.\n"
         )
-        print_table("The worst errors of `auto`, and the findings checked and missed:", checks, [3, 3, 0, 0])
-        is_behind = (means[means.index.isin(PEERS)] < means.loc["auto"]).any(axis=None)
-        met = is_whole.all() and not (
-            is_behind or checks.missed.any() or checks["no evidence"].max() > PRIOR_BOUND
+        print_table(
+            f"The worst errors of `{learner}`, and the findings checked and missed:", checks, [3, 3, 0, 0]
         )
+        if learner == "auto":
+            is_behind = (means[means.index.isin(PEERS)] < means.loc["auto"]).any(axis=None)
+            met = is_whole.all() and not (
+                is_behind or checks.missed.any() or checks["no evidence"].max() > PRIOR_BOUND
+            )
     for key in HIDDEN:
         print_table(f"Log loss with {key} of the cells hidden:", grids[key], 3)
     print_table("Accuracy with no cell hidden, %:", grids["accuracy"], 1)
@@ -373,7 +399,9 @@ def main():
         parser.error(f"no such learner or table: {', '.join(unknown)}")
     first, step = map(int, options.shard.split("/"))
     warnings.simplefilter("ignore")
-    warm_up(learner for learner in learners if learner in OURS or options.fill)
+    scratch = tempfile.TemporaryDirectory()
+    options.folder = Path(scratch.name)
+    warm_up([learner for learner in learners if learner in OURS or options.fill], options.folder / "warm.csv")
     missed = False
     for name, paths in sets.items():
         if chosen := dict([item for item in paths.items() if item[0] in wanted][first - 1 :: step]):

@@ -13,7 +13,7 @@ from importlib.metadata import version
 # Before NumPy and Arrow start their thread pools; child processes inherit it.
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-PEERS = ("numpy", "pandas", "pyarrow", "scikit-learn", "pgmpy", "pyagrum", "duckdb", "pyspark")
+PEERS = ("numpy", "pandas", "pyarrow", "scikit-learn", "pgmpy", "pyagrum", "duckdb", "optbinning", "pyspark")
 
 
 def main(names):
@@ -24,6 +24,7 @@ def main(names):
     import pyarrow
     import scale
     import speed
+    import tuning
 
     warnings.simplefilter("ignore")
     pyarrow.set_cpu_count(1)
@@ -43,6 +44,9 @@ def main(names):
         networks.marginals,
         learning.em,
         learning.search,
+        tuning.scorecard,
+        tuning.largest,
+        tuning.tuned_reasons,
         scale.growth,
         scale.memory,
         scale.watching,

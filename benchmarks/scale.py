@@ -62,7 +62,7 @@ def _large_tables():
             yield suffix, table, Path(folder, "model.yaml")
 
 
-def _run(*command):
+def run_command(*command):
     """The command's processor time, and its peak memory in MB."""
     start = processor_time()
     done = subprocess.run([sys.executable, "-c", _MEASURED, *command], check=True, capture_output=True)
@@ -79,19 +79,19 @@ def memory():
         ]
         for command in commands:
             work = f"`{command[0]}` command, {MILLIONS} million rows of {suffix}"
-            yield work, "", "", "", f"peak {_run(*command)[1]:.0f} MB"
+            yield work, "", "", "", f"peak {run_command(*command)[1]:.0f} MB"
 
 
 def watching():
     """The table has labels, so `monitor` scores every row too."""
     for suffix, table, model in _large_tables():
-        _run("fit", table, "--label", LABEL, "-o", model)
+        run_command("fit", table, "--label", LABEL, "-o", model)
         size = f"{MILLIONS} million rows of {suffix}"
-        predicting, _ = _run("predict", model, table, "-o", model.with_name(f"predicted.{suffix}"))
-        monitoring, peak = _run("monitor", model, table)
+        predicting, _ = run_command("predict", model, table, "-o", model.with_name(f"predicted.{suffix}"))
+        monitoring, peak = run_command("monitor", model, table)
         yield within(f"`monitor` command, {size}", "our own `predict`", monitoring, predicting)
-        _, plain = _run("evaluate", model, table)
-        peaks = {"monitor": peak, "evaluate --by": _run("evaluate", model, table, "--by", "f0")[1]}
+        _, plain = run_command("evaluate", model, table)
+        peaks = {"monitor": peak, "evaluate --by": run_command("evaluate", model, table, "--by", "f0")[1]}
         for name, own in peaks.items():
             memories = f"{own:.0f} MB", f"{plain:.0f} MB", f"{own / plain:.2f}× the memory"
             yield f"`{name}` command, {size}", "our own `evaluate`", *memories

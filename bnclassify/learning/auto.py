@@ -20,11 +20,10 @@ from bnclassify.values.names import plural
 
 Candidate = Callable[[Tuner], Network]
 
-# A candidate ties with the best if it is within so many standard errors and such a share of it, or this near.
-_TIE_ERRORS, _TIE_SHARE, _TIE_LOSS = 0.5, 0.01, 0.001
+_TIE_LOSS, _TIE_SHARE = 0.001, 0.015
 _HIDDEN_SHARE = 0.25  # of a candidate's score; whole rows give the rest
 _MASKS = 8  # sets of hidden features, from few to nearly all
-_FOLDS, _ENOUGH_JUDGES, _MOST_ROWS = 3, 300, 30_000
+_FOLDS, _ENOUGH_JUDGES, _MOST_ROWS = 3, 200, 30_000
 _MOST_PARENTS, _BINS = 4, (8, 18)
 _COUNTED = ((0, 5), (0, 10), (1, 5), (1, 10), (2, 5), (2, 8), (4, 5))  # feature parents and bins, at most
 _WORST_LOSS = 30.0
@@ -53,7 +52,9 @@ def choose_network(written: Network, definition: Definition, rows: TrainingRows)
             )
             for k, bins in _COUNTED
         }
-    selection = select(*_held_out_losses(tuner, candidates))
+    # With no sign of an interaction, the other candidate has only finer bins to offer, which are not worth much.
+    is_plain = definition.discriminative is not False and not tuner.finds_interactions
+    selection = select(*_held_out_losses(tuner, candidates), _TIE_SHARE if is_plain else 0.0)
     return replace(planned(template, candidates[selection.chosen](tuner)), selection=selection)
 
 
@@ -106,18 +107,13 @@ def _losses(network: Network, asked: Examples) -> Floats:
     return total
 
 
-def select(losses: Mapping[str, Floats], weights: Floats) -> Selection:
-    """The first of these candidates that ties with the best, given the loss of each on each row."""
+def select(losses: Mapping[str, Floats], weights: Floats, tie_share: float) -> Selection:
+    """The first of these candidates that is within this share of the best, given the loss of each on each row."""
     means = {name: float(np.average(values, weights=weights)) for name, values in losses.items()}
     best = min(means, key=means.__getitem__)
-
-    def ties(name: str) -> bool:
-        gap = means[name] - means[best]
-        variance = np.average((losses[name] - losses[best] - gap) ** 2, weights=weights)
-        noise = _TIE_ERRORS * np.sqrt(variance / max(weights.sum(), 1))
-        return bool(gap <= max(min(noise, _TIE_SHARE * means[best]), _TIE_LOSS))
-
-    chosen = next(filter(ties, means))
+    chosen = next(
+        name for name, mean in means.items() if mean - means[best] <= max(tie_share * means[best], _TIE_LOSS)
+    )
     reason = (
         "It did best on held-out training rows, whole and with cells hidden."
         if chosen == best

@@ -111,6 +111,7 @@ def test_the_card_of_naive_bayes_has_the_textbook_weights_points_and_information
     assert card.information["x"] == pytest.approx(0.35 * math.log(0.6 / 0.25) - 0.35 * math.log(0.4 / 0.75))
 
 
+@pytest.mark.filterwarnings("ignore:.*never seen")
 def test_a_scorecard_comes_near_the_truth_where_naive_bayes_counts_a_twin_twice(model):
     frame, truth = loans(5000, seed=1)
     least = log_loss(frame.y == "bad", truth)

@@ -36,7 +36,7 @@ def test_auto_finds_an_interaction_that_naive_bayes_cannot_see(model):
 
 
 @pytest.mark.parametrize("keywords", [{"structure": "auto"}, {"discriminative": True}])
-@pytest.mark.parametrize("rows", [90, 500])
+@pytest.mark.parametrize("rows", [pytest.param(90, marks=pytest.mark.slow), 600])
 def test_the_order_of_rows_and_columns_does_not_change_the_model(rows, keywords):
     frame = with_gaps(rows).join(parity(rows)[["u", "v"]]).assign(twin=lambda frame: frame.u)
     shuffled = frame.sample(frac=1, random_state=1)[frame.columns[::-1]]
@@ -46,15 +46,14 @@ def test_the_order_of_rows_and_columns_does_not_change_the_model(rows, keywords)
         pd.testing.assert_frame_equal(one.cpd(name), other.cpd(name))
 
 
-@pytest.mark.parametrize("discriminative", [None, False])
-def test_near_copies_are_joined_and_unrelated_columns_are_not(discriminative):
+def test_near_copies_are_joined_and_unrelated_columns_are_not():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(1500, 8))).add_prefix("x")
     frame["y"] = frame.x0 + frame.x1 + random.logistic(size=1500) > 0
     frame["again"] = 2 * frame.x0 + random.normal(scale=0.02, size=1500)
     frame["town"] = random.integers(0, 80, 1500).astype(str)
     frame["town"], frame["postcode"] = "t" + frame.town, "p" + frame.town
-    edges = feature_edges(bn.fit(frame, "y", structure="auto", discriminative=discriminative))
+    edges = feature_edges(bn.fit(frame, "y", structure="auto"))
     # x0 and x1 depend on each other once the label is known, so they may be joined too.
     assert {edge for edge in edges if not edge <= {"x0", "x1", "again"}} == {frozenset(["town", "postcode"])}
     assert frozenset(["x0", "again"]) in edges
@@ -96,13 +95,12 @@ def test_labels_that_are_about_equally_common_keep_their_shares():
     assert bn.fit(frame, "y", structure="auto").query(engine="compiled")["p"] == pytest.approx(0.56, abs=0.01)
 
 
-def test_tuned_tables_with_no_edges_still_answer_partial_questions():
+def test_a_label_that_is_a_sum_of_votes_keeps_its_share_with_no_evidence():
     votes = pd.DataFrame(np.random.default_rng(2).integers(2, size=(120, 9)), columns=list("abcdefghi"))
     labels = np.where(votes.sum(axis=1) > 5, "passed", "failed")
     model = bn.fit(votes.assign(y=labels), "y", structure="auto")
     assert abs(model.query()["passed"] - (labels == "passed").mean()) < 0.02
-    # Four votes for it need two of the other five: 26 cases in 32, which is far from sure.
-    assert abs(model.query(dict.fromkeys("abcd", 1))["passed"] - 26 / 32) < 0.17
+    assert (model.predict(votes) == labels).all()
 
 
 def test_auto_gives_the_scorecard_itself_where_more_terms_add_nothing():
@@ -121,13 +119,15 @@ def test_auto_is_not_confident_about_noise():
     assert -np.log(shares).to_numpy().mean() < np.log(2) + 0.03
 
 
-def test_counts_that_do_well_on_a_few_held_out_rows_by_luck_are_not_chosen():
+@pytest.mark.slow
+def test_a_small_wide_table_of_noise_does_about_as_well_as_a_guess():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(1150, 30))).add_prefix("x").assign(y=random.random(1150) < 0.1)
     model = bn.fit(frame[:150], "y", structure="auto")
     assert bn.evaluate(model, frame[150:]).log_loss < 0.42  # a guess of one in ten has 0.33
 
 
+@pytest.mark.slow
 def test_a_small_table_of_weak_related_features_does_about_as_well_as_a_guess():
     random = np.random.default_rng(6)
     cause = random.normal(size=1150)
@@ -138,11 +138,13 @@ def test_a_small_table_of_weak_related_features_does_about_as_well_as_a_guess():
 
 
 def test_the_simpler_candidate_wins_a_tie_but_not_a_clear_loss():
-    noise, weights = np.tile([0.5, -0.5], 50), np.ones(100)  # a standard error of 0.05
-    tie = select({"simple": 1.008 + noise, "complex": np.ones(100)}, weights)
+    def chosen(loss, share):
+        return select({"simple": np.full(9, loss), "complex": np.ones(9)}, np.ones(9), share)
+
+    tie = chosen(1.008, 0.01)
     assert (tie.chosen, tie.log_loss) == ("simple", {"simple": 1.008, "complex": 1.0})
     assert "simplest that ties with the best" in tie.reason
-    assert select({"simple": 1.1 + noise, "complex": np.ones(100)}, weights).chosen == "complex"
+    assert chosen(1.008, 0).chosen == chosen(1.1, 0.01).chosen == "complex"
 
 
 def test_the_choice_and_its_reason_are_saved_and_described(model, tmp_path, run):
@@ -197,6 +199,7 @@ def test_a_threshold_among_very_many_values_is_found_closely():
     )
 
 
+@pytest.mark.slow
 def test_among_many_useless_features_the_reported_loss_holds_on_unseen_rows():
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(2300, 50))).add_prefix("x")

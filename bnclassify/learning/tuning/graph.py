@@ -21,7 +21,6 @@ _MOST_CELLS = 250_000  # in all the tables with feature parents, which keeps the
 _SMALL_TABLE, _CELLS_FOR_A_ROW = 12**3, 3  # for each label state; a larger table needs rows to fill it
 _ROWS_FOR_A_CELL, _TEST_BINS = 20, (3, 8)  # a test of two features needs bins so coarse that its cells fill
 _DEPENDENCE_WORTH = 10.0  # of a nat for each row, beside the log of the evidence for an interaction
-_LUCK = 0.15  # times the log of the number of pairs: the evidence that a pair may have by chance
 _STAND_IN_ROWS = 10.0  # a state with so many rows stands in with half its weight
 
 
@@ -59,7 +58,9 @@ class Relations:
             return network
         worth = _DEPENDENCE_WORTH * np.maximum(self._dependence, 0)
         if evidence is not None:
-            worth += np.log1p(np.maximum(evidence - _LUCK * doubt_among(len(names)), 0) / 2)
+            # The best of many edges fits its rows by luck, and leaving rows out afterwards does not undo that.
+            luck = doubt_among(len(names)) * min(len(names) * np.log(len(names)) / len(self.examples), 1)
+            worth += np.log1p(np.maximum(evidence - luck, 0) / 2)
         kept = [self.names.index(name) for name in names]
         return self._grown(network, names, worth[np.ix_(kept, kept)], k)
 

@@ -1,12 +1,12 @@
 """The fine bins that tuning starts from, and the merging of neighbours into fewer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.learning.bins import PrefixCounts, mdl_edges, split_entropy
+from bnclassify.learning.bins import PrefixCounts, split_entropy
 from bnclassify.learning.counting import blank
 from bnclassify.learning.rows import TrainingRows
 from bnclassify.network.network import Network
@@ -19,41 +19,39 @@ _MOST_PLACES = 50_000
 # For a rounder cut, this share of a bin's rows may change sides. At a step, that may lose only so much likelihood.
 _SLACK, _NATS_FOR_ROUNDNESS = 0.45, 1.0
 
-Steps = dict[str, tuple[float, ...]]  # the edges at which the label's rate jumps
 
-
-def fine_bins(template: Network, rows: TrainingRows, names: Collection[str]) -> tuple[Network, Steps]:
-    """Cut these binned nodes at their quantiles, and wherever Fayyad and Irani's test finds a step."""
+def fine_bins(template: Network, rows: TrainingRows, names: Collection[str]) -> Network:
+    """Cut these binned nodes at their quantiles, and near the edges that they have, which are MDL's steps."""
     sample = rows.sample
     labels, weights = rows.label_codes(template.nodes[template.label or ""]), rows.weights(sample)
     if weights is None or (weights % 1).any():
         weights = np.ones(len(labels)) if weights is None else weights / weights.mean()
-    nodes, steps = [], {}
+    nodes = []
     for name, node in template.nodes_of(Binned).items():
         if name in names:
             numbers = node.ordinary(node.numbers_in(sample[rows.columns[name]]).values)
-            edges, steps[name] = _cuts(numbers, labels, weights)
+            edges = _cuts(numbers, labels, weights, node.edges)
             nodes.append(replace(node.with_edges(edges), whole=not (numbers % 1 > 0).any()))
-    return blank(template.with_nodes(nodes)), steps
+    return blank(template.with_nodes(nodes))
 
 
-def _cuts(numbers: Floats, labels: Integers, weights: Floats) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """The edges, and those of them that are steps. A place is the number of distinct values under a cut."""
+def _cuts(numbers: Floats, labels: Integers, weights: Floats, found: Sequence[float]) -> tuple[float, ...]:
+    """`found`: the steps. A place is the number of distinct values under a cut."""
     counts = PrefixCounts.of(numbers, labels, weights, _MOST_PLACES)
     values, stride, below = counts.distinct, counts.stride, counts.below.sum(axis=1)
     if len(values) < 2:
-        return (), ()
+        return ()
     tails = below[-1] / _QUANTILES / 2.0 ** np.arange(1, _HALVINGS + 1)
     tails = tails[tails >= _FEWEST_IN_A_TAIL]
     goals = np.concatenate([below[-1] * np.arange(1, _QUANTILES) / _QUANTILES, tails, below[-1] - tails])
     quantiles = np.searchsorted((below[1:-2] + below[2:-1]) / 2, goals) + 1
-    jumps = np.searchsorted(values, mdl_edges(numbers, labels, weights), side="right")
+    jumps = np.searchsorted(values, found, side="right")
     jumps = jumps[:: len(jumps) // _MOST_STEPS + 1]
     steps = {int(np.clip(round(jump / stride), 1, len(below) - 2)): jump for jump in jumps}
     # A step takes the place of the quantile nearest to it.
     replaced = [quantiles[np.abs(below[quantiles] - below[step]).argmin()] for step in steps]
     places = np.union1d(np.setdiff1d(quantiles, replaced), list(steps)).astype(np.intp)
-    bounds, edges = [0, *places, len(below) - 1], {}
+    bounds, edges = [0, *places, len(below) - 1], set()
     for start, place, stop in zip(bounds, places, bounds[2:], strict=False):
         near = np.arange(start + 1, stop)
         slack = _SLACK * np.where(near < place, below[place] - below[start], below[stop] - below[place])
@@ -64,8 +62,8 @@ def _cuts(numbers: Floats, labels: Integers, weights: Floats) -> tuple[tuple[flo
             is_near &= nats <= nats[place - start - 1] + _NATS_FOR_ROUNDNESS
         first, last = near[is_near][[0, -1]] * stride
         first, last = (steps[place],) * 2 if first == last and place in steps else (first, last)
-        edges[roundest(values[first - 1], values[last])] = place in steps
-    return tuple(sorted(edges)), tuple(edge for edge, is_step in edges.items() if is_step)
+        edges.add(roundest(values[first - 1], values[last]))
+    return tuple(sorted(edges))
 
 
 def roundest(low: float, high: float) -> float:

@@ -27,11 +27,12 @@ _TEMPERINGS, _TOO_SURE, _TRIAL_BATCHES = tuple(0.8**power for power in range(12)
 _STEPS, _WARM_STEPS = 60, 4
 _MOMENTUM, _MEMORY, _SMALL_GRADIENT = 0.8, 0.95, 0.03
 _ROWS_IN_A_STEP, _HELD_ROWS = 300, 6000
-_MANY_FEATURES = 60  # more than these take shorter steps, since they may all step the same way
+_MANY_FEATURES = 60  # more than these take shorter steps, since they may all step the same way, and fewer
 _ROUGHNESS = 0.02  # lets a state move apart from its neighbours
 
 # The answer to a finding that n rows have should be within _TOLERANCE + 1/√n of their rates.
 _TOLERANCE, _FEW_ROWS = 0.05, 100
+_PRIOR_TOLERANCE = 0.01
 _AIM, _ALARM = 0.8, 0.9  # shares of that bound
 _PENALTY_GROWTH, _MOST_PENALTY = 1.5, 300.0
 
@@ -82,16 +83,35 @@ def tune_on_hidden_cells(
         hold = _WHOLE_ROWS_IF_TOO_SURE
         for name, table in start.items():
             moves.add(name, (1 - sureness) * (np.log(counted[name]) - table))
-    for step in track(range(_STEPS), "Tuning on hidden cells"):
+    pace = min(_MANY_FEATURES / len(start), 1)
+    steps = round(_STEPS * pace**0.5)
+    for step in track(range(steps), "Tuning on hidden cells"):
         logs = tree.fold({name: table + moves.sums[name] for name, table in singles.items()})[0]
         tables = {name: np.exp(table) for name, table in logs.items()}
         joints = tree.joints(tables)
         gradient = losses.of_findings(tables, joints)
         for part in losses.of_rows(logs, step, hold):
             gradient |= {name: gradient[name] + slope for name, slope in part.items()}
-        length = min(_MANY_FEATURES / len(start), 1) * min((step + 1) / _WARM_STEPS, 1) * (1 - step / _STEPS)
+        length = pace * min((step + 1) / _WARM_STEPS, 1) * (1 - step / steps)
         moves.step(tree.unfold(tables, gradient), tables, joints, length)
-    return {name: table + moves.sums[name] for name, table in start.items()}
+    tuned = {name: table + moves.sums[name] for name, table in start.items()}
+    return _with_prior(tree, tuned, counted[tree.label])
+
+
+def _with_prior(tree: FamilyTree, potentials: dict[str, Floats], shares: Floats) -> dict[str, Floats]:
+    """If the answer to no evidence is still off, make the cells that favour some labels commoner, through offsets."""
+    from scipy.optimize import least_squares
+
+    def tilted(tilts: Floats) -> dict[str, Floats]:
+        offsets = {name: np.tensordot(tilts - tilts.mean(), potentials[name], 1) for name in tree.features}
+        return {name: table + offsets.get(name, 0) for name, table in potentials.items()}
+
+    def errors(tilts: Floats) -> Floats:
+        return np.append(np.exp(tree.fold(tilted(tilts))[0][tree.label]) - shares, tilts / 100)
+
+    if np.abs(errors(none := np.zeros(len(shares)))).max() < _PRIOR_TOLERANCE:
+        return potentials
+    return tilted(least_squares(errors, none, x_scale=0.1, max_nfev=10).x)
 
 
 class _Moves:
@@ -175,7 +195,7 @@ class _Losses:
         batches = [
             part for step in range(_TRIAL_BATCHES) for part in self._with_hidden_cells(self._start, step)
         ]
-        scores, answers = (np.hstack([batch[at] for batch in batches]) for at in (0, 2))  # type: ignore[type-var]
+        scores, answers = np.hstack([own for own, _, _ in batches]), np.hstack([own for _, _, own in batches])
         evidence = scores - self._start[self._tree.label][:, None]
         tempered = (np.log(self._shares + 1e-9)[:, None] + power * evidence for power in _TEMPERINGS)
         return _TEMPERINGS[

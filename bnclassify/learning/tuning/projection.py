@@ -17,6 +17,7 @@ from bnclassify.learning.tuning.logistic import Singles, chances
 _SWEEPS = 3
 _TETHER = 1.0  # the precision with which a state with few rows keeps its smooth weight
 _LINE_PRICE, _RARE_LINE_PRICE = 0.05, 4.0  # in nats over all the rows
+_RISK_SHARE = 0.05
 _REJECTION = 6.0  # a χ² beyond which the data reject a monotone effect
 _MOST_POSITIONS = 128
 _DROPPED_AT_ONCE = 0.2
@@ -35,8 +36,8 @@ class Lines:
     direction: int | None = 0  # +1: the logit never falls along `ranks`; -1: never rises; None: ask the data
     groups: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.intp))  # each state's line
 
-    def shaped(self, values: Floats, importance: Floats, rows: Floats) -> Floats:
-        """The nearest values[logit, state] that obey the constraints."""
+    def shaped(self, values: Floats, importance: Floats, rows: Floats, risks: Floats) -> Floats:
+        """The nearest values[logit, state] that obey the constraints. `risks` are the states' own log-odds."""
         values, self.groups = values.copy(), np.arange(len(rows))
         if self.direction != 0 and len(self.ranks):
             values[0, self.ranks] = self._monotone(values[0, self.ranks], importance[0, self.ranks])
@@ -48,6 +49,10 @@ class Lines:
         is_rare = between(sums[2][0]) < self.least_share * rows.sum()
         is_rare[0, -1] = False
         price = np.where(is_rare, np.inf if self.is_strict else _RARE_LINE_PRICE, _LINE_PRICE)
+        if self.is_strict:  # bins that also keep the risks apart say more when other cells are hidden
+            price += _RISK_SHARE * segment_costs(
+                _sums((importance * risks)[:, order], chunks) / sums[1], sums[1]
+            )
         runs = cheapest_runs(segment_costs(sums[0] / sums[1], sums[1]) + price, self.most)[chunks]
         self.groups[order] = order[np.searchsorted(runs, runs)]
         self.groups = np.unique(self.groups, return_inverse=True)[1]
@@ -84,13 +89,19 @@ class Projection:
                 self._move(name, self._newton(name)[0])
 
     def obey(self, lines: Mapping[str, Lines]) -> None:
+        rows = {name: self._examples.rows_by_state(name) for name in lines}
+        risks = {name: self._risks(name, rows[name]) for name in lines}
         for name, own in lines.items():  # a direction is judged before other features' constraints blur it
             if own.direction is None:
-                own.shaped(self.weights[name], self._newton(name)[1], self._examples.rows_by_state(name))
+                own.shaped(self.weights[name], self._newton(name)[1], rows[name], risks[name])
         for _ in range(_SWEEPS):
             for name in self.weights:
-                values, importance = self._newton(name)
-                self._move(name, lines[name].shaped(values, importance, self._examples.rows_by_state(name)))
+                self._move(name, lines[name].shaped(*self._newton(name), rows[name], risks[name]))
+
+    def _risks(self, name: str, rows: Floats) -> Floats:
+        cells, weights = self._examples.observed[name], self._examples.weights
+        sums = np.array([sums_by_cell(cells, line * weights, len(rows)) for line in self._goal])
+        return np.log((sums + 0.5) / (rows - sums + 0.5))
 
     def _newton(self, name: str) -> tuple[Floats, Floats]:
         shares, size = chances(self._scores), self._examples.size(name)

@@ -82,7 +82,12 @@ class Regression:
             if number:
                 self._update_variances()
             self.variances[0] = _BIAS_VARIANCE
-            self._covariances = list(self._inverse_hessians(blocks))
+            if number in (0, 1, rounds - 2):  # the curvature soon settles
+                hessians = [self._hessian(effects, blocks) for _, effects in blocks]
+            self._covariances = [
+                (columns, _inverse(hessian, 1 / self.variances[self._terms[columns]]))
+                for (columns, _), hessian in zip(blocks, hessians, strict=True)
+            ]
             self._descend(self._descent, _STEPS)
         return self
 
@@ -150,28 +155,19 @@ class Regression:
         for group in groups:
             yield np.r_[tuple(self._columns[one] for one in group)], [self.effects[one] for one in group]
 
-    def _inverse_hessians(
-        self, blocks: Sequence[tuple[Integers, list[Effect]]]
-    ) -> Iterator[tuple[Any, Singles]]:
-        """Of each logit alone. They are the posterior covariances of the coefficients."""
+    def _hessian(self, effects: list[Effect], blocks: Sequence[tuple[Integers, list[Effect]]]) -> Floats:
+        """Of the log loss, for each logit alone: [logit, column, column], or for a large category its diagonal."""
         shares = chances(self.scores)
         curvature = shares * (1 - shares) * self._examples.weights.astype(np.float32)
+        if effects[0].basis.matrix is None:
+            return np.array([sums_by_cell(effects[0].cells, line, effects[0].size) for line in curvature])
         work = len(shares) * sum(
             len(columns) ** 2 for columns, own in blocks if own[0].basis.matrix is not None
         )
         rows = min(max(int(_HESSIAN_WORK / work), _FEWEST_ROWS), len(self._examples))
-        for columns, effects in blocks:
-            precision = 1 / self.variances[self._terms[columns]]
-            if effects[0].basis.matrix is None:
-                sums = np.array([sums_by_cell(effects[0].cells, line, len(columns)) for line in curvature])
-                yield columns, (1 / (sums + precision)).astype(np.float32)
-                continue
-            design = np.hstack([with_absent(one.basis.matrix)[one.cells[:rows]] for one in effects])
-            covariances = []
-            for line in curvature:
-                scaled = design * np.sqrt(line[:rows, None] * (len(line) / rows))
-                covariances.append(_inverse(scaled.T @ scaled + np.diag(precision)))
-            yield columns, np.array(covariances, dtype=np.float32)
+        design = np.hstack([with_absent(one.basis.matrix).take(one.cells[:rows], axis=0) for one in effects])
+        scaled = (design * np.sqrt(line[:rows, None] * (len(line) / rows)) for line in curvature)
+        return np.array([own.T @ own for own in scaled])
 
     def _update_variances(self) -> None:
         posterior = np.empty_like(self._descent.coefficients[0])
@@ -217,9 +213,11 @@ def _slices(widths: Sequence[int]) -> list[slice]:
     return [slice(stop - width, stop) for stop, width in zip(np.cumsum(widths).tolist(), widths, strict=True)]
 
 
-def _inverse(hessian: Floats) -> Floats:
-    """The ridge covers the rounding of a product in single precision."""
+def _inverse(hessians: Floats, precision: Floats) -> Singles:
+    """The coefficients' posterior covariances. The ridge covers the rounding of a product in single precision."""
     from scipy.linalg.lapack import dpotrf, dpotri
 
-    upper = dpotri(dpotrf(hessian + np.diag(1e-5 * hessian.diagonal()))[0])[0]
-    return upper + np.triu(upper, 1).T
+    if hessians.ndim == 2:
+        return (1 / (hessians + precision)).astype(np.float32)
+    uppers = (dpotri(dpotrf(own + np.diag(precision + 1e-5 * own.diagonal()))[0])[0] for own in hessians)
+    return np.array([upper + np.triu(upper, 1).T for upper in uppers], dtype=np.float32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, align, log_sum_exp, normalise
+from bnclassify.learning.structures.information import information_in
 from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.hiding import matched, tune_on_hidden_cells
 from bnclassify.learning.tuning.logistic import as_logits, as_logs
@@ -49,7 +50,7 @@ def tuned_network(
         own = align(as_logs(terms.weights[name]), (label, name), nodes[name].scope)
         own = own + (as_logs(terms.interactions[name]) if name in terms.interactions else 0)
         counts = nodes[name].counted_table.counts / examples.scale
-        smoothed[name] = Counted(counts=counts, estimator=Hierarchical()).probabilities
+        smoothed[name] = _smoothed(counts)
         # Start where the table differs from the counted one by nothing, on average over the label.
         shares = (counts.sum(axis=-1, keepdims=True) + 1e-3) * smoothed[name]
         offsets = np.average(np.log(smoothed[name]) - own, axis=0, weights=shares)
@@ -71,6 +72,20 @@ def tuned_network(
     )
     network = folded(counted.with_nodes(replace(nodes[name], table=table) for name, table in tables.items()))
     return network if obstacle(network) else _centred(network)
+
+
+def _smoothed(counts: Floats) -> Floats:
+    """The hierarchical table that gives up its least telling parents first."""
+    pairs = (
+        np.einsum(counts, range(counts.ndim), [axis, counts.ndim - 1]) for axis in range(counts.ndim - 1)
+    )  # type: ignore[call-overload]
+    gains = [
+        information_in(pair[None], pair.shape[:1], pair.shape[1:]).beyond_chance(0).item() for pair in pairs
+    ]
+    order = [*np.argsort(np.negative(gains), kind="stable"), counts.ndim - 1]
+    return Counted(counts=counts.transpose(order), estimator=Hierarchical()).probabilities.transpose(
+        np.argsort(order)
+    )
 
 
 def _terms_of(

@@ -12,9 +12,10 @@ from bnclassify.errors import DefinitionError, warn
 from bnclassify.factors.arrays import Floats, Integers, align, normalise
 from bnclassify.learning.counting import blank
 from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.structures.information import doubt_among
 from bnclassify.learning.tuning.examples import Examples, runs_of
 from bnclassify.learning.tuning.graph import Relations
-from bnclassify.learning.tuning.grid import Steps, between, cheapest_runs, fine_bins, merged, segment_costs
+from bnclassify.learning.tuning.grid import between, cheapest_runs, fine_bins, merged, segment_costs
 from bnclassify.learning.tuning.interactions import FamilyKernel, counted_levels, pair_effect, pair_evidence
 from bnclassify.learning.tuning.logistic import chances, weigh
 from bnclassify.learning.tuning.priors import Basis, basis_of, ranks_of
@@ -32,7 +33,7 @@ _DIRECTIONS = {"increasing": 1, "decreasing": -1, "none": 0, "auto": None}
 _BALANCE = (
     100.0  # in nats: what even bins are worth, for the interactions, beside bins that follow the effect
 )
-_MOST_PAIRS, _PAIR_EVIDENCE, _ROUNDS_WITH_PAIRS = 20, 8.0, 3
+_MOST_PAIRS, _PAIR_EVIDENCE, _ROUNDS_WITH_PAIRS = 20, 3.0, 3
 _FEW_ROWS = 1500  # up to here five folds, and then three
 
 
@@ -54,9 +55,9 @@ def planned(template: Network, fitted: Network) -> Network:
 
 
 class Tuner:
-    def __init__(self, examples: Examples, steps: Steps, definition: Definition) -> None:
-        """`steps` has the binned features whose bins may be merged."""
-        self.examples, self._steps, self._definition = examples, steps, definition
+    def __init__(self, examples: Examples, open_bins: Collection[str], definition: Definition) -> None:
+        """`open_bins`: the features whose bins may be merged."""
+        self.examples, self._open_bins, self._definition = examples, open_bins, definition
         self.tuned = _tunable(examples)
         self.relations = Relations(examples, self.tuned, definition)
 
@@ -71,7 +72,8 @@ class Tuner:
             warn(f"nothing was tuned: tuning changes the table of the label {label}, which is hand-written.")
             return None
         settled = {label, *(name for name, spec in definition.nodes.items() if not spec.leaves_bins_open)}
-        fine, steps = fine_bins(template, rows, rows.columns.keys() - settled if moves_edges else ())
+        open_bins = template.nodes_of(Binned).keys() & rows.columns.keys() - settled if moves_edges else set()
+        fine = fine_bins(template, rows, open_bins)
         firsts = (
             replace(node, parents=(label, *(parent for parent in node.parents if parent != label)))
             for node in fine.variables.values()
@@ -80,12 +82,12 @@ class Tuner:
         examples = Examples.of(fine.with_nodes(firsts), rows)
         if examples.classes < 2:
             return None
-        tuner = cls(examples, steps, definition)
+        tuner = cls(examples, open_bins, definition)
         tuner._check()
         return tuner
 
     def on(self, examples: Examples) -> "Tuner":
-        return Tuner(examples, self._steps, self._definition)
+        return Tuner(examples, self._open_bins, self._definition)
 
     def scorecard(self, settings: Structure) -> Network:
         examples, smooth, nodes = self.examples, self._smooth, self.examples.network.variables
@@ -96,11 +98,13 @@ class Tuner:
         projection.obey(lines)
         binned = examples.network.nodes_of(Binned)
         network = examples.network.with_nodes(
-            merged(binned[name], own.groups[own.ranks]) for name, own in lines.items() if name in self._steps
+            merged(binned[name], own.groups[own.ranks])
+            for name, own in lines.items()
+            if name in self._open_bins
         )
         weights, errors = dict(projection.weights), {}
         for name, own in lines.items():
-            kept = np.unique(own.groups, return_index=True)[1] if name in self._steps else slice(None)
+            kept = np.unique(own.groups, return_index=True)[1] if name in self._open_bins else slice(None)
             weights[name] = weights[name][:, kept]
             if examples.classes == 2:
                 errors[name] = smooth.errors((name,), _means(own.groups, examples.rows_by_state(name)))[
@@ -119,13 +123,21 @@ class Tuner:
         examples, shares, nodes = self.examples, chances(self._smooth.scores), []
         curvature = (shares * (1 - shares)).mean(axis=1, keepdims=True)
         for name, node in examples.network.nodes_of(Binned).items():
-            if name in self._steps and len(node.edges) >= bins:
+            if name in self._open_bins and len(node.edges) >= bins:
                 rows = examples.rows_by_state(name)[node.ranks] + 1e-3
                 costs = _BALANCE * between(normalise(rows)) ** 2
                 if name in self.tuned:
                     costs += segment_costs(self._smooth.table((name,))[:, node.ranks], curvature * rows)
                 nodes.append(merged(node, cheapest_runs(costs, bins)))
         return examples.network.with_nodes(nodes)
+
+    @property
+    def finds_interactions(self) -> bool:
+        """Whether any pair's term has more evidence than the luckiest of so many pairs would."""
+        if len(names := self.relations.names) < 2:
+            return False
+        evidence = pair_evidence(self.examples, names, self._smooth.scores)
+        return bool(np.triu(evidence, 1).max() > doubt_among(len(names)))
 
     def graph_for_interactions(self, bins: int, k: int) -> Network:
         network, names = self.coarser(bins), self.relations.names
@@ -218,12 +230,14 @@ class Tuner:
         )
         ranks = node.ranks if is_ordered and node.ranks is not None else np.zeros(0, dtype=np.intp)
         # With several labels, categories have no order in which to be put together.
-        is_merged = node.name in self._steps or (not isinstance(node, Binned) and self.examples.classes == 2)
+        is_merged = node.name in self._open_bins or (
+            not isinstance(node, Binned) and self.examples.classes == 2
+        )
         return Lines(
             ranks,
             settings.max_bins if is_merged else None,
             float(settings.min_bin_share),
-            is_strict=node.name in self._steps,
+            is_strict=node.name in self._open_bins,
             direction=self._direction(node.name, "auto") if len(ranks) else 0,
         )
 
