@@ -94,6 +94,12 @@ def test_a_curve_that_is_edited_takes_its_bins_along():
     assert len(bn.edit(older, {"Pressure": {"bins": 7}}).states("Pressure")) == 7
 
 
+def test_a_curve_that_replaces_an_intervention_reshapes_those_below_it():
+    changes = {"Age": {"normal": {"mean": 30, "sd": 5}}}
+    model = bn.edit(bn.intervene(bn.loads(CLINIC), {"Age": 60}), changes)
+    assert ask(model, "Pressure").mean == pytest.approx(100 + 0.5 * 30)
+
+
 def test_one_table_of_a_fitted_or_tuned_model_changes_and_no_other():
     for structure in ("naive_bayes", "scorecard"):
         model = bn.fit(mixed_table(rows=200), "y", structure=structure)
@@ -235,6 +241,11 @@ def test_the_course_notebook_gives_what_it_shows(models, monkeypatch):
             "  B: {probabilities: {x: {a: 0.9, b: 0.5}, y: {a: 0.1, b: 0.5}}}",
             "The states of its parent A go outside",
         ),
+        (
+            "nodes:\n  A: {normal: {mean: 0, sd: 1}, bins: 5}\n  B: {normal: {mean: {A: 1}, sd: 1}}",
+            "`type: binned`",
+        ),
+        (f"strength: 0{RAIN}", "must be above 0"),
         ("nodes: {A: {probabilites: {a: 1}}}", r"Did you mean probabilities\?$"),
     ],
 )

@@ -71,7 +71,8 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         read=read_options(reader, keys.get("read")),
         entries=keys,
     )
-    reader.positive(keys.get("strength"), "the strength")
+    if "strength" in keys and reader.positive(keys["strength"], "the strength") is None:
+        keys["strength"] = Entry("1")  # or else every node would report it too
     definition = replace(definition, nodes=read_nodes(reader, definition, entries, has_data))
     definition = _with_em_checked(reader, definition, has_data)
     _check_whole(reader, definition, has_data)

@@ -118,6 +118,8 @@ def _release_bins(network: Network, nodes: Mapping[str, Keys], changes: Mapping[
     for name, node in network.nodes_of(Binned).items():
         keys, own = nodes[name], changes.get(name, {})
         is_moved = "normal" in keys and "bins" in keys and not moved.isdisjoint(network.ancestral([name]))
+        if "normal" in keys and not moved.isdisjoint(network.ancestral([name])):
+            keys.pop("curve", None)
         holders = [child for child in (name, *network.children[name]) if _goes_by_bins(nodes[child])]
         if "edges" in own or "bins" in own or (is_moved and not holders):
             del keys["edges"]

@@ -14,6 +14,7 @@ from bnclassify.network.nodes import NODE_TYPES
 from bnclassify.network.nodes.base import Reason
 from bnclassify.network.tables import forms
 from bnclassify.network.tables.estimators import Default
+from bnclassify.network.tables.linear import NormalBins
 from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.reading import TableReader, keys_at, report_list_as_key
 from bnclassify.values.entries import Entry, Pairs, Reader
@@ -72,6 +73,10 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
     # `normal` with `bins` is a binned node.
     told = (kind.type for kind in (fitting if "normal" in entries and fitting else kinds))
     kind = reader.choice(entries.get("type"), f"the type of {name}", NODE_TYPES) or next(told, None)
+    if kind == "gaussian" and "normal" in entries and NormalBins.named_parents(entries["normal"]):
+        fault = f"the mean of {name} depends on other nodes, which needs `type: binned` on it and on each number there."
+        reader.report(entries["normal"].line, fault)
+        kind = "binned"
     allowed = (*_COMMON_KEYS, *NODE_TYPES[kind or "categorical"].keys)
     for key in [key for key in entries if key not in allowed]:
         owners = listing(other.type for other in NODE_TYPES.values() if key in other.keys)

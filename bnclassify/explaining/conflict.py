@@ -3,8 +3,11 @@
 Findings that fit one story make each other more likely. A faulty reading or a rare case does not.
 """
 
+import math
+
 import numpy as np
 
+from bnclassify.errors import LimitError
 from bnclassify.factors.arrays import Floats, log_sum_exp
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.contexts import contexts
@@ -16,8 +19,13 @@ _ROUNDING = 1e-9
 
 def conflict_of(engine: Compiled, findings: Findings) -> tuple[float, str | None]:
     """ln(∏ P(finding) / P(evidence)), and if that is above 0, the finding of least P(it | the others) / P(it)."""
-    if len(findings) < 2:
-        return 0.0, None
+    try:
+        return _measured(engine, findings) if len(findings) > 1 else (0.0, None)
+    except LimitError:  # one finding alone can leave far more to sum out than all of them do
+        return math.nan, None
+
+
+def _measured(engine: Compiled, findings: Findings) -> tuple[float, str | None]:
     network, names = engine.network, list(findings)
 
     def log_chances(given: Findings) -> Floats:

@@ -5,26 +5,29 @@ inference). A factor times its derivative is the marginal of the factor's scope.
 """
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from bnclassify.errors import LimitError
 from bnclassify.factors.arrays import Floats
-from bnclassify.factors.factor import Factor, Scope, product, scope_of, sizes_of
-from bnclassify.factors.planning import EliminationPlan, check_factor, plan
+from bnclassify.factors.factor import MANY_CELLS, Factor, Scope, product, scope_of, sizes_of, sum_of_product
+from bnclassify.factors.planning import LONG_WORK, EliminationPlan, check_factor, plan
+from bnclassify.progress import track
 
 Step = Callable[[Sequence[Factor], str], Factor]
 
+T = TypeVar("T")
+
+_FEW_MEMBERS = 4
 _MOST_CANDIDATES = 2000
 _TIE_DIGITS = 12
 
 
 def sum_out(factors: Sequence[Factor], name: str) -> Factor:
-    whole = product(factors)
-    return whole.sum_onto([other for other in whole.scope if other != name])
+    return sum_of_product(factors, {other for factor in factors for other in factor.scope if other != name})
 
 
 def max_out(factors: Sequence[Factor], name: str) -> Factor:
@@ -33,7 +36,9 @@ def max_out(factors: Sequence[Factor], name: str) -> Factor:
     return Factor(rest, np.asarray(whole.logs.max(axis=whole.scope.index(name))))
 
 
-def eliminate(factors: Sequence[Factor], order: Sequence[str], step: Step = sum_out) -> list[Factor]:
+def eliminate(
+    factors: Sequence[Factor], order: Sequence[str], step: Step = sum_out, work: int = 0
+) -> list[Factor]:
     """Take out each variable in turn. A factor waits in the bucket of the first of its variables to go."""
     if not order:
         return list(factors)
@@ -45,10 +50,14 @@ def eliminate(factors: Sequence[Factor], order: Sequence[str], step: Step = sum_
 
     for factor in factors:
         place(factor)
-    for position, name in enumerate(order):
+    for position, name in enumerate(_shown(order, work, "Eliminating")):
         place(step(buckets[position], name))
         buckets[position] = []
     return buckets[-1]
+
+
+def _shown(steps: Sequence[T], work: int, description: str) -> Iterable[T]:
+    return track(steps, description, len(steps)) if work > LONG_WORK else steps
 
 
 def plan_for(factors: Sequence[Factor], keep: Scope = (), last: Collection[str] = ()) -> EliminationPlan:
@@ -59,7 +68,8 @@ def sum_product(factors: Sequence[Factor], keep: Scope = ()) -> Floats:
     """log Σ ∏ factors, summed over every name but those to keep, which are the axes of the result."""
     if len(keep) == 1 and scope_of(factors) == keep:  # all else is observed, so there is nothing to plan
         return product(factors).logs
-    return product(eliminate(factors, plan_for(factors, keep).check().order)).over(keep)
+    steps = plan_for(factors, keep).check()
+    return product(eliminate(factors, steps.order, work=steps.work)).over(keep)
 
 
 def differentiate(
@@ -75,7 +85,7 @@ def differentiate(
         if not needed.isdisjoint(bucket.members):
             needed.add(bucket.result)
     derivatives = _pass_down(left, product([]), needed, total.scope)
-    for bucket in reversed(buckets):
+    for bucket in _shown(buckets[::-1], steps.work, "Passing back"):
         if bucket.result in needed:
             derivatives |= _pass_down(bucket.members, derivatives.pop(bucket.result), needed, total.scope)
     return total, derivatives
@@ -159,7 +169,7 @@ def _pass_up(
         buckets.append(_Bucket(name, members, step_for(name)(members, name)))
         return buckets[-1].result
 
-    return buckets, eliminate(factors, steps.order, record)
+    return buckets, eliminate(factors, steps.order, record, steps.work)
 
 
 def _pass_down(
@@ -167,6 +177,13 @@ def _pass_down(
 ) -> dict[Factor, Factor]:
     """The derivative by each needed member of a bucket, given the derivative by the bucket's result."""
     chosen = sorted((member for member in members if member in needed), key=lambda member: member.logs.size)
+    if len(chosen) <= _FEW_MEMBERS and math.prod(sizes_of(members).values()) >= MANY_CELLS:
+        return {
+            member: sum_of_product(
+                [outside, *(other for other in members if other is not member)], {*member.scope, *kept}
+            )
+            for member in chosen
+        }
     rest = [member for member in members if member not in needed]
     # Products from each end leave one member out without a division, which a zero would spoil.
     before = list(accumulate(chosen[:-1], lambda so_far, member: [product([*so_far, member])], initial=rest))

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, align, log_sum_exp
+from bnclassify.factors.arrays import SAFE_DEPTH, Floats, align, finite_peak, log, log_sum_exp
 
 Scope = tuple[str, ...]
 
 _ALL = slice(None)
 _FEW_CELLS = 512  # up to here, one slow NumPy call is quicker than several fast ones
+MANY_CELLS = 2**18  # from here, a product is better summed without being written out
+_MOST_AXES, _MOST_OPERANDS = 32, 16  # of one call to `einsum`
 
 
 @dataclass(eq=False, slots=True)
@@ -79,6 +82,32 @@ def product(factors: Sequence[Factor]) -> Factor:
     for factor in smaller[1:]:
         logs = np.add(logs, factor.over(scope), order="C")
     return Factor(scope, np.asarray(np.add(logs, largest.logs, order="C")))
+
+
+def sum_of_product(factors: Sequence[Factor], kept: Collection[str]) -> Factor:
+    """The product, summed onto some names. Where it is large and cannot underflow, that is a matrix product."""
+    sizes = sizes_of(factors)
+    cells, scope = math.prod(sizes.values()), tuple(name for name in sizes if name in kept)
+    if (
+        cells < MANY_CELLS
+        or len(sizes) > _MOST_AXES
+        or len(factors) > _MOST_OPERANDS
+        or len(scope) == len(sizes)
+    ):
+        return product(factors).sum_onto(kept)
+    peaks = [finite_peak(factor.logs.ravel(), None).item() for factor in factors]
+    lowest = (
+        factor.logs.min(initial=peak, where=factor.logs > -np.inf)
+        for factor, peak in zip(factors, peaks, strict=True)
+    )
+    if sum(peaks) - sum(lowest) >= SAFE_DEPTH:
+        return product(factors).sum_onto(kept)
+    axes = {name: at for at, name in enumerate(sizes)}
+    operands: list[Any] = []
+    for factor, peak in zip(factors, peaks, strict=True):
+        operands += [np.exp(factor.logs - peak), [axes[name] for name in factor.scope]]
+    sums = np.einsum(*operands, [axes[name] for name in scope], optimize=("greedy", cells))
+    return Factor(scope, np.asarray(log(sums) + sum(peaks)))
 
 
 def merge_alike(factors: Iterable[Factor]) -> list[Factor]:

@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import random
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
@@ -11,6 +12,8 @@ from bnclassify.values import limits
 
 # Up to this many cells, a better order would save less time than the search for it takes.
 SMALL_FACTOR = 2**16
+LONG_WORK = 10**7  # cells, from which an elimination takes long enough to search further and to show progress
+_MOST_RESTARTS = 40
 # A variable with more neighbours than this cannot be eliminated yet, and is not worth scoring exactly.
 _MOST_NEIGHBOURS = 64
 
@@ -44,18 +47,25 @@ def plan(
 ) -> EliminationPlan:
     """Eliminate every variable of `scopes` but those to `keep`, by the better of two greedy rules.
 
+    Where the work is still long, the second is tried again with seeded noise on its scores (Kask et al., 2011).
+
     The variables in `last` go after all the others.
     """
     neighbours = _neighbours(scopes)
     best = _cost(_greedy(_Graph(neighbours, sizes), keep, last), sizes, keep)
-    if best.largest > SMALL_FACTOR:
-        most = min(best.work, limits.FACTOR_CELLS)
-        steps = list(
-            takewhile(lambda step: step[1] <= most, _greedy(_FillGraph(neighbours, sizes), keep, last))
+    for restart in range(_MOST_RESTARTS if best.largest > SMALL_FACTOR else 0):
+        # A search costs about as much as a few thousand cells for each variable, and cannot mend a hopeless plan.
+        if (
+            restart
+            and not max(LONG_WORK, 10_000 * restart * len(neighbours)) < best.work < 100 * limits.FACTOR_CELLS
+        ):
+            break
+        steps = _up_to(
+            min(best.work, limits.FACTOR_CELLS), _greedy(_FillGraph(neighbours, sizes, restart), keep, last)
         )
         other = _cost(steps, sizes, keep)
         if len(steps) == len(best.order) and (other.work < best.work or best.largest > limits.FACTOR_CELLS):
-            return other
+            best = other
     return best
 
 
@@ -63,8 +73,11 @@ def cheap_order(
     scopes: Iterable[Sequence[str]], sizes: Mapping[str, int], keep: Collection[str]
 ) -> list[str]:
     """As many of the variables outside `keep` as can be eliminated with small factors alone."""
-    steps = _greedy(_Graph(_neighbours(scopes), sizes), keep, ())
-    return [name for name, _ in takewhile(lambda step: step[1] <= SMALL_FACTOR, steps)]
+    return [name for name, _ in _up_to(SMALL_FACTOR, _greedy(_Graph(_neighbours(scopes), sizes), keep, ()))]
+
+
+def _up_to(cells: int, steps: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    return list(takewhile(lambda step: step[1] <= cells, steps))
 
 
 def _neighbours(scopes: Iterable[Sequence[str]]) -> dict[str, set[str]]:
@@ -109,8 +122,10 @@ class _Graph:
 class _FillGraph(_Graph):
     """The next to go is the one that joins the fewest new pairs of states."""
 
-    def __init__(self, neighbours: Mapping[str, set[str]], sizes: Mapping[str, int]) -> None:
+    def __init__(self, neighbours: Mapping[str, set[str]], sizes: Mapping[str, int], seed: int = 0) -> None:
         super().__init__(neighbours, sizes)
+        chance = random.Random(seed)
+        self._noise = {name: chance.lognormvariate(0, 0.3) if seed else 1.0 for name in sorted(neighbours)}
         # With a bit for each state, counting the bits of a set of variables adds up their sizes.
         widths = [min(sizes[name], 64) for name in neighbours]
         starts = accumulate(widths, initial=0)
@@ -125,7 +140,7 @@ class _FillGraph(_Graph):
         if len(self.neighbours[name]) > _MOST_NEIGHBOURS:
             return math.inf
         near, own = self._near, self._near[name]
-        return sum(
+        return self._noise[name] * sum(
             [self.size_of(other) * (own & ~near[other]).bit_count() for other in self.neighbours[name]]
         )
 

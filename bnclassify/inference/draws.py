@@ -6,8 +6,8 @@ import numpy as np
 
 from bnclassify.errors import Error
 from bnclassify.factors.arrays import Floats
-from bnclassify.factors.elimination import plan_for, sum_product
-from bnclassify.factors.factor import Factor, Scope, cut
+from bnclassify.factors.elimination import eliminate, plan_for
+from bnclassify.factors.factor import Factor, Scope, cut, product
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.terms import Terms
 from bnclassify.network.network import Network
@@ -39,7 +39,7 @@ def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int
     for start in range(0, draws, step):
         count = min(step, draws - start)
         factors = [Factor((_DRAW,), np.zeros(count)), *_drawn(network, findings, terms, count, random)]
-        parts.append(sum_product(factors, (_DRAW, *targets)))
+        parts.append(product(eliminate(factors, plan.order)).over((_DRAW, *targets)))
     return np.concatenate(parts)
 
 

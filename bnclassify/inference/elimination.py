@@ -45,7 +45,7 @@ class Elimination:
             if log_evidence == -np.inf:
                 return Joint(np.full(self.network.shape(targets), -np.inf))
             return Joint(self._posterior(findings, targets).over(targets), log_evidence + terms.offset)
-        left = eliminate(terms.factors, steps.order, _rescaled_sum)
+        left = eliminate(terms.factors, steps.order, _rescaled_sum, steps.work)
         return Joint(_rescaled_product(left).over(targets), terms.offset)
 
     def _posterior(self, findings: Findings, targets: Sequence[str]) -> Factor:

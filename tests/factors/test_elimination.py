@@ -5,14 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy.special import logsumexp
 
 import bnclassify as bn
 from bnclassify.factors import planning
 from bnclassify.factors.arrays import log
 from bnclassify.factors.elimination import differentiate, maximise, plan_for, sum_product
-from bnclassify.factors.factor import Factor
+from bnclassify.factors.factor import Factor, sum_of_product
 from bnclassify.factors.lookups import Lookups
 from bnclassify.factors.planning import plan
+from bnclassify.progress import reporting
 
 NAMES = "abcdef"
 seeds = st.integers(0, 10_000)
@@ -109,3 +111,25 @@ def test_lookups_equal_indexing_each_table_and_skip_a_factor_with_a_gap(seed):
     np.testing.assert_allclose(
         lookups.posteriors(codes, 50), np.exp(expected).T / np.exp(expected).sum(axis=1)
     )
+
+
+@pytest.mark.parametrize("depth", [1, 400], ids=["as a matrix product", "where that would underflow"])
+def test_a_large_product_is_summed_as_scipy_sums_it(depth):
+    random = np.random.default_rng(0)
+    left, right = depth * random.normal(size=(2, 70, 70))
+    left[3], right[5, :9] = -np.inf, -np.inf
+    found = sum_of_product(
+        [Factor(("a", "b"), left), Factor(("b", "c"), right), Factor((), np.array(2.0))], "ac"
+    )
+    np.testing.assert_allclose(
+        found.over(("a", "c")), logsumexp(left[..., None] + right, axis=1) + 2, rtol=1e-12
+    )
+
+
+def test_only_a_long_elimination_reports_its_progress():
+    reported = []
+    with reporting(lambda steps, description, total: reported.append(description) or steps):
+        for size in (3, 230):
+            ring = [Factor(scope, np.zeros((size, size))) for scope in (("a", "b"), ("b", "c"), ("c", "a"))]
+            assert sum_product(ring) == pytest.approx(3 * np.log(size))
+    assert reported == ["Eliminating"]

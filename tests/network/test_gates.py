@@ -72,6 +72,12 @@ def test_rows_with_gaps_are_scored_without_the_table():
     assert reasons.sum(axis=1).tolist() == pytest.approx([math.log(1 / share - 1) for share in wanted])
 
 
+def test_an_interval_is_drawn_through_a_chain():
+    model = noisy_or(40, label="E", strength=200)
+    low, high = model.query(engine="compiled").interval()["no"]
+    assert quiet(40) - 0.1 < low < quiet(40) < high < quiet(40) + 0.1
+
+
 def test_the_most_probable_cause_of_an_effect_is_the_strongest():
     found = noisy_or(40).most_probable({"E": "yes"})
     assert [name for name, state in found.states.items() if state == "yes"] == ["C39"]
