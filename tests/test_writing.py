@@ -30,8 +30,14 @@ def test_text_a_mapping_and_an_open_file_give_the_model_of_the_path(written):
     rain = {"states": ["yes", "no"], "probabilities": 0.2}
     wet = {"states": ["yes", "no"], "parents": ["Rain"], "probabilities": {"yes": 0.9, "no": 0.1}}
     with path.open("rb") as binary, path.open(encoding="utf-8") as text:
-        sources = [binary, text, io.StringIO("\ufeff" + RAIN), {"nodes": {"Rain": rain, "Wet": wet}}]
-        assert [bn.loads(RAIN), *map(bn.load, sources)] == [bn.load(path)] * 5
+        sources = [
+            binary,
+            text,
+            io.BytesIO(RAIN.encode("utf-16")),
+            io.StringIO("\ufeff" + RAIN),
+            {"nodes": {"Rain": rain, "Wet": wet}},
+        ]
+        assert [bn.loads(RAIN), *map(bn.load, sources)] == [bn.load(path)] * 6
     assert (bn.loads(RAIN).nodes, bn.loads(RAIN).parents("wet")) == (("Rain", "Wet"), ("Rain",))
 
 
@@ -48,7 +54,7 @@ def test_text_and_paths_are_told_apart_and_errors_give_the_line():
         (lambda: bn.load(RAIN), "use loads"),
         (lambda: bn.loads("rain.yaml"), "Use load"),
         (lambda: bn.loads(RAIN.replace("0.2", "1.2")), "<text>:3: the row Rain"),
-        (lambda: bn.load(io.BytesIO(b"\xff\xfe")), "Give load its path"),
+        (lambda: bn.load(io.BytesIO(b"name: caf\xe9")), "Give load its path"),
     ]:
         with pytest.raises(bn.DefinitionError, match=message):
             call()

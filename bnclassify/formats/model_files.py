@@ -1,6 +1,7 @@
 """`load` and `save`: a model file of any format, by its suffix."""
 
 import io
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -171,7 +172,9 @@ def _text_in(file: Any, name: str) -> str:
         content = file.read(limits.FILE_BYTES + 1)
         if len(content) > limits.FILE_BYTES:
             raise LimitError(f"{name} is larger than the limit of {limits.FILE_BYTES // 2**20} MB.")
-        return (content if isinstance(content, str) else content.decode()).removeprefix("\ufeff")
+        return (
+            content if isinstance(content, str) else content.decode(json.detect_encoding(content))
+        ).removeprefix("\ufeff")
     except (OSError, UnicodeError) as error:
         raise DefinitionError(f"cannot read {name}: {error}. Give load its path instead.") from None
 

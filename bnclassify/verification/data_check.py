@@ -17,8 +17,8 @@ from bnclassify.progress import track
 from bnclassify.values.names import listing
 from bnclassify.verification.by_hand.calculation import HandNodes
 from bnclassify.verification.by_hand.recount import ExpectedRecount, Recount
-from bnclassify.verification.by_hand.tables import LinksTwin, Setting
-from bnclassify.verification.by_hand.variables import Cell, Difference, HandNode
+from bnclassify.verification.by_hand.tables import LinksTwin
+from bnclassify.verification.by_hand.variables import Cell, Difference, HandNode, Sums
 from bnclassify.verification.report import TOLERANCE, Tally
 from bnclassify.verification.routes import shown
 
@@ -32,12 +32,7 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
     columns = source.match([name for name in network.nodes if name not in network.hidden])
     weight = weight_column(network, source, None)
     recount = (Recount if network.em is None else ExpectedRecount)(nodes, network.label)
-    families: dict[str, dict[Setting, float]] = {
-        name: defaultdict(float)
-        for name, twin in nodes.items()
-        if isinstance(twin.table, LinksTwin) and network.em is None
-    }
-    if (recount.counted or families) and not columns:
+    if recount.counted and not columns:
         raise DataError(f"{source.name} has none of the model's columns: {listing(network.nodes)}.")
     for batch in track(source.batches([*columns.values(), *filter(None, [weight])] or None), "Recounting"):
         weights = row_weights(source, batch, weight)
@@ -45,14 +40,6 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
             name: _read(network.nodes[name], nodes[name], batch[column]) for name, column in columns.items()
         }
         recount.add(cells, [1] * len(batch) if weights is None else weights.tolist())
-        for name, seen in families.items():
-            labels = cells.get(network.label or "", [0] * len(batch))
-            family = (cells.get(member, [None] * len(batch)) for member in network.nodes[name].scope)
-            for row, (label, *states) in enumerate(zip(labels, *family, strict=True)):
-                if label is not None and all(isinstance(state, int) for state in states):
-                    seen[tuple(states)] += 1 if weights is None else float(weights[row])
-    for name, seen in families.items():
-        _compare_links(nodes[name], seen, tally)
     route = _RECOUNTED if network.em is None else _EXPECTED
     for name in recount.counted:
         if strangers := recount.strangers[name]:
@@ -60,6 +47,9 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
                 f"the data has {listing(sorted(strangers))} for {name}, which the model has no state for."
             )
             tally.note(route, 1.0, partial(str, message))
+        if isinstance(nodes[name].table, LinksTwin):
+            _compare_links(nodes[name], recount.sums[name], (network.em and network.em.change) or 0.0, tally)
+            continue
         counts = network.nodes[name].counts
         assert counts is not None
         for found in nodes[name].differences(recount.sums[name], min(recount.lightest, 1.0)):
@@ -71,7 +61,7 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
             tally.note(route, error, partial(_describe, network, name, found), failed=not error <= TOLERANCE)
 
 
-def _compare_links(twin: HandNode, seen: dict[Setting, float], tally: Tally) -> None:
+def _compare_links(twin: HandNode, seen: Sums, change: float, tally: Tally) -> None:
     """One more step of EM must leave the links' counts where they are. After an update, only their totals stay."""
     table = twin.table
     assert isinstance(table, LinksTwin)
@@ -79,7 +69,9 @@ def _compare_links(twin: HandNode, seen: dict[Setting, float], tally: Tally) -> 
     sums: dict[tuple[int | None, int], list[float]] = defaultdict(lambda: [0.0] * effects)
     for (*setting, state), weight in seen.items():
         for link, shares in table.expected(tuple(setting), state) if state < effects else ():
-            sums[link] = [total + weight * share for total, share in zip(sums[link], shares, strict=True)]
+            sums[link] = [
+                total + float(weight) * share for total, share in zip(sums[link], shares, strict=True)
+            ]
     for link in [(None, 0), *((axis, at) for axis, size in enumerate(table.shape) for at in range(size))]:
         held, wanted = list(map(float, table.held(*link) or [Fraction(0)] * effects)), sums[link]
         pairs = (
@@ -87,10 +79,11 @@ def _compare_links(twin: HandNode, seen: dict[Setting, float], tally: Tally) -> 
             if "updated" in twin.keys.get("links", {})
             else zip(held, wanted, strict=True)
         )
-        error = max(abs(one - other) for one, other in pairs) / max(sum(wanted), 1.0)
+        slack = change * float(sum(seen.values())) + _LINKS_SETTLED * max(sum(wanted), 1.0)
+        error = max(abs(one - other) for one, other in pairs) - slack
         cause = "the leak" if link[0] is None else twin.parents[link[0]]
         fault = f"the counts of {cause} in {twin.name} are {shown(held)}, but the data gives {shown(wanted)}."
-        tally.note(_EXPECTED, max(error - _LINKS_SETTLED, 0.0), partial(str, fault))
+        tally.note(_EXPECTED, max(error, 0.0), partial(str, fault))
 
 
 def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:

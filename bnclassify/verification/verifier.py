@@ -38,10 +38,10 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     cases, covered, gaps = choose_cases(network, nodes)
     if data is not None and network.em is not None and network.em.change is None:
         gaps.append("the counts, which are no fixed point of EM once more rows have been added")
+    elif data is not None and network.em is not None and network.chained is not network:
+        gaps.append("the counts, since a step of EM through a large gate takes too long by hand")
     elif data is not None:
         compare_counts(network, nodes, data, read, tally)
-        if network.em and (noisy := [name for name, node in network.variables.items() if node.links]):
-            gaps.append(f"the expected counts in the links of {listing(noisy)}")
     with holding_warnings():  # some cases are impossible, or odd, on purpose
         worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]

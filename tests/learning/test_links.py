@@ -93,7 +93,10 @@ def test_em_learns_from_rows_that_lack_a_cause():
     with pytest.warns(bn.DataWarning, match="links of E use only"):
         biased = bn.fit(rows, "E", nodes=nodes)
     assert links(biased)[0] < 0.72
-    assert links(bn.fit(rows, "E", nodes=nodes, em=True)) == pytest.approx([0.8, 0.3, 0.1], abs=0.03)
+    model = bn.fit(rows, "E", nodes=nodes, em=True)
+    assert links(model) == pytest.approx([0.8, 0.3, 0.1], abs=0.03)
+    assert bn.verify(model, rows).passed
+    assert any("the leak in E" in str(failure) for failure in bn.verify(model, rows[:5000]).failures)
 
 
 def test_values_that_do_not_show_the_effect_are_refused():

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
@@ -123,7 +123,7 @@ def gated(draw):
     )
 
 
-@settings(max_examples=20)
+@pytest.mark.slow
 @given(gated())
 def test_a_chain_gives_the_answers_of_the_table_that_it_stands_for(case):
     nodes, evidence = case

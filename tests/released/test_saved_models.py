@@ -70,5 +70,6 @@ def test_the_released_files_hold_every_node_type_and_key():
     assert {node["type"] for node in nodes} == set(NODE_TYPES)
     assert {key for node in nodes for key in node} == set(node_keys()) - {
         "bins",  # a fit turns that into edges
-        "decimal",  # new in format 3
+        *("decimal", "reason", "monotone", "terms", "tempering"),  # these and the next are new in format 3
+        *("at_least", "logistic", "links", "curve"),
     }

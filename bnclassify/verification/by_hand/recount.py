@@ -18,6 +18,7 @@ from bnclassify.verification.by_hand.calculation import (
     take_step,
     worlds_of,
 )
+from bnclassify.verification.by_hand.tables import LinksTwin
 from bnclassify.verification.by_hand.variables import Stranger, Sums
 
 Columns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
@@ -30,7 +31,9 @@ class Recount:
 
     def __init__(self, nodes: HandNodes, label: str | None) -> None:
         self.nodes, self._label = nodes, label
-        self.counted = [name for name, node in nodes.items() if node.is_counted]
+        self.counted = [
+            name for name, node in nodes.items() if node.is_counted or isinstance(node.table, LinksTwin)
+        ]
         self.sums: defaultdict[str, Sums] = defaultdict(dict)
         self.strangers: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
         self.lightest = math.inf  # of the rows' weights
