@@ -51,6 +51,27 @@ def mixed(rows=2 * ROWS):
     return pd.concat([*parts, pd.DataFrame(amounts).add_prefix("n")], axis=1)
 
 
+def exported(rows=2 * ROWS):
+    """Fifteen columns of short strings with 2 to 200 values, some with gaps; three of numbers; and the label."""
+    random = np.random.default_rng(0)
+    is_bad = random.random(rows) < 0.2
+    table = {LABEL: np.where(is_bad, "bad", "good")}
+    for at, size in enumerate([2, 2, 3, 3, 4, 5, 6, 8, 8, 12, 12, 20, 30, 50, 200]):
+        words = [
+            "".join(random.choice(list("abcdefghij"), 3 + state % 7)) + str(state) for state in range(size)
+        ]
+        states = (random.geometric(min(2 / size, 0.6), rows) + is_bad * (random.random(rows) < 0.2)) % size
+        table[f"s{at}"] = np.where(
+            random.random(rows) < 0.05 * (at % 4 == 0), None, np.array(words, dtype=object)[states]
+        )
+    numbers = {
+        "count": random.poisson(1 + is_bad).clip(max=8),
+        "age": random.integers(18, 80, rows) + 3 * is_bad,
+        "amount": random.gamma(4 + is_bad, 5).round(1),
+    }
+    return pd.DataFrame(table | numbers)
+
+
 def both(what, peer_name, fit, table, peer, values, labels, *, agree=True):
     model = fit()
     peer.fit(values, labels)
@@ -78,10 +99,15 @@ def text():
 
 
 def files():
+    yield from _counted_files("mixed rows", mixed())
+    yield from _counted_files("rows of short strings", exported())
+
+
+def _counted_files(what, table):
     """DuckDB counts each value of each column with the label, and chooses no types or bins."""
     import duckdb
 
-    table, database = mixed(), duckdb.connect(config={"threads": 1})
+    database = duckdb.connect(config={"threads": 1})
     sets = ", ".join(f"({LABEL}, {name})" for name in table if name != LABEL)
     with tempfile.TemporaryDirectory() as folder:
         for kind in ("Parquet", "CSV"):
@@ -93,7 +119,7 @@ def files():
                 return database.execute(query, [str(path)]).fetchall()
 
             times = best_in_turns(partial(bn.fit, path, LABEL), count, 3)
-            yield faster(f"`fit`, 2 million mixed rows of {kind}", "DuckDB's `GROUPING SETS` count", *times)
+            yield faster(f"`fit`, 2 million {what} from {kind}", "DuckDB's `GROUPING SETS` count", *times)
 
 
 def single():

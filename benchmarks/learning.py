@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from networks import FOLDER, both_networks
-from workload import best, faster
+from workload import best, faster, within
 
 import bnclassify as bn
 
@@ -117,6 +117,24 @@ def search(count=10_000):
         for peer, time, edges in (("pgmpy", theirs, list(graph.edges)), ("pyAgrum", agrum, arcs)):
             *line, speed = faster(f"`search`, {name}", f"{peer}'s hill climbing", ours, time)
             yield *line, f"{speed}; BIC {own}, to its {report(edges)}"
+
+
+def search_growth(rows=5000):
+    """Each column mostly copies an earlier one. Ten times the columns have a hundred times the pairs."""
+
+    def time_of(width):
+        random = np.random.default_rng(0)
+        columns = [random.integers(3, size=rows)]
+        for at in range(1, width):
+            columns.append(
+                np.where(
+                    random.random(rows) < 0.6, columns[random.integers(at)], random.integers(3, size=rows)
+                )
+            )
+        table = pd.DataFrame(np.array(list("abc"))[np.array(columns).T]).add_prefix("x")
+        return best(partial(bn.fit, table, structure="search"), 2)
+
+    yield within("`search`, 500 columns", "our own on 50", time_of(500), time_of(50))
 
 
 def unlabelled():

@@ -44,6 +44,7 @@ def main(names):
         networks.marginals,
         learning.em,
         learning.search,
+        learning.search_growth,
         tuning.scorecard,
         tuning.largest,
         tuning.tuned_reasons,

@@ -1,6 +1,6 @@
 """Pandas and Arrow columns of any type, as their distinct values and a code for each row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,15 @@ class Dictionary:
     def is_date(self) -> bool:
         kind = pa.null() if isinstance(self.values, list) else self.values.type
         return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
+
+    def without_unused(self) -> "Dictionary":
+        """Of Arrow values."""
+        is_used = np.zeros(len(self.values) + 1, dtype=bool)
+        is_used[self.codes] = True
+        if is_used[:-1].all():
+            return self
+        codes = np.append(is_used[:-1].cumsum() - 1, -1).take(self.codes)
+        return replace(self, codes=codes, values=self.values.filter(is_used[:-1]))
 
     def python_values(self, chosen: Flags | None = None) -> list[Any]:
         if isinstance(self.values, list):
@@ -125,9 +134,9 @@ def _from_arrow(name: str, cells: Any) -> Dictionary:
     except pa.ArrowException as error:
         raise DataError(f"the column {name}, of type {kind}, cannot be read: {error}") from None
     indices = encoded.indices
-    if indices.null_count or not pa.types.is_signed_integer(indices.type):
-        indices = indices.cast(pa.int32()).fill_null(-1)
-    return Dictionary(indices.to_numpy(), values, is_categorical, is_categorical and kind.ordered)
+    indices = indices if pa.types.is_signed_integer(indices.type) else indices.cast(pa.int32())
+    codes = (indices.fill_null(-1) if indices.null_count else indices).to_numpy()
+    return Dictionary(codes, values, is_categorical, is_categorical and kind.ordered)
 
 
 def _workable(kind: Any) -> Any:

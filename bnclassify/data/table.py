@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from bnclassify.data.column import Column
 from bnclassify.data.decimal_marks import DecimalMarks
-from bnclassify.data.dictionary import as_codes, is_string
+from bnclassify.data.dictionary import as_codes, dictionary_of, is_string
 from bnclassify.data.sparse_records import SparseColumn, absent_keys
 from bnclassify.definition.reading import MISSING_IN_FILES, ReadOptions
 from bnclassify.errors import DataError
@@ -67,13 +67,17 @@ class Batch:
         return self.rows.index if self.chosen is None else self.rows.index[self.chosen]
 
     def take(self, chosen: Integers) -> Batch:
+        return join_batches([self.take_coded(chosen)])
+
+    def take_coded(self, chosen: Integers) -> Batch:
+        """Some rows, whose coded columns may still list values that none of them has. `join_batches` drops those."""
         rows = self.source_rows
         positions = chosen + rows.start if isinstance(rows, range) else rows[chosen]
         if isinstance(self.rows, pd.DataFrame):
             return replace(
                 self, chosen=chosen if self.chosen is None else self.chosen[chosen], positions=positions
             )
-        return replace(self, rows=self.rows.take(chosen), positions=positions).expanded()
+        return replace(self, rows=self.rows.take(chosen), positions=positions)
 
     def compacted(self) -> Batch:
         """The same Arrow rows, in a fraction of the memory if their text repeats."""
@@ -83,9 +87,11 @@ class Batch:
         return replace(self, rows=pa.table(cells | texts), coded=kinds) if texts else self
 
     def expanded(self) -> Batch:
+        if not self.coded:
+            return self
         cells = dict(zip(self.names, self.rows.columns, strict=True))
         texts = {name: cells[name].cast(kind) for name, kind in self.coded.items()}
-        return replace(self, rows=pa.table(cells | texts), coded={}) if texts else self
+        return replace(self, rows=pa.table(cells | texts), coded={})
 
     @cached_property
     def lone_row(self) -> dict[str, Any]:
@@ -254,11 +260,17 @@ def memory_source(batch: Batch, name: str, locate: Callable[[int], str]) -> Sour
 
 def join_batches(batches: Sequence[Batch]) -> Batch:
     """One batch from several of the same source."""
-    if len(batches) == 1:
-        return batches[0]
+    first = batches[0]
+    if len(batches) == 1 and not first.coded:
+        return first
     positions = np.concatenate([np.asarray(batch.source_rows, dtype=np.intp) for batch in batches])
-    rows = pa.concat_tables([batch.expanded().rows for batch in batches], promote_options="permissive")
-    return replace(batches[0], rows=rows, positions=positions, coded={})
+    if not len(positions) or any(batch.coded != first.coded for batch in batches):
+        rows = pa.concat_tables([batch.expanded().rows for batch in batches], promote_options="permissive")
+        return replace(first, rows=rows, positions=positions, coded={})
+    rows = pa.concat_tables([batch.rows for batch in batches], promote_options="permissive")
+    cells = dict(zip(first.names, rows.columns, strict=True))
+    texts = {name: as_codes(dictionary_of(name, cells[name]).without_unused()) for name in first.coded}
+    return replace(first, rows=pa.table(cells | texts) if texts else rows, positions=positions)
 
 
 def _column_maker(options: ReadOptions) -> ColumnMaker:

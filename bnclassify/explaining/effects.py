@@ -182,7 +182,7 @@ def _errors(network: Network, node: Node, count: int) -> Floats:
 
     table = getattr(node, "table", None)
     if isinstance(table, Terms) and table.errors is not None:
-        return np.where(table.errors > 0, table.errors, np.nan) if table.weights.any() else table.errors
+        return np.where(table.errors > 0, table.errors, np.nan)
     is_naive = node.parents == (network.label,) and network.shape(node.parents) == (2,)
     if not (isinstance(node, Discrete) and is_naive and node.learns and not node.is_tuned):
         return np.full(count, np.nan)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, total_entropy
+from bnclassify.factors.arrays import Floats, Integers, n_log_n, total_entropy
 
 DEFAULT_QUANTILES = 5
 _END_SHARE, _PLACES, _BY_CHANCE = (
@@ -146,11 +146,13 @@ def _promising(below: Callable[[Integers], Floats], end: int, whole: Floats) -> 
         step *= _SHRINK
     rows, nats = whole.sum(), float(total_entropy(whole))
     ceiling = nats - (math.log(rows - 1) + math.log(3 ** len(whole) - 2) - len(whole) * nats / rows)
-    starts, is_upper = np.arange(0, end, step), np.array(list(product((False, True), repeat=len(whole))))
+    starts, is_upper = np.arange(0, end, step), np.array(list(product((0.0, 1.0), repeat=len(whole))))
+    picks = np.hstack([1 - is_upper, is_upper])  # [corner, each label's lower count and then its upper one]
     while step > 1 and len(starts):
-        found = split_entropy(
-            np.where(is_upper[:, None], below(np.minimum(starts + step, end)), below(starts)), whole
-        )
+        sides = np.vstack([below(starts).T, below(np.minimum(starts + step, end)).T])
+        # Each label's part of the entropy is worked out once, and serves half the corners.
+        left, rest = picks @ sides, np.tile(whole, 2)[:, None] - sides
+        found = n_log_n(left) + n_log_n(rows - left) - picks @ (n_log_n(sides) + n_log_n(rest))
         ceiling = min(ceiling, found[0].min())
         finer = step // _SHRINK if step > _NARROWEST * corners else 1
         starts = (

@@ -151,7 +151,7 @@ class TrainingRows:
         lowest, bound = np.empty(0, np.uint64), np.uint64(2**64 - 1)
         for batch in self.batches("Sampling"):
             hashes = _hashes(batch)
-            lowest = np.concatenate([lowest, hashes[hashes <= bound]])
+            lowest = np.concatenate([lowest, hashes[hashes <= bound]]) if held else hashes
             if len(lowest) > size:
                 lowest = np.partition(lowest, size - 1)[:size]
                 bound = lowest[-1]
@@ -169,7 +169,9 @@ def sample_size(columns: int) -> int:
 def _up_to(bound: np.uint64, batches: list[Batch]) -> Batch:
     """The rows whose hash is at most `bound`, as one batch."""
     marked = ((batch, _hashes(batch) <= bound) for batch in batches)
-    return join_batches([batch if low.all() else batch.take(np.flatnonzero(low)) for batch, low in marked])
+    return join_batches(
+        [batch if low.all() else batch.take_coded(np.flatnonzero(low)) for batch, low in marked]
+    )
 
 
 def _hashes(batch: Batch) -> NDArray[np.uint64]:

@@ -141,8 +141,11 @@ def _guess(name: str, rows: TrainingRows) -> Guess:
 def _is_small_categorical(column: str, rows: TrainingRows) -> bool:
     """Such a column says what it is, which spares a large table the sampling."""
     cells = rows.first_batch[column]
+    is_whole_label = (
+        column == rows.columns.get(rows.label or "") and cells.is_numeric_type and not cells.is_float_type
+    )
     return (
-        cells.is_categorical_type
+        (cells.is_categorical_type or is_whole_label)
         and len(cells.dictionary.values) <= _MOST_NUMERIC_LABELS
         and not rows.source.is_file
     )

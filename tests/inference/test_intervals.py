@@ -9,6 +9,7 @@ from scipy import stats
 
 import bnclassify as bn
 from bnclassify.errors import holding_warnings
+from bnclassify.network.tables.dirichlet import drawn_sums
 from tests.examples import hand_written, mixed_table
 
 ROWS = pd.DataFrame({"y": list("pppppppqqq"), "x": list("uuuuuvwuww")})
@@ -104,3 +105,12 @@ def test_the_command_prints_it(run, tmp_path):
     assert "95% credible interval" in run(*arguments).out
     found = json.loads(run(*arguments, "--json").out)["interval"]["q"]
     assert found == pytest.approx(stats.beta(4, 8).interval(0.95), abs=0.006)
+
+
+def test_the_sum_over_many_absent_words_has_the_quantiles_of_drawing_every_one():
+    random = np.random.default_rng(0)
+    pairs = np.column_stack([np.full(600, 300.0), random.zipf(2, 600).clip(max=200)])
+    every = np.log(random.beta(*pairs.T, size=(8000, 600))).sum(axis=1)
+    found = drawn_sums(pairs, False, 8000, random)
+    levels = [0.025, 0.5, 0.975]
+    assert np.quantile(found, levels) == pytest.approx(np.quantile(every, levels), abs=0.12 * every.std())

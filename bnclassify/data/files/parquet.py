@@ -109,4 +109,4 @@ def _rows_at_once(file: Any, columns: list[str]) -> int:
     """Measure a few rows: the sizes in the footer say little about text that is stored as codes."""
     probe = _first_rows(file, columns)
     row_bytes = 1 + probe.nbytes // probe.num_rows if probe else 1
-    return max(1, min(batching.BATCH_CELLS // len(columns), batching.BATCH_BYTES // row_bytes) // 4)
+    return max(1, min(batching.BATCH_CELLS // len(columns), batching.BATCH_BYTES // row_bytes // 4))

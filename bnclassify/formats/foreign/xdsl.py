@@ -28,6 +28,8 @@ _NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=_ID)
 
 Levels = Sequence[Sequence[str]]  # the states of each parent, and last the node's own
 
+_MOST_RULES = 500  # more are slower to read than the table, and no easier
+
 
 def parse_xdsl(text: str, source: str) -> Entry:
     root = parse_xml(text, source, "smile", "XDSL")
@@ -102,6 +104,10 @@ def _deterministic(network: Incoming, node: Element, parents: Sequence[str], lev
     for setting, result in zip(product(*map(network.real_states, parents)), results, strict=True):
         if result != usual:
             matching.setdefault((setting[:-1], result), []).append(setting[-1])
+    if len(matching) > _MOST_RULES:
+        rows = {result: (["01"[state == result] for state in real], line) for result in real}
+        network.add_rows(name, parents, [rows[result] for result in results], line)
+        return
     rules = [
         {"if": dict(zip(map(network.real_name, parents), [*first, last], strict=True)), "then": real[result]}
         for (first, result), last in matching.items()

@@ -6,9 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, narrowest
 
 BDEU_SAMPLE_SIZE = 10
+_CELLS_AT_ONCE = 2**16
 _MOST_CELLS = 100_000  # of one table, counting a gap as one more state
 
 
@@ -23,7 +24,8 @@ class FamilyScores:
         self, codes: Sequence[Integers], sizes: Sequence[int], weights: Floats | None, name: str
     ) -> None:
         self._name, self._sizes = name, np.array(sizes)
-        self._slots = np.array(codes, dtype=np.int32) + 1  # slots[node, row]; slot 0 is a gap
+        # slots[node, row]; slot 0 is a gap
+        self._slots = np.array(codes, dtype=narrowest(max(sizes, default=0))) + 1
         self._weights = weights
         self._has_gaps = (self._slots == 0).any(axis=1)
         self.with_each = cache(self._with_each)
@@ -76,17 +78,23 @@ class FamilyScores:
             scores[fits] = self._scores(child, parents, self._slots[fits], self._sizes[fits])
         return scores
 
+    def _counts(self, family: list[int], extras: Integers, widths: Integers) -> Floats:
+        """counts[setting of the family, slot of an extra]. A few extras at a time keep the cells in the cache."""
+        shape, step, parts = self._sizes[family] + 1, max(_CELLS_AT_ONCE // extras.shape[1], 1), []
+        settings = np.ravel_multi_index(tuple(self._slots[family]), tuple(shape))
+        for first in range(0, len(extras), step):
+            own = widths[first : first + step]
+            cells = extras[first : first + step] + (own.cumsum() - own)[:, None]
+            cells += settings * own.sum()
+            weights = None if self._weights is None else np.tile(self._weights, len(own))
+            parts.append(np.bincount(cells.ravel(), weights, shape.prod() * own.sum()).reshape(-1, own.sum()))
+        return np.hstack(parts, dtype=float)
+
     def _scores(self, child: int, parents: tuple[int, ...], extras: Integers, sizes: Integers) -> Floats:
         """One pass over the rows counts the family with each of the `extras`, whose slots lie side by side."""
         family, starts = [*parents, child], np.cumsum([0, *(sizes[:-1] + 1)])
         shape = (*(self._sizes[family] + 1), int((sizes + 1).sum()))
-        cells = np.ravel_multi_index(tuple(self._slots[family]), shape[:-1]) * shape[-1]
-        cells = extras + cells
-        cells += starts[:, None]
-        weights = None if self._weights is None else np.tile(self._weights, len(extras))
-        counts = (
-            np.bincount(cells.ravel(), weights, math.prod(shape)).astype(float).reshape(shape)[..., 1:, :]
-        )
+        counts = self._counts(family, extras, sizes + 1).reshape(shape)[..., 1:, :]
 
         def by_extra(values: Floats) -> Floats:
             return np.add.reduceat(values.reshape(-1, shape[-1]).sum(axis=0), starts)

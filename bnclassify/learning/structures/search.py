@@ -1,7 +1,9 @@
 """`structure: search`: hill climbing with a tabu list, over every acyclic graph."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -79,9 +81,8 @@ def _best_parents(
         start = _with_crossed_pairs(scores, edges, free) if has_label else edges
         start = start if largest_factor(start) <= most else edges
         for _ in range(_MOST_CLIMBS):
-            edges = _Climb(
-                scores, start, free, most_parents, lambda edges: largest_factor(edges) <= most
-            ).best_graph()
+            budget = _FactorBudget(most, largest_factor, list(sizes.values()))
+            edges = _Climb(scores, start, free, most_parents, budget).best_graph()
             if not (idle := _stand_ins(scores, edges, free)).any():
                 break
             free, edges = free & ~idle & ~idle.T, edges & ~idle
@@ -173,6 +174,24 @@ def _fault(definition: Definition, message: str) -> DefinitionError:
     return DefinitionError(f"{definition.source}:{line}: {message}" if line else message)
 
 
+@dataclass
+class _FactorBudget:
+    """Keeps a graph cheap to query. Planning an elimination is slow, so it waits until a bound says that it must."""
+
+    most: int
+    largest_factor: Callable[[Flags], int]
+    sizes: Sequence[int]
+    _bound: float = math.inf
+
+    def allows(self, edges: Flags, new_parent: int) -> bool:
+        """At worst, the new parent joins every factor."""
+        bound = self._bound * self.sizes[new_parent]
+        if bound > self.most and (bound := self.largest_factor(edges)) > self.most:
+            return False
+        self._bound = bound
+        return True
+
+
 class _Climb:
     """Each step adds, removes or reverses the edge that gains most, or loses least. Matrices are [parent, child]."""
 
@@ -182,10 +201,11 @@ class _Climb:
         edges: Flags,
         free: Flags,
         most_parents: int,
-        is_queryable: Callable[[Flags], bool],
+        budget: _FactorBudget,
     ) -> None:
         self._scores, self._edges, self._free = scores, edges.copy(), free
-        self._most_parents, self._is_queryable = most_parents, is_queryable
+        self._most_parents, self._budget = most_parents, budget
+        self._reaches = _paths(edges)
         # From adding an edge that is not there, or removing one that is.
         self._gains = np.full(edges.shape, -np.inf)
         self._too_dense = np.zeros(edges.shape, dtype=bool)
@@ -214,39 +234,46 @@ class _Climb:
         )
 
     def _steps(self) -> Iterator[float]:
-        while True:
-            gains = self._moves()
-            for move in self._tabu:  # a move that gives the best graph so far is allowed all the same
-                gains[move] = gains[move] if gains[move] > self._shortfall + _SLIGHT else -np.inf
-            kind, parent, child = map(int, np.unravel_index(gains.round(_DECIMALS).argmax(), gains.shape))
-            if gains[kind, parent, child] == -np.inf:
-                return
-            if self._take(kind, parent, child):
-                yield float(gains[kind, parent, child])
+        while (move := self._best_move()) is not None:
+            if self._take(*move[1:]):
+                yield move[0]
 
-    def _moves(self) -> Floats:
-        """The gain of each [kind of move, parent, child]; -inf where it is not allowed."""
-        edges, reaches = self._edges, self._reaches()
-        joining = np.where(self._too_dense | edges, -np.inf, self._gains)
-        removing = np.where(edges, self._gains, -np.inf)
-        by_another_way = reaches.astype(np.float32) @ edges.astype(np.float32) > 0
-        reversing = np.where(by_another_way, -np.inf, removing + joining.T)
-        return np.array([np.where(reaches.T, -np.inf, joining), removing, reversing])
-
-    def _reaches(self) -> Flags:
-        """Whether a path leads from one node to another."""
-        reaches = self._edges.astype(np.float32)
-        while not np.array_equal(wider := np.minimum(reaches + reaches @ reaches, 1), reaches):
-            reaches = wider
-        return reaches > 0
+    def _best_move(self) -> tuple[float, int, int, int] | None:
+        """Its gain, kind, parent and child. Only the edges that there are can be removed or reversed."""
+        edges, size = self._edges, len(self._edges)
+        parents, children = np.nonzero(edges)
+        adding = np.where(self._too_dense | edges | self._reaches.T, -np.inf, self._gains)
+        removing = self._gains[parents, children]
+        is_stuck = (self._reaches[parents] & edges.T[children]).any(axis=1) | self._too_dense[
+            children, parents
+        ]
+        reversing = np.where(is_stuck, -np.inf, removing + self._gains[children, parents])
+        places, gains = parents * size + children, (adding.ravel(), removing, reversing)
+        for (
+            kind,
+            parent,
+            child,
+        ) in self._tabu:  # a move that gives the best graph so far is allowed all the same
+            at = parent * size + child if kind == _ADD else places == parent * size + child
+            gains[kind][at] = np.where(gains[kind][at] > self._shortfall + _SLIGHT, gains[kind][at], -np.inf)
+        tops = [own.max(initial=-np.inf) for own in gains]
+        kind = int(np.argmax(np.round(tops, _DECIMALS)))
+        if tops[kind] == -np.inf:
+            return None
+        at = int(np.argmax(gains[kind] >= tops[kind] - _SLIGHT / 10))
+        return float(gains[kind][at]), kind, *divmod(at if kind == _ADD else int(places[at]), size)
 
     def _take(self, kind: int, parent: int, child: int) -> bool:
         edges = self._edges.copy()
         edges[parent, child], edges[child, parent] = kind == _ADD, kind == _REVERSE
-        if kind != _REMOVE and not self._is_queryable(edges):
+        if kind != _REMOVE and not self._budget.allows(edges, parent if kind == _ADD else child):
             self._too_dense[(parent, child) if kind == _ADD else (child, parent)] = True
             return False
         self._edges = edges
+        if kind == _ADD:
+            _join(self._reaches, parent, child)
+        else:
+            self._reaches = _paths(edges)
         undoing = {
             _ADD: (_REMOVE, parent, child),
             _REMOVE: (_ADD, parent, child),
@@ -267,3 +294,18 @@ class _Climb:
             for parent in filter(free.__getitem__, parents):
                 gains[parent] = scores.of(child, tuple(other for other in parents if other != parent)) - now
         self._gains[:, child] = gains
+
+
+def _paths(edges: Flags) -> Flags:
+    """Whether a path leads from one node to another."""
+    reaches = np.zeros_like(edges)
+    for parent, child in np.argwhere(edges).tolist():
+        _join(reaches, parent, child)
+    return reaches
+
+
+def _join(reaches: Flags, parent: int, child: int) -> None:
+    """Add the paths that one more edge opens."""
+    above, below = reaches[:, parent].copy(), reaches[child].copy()
+    above[parent] = below[child] = True
+    reaches[above] |= below

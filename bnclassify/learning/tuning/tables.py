@@ -76,9 +76,8 @@ def tuned_network(
 
 def _smoothed(counts: Floats) -> Floats:
     """The hierarchical table that gives up its least telling parents first."""
-    pairs = (
-        np.einsum(counts, range(counts.ndim), [axis, counts.ndim - 1]) for axis in range(counts.ndim - 1)
-    )  # type: ignore[call-overload]
+    parents = range(counts.ndim - 1)
+    pairs = (counts.sum(axis=tuple(other for other in parents if other != axis)) for axis in parents)
     gains = [
         information_in(pair[None], pair.shape[:1], pair.shape[1:]).beyond_chance(0).item() for pair in pairs
     ]

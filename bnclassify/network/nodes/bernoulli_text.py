@@ -1,5 +1,7 @@
 """A leaf that holds a message, in which each word of the vocabulary is present or absent."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +15,7 @@ from bnclassify.network.node_keys import NodeKeys
 from bnclassify.network.nodes.base import Dials, Fields, Piece, Sample, odds_range
 from bnclassify.network.nodes.text import Text, sums_without_each
 from bnclassify.network.tables.counted import Counted, add_counts
-from bnclassify.network.tables.dirichlet import drawn_logs
+from bnclassify.network.tables.dirichlet import drawn_logs, drawn_sums
 from bnclassify.network.tables.reading import TableReader
 from bnclassify.network.tables.writing import Parents, nested, number
 from bnclassify.values.cells import WordCounts
@@ -157,8 +159,8 @@ class BernoulliText(Text):
 
     def drawn_log_likelihoods(self, value: str, draws: int, random: np.random.Generator) -> Floats:
         sides, _ = self._terms(value)
-        logs = drawn_logs(self.concentration, None, self.is_written, draws, random)
-        return logs[..., np.arange(len(sides)), sides].sum(axis=-1)
+        pairs = np.where(sides[:, None], self.concentration[..., ::-1], self.concentration)
+        return drawn_sums(pairs, self.is_written, draws, random)
 
     def outcomes(self, context: Floats) -> Floats:
         return context @ normalise(self.probabilities.reshape(context.shape[1], -1))

@@ -1,5 +1,7 @@
 """A numeric leaf that is normal for each setting of its parents."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,5 +1,7 @@
 """A leaf that holds a message, as a multinomial over its words."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence

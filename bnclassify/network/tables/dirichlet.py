@@ -1,5 +1,7 @@
 """Rows of probabilities, drawn from the Dirichlet posterior of their counts."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +10,7 @@ from bnclassify.factors.arrays import Floats, log_sum_exp
 
 # Jeffreys' prior, for an entry with no count and no smoothing: five of five does not make the sixth certain.
 _UNSEEN = 0.5
+_MOST_DRAWN = 50
 
 
 def drawn_logs(
@@ -34,3 +37,21 @@ def drawn_logs(
     if keeps_zeros:
         logs = np.where(weights > 0, logs, -np.inf)
     return (logs - log_sum_exp(logs, -1)[..., None])[..., : None if states is None else len(states)]
+
+
+def drawn_sums(pairs: Floats, keeps_zeros: bool, draws: int, random: np.random.Generator) -> Floats:
+    """Σ log P[draw, ...] of the first state, over the many two-state tables of concentration pairs[..., table, state].
+
+    The terms that vary most are drawn. The sum of the others, each of which is slight, is as good as normal.
+    """
+    from scipy.special import digamma, polygamma
+
+    if keeps_zeros or pairs.shape[-2] <= _MOST_DRAWN:
+        return drawn_logs(pairs, None, keeps_zeros, draws, random)[..., 0].sum(axis=-1)
+    usable = np.where(pairs > 0, pairs, _UNSEEN)
+    own, both = usable[..., 0], usable.sum(axis=-1)
+    means, variances = digamma(own) - digamma(both), polygamma(1, own) - polygamma(1, both)
+    drawn, others = np.split(np.argsort(-variances, axis=-1), [_MOST_DRAWN], axis=-1)
+    mean, variance = (np.take_along_axis(values, others, -1).sum(axis=-1) for values in (means, variances))
+    exact = drawn_sums(np.take_along_axis(usable, drawn[..., None], -2), False, draws, random)
+    return exact + random.normal(mean, np.sqrt(variance), exact.shape)

@@ -214,3 +214,20 @@ def test_a_short_file_cannot_ask_for_a_huge_table_or_endless_nesting(load):
         load(f"{variables} probability ({' '.join(names)}) {{ default 0.5 0.5; }}", ".bif")
     with pytest.raises(bn.LimitError, match="100 levels"):
         load("<a>" * 1000, ".xdsl")
+
+
+def test_a_deterministic_node_that_needs_very_many_rules_becomes_a_table(tmp_path):
+    causes = [f"p{at}" for at in range(11)]
+    tables = "".join(
+        f'<cpt id="{name}"><state id="off"/><state id="on"/><probabilities>0.9 0.1</probabilities></cpt>'
+        for name in causes
+    )
+    results = " ".join(["even", "odd"][row.bit_count() % 2] for row in range(2**11))
+    gate = f'<state id="even"/><state id="odd"/><parents>{" ".join(causes)}</parents>'
+    gate += f"<resultingstates>{results}</resultingstates>"
+    (tmp_path / "m.xdsl").write_text(
+        f'<smile id="m"><nodes>{tables}<deterministic id="d">{gate}</deterministic></nodes></smile>'
+    )
+    model = bn.load(tmp_path / "m.xdsl")
+    assert network_of(model).nodes["d"].method != "rules"
+    assert model.query(target="d", engine="compiled")["even"] == pytest.approx((1 + 0.8**11) / 2)
