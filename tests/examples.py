@@ -97,3 +97,27 @@ def assert_same_tables(first, second):
     assert (first.label, first.features) == (second.label, second.features)
     for name in (first.label, *first.features):
         pd.testing.assert_frame_equal(first.cpd(name), second.cpd(name), rtol=1e-9, atol=1e-12)
+
+
+def chain(length):
+    """A model in which each feature depends on the one before, and rows of it with half of their cells missing."""
+    random = np.random.default_rng(0)
+    names = [f"x{at}" for at in range(length)]
+    nodes = {name: {"parents": ["y", *names[max(at - 1, 0) : at]]} for at, name in enumerate(names)}
+    rows = pd.DataFrame(random.choice(list("abc"), (40, length)), columns=names)
+    model = bn.fit(rows.assign(y=list("pq") * 20), "y", nodes=nodes)
+    return model, rows.mask(random.random(rows.shape) < 0.5)
+
+
+def in_onnx(model, rows, folder):
+    """The predictions and probabilities that ONNX Runtime gives a frame, with the model saved as model.onnx."""
+    import onnxruntime
+
+    def column(name, kind):
+        if kind == "tensor(double)":
+            return rows[[name]].to_numpy(float, na_value=np.nan)
+        return np.array(["" if pd.isna(cell) else str(cell) for cell in rows[name]], object).reshape(-1, 1)
+
+    bn.save(model, folder / "model.onnx")
+    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    return session.run(None, {own.name: column(own.name, own.type) for own in session.get_inputs()})

@@ -18,6 +18,7 @@ import pytest
 
 import bnclassify as bn
 from bnclassify.model import network_of
+from tests.examples import in_onnx
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 
@@ -122,6 +123,15 @@ def by_duckdb(model, records, folder):
     return shares(model, database.execute(bn.to_sql(model, "records", "duckdb")).df())
 
 
+def by_onnx(model, records, folder):
+    """Its caller hands over numbers as numbers."""
+    rows = pd.DataFrame(records)
+    numbers = {
+        name: pd.to_numeric(rows[name].str.replace("[$,]", "", regex=True)) for name in ("late", "price")
+    }
+    return in_onnx(model, rows.assign(**numbers), folder)[1]
+
+
 def shares(model, scored):
     return scored[[f"p_{state}" for state in model.states(model.label)]]
 
@@ -130,7 +140,6 @@ def shares(model, scored):
 class Route:
     score: object
     takes_absent_keys: bool = False
-    sums_out_parents: bool = True  # False: a record without a feature that has children may get no answer
 
 
 ROUTES = {
@@ -145,15 +154,10 @@ ROUTES = {
     "Arrow stream": Route(in_batches_of_five),
     "CSV": Route(by_csv),
     "Parquet": Route(by_parquet),
-    "SQLite": Route(by_sqlite, sums_out_parents=False),
-    "DuckDB": Route(by_duckdb, sums_out_parents=False),
+    "SQLite": Route(by_sqlite),
+    "DuckDB": Route(by_duckdb),
+    "ONNX": Route(by_onnx),
 }
-
-
-def lacks_a_parent(model, record):
-    network = network_of(model)
-    parents = [network.variables[name] for name in model.features if network.children[name]]
-    return any(record[node.name] in ("", None) and not node.gap_is_state for node in parents)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -163,8 +167,6 @@ def test_every_route_gives_a_record_the_answer_of_a_query(name, seed, tmp_path):
     records = [*whole[:12], *sparse[12:]] if route.takes_absent_keys else whole
     expected = np.array(by_query("compiled", model, records, tmp_path))
     found = np.array(route.score(model, records, tmp_path), dtype=float)
-    if not route.sums_out_parents:
-        expected[np.isnan(found[:, 0]) & [lacks_a_parent(model, record) for record in records]] = np.nan
     np.testing.assert_allclose(found, expected, atol=1e-9, rtol=0)
 
 

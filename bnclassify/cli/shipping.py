@@ -50,7 +50,7 @@ def sample(
 
 
 def convert(model: ModelPath, output: Output, label: Label = None, as_json: Json = False) -> None:
-    """Save a model as .yaml, .bif, .xmlbif, .xdsl or .net."""
+    """Save a model as .yaml, .bif, .xmlbif, .xdsl, .net or .onnx."""
     import bnclassify as bn
 
     bn.save(bn.load(model, label=label), output)
@@ -64,6 +64,10 @@ def sql(
     decision: Annotated[
         bool, Option("--decision", help="Add the cheapest action under the model's costs.")
     ] = False,
+    plain: Annotated[
+        bool, Option("--plain", help="For a scorecard or Naive Bayes: one CASE for each feature, to be read.")
+    ] = False,
+    reasons: Annotated[int, Option(metavar="N", min=0, help="Add the N strongest reasons of each row.")] = 0,
     output: OptionalOutput = None,
     label: Label = None,
     as_json: Json = False,
@@ -72,7 +76,9 @@ def sql(
     import bnclassify as bn
     from bnclassify.data.output import write_text
 
-    query = bn.to_sql(bn.load(model, label=label), table, dialect, decision=decision)
+    query = bn.to_sql(
+        bn.load(model, label=label), table, dialect, decision=decision, plain=plain, reasons=reasons
+    )
     if output not in (None, "-"):
         write_text(output, query + "\n")
         report_file(output, as_json)

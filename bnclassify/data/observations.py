@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bnclassify.data.few_rows import plain_readings
 from bnclassify.data.table import Batch, Source, open_source
-from bnclassify.definition.reading import MISSING_IN_FILES, Read
+from bnclassify.definition.reading import MISSING_IN_FILES, Read, ReadOptions
 from bnclassify.definition.settings import options_from
 from bnclassify.errors import DataError, warn
 from bnclassify.factors.arrays import Floats
@@ -19,7 +20,7 @@ from bnclassify.values.names import MISSING_STATE, listing
 
 def source_for(network: Network, table: object, read: Read, *, predicting: bool = False) -> Source:
     """Open a table with the spellings of "missing" that the network was fitted with, unless told otherwise."""
-    options = options_from(read)
+    options = ReadOptions() if read is None else options_from(read)
     if options.missing is None:
         options = replace(options, missing=network.missing)
     source = open_source(table, options, network.nodes, network.nodes, every_row=predicting)
@@ -58,12 +59,13 @@ class Observer:
 
     def observe(self, batch: Batch) -> dict[str, Any]:
         """Each node's codes or readings."""
-        observed, row = {}, batch.lone_row if self._source.is_literal else {}
+        plain = plain_readings(batch, self._network.nodes, self.columns) if self._source.is_literal else {}
+        observed = {}
         for name, column in self.columns.items():
-            node = self._network.nodes[name]
-            if row and (plain := node.read_plain(row[column])) is not None:
-                observed[name] = np.array([plain])
+            if name in plain:
+                observed[name] = plain[name]
                 continue
+            node = self._network.nodes[name]
             encoded = node.read(batch[column])
             if self._source.takes_usual_gaps and (gaps := MISSING_IN_FILES.intersection(encoded.unknown)):
                 encoded = node.read(replace(batch[column], missing=batch[column].missing | gaps))

@@ -6,7 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -93,22 +93,6 @@ class Batch:
         texts = {name: cells[name].cast(kind) for name, kind in self.coded.items()}
         return replace(self, rows=pa.table(cells | texts), coded={})
 
-    @cached_property
-    def lone_row(self) -> dict[str, Any]:
-        """The cells of a frame with one row, as Python's own values, which is quicker than a Series for each."""
-        is_plain = len(self) == 1 and self.chosen is None and isinstance(self.rows, pd.DataFrame)
-        return dict(zip(self.names, _first_row(self.rows), strict=True)) if is_plain else {}
-
-
-def _first_row(frame: pd.DataFrame) -> list[Any]:
-    if not any(isinstance(kind, pd.StringDtype) for kind in frame.dtypes.tolist()):
-        return list(frame.to_numpy(object)[0])
-    # Three times as quick on strings. Without one among the cells, it would make whole numbers into floats.
-    cells = frame.iloc[0].tolist()
-    return [
-        cell.item() if isinstance(cell, np.number) and cell.dtype.kind in "iuf" else cell for cell in cells
-    ]
-
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -119,7 +103,7 @@ class Source:
     read: Callable[[Sequence[str]], Iterator[Batch]]
     locate: Callable[[int], str]  # where a row stands, for a message
     is_file: bool = False
-    is_literal: bool = False  # no read option changes what a cell means
+    is_literal: bool = False  # no read option or absent key changes what a cell means
     takes_usual_gaps: bool = False  # a cell such as `NA` that its node cannot read is a gap, as in a file
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[Batch]:
@@ -128,9 +112,7 @@ class Source:
 
     def match(self, names: Collection[str]) -> dict[str, str]:
         """The column of each name that has one. No column serves two names."""
-        found = {name: self.columns[at] for name in names if (at := self._names.find(name)) is not None}
-        claims = Counter(found.values())
-        return {name: column for name, column in found.items() if claims[column] == 1 or name == column}
+        return dict(_matched(self.columns, tuple(names)))
 
     def require(self, name: str, role: str) -> str:
         position = self._names.find(name)
@@ -143,6 +125,15 @@ class Source:
     @cached_property
     def _names(self) -> Names:
         return Names(self.columns)
+
+
+@lru_cache(maxsize=16)
+def _matched(columns: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]:
+    """A service sends the same columns call after call."""
+    finder = Names(columns)
+    found = {name: columns[at] for name in names if (at := finder.find(name)) is not None}
+    claims = Counter(found.values())
+    return {name: column for name, column in found.items() if claims[column] == 1 or name == column}
 
 
 def open_source(
@@ -161,7 +152,7 @@ def open_source(
         return table
     if isinstance(table, str | os.PathLike):
         return _file_source(table, options, expected, nodes or {}, every_row)
-    make_column = _column_maker(options)
+    make_column = usual = _column_maker(options)
     if isinstance(table, list) and table and isinstance(table[0], Mapping):
         table, make_column = _from_records(table, make_column)
     if isinstance(table, Mapping):
@@ -175,9 +166,9 @@ def open_source(
             raise DataError(f"the table needs a list of equal length for each column: {error}") from None
     if isinstance(table, pd.DataFrame):
         index = table.index
-        batch = Batch(_in_native_order(table), _column_names(table.columns.tolist()), make_column)
-        source = memory_source(batch, "the table", lambda row: f"the table's row {index[row]}")
-        return replace(source, is_literal=not options.missing)
+        batch = Batch(_in_native_order(table), _column_names(np.asarray(table.columns, object)), make_column)
+        is_literal = not options.missing and make_column is usual
+        return memory_source(batch, "the table", lambda row: f"the table's row {index[row]}", is_literal)
     if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
         from bnclassify.data.streams import arrow_batches
 
@@ -203,7 +194,7 @@ def _from_records(records: list[Any], make_column: ColumnMaker) -> tuple[pd.Data
         column = make_column(name, cells)
         return SparseColumn.of(column, absent[name][cells.index]) if name in absent else column
 
-    return frame, make_sparse
+    return frame, make_sparse if absent else make_column
 
 
 def _frame_of(table: Any) -> pd.DataFrame:
@@ -218,9 +209,18 @@ def _frame_of(table: Any) -> pd.DataFrame:
 
 def _in_native_order(frame: pd.DataFrame) -> pd.DataFrame:
     """FITS and MATLAB files give big-endian numbers, which neither pandas nor Arrow computes with."""
-    kinds = zip(frame.columns.tolist(), frame.dtypes.tolist(), strict=True)
-    swapped = {name: kind for name, kind in kinds if isinstance(kind, np.dtype) and not kind.isnative}
-    return frame.astype({name: kind.newbyteorder() for name, kind in swapped.items()}) if swapped else frame
+    kinds = [cells.dtype for cells in column_arrays(frame)]
+    swapped = {at: kind for at, kind in enumerate(kinds) if isinstance(kind, np.dtype) and not kind.isnative}
+    return (
+        frame.astype({frame.columns[at]: kind.newbyteorder() for at, kind in swapped.items()})
+        if swapped
+        else frame
+    )
+
+
+def column_arrays(frame: pd.DataFrame) -> Iterator[Any]:
+    """The public ways to a column build a Series, which takes longer than scoring a few rows does."""
+    return frame._iter_column_arrays()
 
 
 def _way_in(table: object) -> str:
@@ -254,8 +254,8 @@ def one_pass_source(
     )
 
 
-def memory_source(batch: Batch, name: str, locate: Callable[[int], str]) -> Source:
-    return Source(name, batch.names, lambda columns: iter([batch]), locate)
+def memory_source(batch: Batch, name: str, locate: Callable[[int], str], is_literal: bool = False) -> Source:
+    return Source(name, batch.names, lambda columns: iter([batch]), locate, is_literal=is_literal)
 
 
 def join_batches(batches: Sequence[Batch]) -> Batch:
@@ -339,7 +339,8 @@ def _streamed(
 
 def _column_names(columns: Any) -> tuple[str, ...]:
     names = tuple(spell(column) or f"column {position}" for position, column in enumerate(columns, 1))
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
         raise DataError(
             f"the table has more than one column named {listing(repeated)}. Rename or drop the extra ones."
         )

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from bnclassify.explaining.reasons import strongest
-from bnclassify.explaining.scorecard import line_groups, line_text
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.network.additive import Card
+from bnclassify.network.card_lines import card_findings, reason_features
 from bnclassify.network.network import Network
 
 
@@ -45,8 +45,7 @@ class CardReasons:
     def __init__(self, network: Network, card: Card, towards: int) -> None:
         self._network, self._card = network, card
         self._sign = 1 if towards == card.positive else -1
-        direct = (name for name, leaf in network.leaves.items() if leaf.parents == (network.label,))
-        self._features = [*card.in_use, *direct]
+        self._features = reason_features(network, card)
         self._letters = Letters(network, self._features)
 
     def columns(self, observed: Mapping[str, Any], rows: int, count: int) -> list[dict[str, Any]]:
@@ -79,22 +78,6 @@ class CardReasons:
         return np.maximum(
             np.rint(-self._sign * self._card.scale.of_weight(logs[positive] - logs[1 - positive])), 0
         )
-
-
-def card_findings(network: Network, card: Card, name: str) -> list[str]:
-    """`income: <=20000` for each state: the feature and the state's line."""
-    node = network.variables[name]
-    rows = (
-        np.zeros(len(node.states))
-        if node.counts is None
-        else node.counts.reshape(-1, len(node.states)).sum(axis=0)
-    )
-    texts = [""] * len(node.states)
-    for states in line_groups(node, card.weights[name]):
-        for state in states:
-            is_range = getattr(node, "ordered", False) or node.monotone
-            texts[state] = f"{name}: {line_text(node, states if is_range else np.array([state]), rows)}"
-    return texts
 
 
 def _picked(texts: Sequence[str], chosen: Integers) -> Any:

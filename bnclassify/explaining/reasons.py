@@ -15,8 +15,9 @@ from bnclassify.explaining.weights import Shapley
 from bnclassify.factors.arrays import Flags, Floats, Integers
 from bnclassify.factors.batch import ROW
 from bnclassify.factors.factor import Factor
+from bnclassify.inference.batch.plan import ScoringPlan
 from bnclassify.inference.batch.prediction import label_of, worked_batches
-from bnclassify.inference.batch.scoring import Observed, RowFactors
+from bnclassify.inference.batch.scoring import Observed
 from bnclassify.inference.compiled import Compiled
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.values.names import MISSING_STATE, State, kept_names, shorten
@@ -63,7 +64,7 @@ class Weigher:
             node.probabilities.all() for node in network.chained.variables.values()
         )
         self._rows_at_once = min(
-            RowFactors(network, self.label.name).rows_at_once, self._shapley.rows_at_once
+            ScoringPlan(network, self.label.name).rows_at_once, self._shapley.rows_at_once
         )
 
     def weigh(self, observed: Observed, rows: int) -> tuple[Floats, Flags]:

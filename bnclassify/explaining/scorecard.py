@@ -13,15 +13,14 @@ import pandas as pd
 from bnclassify.explaining.effects import Effect, Effects, effects
 from bnclassify.explaining.reports import Report, Section, signed
 from bnclassify.explaining.towards import chosen_label
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Integers
 from bnclassify.model import Model, network_of
 from bnclassify.network.additive import Card
-from bnclassify.network.nodes import Binned, Discrete
-from bnclassify.network.tables.terms import Terms
-from bnclassify.values.names import MISSING_STATE, State, listing
+from bnclassify.network.card_lines import line_groups, line_text
+from bnclassify.network.nodes import Discrete
+from bnclassify.values.names import State, listing
 from bnclassify.values.numbers import percent, write_number
 
-_NAMES_IN_A_LINE = 4
 _EMPTY_CELL = 0.5  # rows, so that a line with one label has a finite information value
 
 
@@ -148,29 +147,6 @@ def scorecard(model: Model, positive: State | None = None) -> Scorecard:
     )
     state = network.variables[network.label or ""].typed_states[card.positive]
     return Scorecard(network.label or "", state, card.base, card, effects(model, state))
-
-
-def line_groups(node: Discrete, weights: Floats) -> list[Integers]:
-    """The states of each line. Numbers stay in order; a scorecard's categories go together, the riskiest first."""
-    everything = np.arange(len(weights))
-    if not isinstance(node.table, Terms) or isinstance(node, Binned):
-        return list(everything[:, None])
-    if getattr(node, "ordered", False) or node.monotone:
-        order = np.concatenate([node.ranks, np.setdiff1d(everything, node.ranks)])  # type: ignore[arg-type,list-item]
-        starts = (np.diff(weights[order]) != 0) | (everything[1:] == len(node.ranks))  # type: ignore[arg-type]
-    else:
-        order = np.argsort(-weights, kind="stable")
-        starts = np.diff(weights[order]) != 0
-    return np.split(order, np.flatnonzero(starts) + 1)
-
-
-def line_text(node: Discrete, states: Integers, rows: Floats) -> str:
-    if len(states) == 1:
-        return node.state_labels[states[0]]
-    if getattr(node, "ordered", False) or node.monotone:
-        return f"{node.states[states[0]]} to {node.states[states[-1]]}"
-    commonest = [node.states[at] for at in states[np.argsort(-rows[states], kind="stable")]]
-    return listing(sorted(commonest, key=lambda state: state != MISSING_STATE), _NAMES_IN_A_LINE)
 
 
 def _lines_of(effect: Effect, points: Integers) -> Iterator[Line]:

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
 from bnclassify.factors.arrays import SAFE_DEPTH, Floats, Integers, narrowest
-from bnclassify.factors.factor import Factor
+from bnclassify.factors.factor import Factor, scope_of
 
 # A block of rows, and a merged table, each stay in the processor's cache.
 _BLOCK_CELLS = 2**15
 _MERGED_CELLS = 2**14
 _MOST_MERGED = 6
+_FEW_SLOTS = 4096  # up to here, NumPy's calls cost more than their work, so all factors share each call
 _INDEXED_BLOCKS = 16  # slots are worked out for this many blocks at a time
 
 
@@ -25,9 +26,10 @@ class Lookups:
     def __init__(self, factors: list[Factor], states: int) -> None:
         self._states = states
         constant = sum((factor.logs for factor in factors if len(factor.scope) == 1), np.zeros((1, states)))
+        self._constant, self._factors = constant, [factor for factor in factors if len(factor.scope) > 1]
         self._groups: list[list[Factor]] = [[]]
         self._logs: list[Floats] = [constant]  # logs[slot, target] for each group
-        for factor in (factor for factor in factors if len(factor.scope) > 1):
+        for factor in self._factors:
             slots = np.zeros((_slot_count(factor), factor.logs.shape[-1]))
             slots[1:] = factor.logs.reshape(-1, slots.shape[1])
             cells = len(self._logs[-1]) * len(slots) * states
@@ -41,6 +43,8 @@ class Lookups:
 
     def add_up(self, codes: Mapping[str, Integers], rows: int) -> Floats:
         """Σ log P(xᵢ | parents), as [row, target]. A node that `codes` lacks is missing in every row."""
+        if rows * len(self._factors) <= _FEW_SLOTS:
+            return self._add_up_few(codes, rows)
         total = np.empty((rows, self._states))
         for block, sums in self._blocks(np.add, self._logs, codes, rows):
             total[block] = sums
@@ -53,19 +57,42 @@ class Lookups:
 
     def posteriors(self, codes: Mapping[str, Integers], rows: int) -> Floats:
         """∏ P(xᵢ | parents), normalised, as [target, row]. Leaving logs out halves the time, where it is safe."""
-        if rows == 1:
-            lines = [
-                table[_lone_slot(group, codes)]
-                for table, group in zip(self._probabilities, self._groups, strict=True)
-            ]
-            product = reduce(np.multiply, lines)
-            return (product * (1 / product.sum()))[:, np.newaxis]
+        if rows * len(self._factors) <= _FEW_SLOTS:
+            products = np.exp(self._add_up_few(codes, rows).T)
+            return products / products.sum(axis=0)
         shares = np.empty((self._states, rows))
         for block, products in self._blocks(np.multiply, self._probabilities, codes, rows):
             part = shares[:, block]
             part[...] = products.T
             part *= 1 / part.sum(axis=0)
         return shares
+
+    def _add_up_few(self, codes: Mapping[str, Integers], rows: int) -> Floats:
+        names, members, strides, starts, stacked = self._stacked
+        absent = np.full(rows, -1)
+        states = np.array([*(codes.get(name, absent) for name in names), absent + 1]).take(members, axis=0)
+        slots = ((states * strides).sum(axis=0) + starts) * (states.min(axis=0) >= 0)
+        return stacked.take(slots, axis=0).sum(axis=0) + self._constant
+
+    @cached_property
+    def _stacked(self) -> tuple[list[str], Integers, Integers, Integers, Floats]:
+        """The names; the [member, factor] of each scope among them, with its stride; each factor's start; all slots.
+
+        A short scope is filled up with the member -1, whose state is always 0.
+        """
+        places = {name: at for at, name in enumerate(scope_of(self._factors))}
+        shape = (max((len(factor.scope) - 1 for factor in self._factors), default=1), len(self._factors))
+        members, strides = np.full(shape, -1), np.zeros((*shape, 1), dtype=np.intp)
+        tables = [np.zeros((1, self._states))]
+        for at, factor in enumerate(self._factors):
+            for axis, name in enumerate(factor.scope[:-1]):
+                members[axis, at], strides[axis, at] = (
+                    places[name],
+                    math.prod(factor.logs.shape[axis + 1 : -1]),
+                )
+            tables.append(factor.logs.reshape(-1, factor.logs.shape[-1]) + tables[0])
+        starts = np.cumsum([len(table) for table in tables])[:-1, np.newaxis]
+        return list(places), members, strides, starts, np.concatenate(tables)
 
     @cached_property
     def _probabilities(self) -> list[Floats]:
@@ -109,17 +136,6 @@ def _index(factors: list[Factor], codes: Mapping[str, Integers], rows: int) -> I
             if is_present:
                 index += _slots(factor, codes)
         span *= _slot_count(factor)
-    return index
-
-
-def _lone_slot(factors: list[Factor], codes: Mapping[str, Integers]) -> int:
-    """`_index` for one row, where NumPy's calls would cost more than their work."""
-    index = 0
-    for factor in factors:
-        states, slot = [codes[name].item() if name in codes else -1 for name in factor.scope[:-1]], 0
-        for state, length in zip(states, factor.logs.shape, strict=False):
-            slot = slot * length + state
-        index = index * _slot_count(factor) + (slot + 1) * (min(states) >= 0)
     return index
 
 

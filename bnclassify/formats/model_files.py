@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
 from bnclassify.data.files.text import read_text
-from bnclassify.data.output import FilePath, write_text
+from bnclassify.data.output import FilePath, opened, replacing, write_text
 from bnclassify.definition.document import read_definition, relabelled, written_network
 from bnclassify.definition.reading import Read
 from bnclassify.definition.spec import Definition
@@ -30,8 +31,16 @@ from bnclassify.values.names import listing
 
 @dataclass(frozen=True)
 class Format:
-    parse: Callable[[str, str], Entry]  # from the text and the file's name
-    write: Callable[[Network], str]
+    parse: Callable[[str, str], Entry] | None  # from the text and the file's name
+    write: Callable[[Network], str | bytes]
+
+
+def _write_onnx(network: Network) -> bytes:
+    if find_spec("onnx") is None:
+        raise Error("writing ONNX needs the extra `onnx`: pip install 'bnclassify-py[onnx]'.")
+    from bnclassify.formats.onnx.scoring import write_onnx
+
+    return write_onnx(network)
 
 
 ModelSource = FilePath | IO[Any] | Mapping[str, Any]
@@ -44,6 +53,7 @@ FORMATS = {
     **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _XMLBIF),
     ".xdsl": Format(parse_xdsl, write_xdsl),
     ".net": Format(parse_net, write_net),
+    ".onnx": Format(None, _write_onnx),
 }
 
 
@@ -99,13 +109,19 @@ def save(model: Model, path: FilePath) -> None:
     """Write a model, in the format that the suffix names. A failure leaves any existing file as it was.
 
     A YAML file stands alone: it holds the counts, so the model can go on learning after `load`. The other
-    formats (.bif, .xmlbif, .xdsl, .net) hold the probabilities of categorical and binned nodes.
+    formats (.bif, .xmlbif, .xdsl, .net) hold the probabilities of categorical and binned nodes. A .onnx file
+    scores rows without bnclassify, and cannot be loaded again; it needs the extra `onnx`.
     """
     network = network_of(model)
-    write_text(path, writer_of(path)(network))
+    content = writer_of(path)(network)
+    if isinstance(content, str):
+        write_text(path, content)
+    else:
+        with replacing(path) as temporary, opened(temporary) as file:
+            file.write(content)
 
 
-def writer_of(path: FilePath) -> Callable[[Network], str]:
+def writer_of(path: FilePath) -> Callable[[Network], str | bytes]:
     kind = format_of(_as_path(path))
     if kind is None:
         raise Error(
@@ -153,18 +169,26 @@ def _parsed(source: ModelSource) -> tuple[str, Entry]:
         return "<mapping>", entry_of(source)
     if hasattr(source, "read"):
         name = own if isinstance(own := getattr(source, "name", None), str) else "<text>"
-        text = _text_in(source, name)
+        parse, text = _parser(name), _text_in(source, name)
     else:
         if "\n" in (name := os.fspath(_as_path(source))):
             raise DefinitionError("load takes a path, and this is several lines. For YAML text, use loads.")
         try:
-            text = read_text(name, limits.FILE_BYTES)
+            parse, text = _parser(name), read_text(name, limits.FILE_BYTES)
         except DataError as error:
             raise DefinitionError(str(error)) from None
-    root = (format_of(name) or _YAML).parse(_unfenced(text), name)
+    root = parse(_unfenced(text), name)
     if format_of(name) is None and isinstance(root.value, str):
         raise DefinitionError(f"{name} is not a model file. If it is the table, the model goes before it.")
     return name, root
+
+
+def _parser(name: str) -> Callable[[str, str], Entry]:
+    if (parse := (format_of(name) or _YAML).parse) is None:
+        raise DefinitionError(
+            f"{name} is an export for scoring, which cannot be loaded. Load the model's YAML file."
+        )
+    return parse
 
 
 def _text_in(file: Any, name: str) -> str:

@@ -7,7 +7,6 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -94,13 +93,6 @@ def is_plain_distribution(texts: Sequence[object]) -> bool:
     if set(map(type, texts)) != {str} or not all(map(_PLAIN_SHARE.fullmatch, texts)):  # type: ignore[arg-type]
         return False
     return abs(sum(map(float, texts)) - 1) < 5e-7  # type: ignore[arg-type]
-
-
-def is_plain_number(cell: Any) -> bool:
-    """Whether a cell is a modest number that cannot be a widened float32, which is read by its shortest decimal."""
-    if type(cell) not in (int, float) or not abs(cell) < 2**24:
-        return False
-    return cell % 1 == 0 or math.frexp(cell)[0] * 2**24 % 1 != 0
 
 
 def any_number(value: object, decimal: str | None = None) -> float | None:

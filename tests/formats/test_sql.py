@@ -3,12 +3,14 @@
 import csv
 import gzip
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 import tempfile
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
+from itertools import combinations
 from pathlib import Path
 
 import duckdb
@@ -24,7 +26,7 @@ from bnclassify.errors import holding_warnings
 from bnclassify.formats.sql.kinds import KINDS
 from bnclassify.model import network_of
 from tests.data.test_spellings import CELLS, with_units
-from tests.examples import D, hand_written, mixed_table, table
+from tests.examples import D, RandomNetwork, chain, hand_written, mixed_table, table
 
 TABLE = """my "rows' `x`"""
 _POSTGRES_TYPES = {"bool": "BOOLEAN", "int64": "BIGINT", "double": "DOUBLE PRECISION"}
@@ -205,10 +207,11 @@ def test_a_far_number_goes_to_the_nearer_of_two_equal_curves(check):
     check(hand_written(nodes, "y"), {"x": [1e17, -1e17, 1e100, 999.0, 1001.0, -2e4, None]})
 
 
-def test_a_hidden_node_is_refused_by_name():
+def test_a_hidden_node_is_summed_out_and_needs_no_column(check):
     nodes = {"h": {"hidden": True, "states": ["a", "b"], "parents": ["y"]}, "x": {"parents": ["h"]}}
-    with holding_warnings(), pytest.raises(bn.Error, match="cannot sum over the hidden h"):
-        bn.to_sql(bn.fit({"y": list("ppqq"), "x": list("aabb")}, "y", nodes=nodes), "t")
+    with holding_warnings():
+        model = bn.fit({"y": list("ppqq"), "x": list("aabb")}, "y", nodes=nodes)
+    check(model, {"x": ["a", "b", None]})
 
 
 @pytest.mark.parametrize("database", EACH_DATABASE)
@@ -259,10 +262,16 @@ def test_the_query_for_postgres_begins_by_saying_why_a_capital_may_not_be_found(
     assert postgres.execute(query).fetchall() == [("b", "q", pytest.approx(1 / 3), pytest.approx(2 / 3))]
 
 
-def test_the_columns_whose_gaps_can_leave_a_row_null_are_named():
-    model = bn.fit(D, "C", nodes={"Y": {"parents": ["C", "X"]}})
-    with pytest.warns(bn.DataWarning, match="unseen value in X may get NULL"):
+def test_a_row_with_too_many_gaps_for_a_dense_graph_gets_null_with_a_warning(check, monkeypatch):
+    monkeypatch.setattr("bnclassify.formats.sql.scoring.MOST_CELLS", 1)
+    names = list("abcde")
+    pairs = {first + second: {"parents": [first, second]} for first, second in combinations(names, 2)}
+    rows = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (50, 16)), columns=["y", *names, *pairs])
+    model = bn.fit(rows, "y", nodes={name: {"parents": ["y"]} for name in names} | pairs)
+    with pytest.warns(bn.DataWarning, match="gets NULL from this query if its gaps need a sum of over 16"):
         bn.to_sql(model, "t")
+    rows.loc[0, names], rows.loc[1, names[:2]] = None, None
+    check(model, rows[:3], [True, False, False])
 
 
 def test_a_kind_that_is_not_in_the_table_is_refused_by_name(monkeypatch):
@@ -341,14 +350,29 @@ def test_zeros_ties_and_far_readings_are_handled_in_log_space(check):
 
 
 @pytest.mark.parametrize("keywords", [{"structure": "tan"}, {"structure": "kdb", "discriminative": True}])
-def test_other_structures_give_null_only_where_an_observed_node_lacks_a_parent(check, keywords):
-    rows = mixed_table().drop(columns="note")
+def test_other_structures_are_exact_with_gaps(check, keywords):
+    rows = mixed_table(missing=0.3).drop(columns="note")
     model = bn.fit(rows, "y", nodes={"height": {"type": "gaussian", "parents": ["y", "flag"]}}, **keywords)
-    gaps = np.any(
-        [rows[parent].isna() & rows[child].notna() for parent, child in model.to_networkx().edges], axis=0
-    )
-    assert 0 < gaps.sum() < rows.isna().any(axis=1).sum()
-    check(model, rows, gaps)
+    check(model, rows[:100])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_graph_with_zeros_is_exact_for_every_pattern_of_gaps(check, seed):
+    network = RandomNetwork(seed, nodes=5, zeros=0.3)
+    check(network.model, network.every_row())
+
+
+@pytest.mark.slow
+def test_a_long_chain_is_summed_out_in_a_few_stages(check):
+    model, rows = chain(80)
+    assert bn.to_sql(model, "t").count("FROM") < 20
+    check(model, rows)
+
+
+def test_a_filter_on_the_answers_does_not_paste_the_steps_into_each_other():
+    model, rows = chain(16)
+    found = duckdb.connect().register("t", rows).sql(bn.to_sql(model, "t")).filter("p_p > 0.5").df()
+    assert len(found) == (model.predict_proba(rows)["p"] > 0.5).sum()
 
 
 def test_names_with_quotes_stay_text(check):
@@ -401,3 +425,109 @@ def test_the_command_prints_a_query_for_a_table_in_a_schema(run, models):
     assert database.execute(query).fetchall() == [
         ("yes", "NoPhone", pytest.approx(0.375), pytest.approx(0.625))
     ]
+
+
+def loans(rows=600):
+    """Two labels, and a column for each sort of line that a card can have."""
+    table = mixed_table(rows=rows, missing=0.08).drop(columns="note")
+    table["status"] = np.where(
+        table.index % 9 == 0, -1.0, table["height"].round() % 7 + 2 * (table["y"] == "r")
+    )
+    return table.assign(y=np.where(table["y"] == "r", "bad", "good"))
+
+
+GAPS, SHARED = {"missing": "state"}, {"reason": {"code": "R1", "text": "It's\ntoo large"}}
+CARD_NODES = {
+    "colour": GAPS,
+    "size": GAPS | SHARED,
+    "count": SHARED,
+    "status": {"edges": [3, 5], "special": [-1]},
+}
+ADDITIVE = {
+    "scorecard": {"structure": "scorecard", "nodes": CARD_NODES},
+    "points and a curve": {"points": {"pdo": 40}, "nodes": CARD_NODES | {"height": "gaussian"}},
+    "weights": {"nodes": {"colour": GAPS, "height": "gaussian"}},
+}
+
+
+@cache
+def additive(kind):
+    with holding_warnings():
+        return bn.load({"label": "y", "features": "all", **ADDITIVE[kind]}, data=loans())
+
+
+@pytest.mark.parametrize("plain", [False, True])
+@pytest.mark.parametrize("kind", ADDITIVE)
+@pytest.mark.parametrize("database", EACH_DATABASE)
+def test_the_score_and_the_reasons_are_those_of_predict(request, run, tmp_path, database, kind, plain):
+    model, rows = additive(kind), loans()[:60].drop(columns="y").assign(position=range(60))
+    bn.save(model, tmp_path / "m.yaml")
+    rows.to_parquet(tmp_path / "rows.parquet")
+    run(
+        "predict",
+        tmp_path / "m.yaml",
+        tmp_path / "rows.parquet",
+        "--reasons",
+        3,
+        "-o",
+        tmp_path / "out.parquet",
+    )
+    expected = pd.read_parquet(tmp_path / "out.parquet").iloc[:, rows.shape[1] :].astype(object)
+    if plain:
+        nodes = network_of(model).nodes
+        lined = [name for name in model.features if not getattr(nodes[name], "gap_is_state", False)]
+        expected[rows[lined].isna().any(axis=1)] = None
+        assert 10 < expected["prediction"].count() < 60
+    options = ["--table", TABLE, "--dialect", database, "--reasons", 3, *["--plain"] * plain]
+    query = run("sql", tmp_path / "m.yaml", *options).out
+    scored = DATABASES[database](request, pq.read_table(tmp_path / "rows.parquet"), query).sort_values(
+        "position"
+    )
+    if database == "sqlite":  # it has no booleans
+        scored = scored.replace({"^flag=1": "flag=true", "^flag=0": "flag=false"}, regex=True)
+    assert scored.columns.tolist() == [*rows, *expected]
+    for name, cells in expected.items():
+        found, wanted = ([None if pd.isna(cell) else cell for cell in own] for own in (scored[name], cells))
+        assert found == (pytest.approx(wanted, abs=1e-9) if name.startswith("p_") else wanted), name
+
+
+@pytest.mark.parametrize("database", EACH_DATABASE)
+def test_plain_sql_takes_any_labels_and_gives_null_to_a_row_with_no_line(request, database):
+    rows = {
+        "y": list("pqrp"),
+        "x": ["it's", "b", "b", "it's"],
+        "n": ["1", "9", "n.d.", "2"],
+        "f": [0.0, 2, 2, 0],
+    }
+    nodes = {"n": {"edges": [5], "special": ["n.d."]}, "f": {"edges": [1]}}
+    model = bn.fit(rows, "y", nodes=nodes, estimator="k2")
+    asked = {
+        "at": range(6),
+        "x": ["it's", "b", "new", None, "b", "b"],
+        "n": ["5", "n.d.", "1", "1", "?", "6"],
+    }
+    asked["f"] = [1.0, 1.5, 1.0, 1.0, 1.0, np.nan]
+    query = bn.to_sql(model, TABLE, database, plain=True)
+    scored = DATABASES[database](request, pa.table(asked), query).sort_values("at")
+    assert scored["prediction"].tolist() == ["p", "r", None, None, None, None]
+    np.testing.assert_allclose(
+        scored.iloc[:2, -3:].astype(float), model.predict_proba(pd.DataFrame(asked)[:2])
+    )
+
+
+def test_the_plain_query_of_hmeq_is_short_and_has_the_points_of_each_line_of_the_card(shared_data):
+    with holding_warnings():
+        model = bn.fit(shared_data / "practice" / "hmeq.csv.gz", "BAD", structure="scorecard")
+    query, card = bn.to_sql(model, "loans", plain=True), bn.scorecard(model).to_frame()
+    assert len(query.splitlines()) < 200
+    for name, lines in card.groupby("node"):
+        case = query.partition(f" AS _bn_points_{name}_")[0].rpartition("CASE")[2]
+        assert {round(float(points)) for points in re.findall(r"THEN ([-\d.e]+)", case)} == set(
+            lines["points"]
+        )
+
+
+@pytest.mark.parametrize("keywords", [{"plain": True}, {"reasons": 2}])
+def test_only_an_additive_model_has_plain_sql_or_reasons(keywords):
+    with pytest.raises(bn.Error, match="the weight of Y depends on X"):
+        bn.to_sql(bn.fit(D, "C", nodes={"Y": {"parents": ["C", "X"]}}), "t", **keywords)

@@ -2,6 +2,7 @@
 
 import math
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,8 +96,9 @@ def test_an_export_that_needs_the_table_refuses_and_one_that_does_not_goes_ahead
     for export in (lambda: model.cpd("E"), model.to_pgmpy, lambda: bn.save(model, tmp_path / "m.bif")):
         with pytest.raises(bn.LimitError, match="table of E"):
             export()
-    with pytest.raises(bn.LimitError, match="table of E"):
-        bn.to_sql(model, "cases")
+    cases = pd.DataFrame([dict.fromkeys(model.features, None) | {"C3": "yes"}], dtype="string")
+    scored = duckdb.connect().register("cases", cases).sql(bn.to_sql(model, "cases")).df()
+    assert scored["p_no"][0] == pytest.approx(quiet(40, on=[3]))
     bn.save(model, tmp_path / "m.xdsl")
     assert bn.load(tmp_path / "m.xdsl").query(engine="compiled")["no"] == pytest.approx(quiet(40))
     assert "C3=yes" in run("describe", tmp_path / "m.xdsl", "--tables").out

@@ -1,5 +1,6 @@
 """Plain mappings and lists → YAML text with a table row on each line."""
 
+import hashlib
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -28,6 +29,11 @@ def write_yaml(network: Network) -> str:
     text: str = yaml.emit(events, Dumper=_Dumper, allow_unicode=True, width=1000)
     limits.check_saved_text(text)
     return text
+
+
+def sha256_of(network: Network) -> str:
+    """The hash of the YAML file that `save` writes."""
+    return hashlib.sha256(write_yaml(network).encode()).hexdigest()
 
 
 def _count_values(value: Any) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 
 from bnclassify.factors.arrays import Floats
 from bnclassify.factors.batch import BatchMarginals, in_blocks
-from bnclassify.inference.batch.scoring import NO_TARGET, Observed, RowFactors
+from bnclassify.inference.batch.plan import NO_TARGET, ScoringPlan
+from bnclassify.inference.batch.scoring import Observed
 from bnclassify.network.network import Network
 
 # Each family keeps a few numbers for each row until the pass back down.
@@ -26,7 +27,7 @@ def family_marginals(
     network: Network, observed: Observed, rows: int, weights: Floats | None = None
 ) -> FamilyMarginals:
     """Sum out what each row lacks, and pass back down. A node that `observed` lacks is missing in every row."""
-    network, factors = network.chained, RowFactors(network, NO_TARGET)
+    network, factors = network.chained, ScoringPlan(network, NO_TARGET)
     row_weights = np.ones(rows) if weights is None else weights
     leaves = [name for name in factors.leaves if name in observed]
     whole = FamilyMarginals(
@@ -50,7 +51,7 @@ def family_marginals(
     return whole
 
 
-def _of_block(factors: RowFactors, observed: Observed, weights: Floats) -> FamilyMarginals:
+def _of_block(factors: ScoringPlan, observed: Observed, weights: Floats) -> FamilyMarginals:
     every, rows = np.ones(len(weights), dtype=bool), np.arange(len(weights))
     codes = {name: observed[name] for name in factors.tables if name in observed}
     gaps = {name: codes[name] < 0 if name in codes else every for name in factors.tables}

@@ -13,7 +13,8 @@ from bnclassify.data.table import Batch, Source
 from bnclassify.definition.reading import Read
 from bnclassify.errors import DefinitionError, warn
 from bnclassify.factors.arrays import Flags, Floats, Integers
-from bnclassify.inference.batch.scoring import NO_TARGET, Observed
+from bnclassify.inference.batch.plan import NO_TARGET
+from bnclassify.inference.batch.scoring import Observed
 from bnclassify.inference.compiled import Compiled
 from bnclassify.inference.evidence import describe_outlier
 from bnclassify.inference.posterior import best_states

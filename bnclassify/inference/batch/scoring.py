@@ -1,80 +1,20 @@
 """The log joints of many rows: lookups where a family is whole, and elimination where it is not."""
 
-import math
-from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from bnclassify.factors.arrays import Flags, Floats, Integers, softmax
 from bnclassify.factors.batch import ROW, BatchElimination, in_blocks
-from bnclassify.factors.factor import Factor, Scope
 from bnclassify.factors.lookups import Lookups
-from bnclassify.factors.planning import EliminationPlan, plan
+from bnclassify.inference.batch.plan import ScoringPlan
 from bnclassify.network.network import Network, alike
-from bnclassify.values import limits
-
-# A target with one state that no table holds: its joint with a row is the probability of the row.
-NO_TARGET = "\0target"
-
-_ROWS_AT_ONCE = 2**16
-_CELLS_AT_ONCE = 2**21
 
 Observed = Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
 
 
-class RowFactors:
-    """A network's factors as a batch needs them, each with the target's axis last."""
-
-    def __init__(self, network: Network, target: str) -> None:
-        self.network, self.target = (network := network.chained), target
-        self.sizes = {NO_TARGET: 1} | {name: len(node.states) for name, node in network.variables.items()}
-        self.leaves = network.leaves
-        self.tables = {
-            name: self._target_last(node.scope, node.log_probabilities)
-            for name, node in network.variables.items()
-        }
-        widest = max((math.prod(network.shape(leaf.parents)) for leaf in self.leaves.values()), default=1)
-        self.rows_at_once = max(min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(widest, self.sizes[target])), 1)
-
-    def likelihoods(self, name: str, readings: Any) -> tuple[Factor, Floats]:
-        """A leaf's factor for each row, with a peak of 1, and the log of each row's scale."""
-        logs, scales = self.leaves[name].scaled_log_likelihoods(readings)
-        return self._target_last((ROW, *self.leaves[name].parents), logs), scales
-
-    def order(self, needed: Mapping[str, Flags], lacking: Mapping[str, Flags]) -> Scope:
-        """One order in which to sum out whatever any row lacks, among the families that any row needs."""
-        if not lacking:
-            return ()
-        steps = self._plan(needed, lacking)
-        if steps.largest > limits.FACTOR_CELLS:  # no row need lack all that, so try the one that lacks most
-            row = np.sum(list(lacking.values()), axis=0).argmax()
-            self._plan(
-                *({name: None for name in flags if flags[name][row]} for flags in (needed, lacking))
-            ).check()
-        return steps.order
-
-    def _plan(self, needed: Collection[str], lacking: Collection[str]) -> EliminationPlan:
-        families = (node.scope for name, node in self.network.nodes.items() if name in needed)
-        scopes = {(*filter(lacking.__contains__, family), self.target): None for family in families}
-        sizes = tuple((name, self.sizes[name]) for name in (*lacking, self.target))
-        return _remembered_plan(tuple(scopes), sizes, self.target)
-
-    def _target_last(self, scope: Scope, logs: Floats) -> Factor:
-        axes = (*(name for name in scope if name != self.target), self.target)
-        return Factor(axes, Factor(scope, logs).over(axes))
-
-
-@lru_cache(maxsize=8)
-def _remembered_plan(
-    scopes: tuple[Scope, ...], sizes: tuple[tuple[str, int], ...], target: str
-) -> EliminationPlan:
-    """Block after block, and step after step of a fit, have their gaps in the same columns."""
-    return plan(scopes, dict(sizes), [target])
-
-
-class Scorer(RowFactors):
+class Scorer(ScoringPlan):
     """Scores rows for one target."""
 
     def __init__(self, network: Network, target: str) -> None:

@@ -23,6 +23,7 @@ from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.reading import TableReader
 from bnclassify.network.tables.writing import Parents
 from bnclassify.values.cells import Cells, Reading, describe_values
+from bnclassify.values.coding import Coding
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import Names, State
 from bnclassify.values.numbers import as_number
@@ -134,8 +135,9 @@ class Node(ABC):
     def read(self, cells: Cells) -> Reading:
         """A column as codes, for a variable, or as a leaf's readings."""
 
-    def read_plain(self, cell: object) -> int | float | None:
-        """What `read` would give for one cell, if that is plain to see; None leaves the cell to `read`."""
+    @property
+    def coding(self) -> Coding | None:
+        """What `read` gives for a variable's plainly spelled cells."""
         return None
 
     def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:

@@ -18,8 +18,9 @@ from bnclassify.network.nodes.tabular import Discrete
 from bnclassify.network.tables.writing import FALSE, TRUE, Parents, number
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
+from bnclassify.values.coding import Coding
 from bnclassify.values.names import MISSING_STATE, listing
-from bnclassify.values.numbers import as_number, is_plain_number, write_number
+from bnclassify.values.numbers import as_number, write_number
 from bnclassify.values.ranges import Range, read_range
 
 # Up to here, one comparison per edge is quicker than a binary search per value.
@@ -153,10 +154,10 @@ class Binned(Discrete):
         others = cells.match(self.names, lambda text: self.state_of(text) if text in numbers.unknown else -1)
         return Reading(np.where(codes < 0, others.values, codes), others.unknown)
 
-    def read_plain(self, cell: Any) -> int | None:
-        return (
-            self.special_numbers.get(cell, bisect_left(self.edges, cell)) if is_plain_number(cell) else None
-        )
+    @cached_property
+    def coding(self) -> Coding:
+        words = {name: at for name, at in self.names.exact.items() if self.notation.number(name) is None}
+        return Coding(self.gap_code, words, self.special_numbers, self.edges, tuple(self.ranks.tolist()))
 
     def state_of(self, value: object) -> int | None:
         position = self.names.find(value) if isinstance(value, str) else None

@@ -14,7 +14,8 @@ from bnclassify.network.nodes.tabular import Discrete
 from bnclassify.network.tables.writing import FALSE, TRUE
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
-from bnclassify.values.names import MISSING_STATE, State, keeps_dtype, listing, typed
+from bnclassify.values.coding import Coding
+from bnclassify.values.names import MISSING_STATE, State, keeps_dtype, listing, plain_number, typed
 from bnclassify.values.numbers import as_number
 
 
@@ -83,8 +84,18 @@ class Categorical(Discrete):
             return self.names.find_by_value(plain)
         return position
 
-    def read_plain(self, cell: object) -> int | None:
-        return self.names.exact.get(str(cell)) if type(cell) in (str, int) else None
+    @cached_property
+    def coding(self) -> Coding:
+        truths = {word: at for word in ("true", "false") if (at := self.names.find(word)) is not None}
+        # A double cannot tell larger whole numbers apart. Those match as text.
+        numbers = {float(key): at for key, at in self.names.values.items() if plain_number(key)}
+        numbers = {key: at for key, at in numbers.items() if abs(key) < 2**53}
+        coding = Coding(self.gap_code, self.names.exact | truths, numbers)
+        if not self.ordered:
+            return coding
+        amounts, positions = self.amounts
+        midpoints = tuple(((amounts[:-1] + amounts[1:]) / 2).tolist())
+        return replace(coding, edges=midpoints, intervals=tuple(positions.tolist()), stands_in=True)
 
     @cached_property
     def amounts(self) -> tuple[Floats, Integers]:

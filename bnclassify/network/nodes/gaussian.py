@@ -19,7 +19,7 @@ from bnclassify.network.tables.reading import TableReader, keys_at
 from bnclassify.network.tables.writing import Cell, Parents, nested, number, numbers
 from bnclassify.values.entries import Entry, Reader
 from bnclassify.values.names import listing
-from bnclassify.values.numbers import LARGEST_NUMBER, is_plain_number
+from bnclassify.values.numbers import LARGEST_NUMBER
 
 _FEWEST_ROWS, _MOST_SETTINGS = 1024, 64  # outside these, one column at a time is as quick
 _BLOCK_CELLS = 2**17
@@ -83,9 +83,6 @@ class Gaussian(Leaf):
             return numbers({"mean": float(self.mean[cell]), **spread, **count})
 
         return {"ddof": number(float(self.ddof)) if self.ddof else None, "normal": nested(parents, row)}
-
-    def read_plain(self, cell: Any) -> float | None:
-        return float(cell) if is_plain_number(cell) else None
 
     @cached_property
     def parameters(self) -> tuple[Floats, Floats]:

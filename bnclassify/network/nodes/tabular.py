@@ -25,6 +25,7 @@ from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.writing import Parents
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
+from bnclassify.values.coding import UNOBSERVED, Coding
 from bnclassify.values.entries import Entry
 from bnclassify.values.names import MISSING_STATE, Names, State
 from bnclassify.values.ranges import Range
@@ -272,6 +273,14 @@ class Discrete(Tabular):
     def state_labels(self) -> Sequence[str]:
         """The states as a reader is shown them."""
         return self.states
+
+    @property
+    def gap_code(self) -> int:
+        return len(self.states) - 1 if self.gap_is_state else UNOBSERVED
+
+    @property
+    @abstractmethod
+    def coding(self) -> Coding: ...
 
     def read(self, cells: Cells) -> Reading:
         reading = self.read_states(cells)

@@ -9,9 +9,9 @@ import numpy as np
 from bnclassify.evaluation.groups import too_small
 from bnclassify.explaining.effects import Effect
 from bnclassify.explaining.reports import figure, signed
-from bnclassify.explaining.scorecard import line_groups, line_text
 from bnclassify.factors.arrays import Integers
 from bnclassify.network.additive import Card
+from bnclassify.network.card_lines import line_groups, line_text
 from bnclassify.network.nodes import Discrete
 from bnclassify.values.names import MISSING_STATE, listing, plural
 from bnclassify.values.numbers import percent

@@ -27,7 +27,7 @@ from bnclassify.evaluation.report import Evaluation
 from bnclassify.explaining.effects import effects
 from bnclassify.explaining.reports import Section, signed
 from bnclassify.explaining.scorecard import scorecard
-from bnclassify.formats.yaml.writing import write_yaml
+from bnclassify.formats.yaml.writing import sha256_of
 from bnclassify.learning.remarks import giveaways, rows_counted
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
@@ -81,7 +81,7 @@ def report(
         data_hash, hashed = _data_hash(table, source)
     findings = Findings(
         output=os.fspath(path),
-        model_sha256=hashlib.sha256(write_yaml(network).encode()).hexdigest(),
+        model_sha256=sha256_of(network),
         data_sha256=data_hash,
         rows=scores.rows,
         log_loss=scores.log_loss,
