@@ -23,13 +23,14 @@ from bnclassify.learning.links import counted_links
 from bnclassify.learning.parent_bins import with_parent_bins
 from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
 from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.scorecard.card import scorecard
 from bnclassify.learning.screening import without_useless
 from bnclassify.learning.smoothing import with_default_smoothing
 from bnclassify.learning.states import settle_states, warn_of_variants
 from bnclassify.learning.structures.parents import kdb, naive_bayes, tan
 from bnclassify.learning.structures.search import search
 from bnclassify.learning.template import blank_network
-from bnclassify.learning.tuning.tune import scorecard, tune
+from bnclassify.learning.tuning.interactions import tune
 from bnclassify.model import Model
 from bnclassify.network.folding import folded
 from bnclassify.network.network import Network

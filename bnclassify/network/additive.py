@@ -48,6 +48,8 @@ def obstacle(network: "Network") -> str | None:
             return f"{name} is hidden"
         if has_terms and table.interactions is None:  # type: ignore[union-attr]
             continue
+        if has_terms and len(node.parents) == 1:
+            return f"{name} has interactions"
         if label.name in node.parents and len(node.parents) > 1:
             return f"the weight of {name} depends on {next(one for one in node.parents if one != label.name)}"
     return None

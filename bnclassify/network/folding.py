@@ -44,6 +44,8 @@ def frozen(network: Network) -> Network:
     nodes = []
     for name, table in potentials(network).items():
         weights, counted = (1.0,) + (0.0,) * (table.counts.ndim - 1), Counted(counts=table.counts)
+        if isinstance(table, Bias):  # a state that its counts rule out stays so
+            counted = replace(counted, estimator=table.estimator)
         offsets = offsets_towards(log(table.probabilities), weighted_logs(counted.levels, weights))
         alone = Tuned.of(counted, weights, offsets)
         nodes.append(replace(network.variables[name], table=alone, monotone=None))

@@ -28,7 +28,8 @@ Term = tuple[tuple[str, ...], Floats]  # the variables along its axes, and its v
 def prove_constraints(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
     """It returns what is not covered."""
     network, gaps = network_of(model), []
-    if network.points is not None or has_card_terms(network):
+    is_card = has_card_terms(network) and network.variables[network.label or ""].probabilities.all()
+    if network.points is not None or is_card:
         card = Card.of(network)
         _prove_additive(network, card, nodes, tally)
         _check_points(model, card, nodes, cases, tally)

@@ -90,9 +90,11 @@ def test_a_node_that_says_its_gaps_are_unknown_keeps_them_so():
     assert "(missing)" not in model.states("d")
 
 
-def test_labels_that_are_about_equally_common_keep_their_shares():
+@pytest.mark.parametrize("discriminative", [None, False])
+def test_labels_that_are_about_equally_common_keep_their_shares(discriminative):
     frame = pd.DataFrame({"y": ["p"] * 56 + ["q"] * 44, "x": ["a", "b"] * 50})
-    assert bn.fit(frame, "y", structure="auto").query(engine="compiled")["p"] == pytest.approx(0.56, abs=0.01)
+    model = bn.fit(frame, "y", structure="auto", discriminative=discriminative)
+    assert model.query(engine="compiled")["p"] == pytest.approx(0.56, abs=0.01)
 
 
 def test_a_label_that_is_a_sum_of_votes_keeps_its_share_with_no_evidence():

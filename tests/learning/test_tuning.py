@@ -18,7 +18,7 @@ from bnclassify.learning.tuning import priors
 from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.grid import cheapest_runs, roundest, segment_costs
 from bnclassify.learning.tuning.interactions import FamilyKernel, counted_levels
-from bnclassify.learning.tuning.logistic import Descent, outcomes
+from bnclassify.learning.tuning.logistic import Descent
 from bnclassify.learning.tuning.priors import Basis
 from bnclassify.learning.tuning.regression import Effect, Regression
 from bnclassify.learning.tuning.tree import FamilyTree
@@ -188,18 +188,18 @@ def test_a_held_out_level_is_the_table_of_a_model_that_forgot_the_row():
 def test_at_fixed_variances_the_regression_is_scikit_learns_and_its_errors_are_the_hessians():
     frame = from_tree(TREE, 300)
     examples = examples_for(bn.fit(frame, "y"), frame)
-    effects = {(name,): Effect(examples.observed[name], Basis(np.eye(3), [("category", 3)])) for name in TREE}
+    effects = {name: Effect(examples.observed[name], Basis(np.eye(3), [("category", 3)])) for name in TREE}
     found = Regression(effects, examples, np.zeros((1, 300))).fit(0)
-    found = Regression(effects, examples, np.zeros((1, 300))).fit(0, after=found)
+    found = Regression(effects, examples, np.zeros((1, 300))).refit(found)
     # The prior variances are 0.1, and 25 for the bias.
     inputs = np.column_stack([pd.get_dummies(frame[list(TREE)]), np.full(300, 250**0.5)]).astype(float)
     theirs = LogisticRegression(C=0.1, fit_intercept=False, tol=1e-9, max_iter=1000).fit(inputs, frame.y)
-    assert np.hstack([found.table(key)[0] for key in effects]) == pytest.approx(
+    assert np.hstack([own[0] for own in found.weights.values()]) == pytest.approx(
         theirs.coef_[0, :12], abs=1e-3
     )
     curvature = theirs.predict_proba(inputs).prod(axis=1)
     covariance = np.linalg.inv((inputs.T * curvature) @ inputs + 10 * np.eye(13))
-    assert found.errors(("a",), np.eye(3)) == pytest.approx(covariance.diagonal()[:3] ** 0.5, rel=0.01)
+    assert found.errors("a", np.eye(3)) == pytest.approx(covariance.diagonal()[:3] ** 0.5, rel=0.01)
 
 
 @pytest.mark.parametrize("most_states", [2, 256])
@@ -208,10 +208,8 @@ def test_the_families_kernel_is_a_sum_of_products(monkeypatch, most_states):
     frame = from_tree(TREE, 30)
     examples = examples_for(bn.fit(frame, "y"), frame)
     kernel = FamilyKernel(examples, [("a",), ("a", "b")])
-    a, b = (
-        (own if own.ndim == 2 else np.diag(own))[np.ix_(examples.observed[name], examples.observed[name])]
-        for name, (own, _) in kernel._kernels.items()
-    )
+    matrices = {name: own if own.ndim == 2 else np.diag(own) for name, own in kernel._kernels.items()}
+    a, b = (matrices[name][np.ix_(examples.observed[name], examples.observed[name])] for name in "ab")
     found = kernel._step(1.0, np.eye(30, dtype=np.float32)[None])[0][0]
     assert found == pytest.approx((a + (1 + a) * b) / kernel._variance, abs=1e-5)
 
@@ -380,8 +378,8 @@ def test_the_descent_reaches_the_optimum_that_scipy_finds():
     random = np.random.default_rng(0)
     features, labels = random.normal(size=(60, 4)), random.integers(0, 3, 60)
     kernel = (features @ features.T).astype(np.float32)
-    start, trains = np.zeros((1, 3, 60), np.float32), (np.arange(60) % 2).astype(np.float32)
-    descent = Descent(outcomes(labels, 3), trains[None, None], start, start)
+    frame, start = pd.DataFrame({"y": labels, "x": 0}), np.zeros((2, 3, 60), np.float32)
+    descent = Descent(examples_for(bn.fit(frame, "y"), frame), np.arange(60) % 2, start, start)
     descent.run(start, lambda gradient: (gradient @ kernel, gradient), 12)
 
     def loss(flat):
@@ -408,4 +406,5 @@ def test_leaves_that_repeat_one_fact_are_tempered_to_what_it_is_worth(kind, relo
     assert bn.fit(frame, "y", nodes=nodes).query(evidence, engine="compiled")[1] > 0.95
     model = reloaded(bn.fit(frame, "y", nodes=nodes, structure="scorecard"))
     assert model.query(evidence, engine="compiled")[1] == pytest.approx(truth, abs=0.04)
+    assert model.query(engine="compiled")[1] == pytest.approx(frame.y.mean(), abs=0.002)
     assert bn.verify(model, frame).passed

@@ -12,8 +12,9 @@ from bnclassify.learning.structures.graphs import Choices, k_tree
 from bnclassify.learning.structures.information import Columns, dependence, doubt_among, relevance
 from bnclassify.learning.structures.parents import given_edges, name_parents, with_parents
 from bnclassify.learning.tuning.examples import Examples
-from bnclassify.learning.tuning.priors import MOST_STATES, Basis, ranks_of
-from bnclassify.learning.tuning.regression import Effect, Members
+from bnclassify.learning.tuning.logistic import Singles, chances, outcomes, with_absent
+from bnclassify.learning.tuning.priors import MOST_STATES, Basis, kernel_of, leading_shapes, ranks_of
+from bnclassify.learning.tuning.regression import Effect
 from bnclassify.network.network import Network
 
 _MOST_JOINED = 100  # only this many of the most relevant features get feature parents
@@ -21,6 +22,7 @@ _MOST_CELLS = 250_000  # in all the tables with feature parents, which keeps the
 _SMALL_TABLE, _CELLS_FOR_A_ROW = 12**3, 3  # for each label state; a larger table needs rows to fill it
 _ROWS_FOR_A_CELL, _TEST_BINS = 20, (3, 8)  # a test of two features needs bins so coarse that its cells fill
 _DEPENDENCE_WORTH = 10.0  # of a nat for each row, beside the log of the evidence for an interaction
+_SMOOTH_SHAPES, _OTHER_SHAPES, _PAIR_VARIANCES, _TESTED_SCORES = 4, 6, (0.03, 0.3, 3.0), 100_000
 _STAND_IN_ROWS = 10.0  # a state with so many rows stands in with half its weight
 
 
@@ -83,10 +85,10 @@ class Relations:
         )
         return with_parents(network, name_parents(network, names, choices, k_tree(choices, k)))
 
-    def main_effects(self, examples: Examples, bases: Mapping[str, Basis]) -> dict[Members, Effect]:
-        return {(name,): self._main_effect(examples, name, basis) for name, basis in bases.items()}
+    def effects(self, examples: Examples, bases: Mapping[str, Basis]) -> dict[str, Effect]:
+        return {name: self._effect(examples, name, basis) for name, basis in bases.items()}
 
-    def _main_effect(self, examples: Examples, name: str, basis: Basis) -> Effect:
+    def _effect(self, examples: Examples, name: str, basis: Basis) -> Effect:
         """A gap takes the effect that the most related feature leads one to expect, as it does when summed out."""
         codes, size = examples.observed[name], examples.size(name)
         if basis.matrix is None or codes.min() >= 0 or name not in self.names or len(self.names) < 2:
@@ -104,10 +106,8 @@ class Relations:
             axis=0
         )  # within each label
         matrix = np.vstack([basis.matrix, excess / (rows.sum(axis=0) + _STAND_IN_ROWS) @ basis.matrix])
-        return Effect(
-            np.where((codes < 0) & (other >= 0), other.astype(np.int32) + size, codes),
-            replace(basis, matrix=matrix),
-        )
+        cells = np.where((codes < 0) & (other >= 0), other + size, codes)
+        return Effect(cells, replace(basis, matrix=matrix))
 
     @cached_property
     def _dependence(self) -> Floats:
@@ -127,3 +127,29 @@ class Relations:
             codes.append(np.append(groups, -1).astype(np.int32)[examples.observed[name]])
             sizes.append(int(groups.max()) + 1)
         return Columns(codes, sizes, examples.labels, examples.classes, examples.weights)
+
+
+def pair_evidence(examples: Examples, names: Sequence[str], scores: Singles) -> Floats:
+    """[feature, feature]: the log Bayes factor for an interaction of each pair, from its score test (Rao, 1948)."""
+    if len(names) < 2:
+        return np.zeros((len(names), len(names)))
+    first = examples.take(np.arange(min(len(examples), _TESTED_SCORES // len(scores))))
+    shapes = [with_absent(_shapes(examples, name))[first.observed[name]] for name in names]
+    owners = np.repeat(np.eye(len(names)), [shape.shape[1] for shape in shapes], axis=0)
+    design, weights = np.hstack(shapes), first.weights.astype(np.float32)
+    evidence = np.zeros((len(_PAIR_VARIANCES), len(owners), len(owners)))
+    for share, truth in zip(chances(scores[:, : len(first)]), outcomes(first), strict=True):
+        slope = (design.T * ((truth - share) * weights)) @ design
+        spread = (design.T**2 * ((share * (1 - share) + (truth - share) ** 2) * weights / 2)) @ design**2
+        for total, variance in zip(evidence, _PAIR_VARIANCES, strict=True):
+            total += (slope**2 * variance / (1 + variance * spread) - np.log1p(variance * spread)) / 2
+    return np.maximum((owners.T @ evidence @ owners).max(axis=0), 0) * (1 - np.eye(len(names)))
+
+
+def _shapes(examples: Examples, name: str) -> Floats:
+    """shapes[state, column]: the few ways in which a feature most likely takes part in an interaction."""
+    node, rows = examples.network.variables[name], examples.rows_by_state(name)
+    if (kernel := kernel_of(node, rows)).ndim == 1:
+        commonest = np.argsort(-rows, kind="stable")[:_OTHER_SHAPES]
+        return (np.arange(len(rows))[:, None] == commonest) - rows[commonest] / rows.sum()
+    return leading_shapes(kernel, rows + 1e-3, _SMOOTH_SHAPES if len(ranks_of(node)) else _OTHER_SHAPES)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers
+from bnclassify.factors.arrays import Floats, Integers, normalise
 from bnclassify.learning.bins import PrefixCounts, split_entropy
 from bnclassify.learning.counting import blank
 from bnclassify.learning.rows import TrainingRows
@@ -111,3 +111,8 @@ def cheapest_runs(costs: Floats, most: int) -> Integers:
 def merged(node: Binned, runs: Integers) -> Binned:
     """The node with each run of its bins as one."""
     return node.with_edges(tuple(np.array(node.edges)[np.diff(runs) > 0].tolist()))
+
+
+def means_over(groups: Integers, rows: Floats) -> Floats:
+    """[group, state]: each state's share of its group's rows."""
+    return normalise((groups == np.arange(groups.max() + 1)[:, None]) * (rows + 1e-3))

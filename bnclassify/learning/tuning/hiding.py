@@ -7,15 +7,17 @@ near the rates in the data. A model with interactions moves those too, while it 
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, normalise, softmax
+from bnclassify.factors.arrays import Floats, log_sum_exp, normalise, softmax
 from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.logistic import Singles, as_logs
-from bnclassify.learning.tuning.priors import kernel_of
-from bnclassify.learning.tuning.tree import FamilyTree, Gradient, Logs, last_sum
+from bnclassify.learning.tuning.priors import along_axes, kernel_of
+from bnclassify.learning.tuning.tree import Backward, FamilyTree, Gradient, Logs, last_sum
 from bnclassify.progress import track
 
 _MATCHING_STEPS = 20
@@ -28,6 +30,7 @@ _STEPS, _WARM_STEPS = 60, 4
 _MOMENTUM, _MEMORY, _SMALL_GRADIENT = 0.8, 0.95, 0.03
 _ROWS_IN_A_STEP, _HELD_ROWS = 300, 6000
 _MANY_FEATURES = 60  # more than these take shorter steps, since they may all step the same way, and fewer
+_GOLDEN_SECTION = (5**0.5 - 1) / 2
 _ROUGHNESS = 0.02  # lets a state move apart from its neighbours
 
 # The answer to a finding that n rows have should be within _TOLERANCE + 1/√n of their rates.
@@ -125,7 +128,7 @@ class _Moves:
         roots[tree.label] = _roots(np.eye(examples.classes) - 1 / examples.classes)
         axes = {name: family[monotone is None :] for name, family in tree.families.items()}
         self._adams = {
-            name: _Adam([roots[one][one != name] for one in own]) for name, own in axes.items() if own
+            name: _Adam([roots[one][int(one != name)] for one in axes[name]]) for name in axes if axes[name]
         }
 
     def step(self, gradient: Gradient, tables: Logs, joints: Logs, length: float) -> None:
@@ -139,9 +142,8 @@ class _Moves:
             self.add(name, move - last_sum(shares * move))
 
     def add(self, name: str, move: Singles) -> None:
-        if axes := tuple(
-            at for at, one in enumerate(self._tree.families[name]) if one in (self._monotone or ())
-        ):
+        family = self._tree.families[name]
+        if axes := tuple(map(family.index, set(family) & set(self._monotone or ()))):
             shared = move.mean(axis=0)
             move = shared + (move - shared).mean(axis=axes, keepdims=True)
         self.sums[name] = self.sums[name] + move.astype(np.float32, copy=False)
@@ -152,21 +154,21 @@ class _Losses:
 
     def __init__(self, tree: FamilyTree, examples: Examples, start: Logs, fixed: Floats) -> None:
         self._tree, self._random, self._start = tree, np.random.default_rng(0), tree.fold(start)[0]
-        codes, count = _completed(tree, examples, self._random), len(examples)
+        whole = _completed(tree, examples, self._random)
         self._shares = normalise(examples.rows_by_state(examples.label)).astype(np.float32)
-        self._rates = {name: _Rates(examples, own, name) for name, own in codes.items()}
-        rows = self._random.choice(count, _HELD_ROWS, p=normalise(examples.weights))
+        self._rates = {
+            name: _Rates(whole.counts_by_label(name), examples.rows_by_state(name)) for name in tree.features
+        }
+        rows = self._random.choice(len(examples), _HELD_ROWS, p=normalise(examples.weights))
         self._fixed = as_logs(fixed)[:, rows].astype(np.float32)
-        self._codes = {name: own[rows] for name, own in codes.items()}
+        self._codes = {name: whole.observed[name][rows] for name in tree.features}
         self._near = {
             name: np.where(self._random.random(len(own)) < _SWAPPED, np.roll(own, 1 + at), own)
             for at, (name, own) in enumerate(self._codes.items())
         }
         # The answer for the whole row stands for its label, of which it is a less noisy estimate.
-        self._answers, self._near_answers = (
-            softmax(tree.scores(self._start, own, _HELD_ROWS)[0] + self._fixed)
-            for own in (self._codes, self._near)
-        )
+        logs = (tree.scores(self._start, own, _HELD_ROWS)[0] for own in (self._codes, self._near))
+        self._answers, self._near_answers = (softmax(scores + self._fixed) for scores in logs)
 
     def of_findings(self, tables: Logs, joints: Logs) -> Gradient:
         tree, slopes = self._tree, {}
@@ -183,49 +185,39 @@ class _Losses:
             yield gradient((softmax(scores) - answers) * (0.5 / (scores.shape[1] * _ROWS_IN_A_STEP) ** 0.5))
         if hold:
             rows = self._random.integers(_HELD_ROWS, size=2 * _ROWS_IN_A_STEP)
-            scores, gradient = self._tree.scores(
-                logs, {name: own[rows] for name, own in self._near.items()}, len(rows)
-            )
-            yield gradient(
-                (softmax(scores + self._fixed[:, rows]) - self._near_answers[:, rows]) * (hold / len(rows))
-            )
+            near = {name: own[rows] for name, own in self._near.items()}
+            scores, gradient = self._tree.scores(logs, near, len(rows))
+            errors = softmax(scores + self._fixed[:, rows]) - self._near_answers[:, rows]
+            yield gradient(errors * (hold / len(rows)))
 
     def best_tempering(self) -> float:
         """The power of the evidence under which the start does best with cells hidden."""
-        batches = [
-            part for step in range(_TRIAL_BATCHES) for part in self._with_hidden_cells(self._start, step)
-        ]
-        scores, answers = np.hstack([own for own, _, _ in batches]), np.hstack([own for _, _, own in batches])
-        evidence = scores - self._start[self._tree.label][:, None]
-        tempered = (np.log(self._shares + 1e-9)[:, None] + power * evidence for power in _TEMPERINGS)
-        return _TEMPERINGS[
-            int(np.argmax([(answers * (logs - log_sum_exp(logs, 0))).sum() for logs in tempered]))
-        ]
+        fits, prior = np.zeros(len(_TEMPERINGS)), np.log(self._shares + 1e-9)[:, None, None]
+        for step in range(_TRIAL_BATCHES):
+            for scores, _, answers in self._with_hidden_cells(self._start, step):
+                logs = prior + (scores - self._start[self._tree.label][:, None])[..., None] * _TEMPERINGS
+                fits += np.einsum("lr,lrt->t", answers, logs - log_sum_exp(logs, 0))
+        return _TEMPERINGS[fits.argmax()]
 
-    def _with_hidden_cells(
-        self, logs: Logs, step: int
-    ) -> Iterator[tuple[Singles, Callable[[Singles], Gradient], Singles]]:
-        for shown in self._tree.halves(step, self._random):
-            rows = self._random.integers(
-                _HELD_ROWS, size=min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP)
-            )
+    def _with_hidden_cells(self, logs: Logs, step: int) -> Iterator[tuple[Singles, Backward, Singles]]:
+        """The features are dealt into two sets. Over the steps, the first one's share is spread from 0 to 1."""
+        dealt = self._random.permutation(sorted(self._tree.features)).tolist()
+        cut = round((0.05 + 0.9 * (step * _GOLDEN_SECTION % 1)) * len(dealt))
+        for shown in (dealt[:cut], dealt[cut:]):
+            count = min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP)
+            rows = self._random.integers(_HELD_ROWS, size=count)
             codes = {name: self._codes[name][rows] for name in shown}
-            yield *self._tree.scores(logs, codes, len(rows)), self._answers[:, rows]
+            yield *self._tree.scores(logs, codes, count), self._answers[:, rows]
 
 
 class _Rates:
     """One feature's rates in the data, as a constraint whose penalty grows while it is nearly broken."""
 
-    def __init__(self, examples: Examples, codes: Integers, name: str) -> None:
-        size = examples.size(name)
-        seen = np.bincount(
-            examples.labels.astype(np.intp) * size + codes, examples.weights, examples.classes * size
-        )
-        rows = np.maximum(seen.reshape(-1, size).sum(axis=0), 1e-3)
-        self._rates, self._shares = seen.reshape(-1, size) / rows, rows / rows.sum()
-        rows = examples.rows_by_state(name) + 1e-3
-        self._bounds = (_TOLERANCE + rows**-0.5) * np.maximum(_FEW_ROWS / rows, 1) ** 0.5
-        self._penalties = np.ones(size)
+    def __init__(self, completed: Floats, rows: Floats) -> None:
+        """From counts[state, label state] with the gaps filled in, and the rows that really have each state."""
+        self._rates, self._shares = normalise(completed).T, normalise(completed.sum(axis=1) + 1e-3)
+        self._bounds = (_TOLERANCE + (rows + 1e-3) ** -0.5) * np.maximum(_FEW_ROWS / (rows + 1e-3), 1) ** 0.5
+        self._penalties = np.ones(len(rows))
 
     def slopes(self, pair: Singles) -> Singles:
         """At P[label state, state], of two divergences: from the nearest answers on target, and from the shares."""
@@ -241,56 +233,35 @@ class _Rates:
 class _Adam:
     """Adam with one scale for a whole table, in coordinates in which neighbouring cells move together."""
 
-    def __init__(self, roots: list[Singles | None]) -> None:
-        self._roots = roots
-        self._mean: Singles = np.zeros(1, dtype=np.float32)
-        self._square = self._seen = 0.0
+    def __init__(self, roots: list[Singles]) -> None:
+        self._roots, self._mean, self._square, self._seen = roots, np.zeros(1, dtype=np.float32), 0.0, 0.0
 
     def step(self, gradient: Singles, length: float) -> Singles:
-        gradient = _along_axes([None if root is None else root.T for root in self._roots], gradient)
+        gradient = along_axes([root.T for root in self._roots], gradient, shifts := [0] * gradient.ndim)
         self._mean = _MOMENTUM * self._mean + (1 - _MOMENTUM) * gradient
-        self._square = _MEMORY * self._square + float(np.vdot(gradient, gradient))
-        self._seen = _MEMORY * self._seen + 1
-        return _along_axes(self._roots, self._mean) * np.float32(
-            -length / ((self._square / self._seen) ** 0.5 + _SMALL_GRADIENT)
+        self._square, self._seen = (
+            _MEMORY * self._square + float(np.vdot(gradient, gradient)),
+            _MEMORY * self._seen + 1,
         )
+        scale = -length / ((self._square / self._seen) ** 0.5 + _SMALL_GRADIENT)
+        return along_axes(self._roots, self._mean, shifts) * np.float32(scale)
 
 
-def _completed(tree: FamilyTree, examples: Examples, random: np.random.Generator) -> dict[str, Integers]:
+def _completed(tree: FamilyTree, examples: Examples, random: np.random.Generator) -> Examples:
     """Hot-deck imputation: a gap takes the cell of a random row that is alike in its label and parents."""
-    codes = {tree.label: examples.labels}
-    for name in tree.features:
-        codes[name] = own = examples.observed[name]
-        if (own < 0).any():
-            order = np.lexsort(
-                [random.random(len(own)), *(codes[one] for one in tree.families[name][-2::-1])]
-            )
-            donors = np.flatnonzero(own[order] >= 0)
-            codes[name] = np.zeros_like(own)
-            if len(donors):
-                codes[name][order] = own[order][
-                    donors[np.searchsorted(donors, range(len(own))) % len(donors)]
-                ]
-    return {name: codes[name] for name in tree.features}
+    codes = dict(examples.observed)
+    for name in (name for name in tree.features if codes[name].min() < 0):
+        keys = (codes[one] for one in tree.families[name][-2::-1])
+        order = np.lexsort([random.random(len(examples)), *keys])
+        filled = pd.Series(codes[name][order], order).replace(-1, np.nan).bfill().ffill().fillna(0)
+        codes[name] = filled.sort_index().to_numpy(np.int32)
+    return replace(examples, observed=codes)
 
 
-def _roots(kernel: Floats | None) -> tuple[Singles | None, Singles | None]:
-    """A square root of the kernel for the variable's own table, and one for its children's. None is the identity."""
-    if kernel is None:
-        return None, None
+def _roots(kernel: Floats) -> Singles:
+    """A square root of the kernel for the variable's own table, and one for its children's."""
+    if kernel.ndim == 1:
+        return np.ones((2, len(kernel)), dtype=np.float32)
     own = kernel + _ROUGHNESS * np.eye(len(kernel))
     variances, vectors = np.linalg.eigh([own, own + 1])
-    roots = (vectors * np.sqrt(variances)[:, None]).astype(np.float32)
-    return roots[0], roots[1]
-
-
-def _along_axes(matrices: list[Singles | None], table: Singles) -> Singles:
-    """Multiply each axis of the table by its matrix."""
-    shape, outer = table.shape, 1
-    for axis, (matrix, size) in enumerate(zip(matrices, shape, strict=True), 1):
-        if matrix is not None and axis == len(shape):
-            table = table.reshape(outer, size) @ matrix.T
-        elif matrix is not None:
-            table = matrix @ table.reshape(outer, size, -1)
-        outer *= size
-    return table.reshape(shape)
+    return (vectors * np.sqrt(variances)[:, None]).astype(np.float32)

@@ -1,74 +1,90 @@
-"""Terms in which the label meets several features: pairs, smooth effects of whole families, and counted tables."""
+"""Terms in which the label meets several features: smooth effects of whole families, and their counted tables."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, normalise
-from bnclassify.learning.structures.information import relevance
-from bnclassify.learning.tuning.examples import Examples, sums_by_cell
-from bnclassify.learning.tuning.logistic import Descent, Singles, as_logits, chances, outcomes, row_losses
-from bnclassify.learning.tuning.priors import Basis, kernel_of, leading_shapes, ranks_of
-from bnclassify.learning.tuning.regression import (
-    Effect,
-    Members,
-    along_last,
-    incidence,
-    training_weights,
-    with_absent,
-)
+from bnclassify.definition.spec import Definition
+from bnclassify.factors.arrays import Floats, align, normalise
+from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.scorecard.directions import Directions
+from bnclassify.learning.scorecard.projection import Lines, Projection
+from bnclassify.learning.tuning.examples import Examples, runs_of, sums_by_cell
+from bnclassify.learning.tuning.grid import means_over
+from bnclassify.learning.tuning.logistic import Descent, Singles, along_last, as_logits, incidence, weigh
+from bnclassify.learning.tuning.priors import along_axes, kernel_of, ranks_of
+from bnclassify.learning.tuning.regression import Regression
+from bnclassify.learning.tuning.tables import LabelTerms, tuned_network
+from bnclassify.learning.tuning.tune import Tuner, planned
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
 from bnclassify.network.tables.backoff import backed_off, best_strengths, level_counts
 from bnclassify.progress import track
 
-_SMOOTH_SHAPES, _OTHER_SHAPES = 4, 6
-_PAIR_VARIANCES = (0.03, 0.3, 3.0)
-_TESTED_SCORES = 100_000
+Family = tuple[str, ...]  # a node's feature parents, and then the node
+
+_FEW_ROWS = 1500  # up to here five folds, and then three
 _VARIANCES = tuple(4.0**power for power in range(-1, 6))  # of the sum of the families' effects
 _STEPS = 8  # for each of those, starting from the answer to the one before
-_SHARPENINGS = (1.0, 1.25, 1.6)  # stacking will rescale the scores, so a variance is judged at its best
-_RELEVANCE_POWER = 0.2  # a feature that says more about the label may have somewhat larger effects
 
 
-def shapes_of(examples: Examples, name: str) -> Floats:
-    """shapes[state, column]: the few ways in which a feature most likely takes part in a pair's effect."""
-    node, rows = examples.network.variables[name], examples.rows_by_state(name)
-    if (kernel := kernel_of(node, rows)) is None:
-        commonest = np.argsort(-rows, kind="stable")[:_OTHER_SHAPES]
-        return (np.arange(len(rows))[:, None] == commonest) - rows[commonest] / rows.sum()
-    return leading_shapes(kernel, rows + 1e-3, _SMOOTH_SHAPES if len(ranks_of(node)) else _OTHER_SHAPES)
+def tune(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """Tune a blank network whose bins and parents are settled."""
+    tuner = Tuner.of(template, definition, rows)
+    return template if tuner is None else planned(template, with_interactions(tuner, tuner.examples.network))
 
 
-def pair_evidence(examples: Examples, names: Sequence[str], scores: Singles) -> Floats:
-    """[feature, feature]: the log Bayes factor for adding each pair's term, from its score test (Rao, 1948)."""
-    first = examples.take(np.arange(min(len(examples), _TESTED_SCORES // len(scores))))
-    shapes = [with_absent(shapes_of(examples, name))[first.observed[name]] for name in names]
-    owners = np.repeat(np.eye(len(names)), [shape.shape[1] for shape in shapes], axis=0)
-    design, shares, weights = (
-        np.hstack(shapes),
-        chances(scores[:, : len(first)]),
-        first.weights.astype(np.float32),
+def with_interactions(tuner: Tuner, network: Network) -> Network:
+    """Tune this graph, whose bins are runs of the tuner's. A monotone feature takes part in no interaction."""
+    examples, fixed, directions = tuner.examples_for(network), tuner.untuned[1], Directions(tuner)
+    bases, coarse = dict(tuner.bases), network.nodes_of(Binned)
+    for name, fine in tuner.examples.network.nodes_of(Binned).items():
+        if name in tuner.open_bins and name in bases:
+            means = means_over(runs_of(fine, coarse[name]), tuner.examples.rows_by_state(name))
+            bases[name] = replace(bases[name], matrix=means @ bases[name].matrix)  # type: ignore[operator]
+    regression = Regression(tuner.relations.effects(examples, bases), examples, fixed).refit(tuner.smooth)
+    nodes, projection = network.variables, Projection(examples, regression.weights, regression.scores)
+    lines = {name: Lines(ranks_of(nodes[name]), direction=directions.asked(name, "none")) for name in bases}
+    if any(own.direction != 0 for own in lines.values()):
+        projection.obey(lines)
+    monotone = [name for name, own in lines.items() if own.direction]
+    free = (name for name in bases if name not in monotone)
+    families = [tuple(one for one in nodes[name].scope[1:] if one not in monotone) for name in free]
+    terms = LabelTerms(regression.bias, projection.weights)
+    if is_joined := any(len(family) > 1 for family in families):
+        terms = _stacked(examples, regression, fixed, families, terms)
+    examples = examples.under(directions.recorded(examples.network, lines))
+    return tuned_network(
+        examples, terms, fixed, monotone if is_joined or tuner.definition.structure.tunes else None
     )
-    evidence = np.zeros((len(_PAIR_VARIANCES), len(owners), len(owners)))
-    for share, truth in zip(shares, outcomes(first.labels, first.classes), strict=True):
-        slope = (design.T * ((truth - share) * weights)) @ design
-        spread = (design.T**2 * ((share * (1 - share) + (truth - share) ** 2) * weights / 2)) @ design**2
-        for total, variance in zip(evidence, _PAIR_VARIANCES, strict=True):
-            total += (slope**2 * variance / (1 + variance * spread) - np.log1p(variance * spread)) / 2
-    return np.maximum((owners.T @ evidence @ owners).max(axis=0), 0)
 
 
-def pair_effect(examples: Examples, pair: Members) -> Effect:
-    matrix = np.kron(*(shapes_of(examples, name) for name in pair)).astype(float)
-    return Effect(cells_of(examples, pair), Basis(matrix, [("pair", matrix.shape[1])]))
-
-
-def cells_of(examples: Examples, members: Members) -> Integers:
-    """Each row's flat position in a table over these nodes, or -1 if it lacks one."""
-    codes = [examples.observed[name] for name in members]
-    cells = np.ravel_multi_index(codes, examples.network.shape(members), mode="clip")
-    return np.where(np.min(codes, axis=0) < 0, -1, cells)
+def _stacked(
+    examples: Examples, fit: Regression, fixed: Floats, families: list[Family], terms: LabelTerms
+) -> LabelTerms:
+    """Weigh the additive terms, the families' kernel and their counted tables, each on rows that it left out."""
+    descent = fit.without_each_fold(5 if len(examples) <= _FEW_ROWS else 3)
+    additive = descent.held_out(descent.scores) - fixed
+    effect, kernel_tables = FamilyKernel(examples, families).fit(descent)
+    levels = [list(counted_levels(examples, family)) for family in families]
+    scores = np.zeros((2 + max(map(len, levels)), *fixed.shape))
+    scores[:2] = additive, effect
+    for own in levels:
+        scores[2 : 2 + len(own)] += [held_out for held_out, _ in own]
+    factors, shift = weigh(scores, fixed, examples, np.where(np.arange(len(scores)) < 2, 1.0, 0.0))
+    interactions = {}
+    for family, table, own in zip(families, kernel_tables, levels, strict=True):
+        parts = zip(factors[1:], [table, *(level for _, level in own)], strict=False)
+        total, scope = (
+            sum((factor * part for factor, part in parts), 0 * table),
+            examples.network.nodes[family[-1]].scope,
+        )
+        interactions[family[-1]] = align(total, (scope[0], *family), scope)
+    weights = {name: factors[0] * table for name, table in terms.weights.items()}
+    return LabelTerms(factors[0] * terms.bias + shift, weights, interactions)
 
 
 class FamilyKernel:
@@ -78,38 +94,40 @@ class FamilyKernel:
     involves the node. Each axis has a last place for a gap, whose effect is the mean.
     """
 
-    def __init__(self, examples: Examples, families: Sequence[Members]) -> None:
-        self._examples, self._families = examples, families
-        self._shapes = [tuple(examples.size(name) + 1 for name in family) for family in families]
-        cells = (
-            np.ravel_multi_index([examples.observed[name] for name in family], shape, mode="wrap")
-            for family, shape in zip(families, self._shapes, strict=True)
-        )
+    def __init__(self, examples: Examples, families: Sequence[Family]) -> None:
+        self._families, self._shapes = families, [np.add(examples.network.shape(one), 1) for one in families]
+        codes = ([examples.observed[name] for name in family] for family in families)
+        cells = map(partial(np.ravel_multi_index, mode="wrap"), codes, map(tuple, self._shapes))
         self._incidence = incidence(list(zip(cells, map(math.prod, self._shapes), strict=True)))
         self._ends = np.cumsum(list(map(math.prod, self._shapes)))[:-1]
+        self._kernels: dict[str, Singles] = {}
+        variances = {}
+        for name in {name for family in families for name in family}:
+            kernel = kernel_of(examples.network.variables[name], rows := examples.rows_by_state(name))
+            variances[name] = (kernel if kernel.ndim == 1 else kernel.diagonal()) @ normalise(rows)
+            self._kernels[name] = np.pad(kernel, (0, 1)).astype(np.float32)
+        each = (
+            variances[family[-1]] * math.prod(1 + variances[one] for one in family[:-1])
+            for family in families
+        )
+        self._variance = max(float(sum(each)), 1e-3)
 
-    def fit(self, start: Singles, folds: Integers) -> tuple[Singles, list[Floats]]:
-        """Relax the prior for as long as held-out rows gain. `start`: the scores so far, without each fold.
+    def fit(self, start: Descent) -> tuple[Singles, list[Floats]]:
+        """Go on from the fits without each fold, and relax the prior for as long as held-out rows gain.
 
         It gives each row's effect from the fit without its fold, and the folds' mean tables[logit, *family].
         """
-        examples, rows = self._examples, np.arange(len(folds))
-        truth = outcomes(examples.labels, examples.classes)
-        descent = Descent(truth, training_weights(examples, folds), start, np.zeros_like(start))
-        before, duals = start[folds, :, rows].T, np.zeros_like(start)
-        best, least = (np.zeros_like(before), duals[0]), np.inf
+        duals, least = np.zeros_like(start.scores), np.inf
+        descent, best = Descent(start.examples, start.folds, start.scores, duals), (duals[0], duals[0])
         for variance in track(_VARIANCES, "Weighing features together"):
             duals = variance * descent.run(duals / variance, partial(self._step, variance), _STEPS)
-            effect = descent.coefficients[folds, :, rows].T
-            losses = (row_losses(factor * (before + effect), examples.labels) for factor in _SHARPENINGS)
-            loss = min(np.average(found, weights=examples.weights) for found in losses)
-            if loss < least:
-                best = effect, duals.mean(axis=0)
+            if (loss := descent.held_out_loss) < least:
+                best = descent.held_out(descent.coefficients), duals.mean(axis=0)
             if loss > 0.99 * least - 0.0005:
                 break
             least = loss
         parts = zip(np.split(self._spread(best[1].T).astype(float), self._ends), self._shapes, strict=True)
-        return best[0], [part.T.reshape(-1, *shape)[:, *[slice(-1)] * len(shape)] for part, shape in parts]  # type: ignore[arg-type]
+        return best[0], [part.T.reshape(-1, *shape)[:, *map(slice, shape - 1)] for part, shape in parts]  # type: ignore[arg-type]
 
     def _step(self, variance: float, gradient: Singles) -> tuple[Singles, Singles]:
         """With the prior's covariance as the preconditioner, its precision never has to be worked out."""
@@ -121,67 +139,33 @@ class FamilyKernel:
         for family, shape, part in zip(
             self._families, self._shapes, np.split(cells, self._ends), strict=True
         ):
-            values, outer = part, 1
-            for name, size in zip(family, shape, strict=True):
-                values, (kernel, _), is_parent = (
-                    values.reshape(outer, size, -1),
-                    self._kernels[name],
-                    name != family[-1],
-                )
-                if kernel.ndim == 2:
-                    values = (kernel + is_parent) @ values
-                else:
-                    values = kernel[:, None] * values + (
-                        values.sum(axis=1, keepdims=True) if is_parent else 0
-                    )
-                outer *= size
-            part[:] = values.reshape(part.shape) / self._variance
+            kernels, shifts = [self._kernels[name] for name in family], [1] * (len(family) - 1) + [0]
+            part[:] = (
+                along_axes(kernels, part.reshape(*shape, -1), shifts).reshape(part.shape) / self._variance
+            )
         return cells
 
-    @cached_property
-    def _kernels(self) -> Mapping[str, tuple[Singles, float]]:
-        """Each feature's kernel, or its diagonal if that is all there is, and its mean variance over the rows."""
-        examples, kernels = self._examples, {}
-        names = sorted({name for family in self._families for name in family})
-        scales = (np.maximum(relevance(examples.columns(names), doubt=0), 0) + 1) ** _RELEVANCE_POWER
-        for name, scale in zip(names, scales / scales.mean(), strict=True):
-            rows = examples.rows_by_state(name)
-            matrix = kernel_of(examples.network.variables[name], rows)
-            kernel = scale * (np.full(len(rows), 0.5) if matrix is None else matrix)
-            variance = (kernel if matrix is None else kernel.diagonal()) @ normalise(rows)
-            kernels[name] = np.pad(kernel, (0, 1)).astype(np.float32), float(variance)
-        return kernels
 
-    @cached_property
-    def _variance(self) -> float:
-        parts = (
-            [self._kernels[name][1] + (name != family[-1]) for name in family] for family in self._families
-        )
-        return max(sum(map(math.prod, parts)), 1e-3)
-
-
-def counted_levels(examples: Examples, family: Members) -> Iterator[tuple[Floats, Floats]]:
+def counted_levels(examples: Examples, family: Family) -> Iterator[tuple[Floats, Floats]]:
     """What the label, and then each parent in turn, adds to the log of a node's counted table.
 
     Each comes as [logit, row], with the row itself left out of the counts, and as a table[logit, *family].
     """
-    shape, cells = (
-        examples.network.shape((examples.label, *family)),
-        cells_of(examples, (examples.label, *family)),
-    )
-    counts = sums_by_cell(cells, examples.weights, math.prod(shape)).reshape(shape)
-    strengths, states = best_strengths(counts), np.arange(examples.classes)[:, None]
-    *parents, own = (examples.observed[name] for name in family)
-    left_out, is_present = examples.weights * (cells >= 0), own >= 0
-    below: Floats = np.full((examples.classes, len(examples)), 1 / shape[-1])
+    codes = [examples.observed[name] for name in (examples.label, *family)]
+    shape, states = examples.network.shape((examples.label, *family)), np.arange(examples.classes)[:, None]
+    left_out, is_present = examples.weights * (np.min(codes, axis=0) >= 0), codes[-1] >= 0
+    counts = sums_by_cell(
+        np.ravel_multi_index(codes, shape, mode="clip"), left_out, math.prod(shape)
+    ).reshape(shape)
+    strengths, below = best_strengths(counts), np.full((examples.classes, len(examples)), 1 / shape[-1])
     tables = backed_off(counts, strengths)
     for depth, (level, strength) in enumerate(zip(level_counts(counts), map(float, strengths), strict=True)):
-        setting = (states, *parents)[:depth]
+        setting = (states, *codes[1:-1])[:depth]
         left_out = left_out * (states == examples.labels) if depth == 1 else left_out
-        count, total = level[(*setting, own)] - left_out, level.sum(axis=-1)[setting] - left_out
+        count, total = level[(*setting, codes[-1])] - left_out, level.sum(axis=-1)[setting] - left_out
         shares = (np.maximum(count, 0) + strength * below) / (np.maximum(total, 0) + strength)
         if depth:
-            is_present = is_present & (setting[-1] >= 0) if depth > 1 else is_present
+            is_present = is_present & (codes[depth - 1] >= 0)
             table = as_logits(np.log(tables[depth] / tables[depth - 1][..., None, :]))
             wide = np.expand_dims(table, tuple(range(depth, len(family))))
             yield as_logits(np.log(shares / below)) * is_present, wide

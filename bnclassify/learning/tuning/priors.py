@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -66,15 +67,27 @@ def basis_of(node: Discrete, counts: Floats) -> Basis:
     return Basis(matrix, [(kind, part.shape[1]) for kind, part in parts.items() if part.size])
 
 
-def kernel_of(node: Discrete, rows: Floats) -> Floats | None:
-    """The prior covariance of the states' effects, which average zero over the rows. None: they are independent."""
+def kernel_of(node: Discrete, rows: Floats) -> Floats:
+    """The prior covariance of the states' effects, which average zero over the rows. For very many, its diagonal."""
     ranks, shares = ranks_of(node), (rows + 1e-3) / (rows + 1e-3).sum()
     if len(rows) > _MOST_RANKS:
-        return None
+        return np.full(len(rows), _UNORDERED)
     matrix = _UNORDERED * np.eye(len(rows))
     if len(ranks) > 2:
         matrix[np.ix_(ranks, ranks)] = _neighbourly(shares[ranks] / shares[ranks].sum())
     return _centred(matrix, shares)
+
+
+def along_axes(kernels: Sequence[Any], table: Any, shifts: Sequence[int]) -> Any:
+    """Multiply each leading axis of the table by its kernel, with its shift added to every entry of that."""
+    shape, outer = table.shape, 1
+    for kernel, shift, size in zip(kernels, shifts, shape, strict=False):
+        table, outer = table.reshape(outer, size, -1), outer * size
+        if kernel.ndim == 1:
+            table = kernel[:, None] * table + shift * table.sum(axis=1, keepdims=True)
+        else:
+            table = table[..., 0] @ (kernel + shift).T if table.shape[2] == 1 else (kernel + shift) @ table
+    return table.reshape(shape)
 
 
 def leading_shapes(kernel: Floats, shares: Floats, most: int) -> Floats:

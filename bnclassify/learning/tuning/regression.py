@@ -4,19 +4,16 @@ The variances maximise the Laplace approximation to the evidence, by MacKay's (1
 that of its kind. So no cross-validation is needed, and a useless term fades.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bnclassify.factors.arrays import Floats, Integers
 from bnclassify.learning.tuning.examples import Examples, sums_by_cell
-from bnclassify.learning.tuning.logistic import Descent, Singles, chances, outcomes
+from bnclassify.learning.tuning.logistic import Descent, Singles, along_last, chances, incidence, with_absent
 from bnclassify.learning.tuning.priors import Basis
 from bnclassify.progress import track
-
-Members = tuple[str, ...]  # the features that an effect is about; none for the label's bias
 
 ROUNDS, _STEPS = 6, 3
 _FIRST_VARIANCE, _BIAS_VARIANCE = 0.1, 25.0
@@ -26,111 +23,118 @@ _HESSIAN_WORK, _FEWEST_ROWS = (
     3e9,
     2000,
 )  # in multiplications: a large table's Hessian comes from its first rows
+_BIAS = ""  # stands among the features' names
 
 
-@dataclass(frozen=True, eq=False)
-class Effect:
+class Effect(NamedTuple):
     """A table of scores, of which each row of the data reads one cell. A row with the cell -1 reads none."""
 
     cells: Integers
     basis: Basis
 
-    @property
-    def size(self) -> int:
-        return self.basis.width if self.basis.matrix is None else len(self.basis.matrix)
-
 
 class Regression:
-    def __init__(self, effects: Mapping[Members, Effect], examples: Examples, fixed: Floats) -> None:
+    def __init__(self, effects: Mapping[str, Effect], examples: Examples, fixed: Floats) -> None:
         """`fixed[logit, row]` is added to every score."""
         from scipy.sparse import block_diag, csr_array, eye_array
 
         bias = Effect(np.zeros(len(examples), dtype=np.int8), Basis(np.ones((1, 1)), [("bias", 1)]))
-        self.effects = effects = {(): bias, **effects}
-        self._examples, bases = examples, [effect.basis for effect in effects.values()]
-        self._start = fixed.astype(np.float32)
-        self._columns = dict(zip(effects, _slices([basis.width for basis in bases]), strict=True))
-        self._keys = [
-            (members, kind) for members, effect in effects.items() for kind, _ in effect.basis.terms
-        ]
-        self._terms = np.repeat(
-            range(len(self._keys)), [width for basis in bases for _, width in basis.terms]
+        self._effects, self._examples, self._fixed = (
+            {_BIAS: bias, **effects},
+            examples,
+            fixed.astype(np.float32),
         )
-        self._kinds = np.unique([kind for _, kind in self._keys], return_inverse=True)[1]
-        matrices = (eye_array(one.width) if one.matrix is None else csr_array(one.matrix) for one in bases)
-        self._basis = block_diag(list(matrices), format="csr", dtype=np.float32)
-        self._incidence = incidence([(effect.cells, effect.size) for effect in effects.values()])
-        self._descent = self._descent_from(
-            np.zeros((1, len(fixed), len(self._terms)), dtype=np.float32), None
+        cells, bases = zip(*self._effects.values(), strict=True)
+        kinds, widths = zip(*(term for basis in bases for term in basis.terms), strict=True)
+        self._terms, self._kinds = (
+            np.repeat(range(len(kinds)), widths),
+            np.unique(kinds, return_inverse=True)[1],
         )
-        self.variances = np.full(len(self._keys), _FIRST_VARIANCE)
-        self._covariances: list[
-            tuple[Any, Singles]
-        ] = []  # some columns, and [logit, column, column] or its diagonal
+        columns = np.split(np.arange(len(self._terms)), np.cumsum([basis.width for basis in bases])[:-1])
+        self._columns = dict(zip(self._effects, columns, strict=True))
+        matrices = [eye_array(one.width) if one.matrix is None else csr_array(one.matrix) for one in bases]
+        self._basis = block_diag(matrices, format="csr", dtype=np.float32)
+        self._incidence = incidence([(own, one.shape[0]) for own, one in zip(cells, matrices, strict=True)])
+        self._descent = self._descent_from(np.zeros((1, len(fixed), len(self._terms)), dtype=np.float32))
+        self._variances = np.full(len(kinds), _FIRST_VARIANCE)
+        self._blocks: list[list[str]] = [
+            []
+        ]  # effects whose Hessian is taken together; a large category is alone
+        for name, effect in self._effects.items():
+            if effect.basis.matrix is None:
+                self._blocks.insert(0, [name])
+            elif len(self._columns_of([*self._blocks[-1], name])) > _WIDEST_BLOCK:
+                self._blocks.append([name])
+            else:
+                self._blocks[-1].append(name)
+        self._covariances: list[tuple[Integers, Singles]] = []  # each block's columns, and their posterior
 
-    def fit(self, rounds: int = ROUNDS, after: "Regression | None" = None) -> "Regression":
-        """Terms that an earlier fit had too set out from where that one left them."""
-        if after is not None:
-            known = dict(zip(after._keys, after.variances, strict=True))
-            self.variances = np.array([known.get(key, _FIRST_VARIANCE) for key in self._keys])
-            start = np.zeros_like(self._descent.coefficients)
-            for members in self._columns.keys() & after._columns.keys():
-                start[..., self._columns[members]] = after._descent.coefficients[..., after._columns[members]]
-            self._descent = self._descent_from(start, None)
-        blocks = list(self._blocks())
+    def fit(self, rounds: int) -> Self:
         for number in track(range(rounds + 1), "Weighing the features"):
             if number:
                 self._update_variances()
-            self.variances[0] = _BIAS_VARIANCE
+            # With no feature to take it up, a bias would only bend the answer to no evidence.
+            self._variances[0] = _BIAS_VARIANCE if len(self._effects) > 1 else 1e-9
             if number in (0, 1, rounds - 2):  # the curvature soon settles
-                hessians = [self._hessian(effects, blocks) for _, effects in blocks]
+                hessians = [(self._columns_of(block), self._hessian(block)) for block in self._blocks]
             self._covariances = [
-                (columns, _inverse(hessian, 1 / self.variances[self._terms[columns]]))
-                for (columns, _), hessian in zip(blocks, hessians, strict=True)
+                (at, _inverse(own, 1 / self._variances[self._terms[at]])) for at, own in hessians
             ]
             self._descend(self._descent, _STEPS)
         return self
+
+    def refit(self, other: "Regression") -> Self:
+        """Take the variances of a regression with the same terms, and set out from its coefficients."""
+        self._variances, self._descent = other._variances, self._descent_from(other._descent.coefficients)
+        return self.fit(0)
+
+    def without_each_fold(self, folds: int) -> Descent:
+        descent = self._descent_from(self._descent.coefficients.repeat(folds, axis=0))
+        self._descend(descent, 2 * _STEPS)
+        return descent
 
     @property
     def scores(self) -> Singles:
         return self._descent.scores[0]
 
-    def scores_without(self, folds: Integers) -> Singles:
-        """scores[fold, logit, row], each from a fit that leaves its fold out."""
-        descent = self._descent_from(self._descent.coefficients.repeat(folds.max() + 1, axis=0), folds)
-        self._descend(descent, 2 * _STEPS)
-        return descent.scores
+    @property
+    def bias(self) -> Floats:
+        return self._descent.coefficients[0, :, 0].astype(float)
 
-    def table(self, members: Members) -> Floats:
-        """An effect as [logit, cell]."""
-        matrix = self.effects[members].basis.matrix
-        coefficients = self._descent.coefficients[0, :, self._columns[members]].astype(float)
-        return coefficients if matrix is None else coefficients @ matrix.T
+    @property
+    def weights(self) -> dict[str, Floats]:
+        """Each feature's effect as [logit, state]."""
+        weights = {}
+        for name, (_, basis) in list(self._effects.items())[1:]:
+            own = self._descent.coefficients[0][:, self._columns[name]].astype(float)
+            weights[name] = own if basis.matrix is None else own @ basis.matrix[: self._examples.size(name)].T
+        return weights
 
-    def errors(self, members: Members, means: Floats) -> Floats:
-        """The standard errors of the first logit's means[mean, cell] over an effect's first cells."""
-        matrix, own = self.effects[members].basis.matrix, self._columns[members]
-        if own.start == own.stop:
-            return np.zeros(len(means))
-        columns, covariance = next(block for block in self._covariances if own.start in block[0])
-        if matrix is None:
-            return np.sqrt(means**2 @ covariance[0, : means.shape[1]])
-        at, shapes = np.searchsorted(columns, range(own.start, own.stop)), means @ matrix[: means.shape[1]]
+    def errors(self, name: str, means: Floats) -> Floats:
+        """The standard errors of some means[mean, state] of a feature's weights, for the first logit."""
+        columns, covariance = self._covariances[
+            next(at for at, own in enumerate(self._blocks) if name in own)
+        ]
+        if (matrix := self._effects[name].basis.matrix) is None:
+            return np.sqrt(means**2 @ covariance[0])
+        at, shapes = np.searchsorted(columns, self._columns[name]), means @ matrix[: means.shape[1]]
         return np.sqrt(np.maximum(((shapes @ covariance[0][np.ix_(at, at)]) * shapes).sum(axis=1), 0))
 
-    def _descent_from(self, coefficients: Singles, folds: Integers | None) -> Descent:
+    def _columns_of(self, block: list[str]) -> Integers:
+        return np.concatenate([self._columns[name] for name in block])
+
+    def _descent_from(self, coefficients: Singles) -> Descent:
         def forward(values: Singles) -> Singles:
             return along_last(values, lambda columns: self._incidence @ (self._basis @ columns))
 
         def backward(values: Singles) -> Singles:
             return along_last(values, lambda columns: self._basis.T @ (self._incidence.T @ columns))
 
-        examples = self._examples
-        truth, scores = outcomes(examples.labels, examples.classes), self._start + forward(coefficients)
-        return Descent(truth, training_weights(examples, folds), scores, coefficients, forward, backward)
+        folds, scores = self._examples.folds(len(coefficients)), self._fixed + forward(coefficients)
+        return Descent(self._examples, folds, scores, coefficients, forward, backward)
 
     def _descend(self, descent: Descent, steps: int) -> None:
-        precision = (1 / self.variances[self._terms]).astype(np.float32)
+        precision = (1 / self._variances[self._terms]).astype(np.float32)
 
         def newton(gradient: Singles) -> tuple[Singles, Singles]:
             step = np.empty_like(gradient)
@@ -142,75 +146,31 @@ class Regression:
 
         descent.run(descent.coefficients * precision, newton, steps)
 
-    def _blocks(self) -> Iterator[tuple[Integers, list[Effect]]]:
-        """Effects whose Hessian is taken together, and their columns. A large category stands alone."""
-        groups: list[list[Members]] = [[]]
-        for members, effect in self.effects.items():
-            if effect.basis.matrix is None:
-                groups.insert(0, [members])
-            elif sum(self.effects[one].basis.width for one in (*groups[-1], members)) > _WIDEST_BLOCK:
-                groups.append([members])
-            else:
-                groups[-1].append(members)
-        for group in groups:
-            yield np.r_[tuple(self._columns[one] for one in group)], [self.effects[one] for one in group]
-
-    def _hessian(self, effects: list[Effect], blocks: Sequence[tuple[Integers, list[Effect]]]) -> Floats:
+    def _hessian(self, block: list[str]) -> Floats:
         """Of the log loss, for each logit alone: [logit, column, column], or for a large category its diagonal."""
-        shares = chances(self.scores)
+        shares, effects = chances(self.scores), [self._effects[name] for name in block]
         curvature = shares * (1 - shares) * self._examples.weights.astype(np.float32)
         if effects[0].basis.matrix is None:
-            return np.array([sums_by_cell(effects[0].cells, line, effects[0].size) for line in curvature])
-        work = len(shares) * sum(
-            len(columns) ** 2 for columns, own in blocks if own[0].basis.matrix is not None
-        )
-        rows = min(max(int(_HESSIAN_WORK / work), _FEWEST_ROWS), len(self._examples))
-        design = np.hstack([with_absent(one.basis.matrix).take(one.cells[:rows], axis=0) for one in effects])
+            return np.array(
+                [sums_by_cell(effects[0].cells, line, effects[0].basis.width) for line in curvature]
+            )
+        dense = sum(basis.width for _, basis in self._effects.values() if basis.matrix is not None)
+        rows = int(_HESSIAN_WORK / (len(shares) * dense * min(dense, _WIDEST_BLOCK)))
+        rows = min(max(rows, _FEWEST_ROWS), len(self._examples))
+        design = np.hstack([with_absent(basis.matrix).take(cells[:rows], axis=0) for cells, basis in effects])
         scaled = (design * np.sqrt(line[:rows, None] * (len(line) / rows)) for line in curvature)
         return np.array([own.T @ own for own in scaled])
 
     def _update_variances(self) -> None:
-        posterior = np.empty_like(self._descent.coefficients[0])
+        coefficients, count = self._descent.coefficients[0], len(self._kinds)
+        posterior, logits = np.empty_like(coefficients), len(coefficients)
         for columns, covariance in self._covariances:
             posterior[:, columns] = covariance if covariance.ndim == 2 else covariance.diagonal(0, 1, 2)
-        logits = len(posterior)
-        determined = np.clip(1 - posterior / self.variances[self._terms], 0, 1).sum(axis=0)
-        determined = np.bincount(self._terms, determined * (max(logits - 1, 1) / logits), len(self._keys))
-        squares = np.bincount(self._terms, (self._descent.coefficients[0] ** 2).sum(axis=0), len(self._keys))
+        determined = np.clip(1 - posterior / self._variances[self._terms], 0, 1).sum(axis=0)
+        determined = np.bincount(self._terms, determined * (max(logits - 1, 1) / logits), count)
+        squares = np.bincount(self._terms, (coefficients**2).sum(axis=0), count)
         of_kind = (np.bincount(self._kinds, squares) + 0.01) / (np.bincount(self._kinds, determined) + 1)
-        self.variances = (squares + _KINSHIP * of_kind[self._kinds]) / (determined + _KINSHIP)
-
-
-def training_weights(examples: Examples, folds: Integers | None) -> Singles:
-    """[fit, 1, row]: for one fit on every row, or for one without each fold."""
-    trains = np.ones((1, 1, 1)) if folds is None else folds != np.arange(folds.max() + 1)[:, None, None]
-    return (trains * examples.weights).astype(np.float32)
-
-
-def incidence(tables: Sequence[tuple[Integers, int]]) -> Any:
-    """A sparse matrix[row, cell of any table], from each table's cell for each row and its size."""
-    from scipy.sparse import csr_array
-
-    starts = np.cumsum([0, *(size for _, size in tables)], dtype=np.int32)
-    cells = np.stack([cells for cells, _ in tables], axis=1, dtype=np.int32)
-    places = np.arange(0, cells.size + 1, len(tables), dtype=np.int32)
-    values = (cells >= 0).astype(np.float32).ravel()
-    return csr_array((values, (np.maximum(cells, 0) + starts[:-1]).ravel(), places), (len(cells), starts[-1]))
-
-
-def along_last(values: Singles, multiply: Any) -> Singles:
-    """Apply a function of [position, column] along the last axis."""
-    columns = np.ascontiguousarray(values.reshape(-1, values.shape[-1]).T)
-    return np.ascontiguousarray(multiply(columns).T).reshape(*values.shape[:-1], -1)
-
-
-def with_absent(matrix: Any) -> Singles:
-    """The matrix with a last line of zeros, which the code -1 takes."""
-    return np.vstack([matrix, np.zeros(matrix.shape[1])], dtype=np.float32)
-
-
-def _slices(widths: Sequence[int]) -> list[slice]:
-    return [slice(stop - width, stop) for stop, width in zip(np.cumsum(widths).tolist(), widths, strict=True)]
+        self._variances = (squares + _KINSHIP * of_kind[self._kinds]) / (determined + _KINSHIP)
 
 
 def _inverse(hessians: Floats, precision: Floats) -> Singles:

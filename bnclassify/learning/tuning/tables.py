@@ -99,12 +99,14 @@ def _terms_of(
         interactions = _rounded(
             (rest - rest[reference]).mean(axis=axes, keepdims=True) + np.zeros(rest.shape)
         )
+        if len(node.parents) == 1:  # with no feature parent, they are only more weight
+            weights, interactions = _rounded(weights) + interactions, None
     return Terms(
         counts=table.counts,
         estimator=table.estimator,
         weights=_rounded(weights),
         offsets=_rounded(rest[reference]),
-        interactions=interactions,
+        interactions=interactions if interactions is not None and interactions.any() else None,
         errors=_rounded(terms.errors[node.name]) if node.name in terms.errors else None,
     )
 

@@ -15,10 +15,10 @@ from bnclassify.network.network import Network
 
 Logs = Mapping[str, Singles]  # by node: normalised logs[label state, feature parent_1, ..., state]
 Gradient = dict[str, Singles]  # with respect to those logs; a node that has none is left out
+Backward = Callable[[Singles], Gradient]
 
 _LOWEST_LOG = np.float32(-30)  # stands in for log 0: arithmetic on much smaller numbers turns slow
 _WORK, _FEWEST_ROWS = 300_000, 16
-_GOLDEN_SECTION = (5**0.5 - 1) / 2
 
 
 class FamilyTree:
@@ -29,8 +29,8 @@ class FamilyTree:
 
     def __init__(self, network: Network, tuned: list[str]) -> None:
         """`tuned` starts with the label, which has no parents, and has parents before their children."""
-        self._network, self.label, self.features = network, tuned[0], tuned[1:]
-        self._by_name = sorted(self.features)  # so that networks with other edges deal alike
+        self.label, self.features = tuned[0], tuned[1:]
+        self._scopes = {name: network.nodes[name].scope for name in tuned}
         position = {name: number for number, name in enumerate(tuned)}
         self.families = {name: sorted(network.nodes[name].scope, key=position.__getitem__) for name in tuned}
         self.shapes = {name: network.shape(family) for name, family in self.families.items()}
@@ -43,31 +43,19 @@ class FamilyTree:
 
     def arrange(self, tables: Mapping[str, Floats]) -> dict[str, Floats]:
         """Tables with their axes in the order of the families."""
-        nodes = self._network.nodes
         return {
-            name: align(tables[name], nodes[name].scope, own).copy() for name, own in self.families.items()
+            name: align(tables[name], self._scopes[name], own).copy() for name, own in self.families.items()
         }
 
     def restore(self, logs: Logs) -> dict[str, Floats]:
         """Tables with their axes in the order of the nodes' parents."""
-        return {
-            name: align(logs[name].astype(float), family, self._network.nodes[name].scope)
-            for name, family in self.families.items()
-        }
-
-    def halves(self, step: int, random: np.random.Generator) -> tuple[list[str], list[str]]:
-        """The features, dealt into two sets. Over the steps, the first one's share is spread evenly from 0 to 1."""
-        dealt = [self._by_name[number] for number in random.permutation(len(self.features))]
-        cut = round((0.05 + 0.9 * (step * _GOLDEN_SECTION % 1)) * len(dealt))
-        return dealt[:cut], dealt[cut:]
+        return {name: align(logs[name], own, self._scopes[name]) for name, own in self.families.items()}
 
     def affordable_rows(self, shown: Collection[str]) -> int:
         """How many rows `scores` should take at once. Each hidden member of a family multiplies its work."""
         return max(_WORK // sum(self._grid(name, shown).size for name in self._needed(shown)), _FEWEST_ROWS)
 
-    def scores(
-        self, logs: Logs, codes: Mapping[str, Integers], rows: int
-    ) -> tuple[Singles, Callable[[Singles], Gradient]]:
+    def scores(self, logs: Logs, codes: Mapping[str, Integers], rows: int) -> tuple[Singles, Backward]:
         """log P(label state, the row's cells) as [label state, row]. Features that `codes` lacks are summed out.
 
         The function that comes with it takes a weight for each of those scores, and gives the gradient of their
@@ -130,15 +118,13 @@ class FamilyTree:
 
     def of_pairs(self, tables: Logs, joints: Logs, weights: Mapping[str, Singles]) -> Gradient:
         """The gradient of a weighted sum of each feature's P[label state, state]."""
-        worth = {name: self.over_family(name, weights[name]) for name in self.features}
+        worth = {
+            name: align(weights[name], (self.label, name), self.families[name]) for name in self.features
+        }
         worth[self.label] = np.zeros_like(joints[self.label])
         for name, host in reversed(self._hosts.items()):
             worth[host] = worth[host] + self._up(name, np.einsum("...s,...s", worth[name], tables[name]))
         return {name: worth[name] * joints[name] for name in self.families}
-
-    def over_family(self, name: str, values: Singles) -> Singles:
-        """From [label state, state] to the axes of a feature's table."""
-        return values.reshape(len(values), *[1] * (len(self.families[name]) - 2), -1)
 
     def _up(self, name: str, values: Singles) -> Singles:
         """From the axes of a node's parents to those of its host's family."""

@@ -8,18 +8,17 @@ import numpy as np
 from bnclassify.factors.arrays import Floats, log
 from bnclassify.learning.tuning.examples import Examples
 from bnclassify.learning.tuning.logistic import as_logits, weigh
-from bnclassify.network.network import Network
-from bnclassify.network.nodes import Leaf
+from bnclassify.network.nodes import Leaf, Node, Text
+from bnclassify.network.tables.estimators import Default, Hierarchical
 
 _LOWEST_LOG = -30.0  # one wild reading must not outweigh every other row
 _FOLDS, _ROUNDS, _FIRST_TEMPERING = 5, 3, 0.3
-_BLOCK = 4096
 
 
-def untuned_scores(examples: Examples, counted: Network, tuned: Collection[str]) -> Floats:
+def untuned_scores(examples: Examples, tuned: Collection[str]) -> Floats:
     """scores[logit, row] from the label's own table, and from each node that is neither tuned nor tempered."""
     label, states = examples.label, np.arange(examples.classes)[:, None]
-    total = np.zeros((examples.classes, len(examples)))
+    total, counted = np.zeros((examples.classes, len(examples))), examples.counted(examples.scale)
     for name, node in counted.nodes.items():
         if name in tuned or label not in node.scope or not examples.observed.keys() >= {name, *node.scope}:
             continue
@@ -36,51 +35,47 @@ def untuned_scores(examples: Examples, counted: Network, tuned: Collection[str])
     return as_logits(total)
 
 
-def can_temper(node: object, examples: Examples) -> bool:
-    is_fitted_leaf = isinstance(node, Leaf) and "tempering" in node.keys and not node.is_written
-    return is_fitted_leaf and node.parents == (examples.label,) and node.name in examples.observed  # type: ignore[attr-defined]
+def can_temper(node: Node, examples: Examples) -> bool:
+    is_fitted = "tempering" in node.keys and not node.is_written and node.name in examples.observed
+    return is_fitted and node.parents == (examples.label,)
 
 
 def tempered_leaves(
-    examples: Examples, fixed: Floats, fit_features: Callable[[Floats], Floats]
+    examples: Examples, fixed: Floats, fit: Callable[[Floats], Floats]
 ) -> tuple[list[Leaf], Floats]:
     """The leaves with their `tempering`, and their scores for rows that they did not count.
 
-    `fit_features` gives what the tuned features add to some fixed scores. They and the leaves are fitted in turn.
+    `fit` gives what the tuned features add to some fixed scores. They and the leaves are fitted in turn.
     """
-    leaves = {name: leaf for name, leaf in examples.network.leaves.items() if can_temper(leaf, examples)}
-    if not leaves:
-        return [], np.zeros_like(fixed)
-    scorers, powers = (
-        [_held_out(leaf, examples) for leaf in leaves.values()],
-        np.full(len(leaves), _FIRST_TEMPERING),
-    )
-    for _ in range(_ROUNDS):
-        terms = np.array([score(power) for score, power in zip(scorers, powers, strict=True)])
-        features = fit_features(fixed + terms.sum(axis=0))
-        factors, _ = weigh(
-            np.array([*terms, features]), fixed, examples.labels, examples.weights, np.ones(len(terms) + 1)
-        )
-        powers = np.clip(powers * factors[:-1], 0.001, 1).round(3)
-    total = np.sum([score(power) for score, power in zip(scorers, powers, strict=True)], axis=0)
-    return [
-        replace(leaf, tempering=float(power)) for leaf, power in zip(leaves.values(), powers, strict=True)
-    ], total
+    leaves = [_backing_off(leaf) for leaf in examples.network.leaves.values() if can_temper(leaf, examples)]
+    scorers, powers = [_held_out(leaf, examples) for leaf in leaves], np.full(len(leaves), _FIRST_TEMPERING)
+    terms = [score(_FIRST_TEMPERING) for score in scorers]
+    for _ in range(_ROUNDS if leaves else 0):
+        every = np.array([*terms, fit(fixed + sum(terms))])
+        powers = np.clip(
+            powers * weigh(every, fixed, examples, np.ones(len(every)), 0)[0][:-1], 0.001, 1
+        ).round(3)
+        terms = [score(power) for score, power in zip(scorers, powers, strict=True)]
+    tempered = [replace(leaf, tempering=power) for leaf, power in zip(leaves, powers.tolist(), strict=True)]
+    return tempered, sum(terms, np.zeros_like(fixed))
+
+
+def _backing_off(leaf: Leaf) -> Leaf:
+    """Under K2 a rare word is evidence for the label with the fewest words, which no tempering mends."""
+    is_open = type(leaf) is Text and isinstance(leaf.estimator, Default)
+    return leaf.with_estimator(Hierarchical()) if isinstance(leaf, Text) and is_open else leaf
 
 
 def _held_out(leaf: Leaf, examples: Examples) -> Callable[[float], Floats]:
     folds, readings, parts = examples.folds(_FOLDS), examples.observed[leaf.name], []
     for fold in range(folds.max() + 1):
         asked, rows = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & leaf.present(readings))
-        counted = leaf.counted(
-            readings[rows],
-            examples.labels[rows].astype(np.intp),
-            examples.weights[rows] * examples.scale,
-            (examples.classes,),
-        )
+        labels, weights = examples.labels[rows].astype(np.intp), examples.weights[rows] * examples.scale
+        counted = leaf.counted(readings[rows], labels, weights, (examples.classes,))
         own = readings[asked]
         if leaf.takes_messages:  # a word that no other row has is one that the model does not know
             own = own.multiply(readings[rows].sum(axis=0) > 0).tocsr()
+            own.eliminate_zeros()
         parts.append((asked, counted.with_strengths(), own))
 
     def scores(power: float) -> Floats:
