@@ -7,6 +7,7 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import Any
 
 import bnclassify as bn
+from bnclassify.cli.printing import public_fields
 from bnclassify.cli.progress_bars import waiting
 from bnclassify.explaining.reports import Section
 from bnclassify.factors.elimination import sum_product
@@ -49,7 +50,9 @@ class Answers:
             found[answer.target] = _fields(answer) | work
             if with_interval:
                 ends = answer.interval(_LEVEL)
-                rows = [(spell(state), *map(self._share, own)) for state, own in ends.items()]
+                rows = [
+                    (self._label(answer.target, state), *map(self._share, own)) for state, own in ends.items()
+                ]
                 table = Section(
                     f"{_LEVEL:.0%} credible interval, from the counts",
                     ("", "low", "high"),
@@ -67,7 +70,13 @@ class Answers:
         moved = {name: round(abs(after - before).sum() / 2, 12) for name, (before, after) in shares.items()}
         names = sorted(found, key=lambda name: -moved[name])
         rows = [
-            ("" if at else name, spell(state), self._share(before), self._share(after), _bar(after))
+            (
+                "" if at else name,
+                self._label(name, state),
+                self._share(before),
+                self._share(after),
+                _bar(after),
+            )
             for name in names
             for at, (state, before, after) in enumerate(zip(found[name], *shares[name], strict=True))
         ]
@@ -81,7 +90,10 @@ class Answers:
         self._load(engine, targets)
         found = self.model.joint(targets, self.evidence, engine=engine)
         names = list(found.index.names)
-        rows = [(*map(spell, states), self._share(share), _bar(share)) for states, share in found.items()]
+        rows = [
+            (*map(self._label, names, states), self._share(share), _bar(share))
+            for states, share in found.items()
+        ]
         heading = f"P({', '.join(names)} | evidence)"
         table = Section(heading, (*names, "posterior", ""), rows, names=len(names), most=len(rows))
         cells = [
@@ -98,10 +110,10 @@ class Answers:
 
             work["work"] = str(most_probable_work(self.model, self.evidence, names, self.order))
         share = self._share(found.probability) if found.probability else self._number(found.log_probability)
-        rows = [(name, spell(state)) for name, state in found.states.items()]
+        rows = [(name, self._label(name, state)) for name, state in found.states.items()]
         heading = f"Most probable together, at {share} given the evidence"
         table = Section(heading, ("node", "state"), rows, names=2, most=len(rows))
-        return [*work.values(), table.text()], vars(found) | work
+        return [*work.values(), table.text()], public_fields(found) | work
 
     def probability(self, *, with_work: bool = False) -> Answer:
         findings = read_evidence(network_of(self.model), self.actions | self.evidence)
@@ -141,6 +153,9 @@ class Answers:
     def _open_nodes(self) -> list[str]:
         network = network_of(self.model)
         return unobserved(network, read_evidence(network, self.actions | self.evidence))
+
+    def _label(self, name: str, state: object) -> str:
+        return network_of(self.model).labels.of(name, spell(state))
 
     def _share(self, probability: float) -> str:
         if self.digits is None:

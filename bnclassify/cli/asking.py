@@ -16,7 +16,7 @@ from bnclassify.cli.options import (
     read_flags,
     with_flags,
 )
-from bnclassify.cli.printing import plain, say, show
+from bnclassify.cli.printing import plain, public_fields, say, show
 from bnclassify.errors import Error, each_warning_once
 
 
@@ -208,6 +208,6 @@ def describe(
             "towards": described.effects.towards,
             "states": described.effects.to_frame(),
         }
-        show(vars(described) | {"effects": effects} | work, as_json)
+        show(public_fields(described) | {"effects": effects} | work, as_json)
     else:
         show("\n\n".join([described.text(with_tables=tables), *work.values()]), as_json)

@@ -58,12 +58,14 @@ def show(result: object, as_json: bool) -> None:
     say(json.dumps(plain(result), indent=2, allow_nan=False) if as_json else result)
 
 
+def public_fields(result: Any) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(result) if field.name[0] != "_"}
+
+
 def plain(value: Any) -> Any:
     """JSON has no NaN or infinity, so those become null."""
     if is_dataclass(value):
-        return {
-            field.name: plain(getattr(value, field.name)) for field in fields(value) if field.name[0] != "_"
-        }
+        return plain(public_fields(value))
     if hasattr(value, "columns"):
         table = value.reset_index(allow_duplicates=True) if any(value.index.names) else value
         return [plain(dict(zip(table.columns, row, strict=True))) for row in table.itertuples(index=False)]

@@ -13,6 +13,7 @@ from bnclassify.factors.arrays import Floats, align, rearrange
 from bnclassify.network.additive import Card
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import listing
 from bnclassify.values.numbers import write_number
 
@@ -150,7 +151,7 @@ def _causes(old: Network, new: Network, name: str) -> Iterator[Change]:
         rules.append({"table": node.method})
         if node.gate is not None:
             columns, rows = node.gate.listed(
-                {one: network.nodes[one].states for one in node.parents}, node.states
+                {one: network.variables[one].state_labels for one in node.parents}, node.states
             )
             causes.append({cause: dict(zip(columns, row, strict=True)) for cause, row in rows})
     yield from _differing("setting", name, *rules)
@@ -194,10 +195,11 @@ def _rows(old: Network, new: Network, name: str) -> Iterator[Change]:
         : min(MOST_ROWS, int((sizes > _ROUNDING).sum()))
     ]:
         cell = np.unravel_index(flat, sizes.shape)
-        given = ", ".join(
-            f"{parent}={settings[parent][at]}" for parent, at in zip(parents, cell, strict=True)
+        labels = Labels({**old.labels.by_node, **new.labels.by_node})
+        given = labels.setting(
+            {parent: settings[parent][at] for parent, at in zip(parents, cell, strict=True)}
         )
-        was, now = _described(before[cell], after[cell], states)
+        was, now = _described(before[cell], after[cell], [labels.of(name, state) for state in states])
         yield Change("row", name, given or "(no parents)", was, now, float(sizes[cell]))
 
 

@@ -19,6 +19,7 @@ from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.size import Size, write_count
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import listing, plural
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
@@ -42,6 +43,7 @@ class Description(Report):
     dependent_pairs: pd.DataFrame | None
     tables: Mapping[str, pd.DataFrame]
     effects: Effects | None
+    _labels: Labels
 
     def __repr__(self) -> str:
         return self.text(with_tables=True)
@@ -64,7 +66,7 @@ class Description(Report):
                 node["type"],
                 listing(node["parents"], 5),
                 node["estimator"],
-                listing(node.get("states", ()), 6),
+                listing((self._labels.of(name, state) for state in node.get("states", ())), 6),
             )
             for name, node in self.nodes.items()
         ]
@@ -74,7 +76,7 @@ class Description(Report):
             ("the full joint table", write_count(size.joint_values), write_count(size.joint_free_parameters)),
         ]
         most = len(nodes) if with_tables or not self.effects else _MOST_IN_BRIEF
-        tables = (_table(name, self.nodes[name], table) for name, table in self.tables.items())
+        tables = (_table(name, self.nodes[name], table, self._labels) for name, table in self.tables.items())
         return [
             *(self.effects._sections() if self.effects else ()),
             *self._rankings(most),
@@ -124,6 +126,7 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
             for name in network.nodes
         },
         effects=found,
+        _labels=network.labels,
     )
 
 
@@ -158,7 +161,7 @@ def _cell(value: object) -> str:
     return figure(value) if isinstance(value, float) else str(value)
 
 
-def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame) -> Section:
+def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame, labels: Labels) -> Section:
     parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
     if table.index.name == _ALONE:
@@ -170,7 +173,12 @@ def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame) -> Sectio
     if len(table) > _MOST_ROWS:
         heading += f", the first {_MOST_ROWS} of {len(table):,} rows"
     rows = [
-        (*(setting if len(parents) > 1 else [setting] * len(parents)), *row_figures(values, is_normal))
+        (
+            *map(labels.of, parents, setting if len(parents) > 1 else [setting]),
+            *row_figures(values, is_normal),
+        )
         for setting, values in zip(table.index, table.head(_MOST_ROWS).to_numpy().tolist(), strict=False)
     ]
-    return Section(heading, [*parents, *map(str, table.columns)], rows, names=len(parents))
+    return Section(
+        heading, [*parents, *(labels.of(name, state) for state in table.columns)], rows, names=len(parents)
+    )

@@ -23,7 +23,7 @@ from bnclassify.inference.terms import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import additive_weights, has_card_terms
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete, Node
+from bnclassify.network.nodes import Binned, Discrete, Node
 from bnclassify.network.tables.terms import Terms
 from bnclassify.values.names import State, plural
 from bnclassify.values.numbers import percent
@@ -51,6 +51,11 @@ class Effect:
     weight: Floats
     share: Floats  # P(state) by the model, or a density
     errors: Floats  # the standard error of each weight; NaN where it is not known
+
+    def label(self, at: int) -> str:
+        """One of `states`, as a reader is shown it."""
+        node = self.node
+        return node.state_labels[self.chosen[at]] if isinstance(node, Binned) else str(self.states[at])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -235,7 +240,7 @@ def _lines(effect: Effect) -> list[tuple[object, ...]]:
     lines: list[tuple[object, ...]] = [
         (
             "" if place else node.name,
-            effect.states[at] if node.has_states else figure(float(effect.states[at]), step),
+            effect.label(at) if node.has_states else figure(float(effect.states[at]), step),
             "" if np.isnan(effect.rows[at]) else f"{effect.rows[at]:,.0f}",
             "" if np.isnan(effect.rate[at]) else percent(effect.rate[at]),
             "" if np.isnan(effect.weight[at]) else signed(effect.weight[at]),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
@@ -26,6 +26,7 @@ from bnclassify.inference.posterior import normalised
 from bnclassify.inference.terms import bears_on
 from bnclassify.model import Model, compiled_engine
 from bnclassify.network.nodes import Discrete
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import State
 from bnclassify.values.numbers import percent
 
@@ -64,6 +65,7 @@ class Explanation(Report):
     decision: str | None = None  # the action of least expected cost. If there is one, the flips are its own.
     conflict: float = 0.0  # ln(∏ P(finding) / P(evidence)): above 0, the findings disagree
     worst_fit: str | None = None  # if they do, the node whose finding the others make least likely
+    _labels: Labels = field(default=Labels(), compare=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for the prior and one for each weight, with the log-odds so far."""
@@ -79,9 +81,13 @@ class Explanation(Report):
             steps.append((f"{len(rest):,} others", sum(weight.weight for weight in rest)))
         return steps
 
+    def _shown(self, state: State) -> str:
+        return self._labels.of(self.target, state)
+
     def _heading(self) -> str:
         towards, against = (
-            f"{state} ({percent(self.posterior[state])})" for state in (self.towards, self.against)
+            f"{self._shown(state)} ({percent(self.posterior[state])})"
+            for state in (self.towards, self.against)
         )
         return f"{self.target}: {towards} against {against}"
 
@@ -100,13 +106,17 @@ class Explanation(Report):
         outcome = "the answer" if self.decision is None else f"the decision ({self.decision})"
         if not self.flips:
             return [weights, Section(f"No single change of evidence flips {outcome}.")]
-        changes = [(flip, flip.answer, percent(flip.probability)) for flip in self.flips]
-        columns = ("answer", "posterior") if self.decision is None else ("decision", f"P({self.answer})")
+        changes = [(flip, self._shown(flip.answer), percent(flip.probability)) for flip in self.flips]
+        columns = (
+            ("answer", "posterior")
+            if self.decision is None
+            else ("decision", f"P({self._shown(self.answer)})")
+        )
         heading = f"Any one of these changes flips {outcome}:"
         return [weights, Section(heading, ("change", *columns), changes, names=2, most=12)]
 
-    def _favoured(self, weight: float) -> State:
-        return "neither" if abs(weight) < 1e-12 else self.towards if weight > 0 else self.against
+    def _favoured(self, weight: float) -> str:
+        return "neither" if abs(weight) < 1e-12 else self._shown(self.towards if weight > 0 else self.against)
 
 
 def explain(
@@ -154,6 +164,7 @@ def explain(
         decision=situation.decision(log_joint),
         conflict=conflict,
         worst_fit=worst_fit,
+        _labels=situation.network.labels,
     )
 
 

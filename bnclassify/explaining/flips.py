@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from bnclassify.explaining.situation import Situation, best, joint_with
 from bnclassify.factors.arrays import Floats, log_sum_exp
 from bnclassify.inference.posterior import normalised
 from bnclassify.network.nodes import Leaf
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import State
 
 Change = tuple[str, State | float | None, Floats]  # its kind, its value and the log joint after it
@@ -25,12 +26,13 @@ class Flip:
     value: State | float | None
     answer: State  # with costs, the new decision
     probability: float  # of the new answer; with costs, of the state that was likeliest before
+    _labels: Labels = field(default=Labels(), compare=False, repr=False)
 
     def __str__(self) -> str:
         if self.change == "unobserved":
             return f"{self.feature} unobserved"
         if self.change == "to":
-            return f"{self.feature} = {self.value}"
+            return f"{self.feature} = {self._labels.of(self.feature, self.value)}"
         value = f"{self.value:.6g}" if isinstance(self.value, float) else f'"{self.value}"'
         return f"{self.feature} {self.change} {value}"
 
@@ -47,7 +49,9 @@ def flips(situation: Situation, before: Floats) -> tuple[Flip, ...]:
                 shares = normalised(log_joint)
                 probability = float(shares[best(before) if costs else winner])
                 margin = (costs.costs[answer] - costs.costs[winner]) @ shares if costs else probability
-                flip = Flip(name, change, value, situation.outcomes[winner], probability)
+                flip = Flip(
+                    name, change, value, situation.outcomes[winner], probability, situation.network.labels
+                )
                 found.append((round(float(margin), 9), flip))
     return tuple(flip for _, flip in sorted(found, key=lambda pair: -pair[0]))
 

@@ -80,11 +80,22 @@ def next_questions(
 
 
 def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable | None) -> list[Question]:
-    """What it would be worth to observe each of these nodes that is still open."""
-    unobserved = [name for name in names if name not in situation.findings and name != situation.target]
+    """What it would be worth to observe each of these nodes that is still open.
+
+    Soft evidence, a range or a choice of states leaves a node open.
+    """
+    findings = situation.findings
+    vague = {name for name, own in findings.items() if own.likelihoods is not None}
+    unanswered = [
+        name for name in names if (name in vague or name not in findings) and name != situation.target
+    ]
     questions = []
-    for name, context in situation.contexts(unobserved).items():
+    for name, context in situation.contexts(unanswered).items():
         node = situation.network.nodes[name]
+        if name in vague:
+            if np.count_nonzero(findings[name].log_likelihoods > -np.inf) < 2:
+                continue
+            context = context + findings[name].log_likelihoods
         joint = node.outcomes(normalised(context).reshape(len(context), -1))
         if joint is None:
             continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import normalised
 from bnclassify.model import Model
 from bnclassify.network.chains import Partial
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import State
 from bnclassify.values.numbers import percent
 
@@ -40,6 +41,7 @@ class TableEntry:
         float | None
     )  # None: no value of this entry alone changes the answer, or with costs the decision
     flips_to: State | None
+    _label: str = field(default="", compare=False, repr=False)  # `name`, with its bins as they are shown
 
     def _shown(self, number: float, digits: int = 4) -> str:
         """A value of the entry, with enough digits to tell `low` from `high`."""
@@ -55,24 +57,33 @@ class Sensitivity(Report):
     probability: float
     entries: tuple[TableEntry, ...]  # the one that moves the posterior most comes first
     decision: str | None = None  # the action of least expected cost, if there are costs
+    _labels: Labels = field(default=Labels(), compare=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per entry."""
-        return pd.DataFrame(map(vars, self.entries), columns=[field.name for field in fields(TableEntry)])
+        return pd.DataFrame(
+            map(vars, self.entries), columns=[own.name for own in fields(TableEntry) if own.name[0] != "_"]
+        )
 
     def _heading(self) -> str:
-        return f"What P({self.target} = {self.answer}) = {percent(self.probability)} depends on"
+        answer = self._labels.of(self.target, self.answer)
+        return f"What P({self.target} = {answer}) = {percent(self.probability)} depends on"
+
+    def _flip(self, entry: TableEntry) -> str:
+        if entry.flips_at is None:
+            return "never"
+        return f"{entry._shown(entry.flips_at)} ({self._labels.of(self.target, entry.flips_to)})"
 
     def _sections(self) -> list[Section]:
         if not self.entries:
             return [Section(f"No small change to one entry moves the posterior of {self.target}.")]
         rows = [
             (
-                entry.name,
+                entry._label,
                 entry._shown(entry.value),
                 f"{entry._shown(entry.low)} to {entry._shown(entry.high)}",
                 f"{percent(entry.posterior_low)} to {percent(entry.posterior_high)}",
-                "never" if entry.flips_at is None else f"{entry._shown(entry.flips_at)} ({entry.flips_to})",
+                self._flip(entry),
             )
             for entry in self.entries
         ]
@@ -109,7 +120,12 @@ def sensitivity(
     entries = tuple(_entry(situation, group, at, joint.logs) for _, group, at in candidates[:top])
     probability = float(normalised(joint.logs)[answer])
     return Sensitivity(
-        situation.target, situation.states[answer], probability, entries, situation.decision(joint.logs)
+        situation.target,
+        situation.states[answer],
+        probability,
+        entries,
+        situation.decision(joint.logs),
+        situation.network.labels,
     )
 
 
@@ -130,14 +146,22 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
     if group.causes is None:
         cell = np.unravel_index(dials.setting[at], network.shape(node.parents))
         given = dict(zip(node.parents, map(int, cell), strict=True))
-        condition = f" | {network.setting(node.parents, list(given.values()))}" if given else ""
     else:
         given = group.causes[at]
-        condition = (
-            f" | {network.setting(list(given), list(given.values()))} alone" if given else " | no cause"
+    states = {parent: network.nodes[parent].states[state] for parent, state in given.items()}
+
+    def written(labels: Labels) -> str:
+        condition = labels.setting(states)
+        if group.causes is not None:
+            condition = f"{condition} alone" if given else "no cause"
+        start = (
+            f"P({node.name}={labels.of(node.name, entry)}"
+            if dials.are_probabilities
+            else f"{entry}({node.name}"
         )
+        return f"{start} | {condition})" if condition else f"{start})"
+
     answer = best(before)
-    start = f"P({node.name}={entry}" if dials.are_probabilities else f"{entry}({node.name}"
     log_joint = group.curve(at, situation.target)
     value, low, high = (float(values[at]) for values in (dials.value, dials.low, dials.high))
     flips_at, flips_to = _flip(
@@ -150,7 +174,8 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
         node=node.name,
         entry=entry,
         given={parent: network.variables[parent].typed_states[state] for parent, state in given.items()},
-        name=f"{start}{condition})",
+        name=written(Labels()),
+        _label=written(network.labels),
         value=value,
         low=low,
         high=high,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -22,6 +22,7 @@ from bnclassify.inference.posterior import Posterior, prior_and_posterior
 from bnclassify.inference.terms import Joint, Terms
 from bnclassify.network.network import Network
 from bnclassify.values import limits
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import State, listing
 from bnclassify.values.numbers import percent
 from bnclassify.values.sections import Section, html_of
@@ -46,10 +47,12 @@ class MostProbable:
     states: Mapping[str, State]
     probability: float  # of these states together, given the evidence
     log_probability: float  # of use where hundreds of nodes take `probability` below the smallest float
+    _labels: Labels = field(default=Labels(), compare=False, repr=False)
 
     def _repr_html_(self) -> str:
         heading = f"Most probable together, at {percent(self.probability)} given the evidence"
-        return html_of([Section(heading, ("node", "state"), list(self.states.items()), 2, len(self.states))])
+        rows = [(name, self._labels.of(name, state)) for name, state in self.states.items()]
+        return html_of([Section(heading, ("node", "state"), rows, 2, len(rows))])
 
 
 class Marginals(dict[str, Posterior]):
@@ -69,7 +72,10 @@ class Marginals(dict[str, Posterior]):
         ]
 
     def _repr_html_(self) -> str:
-        rows = [(name, state, percent(before), percent(after)) for name, state, before, after in self._rows()]
+        rows = [
+            (name, self[name]._network.labels.of(name, state), percent(before), percent(after))
+            for name, state, before, after in self._rows()
+        ]
         return html_of([Section("Posteriors", ("node", "state", "prior", "posterior"), rows, 2, _MOST_SHOWN)])
 
 
@@ -120,7 +126,7 @@ def most_probable(engine: Compiled, findings: Findings, nodes: object) -> MostPr
     evidence = _possible(network, findings, engine.joint(findings))
     log_probability = min(largest - float(evidence.logs), 0.0)  # the two have the same offset
     states = {name: network.variables[name].typed_states[chosen.get(name, 0)] for name in names}
-    return MostProbable(states, math.exp(log_probability), log_probability)
+    return MostProbable(states, math.exp(log_probability), log_probability, network.labels)
 
 
 def log_probability(engine: Compiled, findings: Findings) -> float:

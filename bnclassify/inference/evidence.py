@@ -124,7 +124,7 @@ def find_state(node: Discrete, value: object) -> int:
     position = node.state_of(value)
     if position is None:
         kind = "a number or a state" if node.takes_numbers else "a state"
-        hint = _negation_hint(node, value) or suggest(spell(value), node.states, "states")
+        hint = _negation_hint(node, value) or suggest(spell(value), node.state_labels, "states")
         raise EvidenceError(f"{shorten(spell(value)) or 'a blank'} is not {kind} of {node.name}. {hint}")
     return position
 
@@ -203,11 +203,12 @@ def _finding(node: Discrete, value: object) -> Finding:
         and not _is_zero_dimensional(value)
     ):
         if node.takes_numbers and any(
-            node.names.find(item) is None and any_number(item) is not None for item in value
+            node.names.find(item) is None and any_number(item) is not None and item not in node.state_labels
+            for item in value
         ):
             raise EvidenceError(
                 f"a list holds states of {node.name}, not numbers. Give one number, or list its states: "
-                f"{listing(node.states)}."
+                f"{listing(node.state_labels)}."
             )
         states = sorted({find_state(node, item) for item in value})
         if not states:

@@ -201,7 +201,7 @@ def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:
 
 def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -> str:
     """A bar for each state, and the two hypotheses."""
-    states, shares = answer._node.states, normalised(answer._joint.logs).tolist()
+    states, shares = answer._node.state_labels, normalised(answer._joint.logs).tolist()
     rows = [
         (state, f"{write(share):>6}", "█" * round(share * _BAR))
         for state, share in zip(states, shares, strict=True)

@@ -19,6 +19,7 @@ from bnclassify.network.em import Em
 from bnclassify.network.nodes import Discrete, Leaf, Node
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables.terms import Terms
+from bnclassify.values.labels import Labels
 from bnclassify.values.names import Names, listing
 
 Kind = TypeVar("Kind", bound=Node)
@@ -187,7 +188,14 @@ class Network:
     def setting(self, names: Sequence[str], cell: Sequence[int]) -> str:
         """`Flu=yes, Cold=no`."""
         pairs = zip(names, cell, strict=True)
-        return ", ".join(f"{name}={self.nodes[name].states[index]}" for name, index in pairs)
+        return self.labels.setting({name: self.nodes[name].states[index] for name, index in pairs})
+
+    @cached_property
+    def labels(self) -> Labels:
+        relabelled = (node for node in self.variables.values() if node.state_labels != node.states)
+        return Labels(
+            {node.name: dict(zip(node.states, node.state_labels, strict=True)) for node in relabelled}
+        )
 
     def reasons_of(self, features: Iterable[str]) -> list[SharedReason]:
         """The reasons that these features can give, in the order of their codes. A code is by default the name."""

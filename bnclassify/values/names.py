@@ -190,9 +190,9 @@ def suggest(name: str, choices: Sequence[str], noun: str, most: int = 20) -> str
 class Names:
     """Finds the name that a value stands for, by the same rules in a query, a frame and a file."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], aliases: Mapping[str, int] | None = None) -> None:
         self.names = tuple(names)
-        self.exact = {tidy(name): position for position, name in enumerate(self.names)}
+        self.exact = {**(aliases or {}), **{tidy(name): position for position, name in enumerate(self.names)}}
 
     def find(self, value: object) -> int | None:
         """The position of the exact name, or else of the only one with the same letters, number or truth."""

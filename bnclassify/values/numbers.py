@@ -139,11 +139,11 @@ def write_number(value: Fraction | float) -> str:
 
 
 def percent(probability: float) -> str:
-    """A probability for display, with two significant digits or more. Only a certain one reads 100%."""
+    """A probability for display, with two significant digits or more and no exponent. Only a certain one reads 100%."""
     if math.isnan(probability):
         return "undefined"
-    if 0 < probability < 1e-302:  # floats run out of digits soon after
-        return "<1e-300%"
+    if 0 < probability < 1e-8:  # past this, a reader would be counting zeros
+        return "<0.000001%"
     if 0 < probability < 0.01:
-        return f"{100 * probability:#.2g}%".replace("e-0", "e-")
+        return f"{Decimal(f'{100 * probability:.1e}'):f}%"
     return ">99.9%" if 0.9995 <= probability < 1 else f"{probability:.1%}"

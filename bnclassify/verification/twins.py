@@ -54,6 +54,7 @@ def hand_nodes(network: Network) -> HandNodes:
         twins[name] = twin = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
         if isinstance(twin, BinnedTwin):
             twin.curve = _curve(twin, twins)
+            twin.labels = network.variables[name].state_labels
     seat_guests({name: twin.table for name, twin in twins.items()})
     return twins
 

@@ -82,7 +82,7 @@ def most_probable_work(
     else:
         largest = multiply([total, Amount(Fraction(1), Decimal(found.log_probability))])
     turns = [step.name for step in reversed(calculation.steps) if step.name in names]
-    states = listing((f"{name}={found.states[name]}" for name in turns), 40)
+    states = listing((f"{name}={network.labels.of(name, found.states[name])}" for name in turns), 40)
     condition = f" given {describe_findings(findings, 40)}" * bool(findings)
     return work_of(
         [
@@ -159,7 +159,7 @@ def write_work(
             *_dropped(nodes, calculation),
             *_remarks(calculation),
             *(_products if is_term_by_term else _elimination)(calculation, joints),
-            *_normalisation(nodes[target].states, joints, priors),
+            *_normalisation(nodes[target].labels, joints, priors),
         ]
     )
 
@@ -286,7 +286,7 @@ def _winner(states: Sequence[str], amounts: Sequence[Amount | None]) -> str:
 
 def _spelled(calculation: Calculation, name: str, world: World) -> str:
     """`Fever=high`; a node that is summed over goes by its bare name."""
-    return f"{name}={calculation.nodes[name].states[world[name]]}" if name in world else name
+    return f"{name}={calculation.nodes[name].labels[world[name]]}" if name in world else name
 
 
 def _symbols(calculation: Calculation, name: str, world: World) -> list[str]:

@@ -150,7 +150,7 @@ def test_a_thousand_features_do_not_underflow():
     found = bn.explain(model, evidence)
     assert found.to_frame()["log_odds"].iloc[-1] == pytest.approx(1000 * math.log(2))
     assert "976 others" in repr(found)
-    assert "p (>99.9%) against q (9.3e-300%)" in repr(found)  # 2^-1000
+    assert "p (>99.9%) against q (<0.000001%)" in repr(found)
 
 
 def test_names_stay_text_in_a_notebook():

@@ -12,8 +12,18 @@ from bnclassify.inference import contexts
 from tests.explaining import brute_force as brute
 
 
+def likelihoods(value):
+    """Of the states that soft evidence or a list leaves possible."""
+    given = dict.fromkeys(value, 1) if isinstance(value, list) else value if isinstance(value, dict) else {}
+    return {state: weight for state, weight in given.items() if weight}
+
+
 def worth(nodes, evidence, name, outcomes, costs):
     table = np.array([list(brute.joint(nodes, {**evidence, name: value}).values()) for value in outcomes])
+    if name in evidence:
+        table *= np.array([likelihoods(evidence[name]).get(value, 0) for value in outcomes], dtype=float)[
+            :, None
+        ]
     table /= table.sum()
     independent = np.outer(table.sum(axis=1), table.sum(axis=0))
     bits = sum(p * math.log2(p / q) for p, q in zip(table.flat, independent.flat, strict=True) if p)
@@ -34,7 +44,8 @@ def case(seed, zeros):
 def test_information_and_saving_are_those_of_the_full_joint(seed, zeros):
     nodes, evidence, costs = case(seed, zeros)
     questions = bn.next_questions(brute.model_of(nodes, costs=costs), evidence).questions
-    assert {question.feature for question in questions} == set(nodes) - set(evidence) - {"v1"}
+    answered = {name for name, value in evidence.items() if len(likelihoods(value)) < 2}
+    assert {question.feature for question in questions} == set(nodes) - answered - {"v1"}
     for question in (question for question in questions if question.feature != "g"):
         outcomes = nodes[question.feature].get("states", brute.WORDS)
         expected = worth(nodes, evidence, question.feature, outcomes, costs)

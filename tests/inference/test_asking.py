@@ -159,7 +159,7 @@ def test_marginals_keep_their_logs_and_a_probability_warns_below_the_smallest_fl
     )
     found = pickle.loads(pickle.dumps(model.marginals(evidence)))["C"]
     assert list(found.log_joint.values()) == approx([math.log(0.5) - n * math.log(10) for n in (1000, 2000)])
-    assert "<1e-300%" in repr(found)
+    assert "<0.000001%" in repr(found)
     with pytest.warns(bn.DataWarning, match=r"e\^-2303.28"):
         assert model.probability(evidence) == 0
 
@@ -185,7 +185,8 @@ def test_tied_likelihoods_print_as_a_tie_and_the_field_keeps_the_first():
         (9e-4, "0.090%"),
         (0.00567, "0.57%"),
         (0.00999, "1.0%"),
-        (3.14e-12, "3.1e-10%"),
+        (1.14e-7, "0.000011%"),
+        (3.14e-12, "<0.000001%"),
         (0, "0.0%"),
     ],
 )

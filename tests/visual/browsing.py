@@ -6,6 +6,10 @@ from tests.explaining import brute_force as brute
 
 BARS = """() => Object.fromEntries([...document.querySelectorAll('.card')].map(card => [
     card.ariaLabel, [...card.querySelectorAll('.row')].map(row => Number(row.dataset.value))]))"""
+COPY_NEXT = """text => addEventListener("copy", event => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+}, {once: true})"""
 ROWS = "rows => Object.fromEntries(rows.map(row => [row.title, Number(row.dataset.value)]))"
 
 
@@ -57,3 +61,24 @@ def assert_agrees(page, model, evidence):
         if bars and name not in evidence:
             expected = model.query(evidence, target=name, engine="compiled")
             assert bars == pytest.approx(list(expected.values()), abs=1e-9), name
+
+
+def entry(page, name):
+    return page.locator(f".entry[data-name={name}]")
+
+
+def is_in_sight(part):
+    """Whether its top and its bottom are on the screen, with nothing over them."""
+    return part.evaluate("""part => {
+        const {left, right, top, bottom} = part.getBoundingClientRect();
+        const corners = [[left + 6, top + 3], [right - 6, bottom - 3]];
+        return corners.every(point => part.contains(document.elementFromPoint(...point)));
+    }""")
+
+
+def paste(page, text, into="#paste"):
+    """Through the browser's own clipboard."""
+    page.evaluate(COPY_NEXT, text)
+    page.locator(into).press("Control+c")
+    page.locator(into).press("Control+v")
+    settle(page)

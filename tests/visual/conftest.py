@@ -19,8 +19,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
+def window():
+    return {"viewport": {"width": 1280, "height": 800}}
+
+
+@pytest.fixture
+def page(browser, window):
+    page = browser.new_page(**window)
     page.set_default_timeout(20_000)
     faults = []
     page.on("console", lambda message: faults.append(message.text))

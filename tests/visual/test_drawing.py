@@ -149,13 +149,13 @@ def test_a_histogram_has_every_bin_in_order_and_whole_numbers_read_as_such():
     nodes = {"N": {"edges": [0.5, 1.5, 4.5, 5.5, 9.5]}, "X": {"edges": [0.25, 1.5]}}
     model = bn.fit(table | {"X": table["N"]}, label="C", nodes=nodes, estimator="mle")
     cards, _ = cards_of(model, None)
-    assert [bar.name for bar in cards["N"].bins] == ["≤0", "1", "2–4", "5", "6–9", ">9"]
+    assert [bar.name for bar in cards["N"].bins] == ["<=0", "1", "2 to 4", "5", "6 to 9", ">9"]
     assert [20 * bar.probability for bar in cards["N"].bins] == pytest.approx([13, 1, 3, 1, 1, 1])
     assert model.states("N")[1] == "(0.5, 1.5]"
-    assert [bar.name for bar in cards["X"].bars] == ["<=0.25", "(0.25, 1.5]", ">1.5"]
+    assert [bar.name for bar in cards["X"].bars] == ["<=0.25", ">0.25 to 1.5", ">1.5"]
 
 
-AS_WHOLE, AS_STORED = ["≤36", "37", ">37"], ["<=36.5", "(36.5, 37.5]", ">37.5"]
+AS_WHOLE, AS_STORED = ["<=36", "37", ">37"], ["<=36.5", ">36.5 to 37.5", ">37.5"]
 
 
 def temperatures(*values, **keywords):

@@ -51,7 +51,7 @@ def test_ties_small_posteriors_and_far_numbers_read_as_they_do_in_python(page, s
     assert "0.242" in page.inner_text("#work")  # the normal density at 1
     field(page, "X").fill("1e17")
     assert rows(page, "answer") == pytest.approx({"p": 0, "q": 1})
-    assert all(text in page.inner_text("#answer") for text in ("<1e-300%", "far from every mean"))
+    assert all(text in page.inner_text("#result") for text in ("<0.000001%", "far from every mean"))
 
 
 def test_a_message_is_split_into_the_same_words_as_in_python(page, show):

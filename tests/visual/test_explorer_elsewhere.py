@@ -64,6 +64,21 @@ def test_in_firefox_a_card_opens_and_the_posterior_follows(firefox, models, tmp_
         for row in firefox.find_elements("css selector", "#answer .row")
     ]
     assert found == pytest.approx(list(model.query({"Volts": 11.9, "Horn": "silent"}).values()), abs=1e-9)
+    firefox.find_element("id", "show-form").click()
+    firefox.find_element("css selector", ".entry[data-name=Volts] input").send_keys("5 V")
+    chance = max(model.query({"Volts": 11.95, "Horn": "silent"}).values())
+    assert f"is {chance:.1%}, against" in firefox.find_element("id", "sentence").text
+
+
+def test_in_firefox_a_row_that_is_entered_fills_a_scorecard(firefox, tmp_path):
+    table = {"X": list("aaab" * 30), "Y": list("uvv" * 40), "C": list("ppqq" * 30)}
+    model = bn.fit(table, label="C", structure="scorecard")
+    bn.explore(model, tmp_path / "card.html")
+    firefox.navigate((tmp_path / "card.html").as_uri())
+    firefox.find_element("id", "paste").send_keys("b,u\ue007")
+    card = bn.scorecard(model)
+    expected = card.base + card.to_frame().set_index("state")["points"].loc[["b", "u"]].sum()
+    assert int(firefox.find_element("id", "score").text) == expected
 
 
 @pytest.fixture

@@ -43,6 +43,7 @@ def case(request, models):
 def test_on_a_laptop_every_card_and_observed_state_is_in_sight_and_readable(page, show, case):
     model, evidence = case
     show(model, evidence=evidence)
+    page.click("#show-graph")
     assert page.evaluate(SMALLEST_TEXT) >= 11
     assert page.eval_on_selector_all(".card", f"cards => cards.every({IN_SIGHT})")
     for name, value in evidence.items():
@@ -62,15 +63,16 @@ def test_on_a_phone_the_form_opens_with_the_evidence_and_the_answer_stays_in_sig
     for name, value in evidence.items():
         control = page.locator(f".entry[data-name='{name}'] .controls > :first-child")
         assert control.evaluate("part => part.selectedOptions?.[0].text ?? part.value") == str(value)
+        control.focus()
         assert control.evaluate(IN_SIGHT)
         assert control.bounding_box()["height"] >= 44
-    last = page.locator(".entry:has(select)").last
+    last = page.locator(".entry:has(select):visible").last
     name = last.get_attribute("data-name")
     last.scroll_into_view_if_needed()
     last.locator("select").select_option(index=1)
     evidence = evidence | {name: model.states(name)[0]}
     assert page.evaluate("scrollY") > 0
-    assert page.locator("#answer").evaluate(IN_SIGHT)
+    assert page.locator("#sentence").evaluate(IN_SIGHT)
     assert list(rows(page, "answer").values()) == pytest.approx(
         list(model.query(evidence).values()), abs=1e-9
     )

@@ -24,14 +24,14 @@ def test_the_form_is_a_tab_away_and_asks_in_the_order_of_next_questions(page, sh
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     order = [question.feature for question in bn.next_questions(model).questions]
-    assert page.eval_on_selector_all(".entry", ENTRIES) == order
+    assert page.eval_on_selector_all(".entry:visible", ENTRIES) == order
     assert page.evaluate("document.activeElement.closest('.entry').dataset.name") == order[0]
     assert "costs 15" in page.inner_text(".entry[data-name=NoSpark]")
     page.keyboard.press("ArrowDown")
     evidence = {order[0]: model.states(order[0])[0]}
     assert_agrees(page, model, evidence)
-    later = [question.feature for question in bn.next_questions(model, evidence).questions]
-    assert page.eval_on_selector_all(".entry", ENTRIES) == [order[0], *later]
+    assert page.eval_on_selector_all(".entry:visible", ENTRIES) == order
+    assert page.inner_text("#next") == f"Ask {bn.next_questions(model, evidence).questions[0].feature}"
     field(page, "Volts").press_sequentially("12,25")
     assert_agrees(page, model, evidence | {"Volts": 12.25})
 
@@ -165,7 +165,8 @@ def test_slow_work_shows_that_it_is_busy(page, show, models, monkeypatch):
 def test_the_title_is_the_models_name_its_label_or_the_file_and_tuning_is_told(page, show):
     show(bn.fit({"C": list("ppqq" * 10), "X": list("aaab" * 10)}, label="C", discriminative=True))
     assert page.title() == "Predicting C"
-    assert "Tuned" in page.inner_text("#result")
+    page.get_by_text("The calculation").click()
+    assert "Tuned" in page.inner_text("#calculation")
     show(brute.load({"nodes": {"A": {"probabilities": {"a": 0.5, "b": 0.5}}}}))
     assert page.title() == "page1"
-    assert "Tuned" not in page.inner_text("#result")
+    assert "Tuned" not in page.inner_text("#calculation")

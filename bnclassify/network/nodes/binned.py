@@ -19,7 +19,7 @@ from bnclassify.network.tables.writing import FALSE, TRUE, Parents, number
 from bnclassify.values import limits
 from bnclassify.values.cells import Cells, Reading
 from bnclassify.values.coding import Coding
-from bnclassify.values.names import MISSING_STATE, listing
+from bnclassify.values.names import MISSING_STATE, Names, listing
 from bnclassify.values.numbers import as_number, write_number
 from bnclassify.values.ranges import Range, read_range
 
@@ -179,16 +179,27 @@ class Binned(Discrete):
 
     @cached_property
     def state_labels(self) -> Sequence[str]:
-        """The states, with the bins as `1` or `2–4` if the node's numbers are whole and each bin holds one or more."""
+        """The states, with the bins as `<=5`, `>5 to 7` and `>7`, or for whole numbers as `1` and `2 to 4`.
+
+        A bin keeps a name that a person gave it, and its own where the label would be read as another state.
+        """
         tops = [math.floor(edge) for edge in self.edges]
         can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
-        if not (self.has_whole_bins and can_be_listed):
-            return self.states
-        between = [
-            str(high) if low + 1 == high else f"{low + 1}{'–' if low >= -1 else ' to '}{high}"
-            for low, high in pairwise(tops)
-        ]
-        return (f"≤{tops[0]}", *between, f">{tops[-1]}", *self.states[len(tops) + 1 :])
+        is_whole = self.has_whole_bins and can_be_listed
+        bins = _whole_labels(tops) if is_whole else _interval_labels(self.edges)
+        stored, labels = Names(self.states), list(self.states)
+        for at, (state, name, label) in enumerate(
+            zip(self.states, interval_names(self.edges), bins, strict=False)
+        ):
+            if state == name and stored.find(label) is None and as_number(label) not in self.special_numbers:
+                labels[at] = label
+        return tuple(labels)
+
+    @cached_property
+    def names(self) -> Names:
+        """What is printed for a bin names it too. A label that is one number falls in its bin already."""
+        labels = {label: at for at, label in enumerate(self.state_labels) if as_number(label) is None}
+        return Names(self.states, labels)
 
     def prepare(self, sample: Sample) -> Self:
         node = self if self.states else self._with_bins_for(sample)
@@ -196,7 +207,8 @@ class Binned(Discrete):
             node.has_whole_bins and node.whole is None and node.learns
         ):  # the edges suggest it, but the rows decide
             numbers = self.numbers_in(sample.cells)
-            names_a_bin = any(node.names.find(text) in node.ranks for text in numbers.unknown)
+            stored = Names(node.states)
+            names_a_bin = any(stored.find(text) in node.ranks for text in numbers.unknown)
             if names_a_bin or (node.ordinary(numbers.values) % 1 > 0).any():
                 return replace(node, whole=False)
         return node
@@ -241,6 +253,17 @@ def interval_names(edges: Sequence[float]) -> tuple[str, ...]:
     if not cuts:
         return ("any",)
     return (f"<={cuts[0]}", *(f"({low}, {high}]" for low, high in pairwise(cuts)), f">{cuts[-1]}")
+
+
+def _interval_labels(edges: Sequence[float]) -> list[str]:
+    names, cuts = interval_names(edges), (write_number(float(edge)) for edge in edges)
+    return [names[0], *(f">{low} to {high}" for low, high in pairwise(cuts)), names[-1]]
+
+
+def _whole_labels(tops: Sequence[int]) -> list[str]:
+    """From the largest whole number in each bin but the last."""
+    between = (str(high) if low + 1 == high else f"{low + 1} to {high}" for low, high in pairwise(tops))
+    return [f"<={tops[0]}", *between, f">{tops[-1]}"]
 
 
 def bin_names(edges: Sequence[float], special: Sequence[str] | None) -> tuple[str, ...]:

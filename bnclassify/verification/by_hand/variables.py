@@ -66,6 +66,7 @@ class HandNode:
         self.name, self.keys, self.parents, self.split = name, keys, tuple(parents), split
         self.table = TermsTwin(name, keys, parents) if "terms" in keys else table_twin(keys, parents)
         self.states = self.table.states
+        self.labels: Sequence[str] = self.states  # what the work calls them
         self.positions = {state: position for position, state in enumerate(self.states)}
 
     # The calculation

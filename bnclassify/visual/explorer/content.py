@@ -11,6 +11,7 @@ from bnclassify.network.network import Network
 from bnclassify.values.limits import FEW_FINDINGS
 from bnclassify.values.numbers import write_number
 from bnclassify.values.words import PICTOGRAPH, UNSPACED
+from bnclassify.visual.explorer.card import card_of, card_weights, reasons_of
 from bnclassify.visual.explorer.geometry import arrangements, card_shape
 from bnclassify.visual.explorer.spelling import lookup_of, notation_of, spelling_of
 from bnclassify.visual.looks import heading_of, look_of, origin_of
@@ -24,8 +25,19 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
     order, work = _elimination_order(chained, target)
     shapes = {name: card_shape(node, name == network.label) for name, node in network.nodes.items()}
     costs = None if network.label is None else cost_table(network, network.label, None)
+    caught = None if network.label is None else network.positive_state
+    # Of three labels or more, the rarest is no better a subject for the answer than another.
+    has_subject = network.label and (network.positive or len(network.nodes[network.label].states) == 2)
     return {
         "isTuned": network.is_tuned,
+        "isFitted": network.is_tuned or not any(node.is_written for node in network.nodes.values()),
+        "isNamedByTarget": not network.name and network.label is not None,
+        "caught": caught,
+        "positive": caught if has_subject else None,
+        "columns": [position[name] for name in network.features if not network.nodes[name].hidden],
+        "reasons": reasons_of(network, position),
+        "card": card_of(network, position),
+        "cardWeights": card_weights(network),
         "work": work,
         "description": network.description or "",
         "label": position.get(network.label or ""),
@@ -82,7 +94,7 @@ def _gate(network: Network, name: str, position: dict[str, int]) -> dict[str, An
     return {
         "inputs": [position[parent] for parent in network.chained.nodes[name].parents],
         "causes": node.gate.listed(
-            {parent: network.nodes[parent].states for parent in node.parents}, node.states
+            {parent: network.variables[parent].state_labels for parent in node.parents}, node.states
         ),
     }
 

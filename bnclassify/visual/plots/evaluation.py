@@ -8,6 +8,7 @@ import numpy as np
 
 from bnclassify.evaluation.report import Evaluation
 from bnclassify.values.names import plural
+from bnclassify.values.numbers import percent
 from bnclassify.visual import palette
 from bnclassify.visual.plots.style import new_figure, short, tidy
 
@@ -20,11 +21,15 @@ _FEW_LABELS, _MOST_NAMED = 6, 40
 
 def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figure:
     caught = evaluation.recall.to_dict()[evaluation.positive]
-    title = f"Accuracy {evaluation.accuracy:.1%} (majority label {evaluation.baseline['accuracy']:.1%})"
+    title = (
+        f"Accuracy {percent(evaluation.accuracy)} (majority label {percent(evaluation.baseline['accuracy'])})"
+    )
     if evaluation.is_unbalanced:
         shares = f"the labels' shares give {evaluation.baseline['log_loss']:.3f}"
         title = f"Log loss {evaluation.log_loss:.3f} ({shares}) and AUC {evaluation.auc:.3f}"
-    title += f", catching {caught:.1%} of {short(evaluation.positive)}," * bool(evaluation.positive_share)
+    title += f", catching {percent(caught)} of {short(evaluation.positive)}," * bool(
+        evaluation.positive_share
+    )
     title += f" on {plural(evaluation.rows, 'row')}{evaluation._method}"
     if for_paper:
         figure = new_figure("", 8.0, 7.0)

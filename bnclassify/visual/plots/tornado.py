@@ -18,7 +18,7 @@ _MOST_ENTRIES = 30
 
 def tornado(sensitivity: Sensitivity) -> Figure:
     entries, now = sensitivity.entries[:_MOST_ENTRIES], sensitivity.probability
-    figure, axes = bar_chart(sensitivity._heading(), [entry.name for entry in entries], 10.0)
+    figure, axes = bar_chart(sensitivity._heading(), [entry._label for entry in entries], 10.0)
     lowered = np.array([entry.posterior_low for entry in entries]) - now
     raised = np.array([entry.posterior_high for entry in entries]) - now
     shared = lowered * raised > 0  # two bars on one side share the row's height

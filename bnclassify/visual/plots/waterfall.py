@@ -53,5 +53,8 @@ def waterfall(explanation: Explanation) -> Figure:
     axes.set_xlim(low - 0.04 * span, high + 0.15 * span)
     if math.isinf(explanation.log_odds):
         axes.set_xticks([0])
-    axes.set_xlabel(f"← {short(explanation.against)}      log-odds      {short(explanation.towards)} →")
+    against, towards = (
+        short(explanation._shown(state)) for state in (explanation.against, explanation.towards)
+    )
+    axes.set_xlabel(f"← {against}      log-odds      {towards} →")
     return figure

@@ -1,21 +1,10 @@
-// The panels that give the answer, its reasons and the next question.
+// The panels beside the answer: its bars and costs, the weights of evidence and the next question.
 
-import {
-  barRow,
-  element,
-  exponential,
-  figure,
-  note,
-  percent,
-  setBar,
-  signed,
-  table,
-  tableRow,
-} from "./elements.js";
+import { barRow, element, figure, note, percent, setBar, signed, table, tableRow } from "./elements.js";
 import { best, largest, normalised, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
-import { cheapest, expectedCosts } from "./questions.js";
-import { weightsOf } from "./weights.js";
+import { cheapest, entropy, expectedCosts } from "./questions.js";
+import { rivalOf, weightsOf } from "./weights.js";
 
 const MOST_STATES = 6;
 const MOST_STEPS = 12;
@@ -36,13 +25,28 @@ function verdict(id, name, value, meaning) {
   );
 }
 
-export function answerPanel({ states, logs, prior, costs, terms, outlook, target }) {
+export function barsPanel({ states, logs, costs, outlook }) {
   const posterior = normalised(logs);
   const rows = leading(logs, MOST_STATES).map((state) => {
     const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state], posterior));
     row.classList.toggle("strong", state === best(logs));
     return row;
   });
+  const hidden = states.length - rows.length;
+  return [
+    element("div", { class: "rows" }, ...rows),
+    hidden ? note(`and ${hidden} less probable`) : "",
+    costs ? decisionPanel(posterior, costs) : "",
+    outlook ? element("p", { id: "outlook" }, outlook) : "",
+  ];
+}
+
+export function farWarnings({ terms }) {
+  const far = terms.filter((term) => term.isFar);
+  return far.map((term) => note(`${term.name} is far from every mean. Check the value and its unit.`));
+}
+
+export function verdictsPanel({ states, logs, prior, target }) {
   const likelihoods = logs.map((log, state) => (prior[state] > -Infinity ? log - prior[state] : -Infinity));
   const likeliest = largest(likelihoods);
   const tied = states.filter((_, state) => likelihoods[state] >= likeliest - 1e-12);
@@ -51,17 +55,7 @@ export function answerPanel({ states, logs, prior, costs, terms, outlook, target
     const meaning = "The state under which the evidence is likeliest";
     verdicts.push(verdict("ml", "ML", tied.length > 1 ? "tie" : tied[0], meaning));
   }
-  const hidden = states.length - rows.length;
-  return [
-    element("div", { class: "rows" }, ...rows),
-    hidden ? note(`and ${hidden} less probable`) : "",
-    element("p", { class: "verdicts" }, ...verdicts),
-    costs ? decisionPanel(posterior, costs) : "",
-    outlook ? element("p", { id: "outlook" }, outlook) : "",
-    ...terms
-      .filter((term) => term.isFar)
-      .map((term) => note(`${term.name} is far from every mean. Check the value and its unit.`)),
-  ];
+  return [element("p", { class: "verdicts" }, ...verdicts)];
 }
 
 function decisionPanel(posterior, { actions, rows }) {
@@ -70,7 +64,6 @@ function decisionPanel(posterior, { actions, rows }) {
   const lines = actions.map((action, at) => {
     const line = tableRow(action, [figure(expected[at])], at === chosen ? "strong" : "");
     line.dataset.value = expected[at];
-    if (at === chosen) line.firstChild.id = "decision";
     return line;
   });
   return element("div", { id: "costs" }, table(["Decision", "Expected cost"], lines));
@@ -80,7 +73,7 @@ export function assignmentPanel(found) {
   if (!found) return [note("Too many settings could still be the most probable. Observe more nodes.")];
   const { states, log } = found;
   if (!states.length) return [note("Every node with states is observed.")];
-  const chance = log > -20 ? percent(Math.exp(log), log < 0 ? [1, 1] : [1]) : exponential(log);
+  const chance = percent(Math.max(Math.exp(log), Number.MIN_VALUE), log < 0 ? [1, 1] : [1]);
   const summary = note(`Given the evidence, these states together have probability ${chance}.`);
   summary.dataset.value = log;
   const lines = states.map(([node, state]) => tableRow(node.name, [node.labels[state]]));
@@ -91,10 +84,9 @@ export function waterfallPanel(result) {
   const { states, logs, prior } = result;
   if (states.length < 2) return [note("There is no other state to weigh the answer against.")];
   const answer = best(logs);
-  const others = [...logs.keys()].filter((state) => state !== answer);
-  const rival = others[best(others.map((state) => logs[state]))];
+  const rival = rivalOf(answer, logs);
   const odds = (values) => values[answer] - values[rival];
-  const weights = weightsOf(result, answer, rival);
+  const weights = weightsOf(result, answer, rival).map(({ name, weight }) => [name, weight]);
   weights.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a) || 0);
   if (weights.length > MOST_STEPS) {
     const rest = weights.splice(MOST_STEPS - 1);
@@ -132,35 +124,46 @@ export function waterfallPanel(result) {
   ];
 }
 
-export function worthOf({ node, bits, saving }) {
-  const parts = [
-    `${bits < 0.0005 ? bits.toExponential(0) : bits.toFixed(3)} ${node.takesMessages ? "bits a word" : "bits"}`,
-    saving && `saves ${figure(saving, 3)}`,
-    node.cost && `costs ${figure(node.cost)}`,
-  ];
+export function priceOf({ node, saving }) {
+  const parts = [saving && `saves ${figure(saving, 3)}`, node.cost && `costs ${figure(node.cost)}`];
   return parts.filter(Boolean).join(", ");
 }
 
-export function questionsPanel(questions, goTo) {
-  const useful = questions.filter((question) => question.bits > 0).slice(0, MOST_QUESTIONS);
+function usefulAmong(questions) {
+  return questions.filter((question) => question.bits > 0).slice(0, MOST_QUESTIONS);
+}
+
+/** The best question, unless it would tell nothing or cost more than it saves. */
+export function nextAmong(questions) {
+  const [first] = usefulAmong(questions);
+  return first && !(first.saving < first.node.cost) ? first : undefined;
+}
+
+export function questionsPanel({ logs }, questions, goTo) {
+  const useful = usefulAmong(questions);
   if (!useful.length)
     return [note(questions.length ? "No single question would say more." : "There is nothing left to ask.")];
-  const most = largest(useful.map((question) => question.bits));
+  const doubt = entropy(normalised(logs));
   const rows = useful.map((question) => {
-    const row = setBar(
-      barRow(question.node.name, "button"),
-      question.bits,
-      worthOf(question),
-      question.bits / most,
-    );
+    const share = Math.min(question.bits / doubt, 1);
+    const worth = [share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`, priceOf(question)];
+    const row = barRow(question.node.name, "button");
+    setBar(row, question.bits, worth.filter(Boolean).join(", "), share);
     row.dataset.saving = question.saving;
+    row.classList.toggle("strong", question === nextAmong(questions));
     row.addEventListener("click", () => goTo(question.node.id));
     return row;
   });
-  const isDear = useful[0].saving < useful[0].node.cost;
-  rows[0].classList.toggle("strong", !isDear);
   return [
-    note(isDear ? "No single question would save as much as it costs." : "What each would tell, on average"),
+    nextAmong(questions) ? "" : note("No single question would save as much as it costs."),
+    note("How much of the doubt each would remove, on average"),
     element("div", { class: "rows" }, ...rows),
   ];
+}
+
+export function informationPanel(questions) {
+  const rows = usefulAmong(questions).map(({ node, bits }) =>
+    tableRow(node.name + (node.takesMessages ? ", a word" : ""), [bits < 0.001 ? "<0.001" : bits.toFixed(3)]),
+  );
+  return rows.length ? [table(["Question", "Information, in bits"], rows)] : [];
 }

@@ -109,12 +109,12 @@ export class Card {
   }
 
   /** `belief` is over the node's scope, and absent when the evidence is impossible. */
-  show({ finding, belief, refused, isIdle }) {
+  show({ finding, belief, refused, isIdle, isPasted }) {
     const { node } = this;
     Object.assign(this, { finding, belief });
     this.box.classList.toggle("observed", finding !== undefined);
     this.box.classList.toggle("idle", isIdle);
-    this.field?.show(finding, refused);
+    this.field?.show(finding, refused, isPasted);
     if (node.isVariable) this.showStates();
     const summary = this.density && belief ? this.showCurve() : "";
     const likeliest = node.isVariable && belief && !finding ? belief.indexOf(largest(belief)) : undefined;

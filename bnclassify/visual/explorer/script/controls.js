@@ -1,6 +1,7 @@
 // The header's switches: the view and the colour scheme.
 
 import { byId } from "./elements.js";
+import { network } from "./network.js";
 
 const SCHEME_KEY = "bnclassify-colour-scheme";
 
@@ -27,4 +28,5 @@ byId("theme").addEventListener("click", () => {
   root.style.colorScheme = (root.style.colorScheme || system) === "dark" ? "light" : "dark";
   withStorage((storage) => storage.setItem(SCHEME_KEY, root.style.colorScheme));
 });
-showView(phone.matches ? "form" : "graph");
+// The graph of a tuned model says little to someone who has a record to score.
+showView(phone.matches || network.isTuned ? "form" : "graph");

@@ -84,11 +84,8 @@ export function table(headings, rows) {
 /** One of `probabilities`, with two significant digits or more. Only a certain one reads 100%. */
 export function percent(probability, probabilities) {
   if (Number.isNaN(probability)) return "–";
-  if (probability > 0 && probability < 1e-302) return "<1e-300%";
-  if (probability > 0 && probability < 0.01) {
-    const rounded = Number((100 * probability).toPrecision(2));
-    return `${rounded < 1e-4 ? rounded.toExponential(1) : rounded.toPrecision(2)}%`;
-  }
+  if (probability > 0 && probability < 1e-8) return "<0.000001%";
+  if (probability > 0 && probability < 0.01) return `${(100 * probability).toPrecision(2)}%`;
   const nearlyCertain = probability >= 0.9995 && probabilities.filter(Boolean).length > 1;
   return nearlyCertain ? ">99.9%" : `${(100 * probability).toFixed(1)}%`;
 }

@@ -2,7 +2,7 @@
 
 import { byId, element } from "./elements.js";
 import { complaint } from "./findings.js";
-import { writtenNumber } from "./values.js";
+import { anyNumber, writtenNumber } from "./values.js";
 
 export class ValueField {
   /** `type(id, text)` hears each change. */
@@ -21,15 +21,16 @@ export class ValueField {
     });
   }
 
-  /** `refused` is text that could not be read. It stays, with the reason, until it is changed. */
-  show(finding, refused) {
+  /** `refused` is text that could not be read. It stays, with the reason, until it is changed. What is being typed
+   * is left alone, unless a whole record `isPasted` over it. */
+  show(finding, refused, isPasted) {
     const { node, input } = this;
     const message = refused === undefined ? "" : complaint(node, refused);
     if (this.message.textContent !== message) this.message.textContent = message;
     input.setAttribute("aria-invalid", refused !== undefined);
     const isTyped = finding && (!node.isVariable || finding.number !== undefined || finding.isRange);
     const text = refused ?? (isTyped ? finding.text : "");
-    if (input === document.activeElement || input.value === text) return;
+    if ((input === document.activeElement && !isPasted) || input.value === text) return;
     input.value = text;
     this.grow();
   }
@@ -39,6 +40,12 @@ export class ValueField {
     this.input.style.height = "";
     if (this.input.scrollHeight) this.input.style.height = `${this.input.scrollHeight + 2}px`;
   }
+}
+
+/** As a model file has it, or with a decimal comma. */
+function likelihoodIn(text) {
+  const number = writtenNumber(text) ?? anyNumber(text.replace(/%\s*$/, "")) / (/%\s*$/.test(text) ? 100 : 1);
+  return Number.isFinite(number) ? number : undefined;
 }
 
 /** Asks for a likelihood for each state, and gives them to `observe(id, values)`. */
@@ -53,7 +60,7 @@ export function askLikelihoods(node, finding, observe) {
     ...inputs.map((input, state) => element("label", {}, element("span", {}, node.labels[state]), input)),
   );
   byId("soft-apply").onclick = () => {
-    const numbers = inputs.map((input) => writtenNumber(input.value));
+    const numbers = inputs.map((input) => likelihoodIn(input.value));
     const wrong = numbers.findIndex((number) => !(number >= 0));
     if (wrong >= 0 || !numbers.some(Boolean)) {
       byId("soft-complaint").textContent =

@@ -43,7 +43,8 @@ function readStates(node, values) {
     return (values.length === 1 && node.edges && readRange(node, values[0])) || readLikelihoods(node, values);
   }
   // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
-  if (values.length > 1 && values.some((value) => node.names.find(value) === undefined)) return undefined;
+  const isNamed = (value) => node.names.find(value) !== undefined || node.labels.includes(value);
+  if (values.length > 1 && !values.every(isNamed)) return undefined;
   const isOne = new Set(states).size === 1;
   const number = isOne && node.edges ? numberIn(node, values[0]) : undefined;
   const labels = [...new Set(states)].map((state) => node.labels[state]);
@@ -125,9 +126,25 @@ export function readFinding(node, values) {
   return READERS[node.type](node, values);
 }
 
+/** A table's cell holds one state, number or message, and never a range or likelihoods. */
+export function readCell(node, text) {
+  const finding = readFinding(node, [text]);
+  return node.isVariable && finding?.state === undefined ? undefined : finding;
+}
+
+export function isEmpty(node, finding) {
+  return Boolean(node.gapIsState) && finding?.state === node.states.length - 1;
+}
+
+/** The findings, with these nodes empty in the record. */
+export function withGaps(findings, empty) {
+  return new Map([...findings, ...empty.map((node) => [node.id, readFinding(node, [node.states.at(-1)])])]);
+}
+
 /** Why the text in a number's field is not used. */
 export function complaint(node, text) {
   if (afterGaps(node, text) === undefined) return `Not used: in this model, ${text} means missing.`;
+  if (!node.takesNumbers) return `Not used: the model does not know ${text}.`;
   if (numberIn(node, text) !== undefined) return `Not used: ${text} is too large.`;
   if (node.edges && /^\s*[<>≤≥]|\.\./.test(text)) {
     return `Not used: write a range as >50, <=50 or 30..70${node.normals ? "" : ", with bounds on the bins' edges"}.`;

@@ -1,8 +1,11 @@
-// The form: a field for each finding. What is observed comes first, and then the questions from the best down.
+// The form: a field for each finding. No answer moves a field, or changes its height.
 
-import { worthOf } from "./answer.js";
-import { byId, element, setText } from "./elements.js";
+import { priceOf } from "./answer.js";
+import { byId, element, percent, setText } from "./elements.js";
+import { best } from "./factors.js";
 import { ValueField } from "./fields.js";
+import { complaint, isEmpty } from "./findings.js";
+import { signedPoints } from "./scorecard.js";
 
 const OTHER = "other"; // the option that stands for one-of or soft evidence
 
@@ -21,16 +24,26 @@ export class Entry {
     this.control.id = `entry-${node.id}`;
     const about = node.description ? element("p", {}, node.description) : "";
     const label = element("label", { for: this.control.id }, node.heading);
-    const words = element("div", { class: "words" }, label, about, this.remark);
-    if (this.field) controls.append(this.field.message);
-    this.box = element("div", { class: "entry", "data-name": node.name }, words, controls);
+    const words = element("div", { class: "words" }, label, about);
+    this.message = this.field?.message ?? element("p", { class: "complaint" });
+    const status = element("div", { class: "status" }, this.message, this.remark);
+    if (node.gapIsState) status.append(this.makeGapBox(actions));
+    this.box = element("div", { class: "entry", "data-name": node.name }, words, controls, status);
+  }
+
+  makeGapBox({ observe }) {
+    const { id, name, states } = this.node;
+    this.gap = element("input", { type: "checkbox", "aria-label": `${name} is empty in the record` });
+    this.gap.addEventListener("change", () => observe(id, this.gap.checked ? [states.at(-1)] : []));
+    return element("label", { class: "gap" }, this.gap, "empty in the record");
   }
 
   makeMenu({ observe }) {
     const { id, name, labels, states } = this.node;
     this.other = element("option", { value: OTHER });
     const options = labels.map((label, state) => element("option", { value: state }, label));
-    const blank = element("option", { value: "" }, this.field ? "or a range" : "not observed");
+    if (this.node.gapIsState) options.at(-1).textContent = "empty in the record";
+    const blank = element("option", { value: "" }, this.field ? "or a range" : "not known");
     this.menu = element("select", { "aria-label": `State of ${name}` }, blank, ...options);
     this.menu.addEventListener("change", ({ target: { value } }) =>
       observe(id, value ? [states[value]] : []),
@@ -45,31 +58,42 @@ export class Entry {
     return button;
   }
 
-  show({ finding, refused, question, isIdle }) {
+  /** `isWanted` keeps it in the form, and `points` are those of a scorecard's line. */
+  show(own) {
+    const { finding, refused, isWanted, isPasted } = own;
+    this.isWanted = isWanted;
     this.box.classList.toggle("observed", finding !== undefined);
-    this.field?.show(finding, refused);
-    setText(this.remark, isIdle ? "Changes nothing now" : question ? worthOf(question) : "");
+    if (this.field) this.field.show(finding, refused, isPasted);
+    else setText(this.message, refused === undefined ? "" : complaint(this.node, refused));
+    if (this.gap) this.gap.checked = isEmpty(this.node, finding);
+    setText(this.remark, this.remarkOn(own));
     if (!this.menu) return;
     const isOther = finding !== undefined && finding.state === undefined;
     if (isOther) this.menu.appendChild(this.other).textContent = finding.text;
     else this.other.remove();
     this.menu.value = isOther ? OTHER : (finding?.state ?? "");
   }
+
+  remarkOn({ finding, belief, question, isIdle, isNext, points }) {
+    if (points !== undefined) return `${signedPoints(points)} points`;
+    if (!this.node.ask && this.node.isVariable && belief && !finding) {
+      return `Likeliest: ${this.node.labels[best(belief)]}, ${percent(belief[best(belief)], belief)}`;
+    }
+    if (isIdle) return "Changes nothing now";
+    if (!question) return "";
+    const worth = isNext ? "Ask this next" : question.saving > 0 ? "Could change the decision" : "";
+    return [worth, priceOf(question)].filter(Boolean).join(": ");
+  }
 }
 
-/** Puts the entries in this order, except that the one in use stays under the hand. */
 export function orderEntries(entries) {
-  const form = byId("form");
-  const boxes = entries.map((entry) => entry.box);
-  const held = boxes.find((box) => box.contains(document.activeElement));
-  if (!held) {
-    if (boxes.length !== form.children.length || boxes.some((box, at) => box !== form.children[at]))
-      form.replaceChildren(...boxes);
-    return;
+  byId("entries").replaceChildren(...entries.map((entry) => entry.box));
+}
+
+/** Leaves the wanted entries in sight, or during a search those that match. */
+export function filterEntries(entries, matches) {
+  for (const { box, node, isWanted } of entries) {
+    const isHidden = matches ? !matches.has(node.id) : !isWanted;
+    if (box.hidden !== isHidden) box.hidden = isHidden;
   }
-  const at = [...form.children].indexOf(held);
-  const others = boxes.filter((box) => box !== held);
-  for (const box of [...form.children]) if (!boxes.includes(box)) box.remove();
-  held.before(...others.slice(0, at));
-  held.after(...others.slice(at));
 }

@@ -33,7 +33,12 @@ export class Graph {
       network.layouts.find((layout) => scaleOf(layout) >= READABLE) ??
       network.layouts.reduce((best, layout) => (scaleOf(layout) > scaleOf(best) ? layout : best));
     this.arrange(this.home);
-    this.viewport.frameAll(this.home.size, isWhole ? 0 : READABLE, this.home.boxes[network.target]);
+    this.viewport.frameAll(
+      this.home.size,
+      isWhole ? 0 : READABLE,
+      this.home.boxes[this.chosen ?? network.target],
+    );
+    if (this.chosen !== undefined && !isWhole) this.viewport.bringIntoView(this.cards[this.chosen].box);
   }
 
   arrange(layout) {

@@ -2,7 +2,7 @@
 // each node's joint distribution with it.
 
 import { cut, flat, largest, multiply, normalised, sumOnto } from "./factors.js";
-import { ancestral, network, nodesAndSteps, sizeOf } from "./network.js";
+import { ancestral, network, nodes, nodesAndSteps, sizeOf } from "./network.js";
 
 const turns = new Map(network.eliminationOrder.map((id, turn) => [id, turn]));
 
@@ -96,6 +96,19 @@ export class Beliefs {
     }
     return rows;
   }
+}
+
+let unobserved; // kept while the target stays
+
+/** The beliefs before any evidence. */
+export function priorBeliefs(target) {
+  if (unobserved?.target !== target) unobserved = new Beliefs(new Map(), target, nodes.keys());
+  return unobserved;
+}
+
+export function beliefBefore(node, target) {
+  node.before ??= columnSums(priorBeliefs(target).jointOf(node));
+  return node.before;
 }
 
 export function columnSums(rows) {

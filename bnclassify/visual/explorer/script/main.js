@@ -1,24 +1,48 @@
 // Holds the evidence, and works everything out again whenever it changes.
 
 import { readAddress, writeAddress } from "./address.js";
-import { answerPanel, assignmentPanel, questionsPanel, waterfallPanel } from "./answer.js";
+import {
+  assignmentPanel,
+  barsPanel,
+  farWarnings,
+  informationPanel,
+  nextAmong,
+  questionsPanel,
+  verdictsPanel,
+  waterfallPanel,
+} from "./answer.js";
 import { isSettled, mostProbable } from "./assignments.js";
 import { chainTerms, logPrior } from "./chain.js";
 import { phone, showView } from "./controls.js";
 import { byId, element, note, refill } from "./elements.js";
 import { askLikelihoods } from "./fields.js";
 import { afterGaps, readFinding } from "./findings.js";
-import { Entry, orderEntries } from "./form.js";
+import { Entry, filterEntries, orderEntries } from "./form.js";
 import { Graph } from "./graph.js";
 import { Beliefs, columnSums } from "./inference.js";
 import { network, nodes } from "./network.js";
 import { rankQuestions } from "./questions.js";
+import { readRecord } from "./record.js";
+import { cardPanel, linesPanel, reasonCodesPanel } from "./scorecard.js";
 import { search } from "./search.js";
+import { answerSentence, blanksWarning, movedPanel, reasonsSentence } from "./sentence.js";
 import { tablePanel, workPanel } from "./tables.js";
 
 const MOST_BLAMED = 60;
 const LONGEST_CHIP = 90; // characters
 const SLOW = 300000; // values gone through, past which the page first shows that it is busy
+const PANELS = [
+  "said",
+  "moved",
+  "answer",
+  "points",
+  "lines",
+  "questions",
+  "work",
+  "verdicts",
+  "why",
+  "information",
+];
 
 // `refused` holds typed text that could not be read, by node.
 let state = { ...readAddress(), refused: new Map() };
@@ -26,6 +50,9 @@ let findings = new Map();
 let isPossible = true;
 let tabled;
 let isWaiting = false;
+let isPasted = false; // whether a whole record has come since the last update
+let orderedFor; // the target for which the form was put in order
+let matches; // of the search, while there is one
 
 const actions = { select, toggle, observe, type, soften };
 const graph = new Graph(actions);
@@ -53,6 +80,21 @@ function type(id, text) {
   else observe(id, [], text.trim());
 }
 
+function markEmpty(ids) {
+  change({ evidence: new Map([...state.evidence, ...ids.map((id) => [id, [nodes[id].states.at(-1)]])]) });
+  byId("result").focus();
+}
+
+function fill(text) {
+  const { message, ...record } = readRecord(text);
+  byId("record").hidden = false;
+  byId("pasted").textContent = message;
+  byId("pasted").className = message.startsWith("Not used") ? "complaint" : "note";
+  if (!record.evidence) return byId("paste").focus();
+  isPasted = true;
+  change(record);
+}
+
 function toggle(id, position, keepOthers) {
   const { states } = nodes[id];
   const finding = state.evidence.has(id) ? readFinding(nodes[id], state.evidence.get(id)) : undefined;
@@ -71,7 +113,7 @@ function select(id) {
   graph.choose(tabled);
   showTable();
   // On a phone the panel lies below the graph, which should not scroll away.
-  if (tabled !== undefined && !phone.matches) byId("table").scrollIntoView({ block: "nearest" });
+  if (tabled !== undefined && !phone.matches) byId("table-panel").scrollIntoView({ block: "nearest" });
 }
 
 function openGraph() {
@@ -79,13 +121,18 @@ function openGraph() {
   if (graph.viewport.fitted) graph.start();
 }
 
+/** To the node's field if the form is showing and asks for it, and otherwise to its card. */
 function goTo(id, position) {
   tabled = id;
   showTable();
-  if (position === undefined && entries[id].box.checkVisibility()) return entries[id].control.focus();
+  if (entries[id].box.checkVisibility()) {
+    entries[id].control.focus();
+    return entries[id].box.scrollIntoView({ block: "nearest" });
+  }
   openGraph();
   graph.choose(id);
   graph.cards[id].focus(position);
+  byId("graph").scrollIntoView({ block: "nearest" });
 }
 
 function refresh() {
@@ -105,38 +152,74 @@ function update() {
   const joints = new Map(isPossible ? nodes.map((node) => [node, beliefs.jointOf(node)]) : []);
   const isOpen = isPossible && findings.get(target)?.state === undefined;
   const costs = target === network.label ? network.costs : null;
-  const unobserved = [...joints].filter(([{ id }]) => isOpen && id !== target && !findings.has(id));
-  const ranked = rankQuestions(unobserved, costs?.rows);
+  const card = target === network.label ? network.card : null;
+  // Soft evidence, a range or a choice of states leaves a node still to be asked about.
+  const isAnswered = ({ id, isVariable }) =>
+    findings.has(id) && !(isVariable && findings.get(id).logs.filter(Number.isFinite).length > 1);
+  const unanswered = [...joints].filter(([node]) => isOpen && node.id !== target && !isAnswered(node));
+  const ranked = rankQuestions(unanswered, costs?.rows);
   const questions = ranked.filter(({ node }) => node.ask);
+  const marginals = new Map([...joints].map(([node, joint]) => [node, columnSums(joint)]));
+  const next = nextAmong(questions);
   for (const node of nodes) {
-    const question = ranked.find((question) => question.node === node);
-    const belief = isPossible ? columnSums(joints.get(node)) : undefined;
-    const own = { finding: findings.get(node.id), refused: refused.get(node.id), belief, question };
-    for (const view of [graph.cards, entries]) view[node.id].show({ ...own, isIdle: question?.bits === 0 });
+    const [finding, question] = [findings.get(node.id), ranked.find((question) => question.node === node)];
+    const own = { finding, refused: refused.get(node.id), belief: marginals.get(node), question, isPasted };
+    own.isIdle = question?.bits === 0 && !finding;
+    graph.cards[node.id].show(own);
     graph.cards[node.id].box.classList.toggle("target", node.id === target);
+    const isKept = orderedFor === target && entries[node.id].isWanted;
+    entries[node.id].show({
+      ...own,
+      isWanted: isKept || finding !== undefined || (node.ask && node.id !== target),
+      isNext: question !== undefined && question === next,
+      points: card?.features.find(({ id }) => id === node.id)?.points[finding?.state],
+    });
   }
+  isPasted = false;
+  byId("next").hidden = !next;
+  byId("next").textContent = next ? `Ask ${next.node.name}` : "";
+  byId("next").onclick = () => goTo(next.node.id);
   graph.showHint();
-  const unranked = nodes.filter((node) => node.ask && node.id !== target).map((node) => node.id);
-  const order = new Set([...findings.keys(), ...questions.map(({ node }) => node.id), ...unranked]);
-  orderEntries([...order].map((id) => entries[id]));
+  if (orderedFor !== target) arrangeForm(questions);
+  filterEntries(entries, matches);
   showEvidence();
   const observed = isPossible && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
-  const panels = isOpen ? panelsFor(beliefs, costs, questions) : { answer: observed };
-  for (const id of ["answer", "why", "questions", "work"]) refill(byId(id), panels[id] || []);
+  const panels = isOpen ? panelsFor(beliefs, marginals, { costs, card }, questions) : { said: observed };
+  for (const id of PANELS) refill(byId(id), panels[id] || []);
+  for (const id of ["card-panel", "lines-panel"]) byId(id).hidden = !panels.points;
   showTable();
   showAssignment();
   document.body.setAttribute("aria-busy", false);
 }
 
-function panelsFor({ logs, offset }, costs, questions) {
-  const { target } = state;
-  const result = { states: nodes[target].labels, logs, offset, costs, findings, target };
+/** A fitted model's form has the table's order, and a written one's that of the questions when it opens. */
+function arrangeForm(questions) {
+  orderedFor = state.target;
+  const first = network.isFitted ? [] : [...findings.keys(), ...questions.map(({ node }) => node.id)];
+  orderEntries([...new Set([...first, ...nodes.keys()])].map((id) => entries[id]));
+}
+
+function panelsFor({ logs, offset }, marginals, { costs, card }, questions) {
+  const { target, refused } = state;
+  const result = { states: nodes[target].labels, logs, offset, costs, card, findings, target };
   Object.assign(result, { prior: logPrior(target), terms: chainTerms(findings, target) });
   return {
-    answer: answerPanel({ ...result, outlook: costs && outlook(questions, costs) }),
-    why: waterfallPanel(result),
-    questions: questionsPanel(questions, goTo),
+    said: [
+      answerSentence(result),
+      blanksWarning(result, refused, markEmpty),
+      ...farWarnings(result),
+      reasonsSentence(result),
+    ],
+    // What a classifier expects of its other columns is no diagnosis.
+    moved: network.isFitted && network.label !== null ? [] : movedPanel(result, marginals, goTo),
+    answer: barsPanel({ ...result, outlook: costs && outlook(questions, costs) }),
+    points: card && [...cardPanel(result), ...reasonCodesPanel(result)],
+    lines: card && linesPanel(result),
+    questions: questionsPanel(result, questions, goTo),
     work: workPanel(result),
+    verdicts: verdictsPanel(result),
+    why: waterfallPanel(result),
+    information: informationPanel(questions),
   };
 }
 
@@ -151,6 +234,8 @@ function outlook(questions, costs) {
 
 function showEvidence() {
   if (byId("target").value !== String(state.target)) byId("target").value = state.target;
+  if (network.isNamedByTarget)
+    document.title = byId("title").textContent = `Predicting ${nodes[state.target].name}`;
   byId("clear").disabled = !state.evidence.size && !state.refused.size;
   refill(byId("evidence"), [...findings].map(chip));
   const notices = [
@@ -198,18 +283,23 @@ function showAssignment() {
   refill(byId("assignment"), isWanted ? assignmentPanel(mostProbable(findings)) : []);
 }
 
-/** Dims what does not match the text, and returns the best match. */
+/** Dims the cards that do not match the text, leaves only the fields that do, and returns the best match. */
 function showMatches(text) {
-  const { matches, best } = search(text);
-  for (const view of [...graph.cards, ...entries]) {
-    view.box.classList.toggle("unmatched", !matches.has(view.node.id));
-  }
+  const { matches: found, best } = search(text);
+  for (const { box, node } of graph.cards) box.classList.toggle("unmatched", !found.has(node.id));
+  matches = text.trim() ? found : undefined;
+  filterEntries(entries, matches);
+  byId("record").hidden = matches !== undefined || !network.isFitted;
+  if (matches && best && document.body.dataset.view === "graph")
+    graph.viewport.bringIntoView(graph.cards[best.id].box);
   byId("search").setAttribute("aria-invalid", !best);
   return best;
 }
 
 byId("description").textContent = network.description;
+byId("record").hidden = !network.isFitted;
 byId("tuned").hidden = !network.isTuned;
+for (const id of ["calculation", "table-panel"]) byId(id).open = !network.isTuned;
 for (const node of nodes) {
   byId("names").append(element("option", { value: node.name }));
   if (node.isVariable) byId("target").append(element("option", { value: node.id }, node.name));
@@ -219,9 +309,37 @@ byId("show-form").addEventListener("click", (event) => {
   showView("form");
   for (const entry of entries) entry.field?.grow();
   // Only from the keyboard: on a phone, the focus would bring up the keys.
-  if (!event.detail) byId("form").querySelector("input, select, textarea")?.focus();
+  if (!event.detail) byId("entries").querySelector(".entry:not([hidden]) .controls > *")?.focus();
 });
-byId("target").addEventListener("change", (event) => change({ target: Number(event.target.value) }));
+byId("target").addEventListener("change", (event) => {
+  tabled = undefined;
+  change({ target: Number(event.target.value) });
+});
+byId("paste").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  if (event.target.value.trim()) fill(event.target.value);
+});
+// A phone's keyboard may insert what was copied without a paste event.
+byId("paste").addEventListener("input", ({ target }) => {
+  if (!/[\t\n]/.test(target.value)) return;
+  fill(target.value);
+  target.value = "";
+});
+addEventListener("paste", (event) => {
+  const text = event.clipboardData.getData("text/plain");
+  // Cells with tabs between them are a row wherever they land, except in a message.
+  const isRow = text.includes("\t") && !byId("soft").open && !event.target.matches?.("textarea");
+  if (!isRow && event.target !== byId("paste")) return;
+  event.preventDefault();
+  byId("paste").value = "";
+  showView("form");
+  fill(text);
+});
+// The browser would count a field as seen while its name is still behind the answer.
+byId("entries").addEventListener("keyup", ({ key, target }) => {
+  if (key === "Tab") target.closest(".entry").scrollIntoView({ block: "nearest" });
+});
 byId("clear").addEventListener("click", () => change({ evidence: new Map(), refused: new Map() }));
 byId("assignment").parentNode.addEventListener("toggle", showAssignment);
 byId("viewport").addEventListener("click", ({ target }) => {

@@ -94,7 +94,7 @@ function normalMasses(node) {
   return node.masses;
 }
 
-function entropy(probabilities) {
+export function entropy(probabilities) {
   return probabilities.reduce((total, p) => (p > 0 ? total - p * Math.log2(p) : total), 0);
 }
 

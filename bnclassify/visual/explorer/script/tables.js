@@ -3,11 +3,14 @@
 import { leading } from "./answer.js";
 import { exponential, figure, note, table, tableRow } from "./elements.js";
 import { best, normalised } from "./factors.js";
-import { nodes, settingAt, sizeOf } from "./network.js";
+import { nodes, sizeOf } from "./network.js";
 
 const MOST_COLUMNS = 3;
+const ROOM_FOR_HEADINGS = 28; // characters, past which they break within words
 const MOST_TABLE_COLUMNS = 12;
 const MOST_TABLE_ROWS = 200;
+const FEW_ROWS = 18; // a longer table keeps only the rows that fit the evidence
+const FEW_COLUMNS = 4; // a wider one starts with the observed state
 const BY_NUMBER = new Intl.Collator("en", { numeric: true });
 
 export function workPanel({ states, logs, offset, prior, terms }) {
@@ -43,7 +46,10 @@ export function workPanel({ states, logs, offset, prior, terms }) {
     `The divisor is the sum of ${shown.length < states.length ? `all ${states.length}` : "the"} joints.`,
     terms.some((term) => !term.local) ? "* Given the rows above, with unobserved nodes summed out." : "",
   ];
-  return [table(["", ...shown.map((state) => states[state])], rows), note(notes.join(" "))];
+  const headings = shown.map((state) => states[state]);
+  const sheet = table(["", ...headings], rows);
+  sheet.classList.toggle("crowded", headings.join("").length > ROOM_FOR_HEADINGS);
+  return [sheet, note(notes.join(" "))];
 }
 
 /** The positions of a node's states, by number where each starts with one. Bins are in order already. */
@@ -68,6 +74,9 @@ function columnsOf(node, finding) {
     const kept = new Set(leading(totals, MOST_TABLE_COLUMNS));
     columns = columns.filter((state) => kept.has(state));
   }
+  if (columns.length > FEW_COLUMNS && finding?.state !== undefined) {
+    columns = [finding.state, ...columns.filter((state) => state !== finding.state)];
+  }
   return [
     columns.map((state) => node.labels[state] ?? node.states[state]),
     (at) => columns.map((state) => node.table[at * count + state]),
@@ -90,11 +99,17 @@ export function tablePanel(node, findings) {
   if (node.causes) return causesPanel(node);
   const [headings, valuesAt] = columnsOf(node, findings.get(node.id));
   const settings = sizeOf(node.parents);
-  const orders = node.parents.map((parent) => inOrder(nodes[parent]));
   const observed = node.parents.map((parent) => findings.get(parent)?.state);
-  const rows = Array.from({ length: Math.min(settings, MOST_TABLE_ROWS) }, (_, line) => {
-    const setting = settingAt(node.parents, line).map((rank, axis) => orders[axis][rank]);
-    const at = setting.reduce((cell, state, axis) => cell * orders[axis].length + state, 0);
+  const orders = node.parents.map((parent, axis) =>
+    settings > FEW_ROWS && observed[axis] !== undefined ? [observed[axis]] : inOrder(nodes[parent]),
+  );
+  const countOf = (some) => some.reduce((count, order) => count * order.length, 1);
+  const fitting = countOf(orders);
+  const rows = Array.from({ length: Math.min(fitting, MOST_TABLE_ROWS) }, (_, line) => {
+    const setting = orders.map(
+      (order, axis) => order[Math.floor(line / countOf(orders.slice(axis + 1))) % order.length],
+    );
+    const at = setting.reduce((cell, state, axis) => cell * sizeOf([node.parents[axis]]) + state, 0);
     const name = setting.map((state, axis) => nodes[node.parents[axis]].labels[state]).join(", ");
     const matches = setting.every((state, axis) => (observed[axis] ?? state) === state);
     const live = matches && observed.some((state) => state !== undefined);
@@ -107,7 +122,8 @@ export function tablePanel(node, findings) {
   });
   const notes = [
     `Source: ${node.method}.`,
-    rows.length < settings ? `The first ${rows.length} of ${settings} rows.` : "",
+    fitting < settings ? `Of its ${settings} rows, the evidence leaves ${fitting}.` : "",
+    rows.length < fitting ? `These are the first ${rows.length} of ${fitting} rows.` : "",
     headings.length < node.states?.length ? `${headings.length} of ${node.states.length} columns.` : "",
   ];
   const corner = node.parents.map((parent) => nodes[parent].name).join(", ");

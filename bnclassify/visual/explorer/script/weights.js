@@ -1,19 +1,17 @@
 // Weights of evidence: each finding's Shapley value of the log-odds, as in explaining/weights.py.
 
 import { piecesOf } from "./chain.js";
-import { multiply, sum, sumOnto } from "./factors.js";
-import { Beliefs } from "./inference.js";
+import { best, multiply, sum, sumOnto } from "./factors.js";
+import { Beliefs, priorBeliefs } from "./inference.js";
 import { network, nodes } from "./network.js";
 
 const NEGLIGIBLE = 1e-9; // a smaller weight may be rounding alone
 
 const defined = (value) => (Number.isNaN(value) ? 0 : value);
-let unobserved; // the beliefs before any evidence, kept while the target stays
 
 /** P(target, the node's family) before any evidence. */
 function familyPrior(node, target) {
-  if (unobserved?.target !== target) unobserved = new Beliefs(new Map(), target, nodes.keys());
-  return unobserved.contextOf({ scope: [...node.inputs, ...node.scope] });
+  return priorBeliefs(target).contextOf({ scope: [...node.inputs, ...node.scope] });
 }
 
 function subsetsOf(members, most) {
@@ -43,7 +41,24 @@ function addingUpTo(total, weights, among) {
   return weights.map((weight, at) => weight + defined(rest * (sizes[at] / whole)));
 }
 
-/** Pairs of a name and a weight for the state `answer` against `rival`. A message has one for each word. */
+/** The most probable of the other states. */
+export function rivalOf(answer, logs) {
+  const others = [...logs.keys()].filter((state) => state !== answer);
+  return others[best(others.map((state) => logs[state]))];
+}
+
+/** A whole row of a scorecard has the weights of its card. A leaf of the label is independent, so its own stands. */
+function fromCard(weights, ids, findings, target, answer) {
+  const card = target === network.label && network.cardWeights;
+  const stateOf = (id) => findings.get(id)?.state;
+  if (!card || card.some((line, id) => line?.some(Boolean) && stateOf(id) === undefined)) return weights;
+  return ids.map((id, at) => {
+    if (card[id]) return (answer === network.caught ? 1 : -1) * (card[id][stateOf(id)] ?? 0);
+    return String(nodes[id].parents) === String(target) ? weights[at] : 0;
+  });
+}
+
+/** Each finding's { id, name, weight } for the state `answer` against `rival`. A message has one for each `word`. */
 export function weightsOf({ findings, target, logs, prior }, answer, rival) {
   const gainIn = (joint) => joint[answer] - joint[rival] - (prior[answer] - prior[rival]);
   const gainBeside = (family, likelihoods) =>
@@ -80,15 +95,22 @@ export function weightsOf({ findings, target, logs, prior }, answer, rival) {
     }
   }
   const values = shapleyValues([...gains.values()]);
-  const weights = addingUpTo(
+  const shared = addingUpTo(
     gainIn(logs),
     ids.map((id) => defined(values.get(id))),
     among,
   );
+  const weights = fromCard(shared, ids, findings, target, answer);
 
   return ids.flatMap((id, at) => {
     const pieces = piecesOf(nodes[id], findings.get(id));
-    if (pieces.length === 1) return [[pieces[0].name, weights[at]]];
+    const named = ({ name }, weight) => ({
+      id,
+      name,
+      weight,
+      word: nodes[id].takesMessages ? name : undefined,
+    });
+    if (pieces.length === 1) return [named(pieces[0], weights[at])];
     const family = familyPrior(nodes[id], target);
     const alone = pieces.map((piece) => defined(gainBeside(family, [{ scope: nodes[id].scope, ...piece }])));
     const shares = addingUpTo(
@@ -96,6 +118,6 @@ export function weightsOf({ findings, target, logs, prior }, answer, rival) {
       alone,
       alone.map(() => true),
     );
-    return pieces.map(({ name }, place) => [name, shares[place]]);
+    return pieces.map((piece, place) => named(piece, shares[place]));
   });
 }

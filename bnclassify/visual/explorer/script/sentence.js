@@ -1,0 +1,167 @@
+// The answer in words: how likely it is, what to do, why, and what else the evidence changed.
+
+import { barRow, element, note, percent, setBar } from "./elements.js";
+import { best, normalised, sum } from "./factors.js";
+import { isEmpty, withGaps } from "./findings.js";
+import { Beliefs, beliefBefore } from "./inference.js";
+import { network, nodes } from "./network.js";
+import { cheapest } from "./questions.js";
+import { pointsLost, scoreOf } from "./scorecard.js";
+import { rivalOf, weightsOf } from "./weights.js";
+
+const MOST_REASONS = 3;
+const LEAST_WEIGHT = 0.05; // of evidence: a twentieth more or less of the odds is not worth a mention
+const MOST_NAMED = 3;
+const MOST_MOVED = 4;
+const LEAST_MOVE = 0.05; // of probability, from one state to others
+const LONGEST_VALUE = 40; // characters
+
+const bold = (text, id) => element("b", id ? { id } : {}, text);
+
+/** The state that the answer is about: the one to be caught, the rarer of two, or else the most probable. */
+function subjectOf({ target, logs, prior }) {
+  if (target === network.label && network.positive !== null) return network.positive;
+  return logs.length === 2 ? Number(prior[1] <= prior[0]) : best(logs);
+}
+
+function chanceOf(state, logs) {
+  const probabilities = normalised(logs);
+  return percent(probabilities[state], probabilities);
+}
+
+export function answerSentence(result) {
+  const { target, states, logs, prior, findings, costs } = result;
+  const subject = subjectOf(result);
+  const parts = [
+    findings.size ? "The chance of " : "Before any evidence, the chance of ",
+    bold(`${nodes[target].name} = ${states[subject]}`),
+    " is ",
+    bold(chanceOf(subject, logs), "chance"),
+    findings.size ? `, against ${chanceOf(subject, prior)} usually.` : ".",
+  ];
+  if (states.length > 2 && best(logs) !== subject) {
+    parts.push(` The likeliest is ${states[best(logs)]}, at ${chanceOf(best(logs), logs)}.`);
+  }
+  if (result.card?.hasScore && findings.size) {
+    parts.push(" The score is ", bold(String(scoreOf(result).total), "score"), ".");
+  }
+  if (costs) {
+    parts.push(
+      " Best decision: ",
+      bold(costs.actions[cheapest(normalised(logs), costs.rows)], "decision"),
+      ".",
+    );
+  }
+  return element("p", { id: "sentence" }, ...parts);
+}
+
+/** Nothing is assumed of a blank field, where `predict` would count an empty cell. `markEmpty` takes their ids. */
+export function blanksWarning(result, refused, markEmpty) {
+  const { findings, target, logs } = result;
+  const blank = nodes.filter(
+    ({ id, gapIsState, ask }) => gapIsState && ask && id !== target && !findings.has(id) && !refused.has(id),
+  );
+  if (!blank.length) return "";
+  const named = blank.length > MOST_NAMED ? blank.slice(0, MOST_NAMED - 1) : blank;
+  const rest = blank.length > named.length ? ` and ${blank.length - named.length} more` : "";
+  const names = `${named.map(({ name }) => name).join(", ")}${rest} ${blank.length > 1 ? "are" : "is"}`;
+  const emptied = new Beliefs(withGaps(findings, blank), target, []);
+  const subject = subjectOf(result);
+  const effect =
+    findings.size && emptied.possible && chanceOf(subject, emptied.logs) !== chanceOf(subject, logs)
+      ? `If empty in the record, the chance is ${chanceOf(subject, emptied.logs)}.`
+      : "A field that is empty in the record counts as evidence.";
+  const button = element("button", { type: "button" }, "Mark as empty");
+  button.addEventListener("click", () => markEmpty(blank.map(({ id }) => id)));
+  const text = `${names} still blank. ${effect} `;
+  return element(
+    "p",
+    { id: "blanks", "data-nodes": blank.map(({ id }) => id) },
+    text,
+    findings.size ? button : "",
+  );
+}
+
+function findingInWords(node, finding) {
+  if (isEmpty(node, finding)) return `${node.name} is empty`;
+  const { text } = finding;
+  return `${node.name} = ${text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text}`;
+}
+
+/** A `reason` is written for a letter, so it fits only a finding that speaks for the positive label. */
+function inWords({ id, word, points }, findings, mayBlame) {
+  const node = nodes[id];
+  const found = word ?? findingInWords(node, findings.get(id));
+  const written = mayBlame && network.reasons.find((reason) => reason.nodes.includes(id))?.text;
+  const asides = [written ? found : !word && node.description, points && `${points} points`].filter(Boolean);
+  return `${written || found}${asides.length ? ` (${asides.join(", ")})` : ""}`;
+}
+
+function reasonList(opening, reasons) {
+  const parts = reasons.flatMap((reason, at) => [at ? "; " : "", reason]);
+  return reasons.length ? [element("span", { class: "note" }, opening), ...parts, ". "] : [];
+}
+
+/** The pieces of evidence that push by `sign`, the strongest first. Nodes that share a code count as one. */
+function strongest(pieces, sign, isShared) {
+  const byReason = Map.groupBy(
+    pieces,
+    (piece) =>
+      (isShared && !piece.word && network.reasons.find((own) => own.nodes.includes(piece.id))) || piece,
+  );
+  const pushes = [...byReason.values()].map((own) => ({
+    ...own.toSorted((a, b) => sign * (b.weight - a.weight) || 0)[0],
+    push: sign * sum(own.map(({ weight }) => weight)),
+  }));
+  return pushes.filter(({ push }) => push > LEAST_WEIGHT).sort((a, b) => b.push - a.push || 0);
+}
+
+export function reasonsSentence(result) {
+  const { findings, states, logs, prior, target } = result;
+  if (!findings.size || states.length < 2) return "";
+  const paragraph = (parts) => (parts.length ? element("p", { id: "reasons" }, ...parts) : "");
+  if (result.card) {
+    const lost = pointsLost(result).slice(0, MOST_REASONS);
+    const reasons = lost.map((own) => inWords(own, findings, true));
+    return paragraph(reasonList("Most points lost: ", reasons));
+  }
+  const subject = subjectOf(result);
+  const rival = rivalOf(subject, logs);
+  const pieces = weightsOf(result, subject, rival);
+  const hasRisen = logs[subject] - logs[rival] >= prior[subject] - prior[rival];
+  const [raising, lowering] = [subject, rival].map((state) => {
+    const mayBlame = target === network.label && state === network.caught;
+    const isMain = hasRisen === (state === subject);
+    const shown = strongest(pieces, state === subject ? 1 : -1, mayBlame).slice(0, isMain ? MOST_REASONS : 1);
+    return shown.map((piece) => inWords(piece, findings, mayBlame));
+  });
+  const [own, other] = [states[subject], states[rival]];
+  const sides =
+    states.length > 2
+      ? [
+          reasonList(`For ${own} rather than ${other}: `, raising),
+          reasonList(raising.length ? `For ${other}: ` : `For ${other} rather than ${own}: `, lowering),
+        ]
+      : [reasonList("Raised by ", raising), reasonList("Lowered by ", lowering)];
+  return paragraph((hasRisen || states.length > 2 ? sides : sides.toReversed()).flat());
+}
+
+/** The unobserved nodes furthest from their priors by total variation, each with the state that gained most. */
+export function movedPanel({ target, findings }, beliefs, goTo) {
+  const open = nodes.filter(({ id, isVariable }) => isVariable && id !== target && !findings.has(id));
+  const moves = (findings.size ? open : []).map((node) => {
+    const [before, after] = [beliefBefore(node, target), beliefs.get(node)];
+    const gains = Array.from(after, (probability, state) => probability - before[state]);
+    const distance = Number((sum(gains.map(Math.abs)) / 2).toFixed(12));
+    return { node, before, after, state: best(gains), distance };
+  });
+  const most = moves.filter(({ distance }) => distance >= LEAST_MOVE).sort((a, b) => b.distance - a.distance);
+  const rows = most.slice(0, MOST_MOVED).map(({ node, before, after, state }) => {
+    const row = barRow(`${node.name} = ${node.labels[state]}`, "button");
+    row.addEventListener("click", () => goTo(node.id));
+    return setBar(row, after[state], `${percent(before[state], before)} → ${percent(after[state], after)}`);
+  });
+  return rows.length
+    ? [note("What else the evidence changed"), element("div", { class: "rows" }, ...rows)]
+    : [];
+}
