@@ -124,8 +124,13 @@ def _counted_files(what, table):
 
 def single():
     table, (columns, labels) = mixed(5000), codes(5000, 18)
-    model, peer, row = bn.fit(table, LABEL), CategoricalNB().fit(columns, labels), columns[:1].copy()
-    times = best_in_turns(
-        partial(model.predict_proba, table[:1].copy()), partial(peer.predict_proba, row), 10, 50
-    )
-    yield faster("`predict_proba`, a frame of one mixed row", "`CategoricalNB` on one row of codes", *times)
+    model, peer = bn.fit(table, LABEL), CategoricalNB().fit(columns, labels)
+    for rows, words in {1: "one mixed row", 10: "10 mixed rows", 100: "100 mixed rows"}.items():
+        ours, theirs = (
+            partial(model.predict_proba, table[:rows].copy()),
+            partial(peer.predict_proba, columns[:rows].copy()),
+        )
+        times = best_in_turns(ours, theirs, 10, 50)
+        yield faster(
+            f"`predict_proba`, a frame of {words}", "`CategoricalNB` on as many rows of codes", *times
+        )

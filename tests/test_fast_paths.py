@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -74,12 +76,14 @@ def test_a_column_of_messages_has_the_words_of_each_one_alone(messages, split):
 
 @pytest.mark.parametrize("structure", ["naive_bayes", "tan"])
 @pytest.mark.parametrize("nodes", [{}, {"height": "gaussian"}])
-def test_a_frame_of_one_row_is_read_as_it_is_among_others(structure, nodes):
+def test_a_short_frame_is_scored_as_it_is_in_a_long_one(structure, nodes):
     table = mixed_table().drop(columns="note").assign(narrow=np.tile(np.float32([0.1, 0.2, 0.3]), 100))
     with holding_warnings():
         model = bn.fit(table, "y", structure=structure, nodes=nodes | {"narrow": {"edges": [0.1, 0.2]}})
         alone = pd.concat(model.predict_proba(table[at : at + 1]) for at in range(40))
-        pd.testing.assert_frame_equal(alone, model.predict_proba(table[:40]), atol=1e-12)
+        among = model.predict_proba(pd.concat([table] * 8))
+        pd.testing.assert_frame_equal(alone, among[:40], atol=1e-12)
+        pd.testing.assert_frame_equal(model.predict_proba(table), among[:300], atol=1e-12)
 
 
 @pytest.mark.parametrize("words", ["string[pyarrow]", "string[python]", "category", None])
@@ -103,7 +107,50 @@ def test_a_lone_row_keeps_the_type_of_each_cell(words, other):
             table.assign(y=list("pqq")), "y", nodes={"other": "categorical", "size": {"edges": [1]}}
         )
         alone = pd.concat(model.predict_proba(table[at : at + 1]) for at in range(3))
-        pd.testing.assert_frame_equal(alone, model.predict_proba(table), atol=1e-12)
+        pd.testing.assert_frame_equal(alone, model.predict_proba(pd.concat([table] * 700))[:3], atol=1e-12)
+
+
+NUMBERS = st.sampled_from([-1, 0, -0.0, 1, 2, 2.5, 5, np.nextafter(5, 6), 8, 1e101, np.inf, -np.inf, np.nan])
+WORDS = st.sampled_from(["a", "b", "A", " a", "", "NA", "n.d.", "true", "1", "(missing)", "<=5", None])
+
+
+@cache
+def with_every_rule(missing):
+    rows = {"y": list("ppqqqp"), "x": ["a", None, "b", "b", None, "a"], "n": [1, 1, 5, 5, None, 8]}
+    rows |= {
+        "b": ["1", "-1", "9", "n.d.", None, "2"],
+        "t": [True, True, False, None, False, False],
+        "g": range(6),
+    }
+    own = {"x": {}, "t": {}, "n": {"ordered": True}, "b": {"edges": [5], "special": [-1, "n.d."]}}
+    nodes = {name: keys | {"missing": missing} for name, keys in own.items()} | {"g": "gaussian"}
+    return bn.fit(rows, "y", nodes=nodes, estimator="k2")
+
+
+@settings(max_examples=100)
+@given(st.data(), st.sampled_from(["state", "unknown"]))
+def test_a_short_frame_gets_the_answers_and_warnings_of_the_full_reader(data, missing):
+    kinds = [(NUMBERS, float), (WORDS, "string[pyarrow]"), (WORDS, object), (WORDS, "category")]
+    kinds += [(st.sampled_from([True, False, None]), "boolean"), (st.sampled_from([True, 1, "a"]), object)]
+    columns = {name: data.draw(st.sampled_from(kinds)) for name in "xnbtg"}
+    table = pd.DataFrame(
+        {
+            name: pd.Series([data.draw(cells), data.draw(cells)], dtype=kind)
+            for name, (cells, kind) in columns.items()
+        }
+    )
+
+    def scored():
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            return with_every_rule(missing).predict_proba(table), [str(one.message) for one in said]
+
+    with_every_rule(missing)
+    shares, said = scored()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("bnclassify.data.few_rows._FEW_ROWS", 0)
+        assert scored()[1] == said
+        pd.testing.assert_frame_equal(scored()[0], shares, atol=1e-12)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

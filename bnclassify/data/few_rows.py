@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.arrays import ArrowStringArray
 
-from bnclassify.data.table import Batch, column_arrays
+from bnclassify.data.table import Batch
 from bnclassify.network.nodes import Node
 from bnclassify.values.coding import UNREAD, Coding
 from bnclassify.values.numbers import LARGEST_NUMBER
 
 _FEW_ROWS = 2000
+_INDEX_IN = pc.get_function("index_in")
 _MOST_NAMES = 2000  # of the columns that are looked up together; Arrow hashes them all at each call
 
 
@@ -29,16 +31,12 @@ def plain_readings(batch: Batch, nodes: Mapping[str, Node], columns: Mapping[str
         or not 0 < len(batch) <= _FEW_ROWS
     ):
         return {}
-    arrays = dict(zip(batch.names, column_arrays(batch.rows), strict=True))
+    arrays = batch.arrays
     codes: dict[str, Any] = {}
     readings, texts, listed = {}, {}, 0
     for name, column in columns.items():
         coding, cells = nodes[name].coding, arrays[column]
-        if (
-            coding
-            and isinstance(cells, pd.arrays.ArrowStringArray)
-            and listed + len(coding.names) <= _MOST_NAMES
-        ):
+        if coding and isinstance(cells, ArrowStringArray) and listed + len(coding.names) <= _MOST_NAMES:
             texts[name], listed = (coding, cells.__arrow_array__().chunks), listed + len(coding.names)
         elif (numbers := _numbers(cells)) is None:
             if coding and (found := _of_objects(coding, cells)):
@@ -47,18 +45,21 @@ def plain_readings(batch: Batch, nodes: Mapping[str, Node], columns: Mapping[str
             codes[name] = coding.of_numbers(numbers)
         elif nodes[name].takes_numbers and not (np.abs(numbers) > LARGEST_NUMBER).any():
             readings[name] = numbers
-    lines = np.empty((len(codes) + len(texts), len(batch)), dtype=np.int32)
+    lines = np.empty((len(codes) + len(texts), len(batch)), dtype=np.intp)
     if codes:
         lines[: len(codes)] = list(codes.values())
     if texts:
         codings, chunks = zip(*texts.values(), strict=True)
         names, table, starts = _name_table(codings)
-        places = pc.index_in(pa.concat_arrays([chunk for own in chunks for chunk in own]), options=names)
+        places = _INDEX_IN.call([pa.concat_arrays([chunk for own in chunks for chunk in own])], names)
         if places.null_count:
             places = places.fill_null(starts[1, 0] - 1)
         lines[len(codes) :] = table.take(places.to_numpy().reshape(len(texts), -1) + starts[:-1])
-    found_lines = zip([*codes, *texts], lines, lines.min(axis=1).tolist(), strict=True)
-    return readings | {name: line for name, line, lowest in found_lines if lowest != UNREAD}
+    found_lines = zip([*codes, *texts], lines, strict=True)
+    is_read = lines.min(initial=0) != UNREAD
+    return readings | dict(
+        found_lines if is_read else (pair for pair in found_lines if pair[1].min() != UNREAD)
+    )
 
 
 @lru_cache(maxsize=16)
@@ -69,7 +70,7 @@ def _name_table(codings: tuple[Coding, ...]) -> tuple[Any, Any, Any]:
     starts = np.arange(len(codings) + 1)[:, np.newaxis] * (len(names) + 2)
     return (
         pc.SetLookupOptions(pa.array([None, *names], pa.large_string())),
-        np.array(table, np.int32).ravel(),
+        np.array(table, np.intp).ravel(),
         starts,
     )
 
@@ -102,4 +103,8 @@ def _numbers(cells: Any) -> Any:
         or (kind.kind == "f" and kind.itemsize != 8)
     ):
         return None
-    return cells.astype(float) if isinstance(cells, np.ndarray) else cells.to_numpy(float, na_value=np.nan)
+    return (
+        cells.astype(float, copy=False)
+        if isinstance(cells, np.ndarray)
+        else cells.to_numpy(float, na_value=np.nan)
+    )

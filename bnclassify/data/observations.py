@@ -20,8 +20,8 @@ from bnclassify.values.names import MISSING_STATE, listing
 
 def source_for(network: Network, table: object, read: Read, *, predicting: bool = False) -> Source:
     """Open a table with the spellings of "missing" that the network was fitted with, unless told otherwise."""
-    options = ReadOptions() if read is None else options_from(read)
-    if options.missing is None:
+    options = ReadOptions(missing=network.missing) if read is None else options_from(read)
+    if options.missing is None and network.missing is not None:
         options = replace(options, missing=network.missing)
     source = open_source(table, options, network.nodes, network.nodes, every_row=predicting)
     return (
@@ -59,12 +59,8 @@ class Observer:
 
     def observe(self, batch: Batch) -> dict[str, Any]:
         """Each node's codes or readings."""
-        plain = plain_readings(batch, self._network.nodes, self.columns) if self._source.is_literal else {}
-        observed = {}
-        for name, column in self.columns.items():
-            if name in plain:
-                observed[name] = plain[name]
-                continue
+        observed = plain_readings(batch, self._network.nodes, self.columns) if self._source.is_literal else {}
+        for name, column in (pair for pair in self.columns.items() if pair[0] not in observed):
             node = self._network.nodes[name]
             encoded = node.read(batch[column])
             if self._source.takes_usual_gaps and (gaps := MISSING_IN_FILES.intersection(encoded.unknown)):

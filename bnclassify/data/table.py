@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
@@ -51,6 +51,11 @@ class Batch:
             column = self.make_column(name, cells if self.chosen is None else cells.take(self.chosen))
             self._columns[name] = replace(column, is_coded=True) if name in self.coded else column
         return self._columns[name]
+
+    @cached_property
+    def arrays(self) -> dict[str, Any]:
+        """A frame's whole columns. The public ways to one build a Series, which is slower than scoring a few rows."""
+        return dict(zip(self.names, self.rows._iter_column_arrays(), strict=True))
 
     @cached_property
     def _position_of(self) -> dict[str, int]:
@@ -166,7 +171,9 @@ def open_source(
             raise DataError(f"the table needs a list of equal length for each column: {error}") from None
     if isinstance(table, pd.DataFrame):
         index = table.index
-        batch = Batch(_in_native_order(table), _column_names(np.asarray(table.columns, object)), make_column)
+        batch = _in_native_order(
+            Batch(table, _column_names(np.asarray(table.columns, object).tolist()), make_column)
+        )
         is_literal = not options.missing and make_column is usual
         return memory_source(batch, "the table", lambda row: f"the table's row {index[row]}", is_literal)
     if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.Series):
@@ -207,20 +214,11 @@ def _frame_of(table: Any) -> pd.DataFrame:
     return frame
 
 
-def _in_native_order(frame: pd.DataFrame) -> pd.DataFrame:
+def _in_native_order(batch: Batch) -> Batch:
     """FITS and MATLAB files give big-endian numbers, which neither pandas nor Arrow computes with."""
-    kinds = [cells.dtype for cells in column_arrays(frame)]
-    swapped = {at: kind for at, kind in enumerate(kinds) if isinstance(kind, np.dtype) and not kind.isnative}
-    return (
-        frame.astype({frame.columns[at]: kind.newbyteorder() for at, kind in swapped.items()})
-        if swapped
-        else frame
-    )
-
-
-def column_arrays(frame: pd.DataFrame) -> Iterator[Any]:
-    """The public ways to a column build a Series, which takes longer than scoring a few rows does."""
-    return frame._iter_column_arrays()
+    kinds = {at: cells.dtype for at, cells in enumerate(batch.arrays.values()) if type(cells) is np.ndarray}
+    swapped = {batch.rows.columns[at]: kind.newbyteorder() for at, kind in kinds.items() if not kind.isnative}
+    return replace(batch, rows=batch.rows.astype(swapped)) if swapped else batch
 
 
 def _way_in(table: object) -> str:
@@ -337,7 +335,12 @@ def _streamed(
     return Source(name, names, read, locate)
 
 
-def _column_names(columns: Any) -> tuple[str, ...]:
+def _column_names(columns: Iterable[Any]) -> tuple[str, ...]:
+    return _spelled_names(*columns)
+
+
+@lru_cache(maxsize=16, typed=True)
+def _spelled_names(*columns: Any) -> tuple[str, ...]:
     names = tuple(spell(column) or f"column {position}" for position, column in enumerate(columns, 1))
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bnclassify.factors.arrays import SAFE_DEPTH, Floats, Integers, narrowest
-from bnclassify.factors.factor import Factor, scope_of
+from bnclassify.factors.factor import Factor
 
 # A block of rows, and a merged table, each stay in the processor's cache.
 _BLOCK_CELLS = 2**15
@@ -69,8 +69,8 @@ class Lookups:
 
     def _add_up_few(self, codes: Mapping[str, Integers], rows: int) -> Floats:
         names, members, strides, starts, stacked = self._stacked
-        absent = np.full(rows, -1)
-        states = np.array([*(codes.get(name, absent) for name in names), absent + 1]).take(members, axis=0)
+        lines = [codes[name] if name in codes else np.full(rows, -1) for name in names]
+        states = np.array(lines, dtype=np.intp).reshape(len(names), rows).take(members, axis=0)
         slots = ((states * strides).sum(axis=0) + starts) * (states.min(axis=0) >= 0)
         return stacked.take(slots, axis=0).sum(axis=0) + self._constant
 
@@ -78,13 +78,15 @@ class Lookups:
     def _stacked(self) -> tuple[list[str], Integers, Integers, Integers, Floats]:
         """The names; the [member, factor] of each scope among them, with its stride; each factor's start; all slots.
 
-        A short scope is filled up with the member -1, whose state is always 0.
+        A short scope is filled up with its first member, at a stride of 0.
         """
-        places = {name: at for at, name in enumerate(scope_of(self._factors))}
+        names = dict.fromkeys(name for factor in self._factors for name in factor.scope[:-1])
+        places = {name: at for at, name in enumerate(names)}
         shape = (max((len(factor.scope) - 1 for factor in self._factors), default=1), len(self._factors))
         members, strides = np.full(shape, -1), np.zeros((*shape, 1), dtype=np.intp)
         tables = [np.zeros((1, self._states))]
         for at, factor in enumerate(self._factors):
+            members[:, at] = places[factor.scope[0]]
             for axis, name in enumerate(factor.scope[:-1]):
                 members[axis, at], strides[axis, at] = (
                     places[name],

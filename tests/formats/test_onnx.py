@@ -126,6 +126,14 @@ def test_a_tie_goes_to_the_first_label_and_no_rows_give_no_answers(check, tmp_pa
     assert in_onnx(chain(3)[0], chain(3)[1][:0], tmp_path)[1].shape == (0, 2)
 
 
+@pytest.mark.parametrize("count", [0, 1, 7, 8, 40])
+def test_rows_that_are_taken_in_blocks_keep_their_answers(check, monkeypatch, count):
+    monkeypatch.setattr("bnclassify.formats.onnx.scoring._FEW_CELLS", 0)
+    monkeypatch.setattr("bnclassify.formats.onnx.scoring._BLOCK_CELLS", 42)  # seven rows
+    model, rows = chain(4)
+    check(model, rows[:count])
+
+
 SERVICE = """
 import json, sys
 sys.modules["bnclassify"] = None  # any import of it fails

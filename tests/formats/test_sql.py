@@ -517,7 +517,7 @@ def test_plain_sql_takes_any_labels_and_gives_null_to_a_row_with_no_line(request
 
 def test_the_plain_query_of_hmeq_is_short_and_has_the_points_of_each_line_of_the_card(shared_data):
     with holding_warnings():
-        model = bn.fit(shared_data / "practice" / "hmeq.csv.gz", "BAD", structure="scorecard")
+        model = bn.fit(shared_data / "practice" / "hmeq.csv.gz", "class", structure="scorecard")
     query, card = bn.to_sql(model, "loans", plain=True), bn.scorecard(model).to_frame()
     assert len(query.splitlines()) < 200
     for name, lines in card.groupby("node"):

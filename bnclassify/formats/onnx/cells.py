@@ -26,14 +26,14 @@ def takes_doubles(node: Node) -> bool:
     return bool(states) and fits_dtype(states, "integer") and all(abs(int(state)) < 2**53 for state in states)
 
 
-def codes_of(graph: Graph, node: Discrete, gaps: Collection[str]) -> Tensor:
+def codes_of(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[str]) -> Tensor:
     if takes_doubles(node):
-        return _of_numbers(graph, node.name, node.coding, gaps)
-    named = graph.looked_up(node.name, _spellings(node, gaps), UNREAD if node.takes_numbers else UNOBSERVED)
+        return _of_numbers(graph, cells, node.coding, gaps)
+    named = graph.looked_up(cells, _spellings(node, gaps), UNREAD if node.takes_numbers else UNOBSERVED)
     if not node.takes_numbers:
         return named
-    is_number = graph("RegexFullMatch", node.name, pattern=_NUMBER)
-    numbers = graph("Cast", graph("Where", is_number, node.name, ["0"]), to=TensorProto.DOUBLE)
+    is_number = graph("RegexFullMatch", cells, pattern=_NUMBER)
+    numbers = graph("Cast", graph("Where", is_number, cells, ["0"]), to=TensorProto.DOUBLE)
     by_value = graph("Where", is_number, _of_numbers(graph, numbers, node.coding, gaps), UNOBSERVED)
     return graph("Where", graph("Equal", named, UNREAD), by_value, named)
 

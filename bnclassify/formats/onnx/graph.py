@@ -1,11 +1,11 @@
 """An ONNX graph under construction, in which a tensor is its name and a constant is a NumPy array."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 Tensor = str
 
@@ -48,6 +48,30 @@ class Graph:
         kind = "strings" if isinstance(next(iter(codes)), str) else "int64s"
         listed: dict[str, Any] = {f"keys_{kind}": list(codes), "values_int64s": list(codes.values())}
         return self("LabelEncoder", keys, default_int64=otherwise, **listed)
+
+    def in_blocks(
+        self, inputs: Sequence[Tensor], most: int, work: Callable[[list[Tensor]], Tensor]
+    ) -> Tensor:
+        """The lines that `work` gives for the inputs' rows, worked out for at most so many rows at a time."""
+        rows = self("Gather", self("Shape", inputs[0]), 0)
+        blocks = self("Div", self("Add", rows, most - 1), most)
+        size = self("Div", self("Add", rows, self("Sub", blocks, 1)), self("Max", blocks, 1))
+        outer, self._nodes = self._nodes, []
+        turn, goes_on = next(self._names), next(self._names)
+        start = self("Mul", turn, size)
+        # The last row fills up the last block, since all must be of one size.
+        chosen = self("Min", self("Range", start, self("Add", start, size), 1), self("Sub", rows, 1))
+        result = work([self("Gather", name, chosen) for name in inputs])
+        value = helper.make_tensor_value_info
+        body = helper.make_graph(
+            [*self._nodes, helper.make_node("Identity", [goes_on], [still := next(self._names)])],
+            "block",
+            [value(turn, TensorProto.INT64, []), value(goes_on, TensorProto.BOOL, [])],
+            [value(still, TensorProto.BOOL, []), value(result, TensorProto.DOUBLE, [None, None])],
+        )
+        self._nodes = outer
+        lines = self("Flatten", self("Loop", blocks, True, body=body), axis=2)
+        return self("Gather", lines, self("Range", 0, rows, 1))
 
     def model(self, name: str, inputs: Sequence[Any], outputs: Sequence[Any], **fields: Any) -> Any:
         graph = helper.make_graph(self._nodes, name, inputs, outputs, list(self._constants.values()))

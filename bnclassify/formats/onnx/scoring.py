@@ -24,7 +24,10 @@ from bnclassify.network.nodes import Discrete, Gaussian
 from bnclassify.values.names import listing
 
 MOST_CELLS = 2**20  # of one row in one tensor
+# A graph with more cells than this takes the rows in blocks, so that a large batch needs little memory.
+_FEW_CELLS, _BLOCK_CELLS = 256, 2**18
 _OUTPUTS = ("prediction", "probabilities")
+_NEGLIGIBLE = 60.0
 _FURTHEST = 1e200  # a log density is held to this, so that a far number never passes for an impossible one
 
 
@@ -33,8 +36,17 @@ def write_onnx(network: Network) -> bytes:
     plan = ScoringPlan(network, label.name)
     _check(plan)
     graph = Graph([*plan.inputs, *_OUTPUTS])
-    scoring = _Scoring(graph, plan)
-    kind = _answer(graph, label, scoring.log_joints())
+    cells = _Scoring(Graph(plan.inputs), plan, list(plan.inputs)).most_cells
+
+    def log_joints(inputs: list[Tensor]) -> Tensor:
+        return _Scoring(graph, plan, inputs).log_joints
+
+    if cells <= max(_FEW_CELLS, len(label.states)):
+        logs = log_joints(list(plan.inputs))
+    else:
+        logs = graph.in_blocks(list(plan.inputs), max(_BLOCK_CELLS // cells, 1), log_joints)
+        logs = graph("Reshape", logs, [-1, len(label.states)])
+    kind = _answer(graph, label, logs)
     inputs = [
         helper.make_tensor_value_info(
             name, TensorProto.DOUBLE if takes_doubles(node) else TensorProto.STRING, ["N", 1]
@@ -56,7 +68,6 @@ def write_onnx(network: Network) -> bytes:
         "feature_states": json.dumps(features),
         "version": release,
         "model_sha256": sha256_of(network),
-        "cells_per_row": str(scoring.most_cells),
     }
     helper.set_model_props(model, metadata)
     return model.SerializeToString()
@@ -99,19 +110,19 @@ class _Logs(NamedTuple):
 
 
 class _Scoring:
-    def __init__(self, graph: Graph, plan: ScoringPlan) -> None:
-        self._graph, self._plan = graph, plan
+    def __init__(self, graph: Graph, plan: ScoringPlan, inputs: Sequence[Tensor]) -> None:
+        self._graph, self._plan, self._cells = graph, plan, dict(zip(plan.inputs, inputs, strict=True))
         self._results: dict[Step, _Logs] = {}
         self.most_cells = plan.sizes[plan.target]
+        self.log_joints = self._log_joints()  # as [N, label]
 
-    def log_joints(self) -> Tensor:
-        """As [N, label]."""
+    def _log_joints(self) -> Tensor:
         graph, (terms, steps) = self._graph, self._plan.elimination()
         for step in steps:
             self._results[step] = self._sum_out(step)
         parts = [*map(self._term, terms), *(self._results[step] for step in steps if not step.scope)]
         total = graph("Transpose", self._add(parts, ()), perm=[1, 0])
-        return graph("Add", total, empty_rows(graph, next(iter(self._plan.inputs))))
+        return graph("Add", total, empty_rows(graph, next(iter(self._cells.values()))))
 
     def _sum_out(self, step: Step) -> _Logs:
         graph, name = self._graph, step.variable
@@ -126,7 +137,7 @@ class _Scoring:
         self._need(step.cells, name)
         logs = self._add([*parts, *map(self._term, tables)], axes)
         peak = graph("ReduceMax", logs, [2])
-        sums = graph("ReduceSum", graph("Exp", graph("Sub", logs, peak)), [2])
+        sums = graph("ReduceSum", self._weights(logs, peak, 0.0), [2])
         return _Logs(graph("Squeeze", graph("Add", graph("Log", sums), peak), [2]), step.scope)
 
     def _multiplied(self, logs: Tensor, table: Floats, step: Step) -> _Logs:
@@ -135,11 +146,17 @@ class _Scoring:
         self._need(step.cells // table.shape[1], step.variable)
         self._need(table.shape[1] * self._plan.sizes[self._plan.target], step.variable)
         peak = graph("ReduceMax", logs, [2])
-        sums = graph("MatMul", graph("Exp", graph("Sub", logs, peak)), table.reshape(*table.shape[:2], -1))
+        sums = graph(
+            "MatMul", self._weights(logs, peak, math.log(table.min())), table.reshape(*table.shape[:2], -1)
+        )
         result = graph("Add", graph("Log", sums), peak)
         return _Logs(
             result if table.ndim == 3 else graph("Reshape", result, [0, 0, *table.shape[2:]]), step.scope
         )
+
+    def _weights(self, logs: Tensor, peak: Tensor, least: float) -> Tensor:
+        """Those too small to count beside e^least are raised a little, since subnormal numbers are very slow."""
+        return self._graph("Exp", self._graph("Clip", self._graph("Sub", logs, peak), least - _NEGLIGIBLE))
 
     def _need(self, cells: int, name: str) -> None:
         self.most_cells = max(self.most_cells, cells)
@@ -158,7 +175,9 @@ class _Scoring:
         return _Logs(graph("Unsqueeze", graph("Where", fits, 0.0, LOG_ZERO), [0]), (name,))
 
     def _codes(self, name: str) -> Tensor:
-        return codes_of(self._graph, self._plan.network.variables[name], self._plan.gap_spellings)
+        return codes_of(
+            self._graph, self._plan.network.variables[name], self._cells[name], self._plan.gap_spellings
+        )
 
     def _varies(self, term: Term) -> bool:
         return term.is_finding and term.node.name != self._plan.target
@@ -182,8 +201,8 @@ class _Scoring:
         if node.is_constant:
             return graph.constant(np.zeros(means.shape)[:, np.newaxis])
         mean, sd = means.ravel(), np.sqrt(variances.ravel())
-        usable = is_usable(graph, node.name, self._plan.gap_spellings)
-        z = graph("Div", graph("Sub", graph("Where", usable, node.name, 0.0), mean), sd)
+        usable = is_usable(graph, self._cells[node.name], self._plan.gap_spellings)
+        z = graph("Div", graph("Sub", graph("Where", usable, self._cells[node.name], 0.0), mean), sd)
         nearest = graph("ArgMin", graph("Abs", z), axis=1)
         z0 = graph("GatherElements", z, nearest, axis=1)
         mean0, sd0 = graph("Gather", mean, nearest), graph("Gather", sd, nearest)

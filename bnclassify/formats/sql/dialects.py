@@ -20,7 +20,7 @@ WORKING = "_bn_"  # starts the name of every working column
 SMALLEST_LOG = -600.0  # PostgreSQL raises an error where a weight, or a cost times it, would round to 0
 _LOG_ADD = "GREATEST(_a, _b) + LN(1 + EXP(-ABS(_a - _b)))"
 _NUMBERS_IN_A_TEXT = 256
-_BLANKS = PADDING.replace("\0", "")
+_BLANKS = PADDING.translate(dict.fromkeys(b"\0\n\r"))
 _MOST_ARGUMENTS = 100
 _HUGE = 1e308  # stands for infinity, which the databases spell in different ways
 _INFINITIES = {
@@ -144,7 +144,9 @@ class SqlDialect(ABC):
 
     def text_of(self, name: str) -> Expression:
         text = exp.Collate(this=exp.cast(self.cell(name), "TEXT"), expression=exp.var(self.collation))
-        return exp.Trim(this=text, expression=self.string(_BLANKS))
+        # A line break in a literal would spoil the query's layout, and an editor might change it.
+        breaks = exp.DPipe(this=exp.func("CHR", exp.convert(10)), expression=exp.func("CHR", exp.convert(13)))
+        return exp.Trim(this=text, expression=exp.DPipe(this=self.string(_BLANKS), expression=breaks))
 
     def text_unless_number(self, name: str) -> Expression:
         """For a node that reads numbers first. The text of a cell that is stored as a number may be left out."""
@@ -246,9 +248,10 @@ class DuckdbDialect(SqlDialect):
 
     def log_sums(self, size: str, count: str, summand: Summand) -> str:
         """RANDOM() keeps the planner from pasting each step into the next, under a filter on the answers."""
-        terms = f"[{summand('_i', '_j')} FOR _j IN RANGE({count})]"
-        sums = f"[LIST_REDUCE({terms}, LAMBDA _a, _b: {_LOG_ADD}) FOR _i IN RANGE({size})]"
-        return f"CASE WHEN RANDOM() < 2 THEN {sums} END"
+        terms = f"[{summand(f'_k // {count}', f'_k % {count}')} FOR _k IN RANGE({size} * {count})]"
+        own = f"_terms[_i * {count} + 1 : (_i + 1) * {count}]"
+        sums = f"[LIST_REDUCE({own}, LAMBDA _a, _b: {_LOG_ADD}) FOR _i IN RANGE({size})]"
+        return f"[IF({count} = 1, _terms, {sums}) FOR _terms IN [{terms}]][IF(RANDOM() < 2, 1, 0)]"
 
     def text_unless_number(self, name: str) -> Expression:
         """Writing numbers out would take longer than all the rest."""
@@ -256,10 +259,10 @@ class DuckdbDialect(SqlDialect):
         return choose([(self._is_stored(name), blank)]).else_(self.text_of(name), copy=False)
 
     def text_of(self, name: str) -> Expression:
-        """DuckDB's TRIM is slow with many characters, so a cell in printable ASCII loses only its spaces."""
+        """DuckDB's TRIM is slow with many characters, so it spares a cell in printable ASCII with no space around."""
         text = exp.Collate(this=exp.cast(self.cell(name), "TEXT"), expression=exp.var(self.collation))
-        is_plain = exp.RegexpLike(this=text.copy(), expression=self.string("^[ -~]*$"))
-        return choose([(is_plain, exp.Trim(this=text))]).else_(super().text_of(name), copy=False)
+        is_plain = exp.RegexpLike(this=text.copy(), expression=self.string("^[!-~]([ -~]*[!-~])?$"))
+        return choose([(is_plain, text)]).else_(super().text_of(name), copy=False)
 
     def _is_ascii(self, text: Expression) -> Expression:
         return _call("STRLEN", text.copy()).eq(_call("LENGTH", text.copy()))
