@@ -2,6 +2,8 @@
 
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -57,7 +59,9 @@ def test_bins_have_labels_for_readers_and_names_for_programs(model, run, tmp_pat
 def test_whatever_is_printed_or_drawn_shows_a_bin_by_its_label(model, run, tmp_path):
     bn.save(model, path := tmp_path / "model.yaml")
     other, asked = bn.fit(table_of(1), label="y", nodes=NODES), ["query", path, "y=bad"]
+    bn.report(model, table_of(1), report := tmp_path / "report.html")
     shown = [
+        report.read_text(encoding="utf-8"),
         *map(repr, [bn.scorecard(model), bn.effects(model), bn.compare(model, other)]),
         repr(bn.monitor(model, table_of(2, oldest=28).query("age > 18"))),
         repr(bn.explain(model, {"age": 50, "late": 3})),
@@ -106,3 +110,15 @@ def test_a_label_means_its_bin_in_a_query_a_list_a_table_and_a_command(model, ru
         model.query({"late": ["(0.5, 1.5]", "(1.5, 4.5]"]})
     )
     assert f"{model.query({'late': ['2 to 4', '>4']})['bad']:.1%}" in run("query", path, "late=2 to 4,>4").out
+
+
+def test_a_label_means_its_bin_in_sql_and_in_a_check(model, tmp_path):
+    evidence, expected = {"age": ">18 to 28.5", "late": "<=0"}, model.query({"age": 20, "late": 0})["bad"]
+    with closing(sqlite3.connect(":memory:")) as database:
+        pd.DataFrame([evidence]).to_sql("rows", database, index=False)
+        assert pd.read_sql(bn.to_sql(model, "rows", "sqlite"), database)["p_bad"][0] == pytest.approx(
+            expected
+        )
+    bn.save(model, path := tmp_path / "model.yaml")
+    check = {"given": evidence, "posterior": {"bad": round(expected, 6)}}
+    assert bn.verify(bn.loads(f"{path.read_text()}checks: [{json.dumps(check)}]\n")).passed

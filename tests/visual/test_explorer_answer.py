@@ -226,6 +226,21 @@ def test_a_typed_hmeq_row_says_that_a_field_is_blank_and_no_field_moves(page, sh
     assert page.eval_on_selector_all(".entry:visible", PLACES) == places
 
 
+@slow
+def test_in_a_notebooks_frame_a_range_is_read_as_it_is_shown_and_a_row_is_pasted(page, loans):
+    table, model = loans
+    page.set_content(bn.explore(model)._repr_html_())
+    frame = page.frames[1]
+    label = entry(frame, "debt").locator("option").nth(2).inner_text()
+    low, high = map(float, label.removeprefix(">").split(" to "))
+    field(frame, "debt").fill(label)
+    assert_agrees(frame, model, {"debt": (low + high) / 2})
+    assert frame.inner_text(".chip") == f"× debt {label}"
+    record = table.drop(columns="outcome").head(1)
+    paste(frame, as_copied(record))
+    assert rows(frame, "answer")["bad"] == pytest.approx(model.predict_proba(record)["bad"][0], abs=1e-9)
+
+
 def test_a_node_with_soft_evidence_is_still_a_question(page, show, models):
     evidence = {"Aches": "yes", "Cough": "yes", "Sneezing": "yes", "Fever": {"high": 0.5, "mild": 0.5}}
     model = show(bn.load(models / "flu.yaml"), evidence=evidence)

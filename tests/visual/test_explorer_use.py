@@ -31,7 +31,7 @@ def test_the_form_is_a_tab_away_and_asks_in_the_order_of_next_questions(page, sh
     evidence = {order[0]: model.states(order[0])[0]}
     assert_agrees(page, model, evidence)
     assert page.eval_on_selector_all(".entry:visible", ENTRIES) == order
-    assert page.inner_text("#next") == f"Ask {bn.next_questions(model, evidence).questions[0].feature}"
+    assert page.get_attribute("#next", "title") == bn.next_questions(model, evidence).questions[0].feature
     field(page, "Volts").press_sequentially("12,25")
     assert_agrees(page, model, evidence | {"Volts": 12.25})
 

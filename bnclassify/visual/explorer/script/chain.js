@@ -1,5 +1,6 @@
 // The joint as the prior times one term for each piece of evidence, by the chain rule.
 
+import { stated } from "./elements.js";
 import { cut, flat, multiply, sumOnto } from "./factors.js";
 import { Beliefs, fixedBy, tableOf } from "./inference.js";
 import { ancestral, network, nodes } from "./network.js";
@@ -41,5 +42,5 @@ export function piecesOf(node, { text, logs, words = [], lacks }) {
     logs,
   }));
   if (lacks) pieces.push({ name: `${node.name}: the words that it lacks`, logs: lacks });
-  return pieces.length ? pieces : [{ name: `${node.name} = ${text}`, logs }];
+  return pieces.length ? pieces : [{ name: stated(node.name, text), logs }];
 }

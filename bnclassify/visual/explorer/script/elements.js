@@ -45,6 +45,11 @@ export function setText(holder, text) {
   else if (holder.firstChild.data !== text) holder.firstChild.data = text;
 }
 
+/** `Fever = high`, or `Age >50`. */
+export function stated(name, value) {
+  return `${name} ${/^[<>≤≥]/.test(value) ? "" : "= "}${value}`;
+}
+
 export function note(text) {
   return element("p", { class: "note" }, text);
 }

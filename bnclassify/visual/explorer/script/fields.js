@@ -10,7 +10,7 @@ export class ValueField {
     this.node = node;
     this.message = element("p", { class: "complaint", id: `${place}-complaint-${node.id}`, role: "status" });
     this.input = element(node.takesMessages ? "textarea" : "input", {
-      placeholder: node.takesMessages ? "Type a message" : "Type a number",
+      placeholder: node.takesMessages ? "Type a message" : place === "form" ? "Number" : "Type a number",
       autocomplete: "off",
       "aria-label": `Value of ${node.name}`,
       "aria-describedby": this.message.id,

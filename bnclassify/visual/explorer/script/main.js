@@ -14,7 +14,7 @@ import {
 import { isSettled, mostProbable } from "./assignments.js";
 import { chainTerms, logPrior } from "./chain.js";
 import { phone, showView } from "./controls.js";
-import { byId, element, note, refill } from "./elements.js";
+import { byId, element, note, refill, stated } from "./elements.js";
 import { askLikelihoods } from "./fields.js";
 import { afterGaps, readFinding } from "./findings.js";
 import { Entry, filterEntries, orderEntries } from "./form.js";
@@ -177,7 +177,7 @@ function update() {
   }
   isPasted = false;
   byId("next").hidden = !next;
-  byId("next").textContent = next ? `Ask ${next.node.name}` : "";
+  byId("next").title = next?.node.name ?? "";
   byId("next").onclick = () => goTo(next.node.id);
   graph.showHint();
   if (orderedFor !== target) arrangeForm(questions);
@@ -254,12 +254,12 @@ function impossibility() {
     const fewer = needed.filter(([other]) => other !== id);
     if (!new Beliefs(new Map(fewer), state.target, []).possible) needed = fewer;
   }
-  const names = needed.map(([id, finding]) => `${nodes[id].name} = ${finding.text}`).join(" together with ");
+  const names = needed.map(([id, finding]) => stated(nodes[id].name, finding.text)).join(" together with ");
   return `This evidence is impossible: the model gives probability 0 to ${names}. Clear an observation to go on.`;
 }
 
 function chip([id, finding]) {
-  const text = `${nodes[id].name} = ${finding.text}`;
+  const text = stated(nodes[id].name, finding.text);
   const button = element(
     "button",
     { class: "chip", type: "button", "aria-label": `Clear ${text}` },

@@ -49,7 +49,9 @@ export function readRecord(pasted) {
     .replace(/^\ufeff/, "")
     .replace(/\r\n?/g, "\n")
     .replace(/^\n+|\n+$/g, "");
-  const separator = SEPARATORS.find((own) => rowsIn(text, own)[0].length > 1 && text.includes(own)) ?? "\t";
+  // A lone message or number may have commas of its own.
+  const possible = network.columns.length > 1 ? SEPARATORS : [];
+  const separator = possible.find((own) => rowsIn(text, own)[0].length > 1) ?? "\t";
   const rows = rowsIn(text, separator);
   if (isHeadings(rows[0])) {
     const given = rows.shift().map((cell) => nodeNames.find(cell));

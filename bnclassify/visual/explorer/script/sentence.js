@@ -1,6 +1,6 @@
 // The answer in words: how likely it is, what to do, why, and what else the evidence changed.
 
-import { barRow, element, note, percent, setBar } from "./elements.js";
+import { barRow, element, note, percent, setBar, stated } from "./elements.js";
 import { best, normalised, sum } from "./factors.js";
 import { isEmpty, withGaps } from "./findings.js";
 import { Beliefs, beliefBefore } from "./inference.js";
@@ -34,7 +34,7 @@ export function answerSentence(result) {
   const subject = subjectOf(result);
   const parts = [
     findings.size ? "The chance of " : "Before any evidence, the chance of ",
-    bold(`${nodes[target].name} = ${states[subject]}`),
+    bold(stated(nodes[target].name, states[subject])),
     " is ",
     bold(chanceOf(subject, logs), "chance"),
     findings.size ? `, against ${chanceOf(subject, prior)} usually.` : ".",
@@ -85,7 +85,7 @@ export function blanksWarning(result, refused, markEmpty) {
 function findingInWords(node, finding) {
   if (isEmpty(node, finding)) return `${node.name} is empty`;
   const { text } = finding;
-  return `${node.name} = ${text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text}`;
+  return stated(node.name, text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
 }
 
 /** A `reason` is written for a letter, so it fits only a finding that speaks for the positive label. */
@@ -157,7 +157,7 @@ export function movedPanel({ target, findings }, beliefs, goTo) {
   });
   const most = moves.filter(({ distance }) => distance >= LEAST_MOVE).sort((a, b) => b.distance - a.distance);
   const rows = most.slice(0, MOST_MOVED).map(({ node, before, after, state }) => {
-    const row = barRow(`${node.name} = ${node.labels[state]}`, "button");
+    const row = barRow(stated(node.name, node.labels[state]), "button");
     row.addEventListener("click", () => goTo(node.id));
     return setBar(row, after[state], `${percent(before[state], before)} → ${percent(after[state], after)}`);
   });

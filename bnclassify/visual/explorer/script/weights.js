@@ -59,7 +59,17 @@ function fromCard(weights, ids, findings, target, answer) {
 }
 
 /** Each finding's { id, name, weight } for the state `answer` against `rival`. A message has one for each `word`. */
-export function weightsOf({ findings, target, logs, prior }, answer, rival) {
+export function weightsOf(result, answer, rival) {
+  // The sentence and the waterfall mostly compare the same two states, so the work is kept.
+  const last = result.weighed;
+  if (last?.answer === rival && last.rival === answer)
+    return last.weights.map((own) => ({ ...own, weight: -own.weight }));
+  if (last?.answer !== answer || last.rival !== rival)
+    result.weighed = { answer, rival, weights: weighed(result, answer, rival) };
+  return result.weighed.weights;
+}
+
+function weighed({ findings, target, logs, prior }, answer, rival) {
   const gainIn = (joint) => joint[answer] - joint[rival] - (prior[answer] - prior[rival]);
   const gainBeside = (family, likelihoods) =>
     gainIn(sumOnto(multiply([family, ...likelihoods], family.scope), [target]).logs);
