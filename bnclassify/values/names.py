@@ -22,7 +22,10 @@ MISSING_STATE = "(missing)"  # what a gap is under `missing: state`; it stands l
 _BOOLEAN_WORDS = {"true": ("t", "yes", "y"), "false": ("f", "no", "n")}
 _BOOLEAN_DIGITS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 # Short as they are, their case never tells two states apart.
-_ANSWERS = frozenset(("y", "n", "t", "f", "no", "ok", "on", "ja", "si", "sí", "да"))
+_ANSWERS = frozenset(("yes", "y", "n", "t", "f", "no", "ok", "on", "ja", "si", "sí", "да"))
+
+# Longer codes whose case is no slip of the hand: a lone capital between two small letters, and genotypes.
+_CASED_CODE = re.compile(r"[a-z][A-Z][a-z]|(?i:(?:([a-z])\1){2,})")
 
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 _NUMBER = re.compile(NUMBER)
@@ -43,7 +46,8 @@ def folded(text: str) -> str:
 def _stem(text: str) -> str | None:
     """What the spellings of one word share. None for a short code: the genotypes AA, Aa and aa are three."""
     stem = folded(text).removesuffix(".")
-    return stem if stem in _ANSWERS or sum(map(str.isalnum, stem)) >= 3 else None
+    is_code = sum(map(str.isalnum, stem)) < 3 or _CASED_CODE.fullmatch(text)
+    return None if is_code and stem not in _ANSWERS else stem
 
 
 def meaning_of(text: str) -> str:

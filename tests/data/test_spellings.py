@@ -318,3 +318,11 @@ def with_units():
         "answer": named(["Yes", "okay", "été", "AA"]),
     }
     return hand_written(nodes, "y")
+
+
+@pytest.mark.parametrize("codes", [("AaBb", "aaBB", "aabb"), ("mEq", "meq", "mg")])
+def test_longer_codes_whose_case_counts_stay_apart_as_labels_too(codes):
+    with pytest.warns(bn.DataWarning, match="stay separate"):
+        model = bn.fit({"y": list(codes) * 3, "x": list("abc") * 3}, "y", estimator="mle")
+    assert model.states("y") == codes
+    assert model.query({"x": "b"})[codes[1]] == 1
