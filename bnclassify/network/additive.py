@@ -32,12 +32,12 @@ class Points:
         return float(self.score) + self.of_weight(np.asarray(log_odds) + math.log(self.odds))
 
 
-def obstacle(network: "Network") -> str | None:
+def obstacle(network: "Network", *, any_labels: bool = False) -> str | None:
     """What keeps the network from being additive, if anything."""
     if network.label is None:
         return "it has no label"
     label = network.variables[network.label]
-    if len(label.states) != 2:
+    if len(label.states) != 2 and not any_labels:
         return f"its label has {len(label.states)} states, where a card needs two"
     if label.parents:
         return f"its label depends on {label.parents[0]}"

@@ -515,6 +515,13 @@ def test_plain_sql_takes_any_labels_and_gives_null_to_a_row_with_no_line(request
     )
 
 
+def test_the_plain_query_of_a_scorecard_with_three_labels_is_exact_on_whole_rows():
+    rows = mixed_table(missing=0).drop(columns="note")
+    model = bn.fit(rows, "y", structure="scorecard", nodes={"height": "gaussian"})
+    scored = duckdb.connect().register("t", rows).sql(bn.to_sql(model, "t", plain=True)).df()
+    np.testing.assert_allclose(scored[["p_p", "p_q", "p_r"]], model.predict_proba(rows), atol=1e-12)
+
+
 def test_the_plain_query_of_hmeq_is_short_and_has_the_points_of_each_line_of_the_card(shared_data):
     with holding_warnings():
         model = bn.fit(shared_data / "practice" / "hmeq.csv.gz", "class", structure="scorecard")

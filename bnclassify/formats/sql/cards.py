@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from sqlglot import exp
@@ -16,16 +15,16 @@ from bnclassify.formats.sql.scoring import Scoring
 from bnclassify.formats.sql.working import Working
 from bnclassify.inference.batch.plan import LOG_ZERO, ScoringPlan
 from bnclassify.network.additive import Card, obstacle
+from bnclassify.network.card_lines import reason_features
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete, Node
+from bnclassify.network.tables.terms import Bias, Terms
 
 _MOST_POINTS = 2.0**53
 
 
 def check_additive(network: Network, wanted: str, *, any_labels: bool) -> None:
-    label = network.label or ""
-    is_naive = not network.nodes[label].parents and not network.hidden
-    is_naive &= all(network.nodes[name].parents in ((label,), ()) for name in network.features)
-    if (fault := obstacle(network)) and not (is_naive and any_labels):
+    if fault := obstacle(network, any_labels=any_labels):
         raise Error(f"this model cannot have {wanted}, as a scorecard or Naive Bayes can: {fault}.")
 
 
@@ -103,8 +102,12 @@ class PlainRow(Row):
 
     def _from_card(self, card: Card) -> list[Expression]:
         network, scale = self._plan.network, float(card.scale.of_weight(1.0))
-        for name in self._needed:
-            if name in network.leaves:
+        counted = set(reason_features(network, card))
+        for name in self._plan.inputs:
+            is_leaf = name in network.leaves
+            if name not in counted and (is_leaf or not self._is_linked(name)):
+                continue
+            if is_leaf:
                 line: Expression = self.leaf_weight(name, card.positive) * exp.paren(number(scale))
             else:
                 points = card.scale.of_weight(card.weights[name])
@@ -117,36 +120,36 @@ class PlainRow(Row):
         (log_odds,) = self._work.stage("log_odds", [exp.cast(odds, "DOUBLE")])
         return [log_odds if label == card.positive else number(0) for label in range(2)]
 
-    @cached_property
-    def _needed(self) -> list[str]:
-        """A feature that never matters is left out, unless its gap would change what the others are worth."""
-        network, in_use = self._plan.network, Card.of(self._plan.network).in_use
-        return [
-            name
-            for name, node in self._plan.inputs.items()
-            if name in in_use
-            or (node.parents == (network.label,) and not node.is_variable)
-            or network.children[name]
-            or (node.is_variable and set(node.parents) - {network.label})
-        ]
+    def _is_linked(self, name: str) -> bool:
+        """Whether a gap in this variable would change what the other features are worth."""
+        network = self._plan.network
+        return bool(network.children[name] or set(network.nodes[name].parents) - {network.label})
 
     def _from_tables(self) -> list[Expression]:
-        network, target, sums = self._plan.network, self._plan.target, []
-        for label, prior in enumerate(np.maximum(self._plan.tables[target].logs, LOG_ZERO)):
-            terms = [number(prior)]
+        network, sums = self._plan.network, []
+        label = network.variables[self._plan.target]
+        bias = label.log_probabilities - (label.table.passed if isinstance(label.table, Bias) else 0.0)
+        for at, state in enumerate(label.states):
+            terms = [number(max(bias[at], LOG_ZERO))]
             for name, node in self._plan.inputs.items():
-                if node.parents != (target,):
-                    continue
-                if name in network.leaves:
-                    line = self.leaf_logs(name, label)
-                else:
-                    logs = np.maximum(self._plan.tables[name].logs[:, label], LOG_ZERO)
-                    line = self.by_state(name, list(map(number, logs)))
-                terms.append(
-                    self._work.column(self._lines, f"{name}_if_{network.nodes[target].states[label]}", line)
-                )
+                if (line := self._logs(node, at)) is not None:
+                    terms.append(self._work.column(self._lines, f"{name}_if_{state}", line))
             sums.append(exp.cast(balanced(terms, exp.Add), "DOUBLE"))
         return self._work.stage("score", sums)
+
+    def _logs(self, node: Node, label: int) -> Expression | None:
+        is_direct = node.parents == (self._plan.target,)
+        if not isinstance(node, Discrete):
+            return self.leaf_logs(node.name, label) if is_direct else None
+        if isinstance(node.table, Terms):
+            logs = node.table.weights[label]
+        elif is_direct:
+            logs = np.maximum(node.log_probabilities[label], LOG_ZERO)
+        elif self._is_linked(node.name):
+            logs = np.zeros(len(node.states))
+        else:
+            return None
+        return self.by_state(node.name, list(map(number, logs)))
 
 
 def score_of(network: Network, row: Row) -> Expression:

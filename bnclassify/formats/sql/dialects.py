@@ -391,6 +391,13 @@ class SqliteDialect(SqlDialect):
     name, collation = "sqlite", "BINARY"
     has_patterns, fraction_types = False, ("real",)
 
+    def written(self, value: Expression) -> str:
+        """No answer rests on the largest of some NULLs. Passing over them would nest deeper than SQLite parses."""
+        value = value.copy()
+        for extreme in value.find_all(exp.Greatest, exp.Least):
+            extreme.set("ignore_nulls", False)
+        return value.sql(self.name, copy=False)
+
     def entry(self, numbers: Iterable[float], place: str) -> str:
         """SQLite has no arrays, so the numbers are fields of a text. It walks to a field, so a long text is cut up."""
         fields = _short(numbers)

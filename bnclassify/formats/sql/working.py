@@ -31,7 +31,7 @@ class Working:
         stages = [stage for stage in self.stages if stage] or [{f"{WORKING}0": exp.convert(0)}]
         has_breaks = self.sql.has_quoted_breaks or any("\n" in name for name in answers)
         *stages, answers = (
-            type(stage)((name, raw(value.sql(self.sql.name, copy=False))) for name, value in stage.items())  # type: ignore[call-arg]
+            type(stage)((name, raw(self.sql.written(value))) for name, value in stage.items())  # type: ignore[call-arg]
             for stage in (*stages, answers)
         )
         # SQLGlot's pretty printer would indent the line breaks inside a quoted text, and so change it.
