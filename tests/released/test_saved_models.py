@@ -15,7 +15,7 @@ from tests.examples import ENGINES, mixed_table
 from tests.released import format_1
 
 FILES = sorted(Path(__file__).with_name("format-1").glob("*.yaml"))
-LATER_FILES = sorted(Path(__file__).with_name("format-2").glob("*.yaml"))
+LATER_FILES = sorted(Path(__file__).parent.glob("format-[23]/*.yaml"))
 every_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
 
@@ -39,14 +39,14 @@ def test_a_released_file_gives_the_joints_that_its_numbers_define(path):
 
 
 @pytest.mark.parametrize("path", LATER_FILES, ids=lambda path: path.stem)
-def test_a_file_of_format_2_agrees_with_the_calculation_by_hand_and_with_its_pickle(path):
+def test_a_later_file_agrees_with_the_calculation_by_hand_and_with_its_pickle(path):
     model = bn.load(path)
     assert bn.verify(model).passed
     assert pickle.loads(path.with_suffix(".pickle").read_bytes()) == model
 
 
 @pytest.mark.parametrize("path", LATER_FILES, ids=lambda path: path.stem)
-def test_a_file_of_format_2_gives_the_answers_that_its_release_gave(path):
+def test_a_later_file_gives_the_answers_that_its_release_gave(path):
     model = bn.load(path)
     for case in json.loads(path.with_name("answers.json").read_text(encoding="utf-8"))[path.stem]:
         answer = model.query(case["evidence"], target=case["target"], engine="compiled")
@@ -69,7 +69,5 @@ def test_the_released_files_hold_every_node_type_and_key():
     nodes = [node for path in FILES + LATER_FILES for node in document_in(path)["nodes"].values()]
     assert {node["type"] for node in nodes} == set(NODE_TYPES)
     assert {key for node in nodes for key in node} == set(node_keys()) - {
-        "bins",  # a fit turns that into edges
-        *("decimal", "reason", "monotone", "terms", "tempering"),  # these and the next are new in format 3
-        *("at_least", "logistic", "links", "curve"),
-    }
+        "bins"
+    }  # a fit turns that into edges
