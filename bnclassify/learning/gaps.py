@@ -39,7 +39,7 @@ def with_telling_gaps(template: Network, definition: Definition, rows: TrainingR
         return template
     labels, weights = rows.label_codes(template.nodes[template.label or ""]), rows.weights(rows.sample)
     if weights is not None and (weights % 1).any():  # survey weights, worth Kish's effective number of rows
-        weights = weights * min(weights.sum() / (weights @ weights), 1.0)
+        weights = weights * min(float(weights.sum() / (weights @ weights)), 1.0)
 
     def tells(name: str) -> bool:
         cells = rows.sample[rows.columns[name]]

@@ -61,7 +61,7 @@ def _cuts(numbers: Floats, labels: Integers, weights: Floats, found: Sequence[fl
             nats = split_entropy(within[:-1], within[-1])
             is_near &= nats <= nats[place - start - 1] + _NATS_FOR_ROUNDNESS
         first, last = near[is_near][[0, -1]] * stride
-        first, last = (steps[place],) * 2 if first == last and place in steps else (first, last)
+        first, last = (steps[int(place)],) * 2 if first == last and place in steps else (first, last)
         edges.add(roundest(values[first - 1], values[last]))
     return tuple(sorted(edges))
 

@@ -85,8 +85,8 @@ class Terms(Potential):
         """A new state says nothing about the label, and is as rare as the rarest."""
         offsets = self.offsets
         for axis, source in enumerate(sources[1:]):
-            spare = np.min if axis == offsets.ndim - 1 else np.mean
-            new = spare(offsets, axis=axis, keepdims=True).round(DECIMALS)
+            spare = offsets.min(axis) if axis == offsets.ndim - 1 else offsets.mean(axis)
+            new = np.expand_dims(spare, axis).round(DECIMALS)
             offsets = np.concatenate([offsets, new], axis=axis).take(source, axis=axis)
         return replace(self.with_terms_of(sources), counts=rearrange(self.counts, sources), offsets=offsets)
 
