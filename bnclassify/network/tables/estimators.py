@@ -87,11 +87,28 @@ class BDeu(Estimator):
 
 
 @dataclass(frozen=True)
-class Hierarchical(Estimator):
+class _Levelled(Estimator):
+    """An estimator that may fix a strength for each level of a table."""
+
+    strengths: tuple[Fraction, ...] = ()  # with no parent, with one, ...; the last serves any further level
+
+    @property
+    def general(self) -> Estimator:
+        return type(self)()
+
+    def document(self) -> str | dict[str, Any]:
+        return (
+            {"name": self.name, "strengths": list(map(number, self.strengths))}
+            if self.strengths
+            else self.name
+        )
+
+
+@dataclass(frozen=True)
+class Hierarchical(_Levelled):
     """The pseudo-counts of a row are the table with one parent fewer, times a strength."""
 
     name: ClassVar[str] = "hierarchical"
-    strengths: tuple[Fraction, ...] = ()  # with no parent, with one, ...; the last serves any further level
 
     @property
     def backs_off(self) -> bool:
@@ -111,23 +128,12 @@ class Hierarchical(Estimator):
         given = (self.strengths + self.strengths[-1:] * counts.ndim)[: counts.ndim]
         return type(self)(given or best_strengths(counts))
 
-    @property
-    def general(self) -> Estimator:
-        return Hierarchical()
-
-    def document(self) -> str | dict[str, Any]:
-        return (
-            {"name": self.name, "strengths": list(map(number, self.strengths))}
-            if self.strengths
-            else self.name
-        )
-
     def __str__(self) -> str:
         return self.name  # the strengths differ from node to node
 
 
 @dataclass(frozen=True)
-class Default(Estimator):
+class Default(_Levelled):
     """The estimator where none is named: K2, or with `strengths` hierarchical. `learning/smoothing.py` chooses.
 
     Any pseudo-count weighs more in a rare label's row than in a common one's, so a state that no row has would be
@@ -137,7 +143,6 @@ class Default(Estimator):
 
     name: ClassVar[str] = "default"
     FLOOR_ROWS: ClassVar[int] = 2  # with two equally common labels, that is what K2 adds
-    strengths: tuple[Fraction, ...] = ()
 
     @classmethod
     def hierarchical(cls, counts: Floats) -> Self:
@@ -164,17 +169,6 @@ class Default(Estimator):
             type(self)(Hierarchical(self.strengths).with_strengths(counts).strengths)
             if self.strengths
             else self
-        )
-
-    @property
-    def general(self) -> Estimator:
-        return Default()
-
-    def document(self) -> str | dict[str, Any]:
-        return (
-            {"name": self.name, "strengths": list(map(number, self.strengths))}
-            if self.strengths
-            else self.name
         )
 
     def __str__(self) -> str:
