@@ -75,6 +75,7 @@ def test_the_spam_messages_reach_98_percent(shared_data):
     assert bn.cross_validate(shared_data / "text" / "sms-spam.csv.gz", label="class").accuracy >= 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 @pytest.mark.parametrize(("name", "behind"), [("breast_cancer", 0.07), ("wine", 0.12), ("digits", 0.01)])
 def test_auto_keeps_near_regressions_that_are_each_fitted_to_just_the_columns_shown(name, behind):

@@ -12,7 +12,11 @@ NODES = MIXED_NODES | {"size": {"edges": [0.5, 1.5]}, "count": {"parents": ["y",
 
 
 def fit(rows):
-    return bn.fit(rows, "y", nodes=NODES, weight="w")
+    # In a part of a few rows the gaps may tell about the label by chance, and so become a state.
+    unknown = {
+        name: NODES.get(name, {}) | {"missing": "unknown"} for name in ("colour", "count", "flag", "size")
+    }
+    return bn.fit(rows, "y", nodes=NODES | unknown, weight="w")
 
 
 @settings(max_examples=15)

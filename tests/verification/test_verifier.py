@@ -43,6 +43,7 @@ def failed_routes(model, data=None, ignoring=OTHER_QUESTIONS):
     return {failure.route for failure in report.failures} - ignoring
 
 
+@pytest.mark.slow
 def test_every_example_model_has_checks_and_passes(models):
     for path in models.rglob("*.yaml"):
         report = bn.verify(bn.load(path))
