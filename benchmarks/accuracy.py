@@ -135,7 +135,8 @@ def lightgbm_on_hidden_cells(train):
 
 
 def optbinning(train):
-    """It takes two labels only. A gap gets the weight of the training rows that have one."""
+    """It takes two labels only, and no empty column. A gap gets the weight of the training rows that have one."""
+    train = train.dropna(axis=1, how="all")
 
     def as_cells(features):
         return features.apply(lambda column: column.astype(object) if column.dtype == "category" else column)

@@ -35,7 +35,7 @@ def test_predictions_equal_plain_pgmpy_fitted_on_the_raw_rows(run, shared_data, 
     rows = pd.read_csv(shared_data / "tables" / f"{name}.csv.gz", dtype=str, na_values="?").dropna()
     rows.to_csv("rows.csv", index=False)
     for command in (
-        "fit rows.csv --label class -o m.yaml",
+        "fit rows.csv --label class --estimator k2 -o m.yaml",
         "predict m.yaml rows.csv -o out.csv",
         "draw m.yaml -o m.svg",
     ):
