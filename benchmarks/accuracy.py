@@ -170,7 +170,7 @@ OURS = {
         "`auto`, `discriminative: false`",
         partial(ours, structure="auto", discriminative=False),
     ),
-    "nb": ("`naive_bayes`, `k2` (the default)", ours),
+    "nb": ("`naive_bayes` (the default)", ours),
     "nb-tuned": ("`naive_bayes`, `hierarchical`, `discriminative`", partial(tuned, structure="naive_bayes")),
     "tan": ("`tan`, `hierarchical`", partial(hierarchical, structure="tan")),
     "tan-tuned": ("`tan`, `hierarchical`, `discriminative`", partial(tuned, structure="tan")),
