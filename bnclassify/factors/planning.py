@@ -69,13 +69,6 @@ def plan(
     return best
 
 
-def cheap_order(
-    scopes: Iterable[Sequence[str]], sizes: Mapping[str, int], keep: Collection[str]
-) -> list[str]:
-    """As many of the variables outside `keep` as can be eliminated with small factors alone."""
-    return [name for name, _ in _up_to(SMALL_FACTOR, _greedy(_Graph(_neighbours(scopes), sizes), keep, ()))]
-
-
 def _up_to(cells: int, steps: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     return list(takewhile(lambda step: step[1] <= cells, steps))
 
