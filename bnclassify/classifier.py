@@ -14,15 +14,16 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
-from bnclassify.data.observations import source_for
+from bnclassify.basics.arrays import Floats, log, log_sum_exp
+from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError
-from bnclassify.factors.arrays import Floats, log, log_sum_exp
-from bnclassify.inference.batch.prediction import scored_batches
+from bnclassify.fitting import NamedSetting, fit
+from bnclassify.inference.batch.coded_rows import source_for
+from bnclassify.inference.batch.table_prediction import scored_batches
 from bnclassify.inference.posterior import best_states
-from bnclassify.learning.continuing import update
-from bnclassify.learning.fitting import Setting, fit
+from bnclassify.learning.updating import update
 from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.values.names import listing, spell
+from bnclassify.tabular.spelling.names import spell
 
 
 class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -51,8 +52,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
 
     def __init__(
         self,
-        structure: Setting = None,
-        estimator: Setting = None,
+        structure: NamedSetting = None,
+        estimator: NamedSetting = None,
         discriminative: bool | None = None,
         nodes: Mapping[Any, Any] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,

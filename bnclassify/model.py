@@ -5,32 +5,33 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from importlib import import_module
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from bnclassify.definition.document import read_definition, written_network
-from bnclassify.definition.editing import edited
-from bnclassify.definition.writing import document_of
+from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import Error, EvidenceError, holding_warnings, warn
 from bnclassify.inference import asking
-from bnclassify.inference.compiled import Compiled
+from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
-from bnclassify.network.folding import folded
+from bnclassify.network.entries import entry_of
+from bnclassify.network.model_file.editing import edited
+from bnclassify.network.model_file.read_definition import read_definition, written_network
+from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.network.network import Network
+from bnclassify.network.normalising import with_totals_passed
+from bnclassify.network.older_formats import upgraded_network
 from bnclassify.network.size import Size, size_of
-from bnclassify.values.entries import entry_of
-from bnclassify.values.names import State, listing, plural
+from bnclassify.tabular.spelling.names import State
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bnclassify.definition.reading import Read
-    from bnclassify.inference.elimination import Elimination
+    from bnclassify.inference.pgmpy_engine import PgmpyEngine
+    from bnclassify.tabular.read_options import Read
 
 
 Nodes = Iterable[object] | None
@@ -49,7 +50,7 @@ class Model:
     def __init__(self, network: Network) -> None:
         if not isinstance(network, Network):
             raise Error("a Model comes from load, fit or from_pgmpy.")
-        self.__dict__["_network"] = folded(network)
+        self.__dict__["_network"] = with_totals_passed(upgraded_network(network))
 
     @property
     def name(self) -> str | None:
@@ -85,7 +86,7 @@ class Model:
         found = self._network.nodes[find_node(self._network, node)]
         if not found.has_states:
             raise EvidenceError(f"{found.name} is a {found.type} node, which has no states.")
-        return found.typed_states
+        return self._network.table_nodes[found.name].typed_states
 
     def cpd(self, node: object) -> pd.DataFrame:
         """P(node | parents), with a row for each parent setting. A Gaussian node gives `mean` and `sd`.
@@ -158,7 +159,7 @@ class Model:
         0  0.375    0.625
         1  0.300    0.700
         """
-        from bnclassify.inference.batch.prediction import posterior_frame
+        from bnclassify.inference.batch.table_prediction import posterior_frame
 
         return posterior_frame(self._compiled, table, unknown, read)
 
@@ -168,13 +169,13 @@ class Model:
         >>> bn.load("models/socrative.yaml").predict({"Socrative": ["yes"]}).tolist()
         ['NoPhone']
         """
-        from bnclassify.inference.batch.prediction import predicted_labels
+        from bnclassify.inference.batch.table_prediction import predicted_labels
 
         return predicted_labels(self._compiled, table, unknown, read)
 
     def log_likelihood(self, table: object, *, weight: str | None = None, read: Read = None) -> float:
         """Σ log P(the cells that a row has), over the rows. Missing cells are summed out, the label's too."""
-        from bnclassify.inference.batch.prediction import log_likelihood
+        from bnclassify.inference.batch.table_prediction import log_likelihood
 
         return log_likelihood(self._compiled, table, weight, read)
 
@@ -184,9 +185,9 @@ class Model:
             raise Error(f"the number of rows must be a whole number from 0 up, not {n!r}.")
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):
             raise Error(f"the seed must be a whole number from 0 up, not {seed!r}.")
-        from bnclassify.inference.frames import sample
+        from bnclassify.inference.frames import sample_rows
 
-        return sample(self._network, int(n), np.random.default_rng(seed))
+        return sample_rows(self._network, int(n), np.random.default_rng(seed))
 
     def to_pgmpy(self) -> Any:
         """A copy of the `DiscreteBayesianNetwork`. It cannot hold Gaussian and text nodes."""
@@ -206,7 +207,9 @@ class Model:
 
         graph = nx.DiGraph()
         for name, node in self._network.nodes.items():
-            graph.add_node(name, type=node.type, **({"states": node.typed_states} if node.has_states else {}))
+            graph.add_node(name, type=node.type)
+        for name, node in self._network.table_nodes.items():
+            graph.nodes[name]["states"] = node.typed_states
         graph.add_edges_from(
             (parent, name) for name, node in self._network.nodes.items() for parent in node.parents
         )
@@ -217,14 +220,14 @@ class Model:
         return self._compiled if name == "compiled" else self._elimination
 
     @cached_property
-    def _compiled(self) -> Compiled:
-        return Compiled(self._network)
+    def _compiled(self) -> CompiledEngine:
+        return CompiledEngine(self._network)
 
     @cached_property
-    def _elimination(self) -> Elimination:
-        from bnclassify.inference.elimination import Elimination  # pgmpy takes seconds to import
+    def _elimination(self) -> PgmpyEngine:
+        from bnclassify.inference.pgmpy_engine import PgmpyEngine  # pgmpy takes seconds to import
 
-        return Elimination(self._network)
+        return PgmpyEngine(self._network)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a Model is immutable. `edit`, `update`, `forget` and `merge` return a new one.")
@@ -250,8 +253,10 @@ class Model:
         """A notebook shows the graph. One that is too large to work out is shown as text."""
         if len(self._network.nodes) > _MOST_DRAWN:
             return None
+        from bnclassify.drawing.graph_picture import graph_formats
+
         try:
-            return import_module("bnclassify.visual.drawing").draw(self).svg  # that layer is above this one
+            return graph_formats(self._compiled)["svg"]().decode()
         except Error:
             return None
 
@@ -300,11 +305,11 @@ def network_of(model: object) -> Network:
     return model._network
 
 
-def compiled_engine(model: Model) -> Compiled:
+def compiled_engine(model: Model) -> CompiledEngine:
     """The model's own compiled engine, with whatever it has prepared so far."""
     return model._compiled
 
 
-def elimination_engine(model: Model) -> Elimination:
+def elimination_engine(model: Model) -> PgmpyEngine:
     """The model's own pgmpy engine. The first call imports pgmpy."""
     return model._elimination

@@ -10,22 +10,22 @@ from typing import Any
 
 import pyarrow as pa
 
-from bnclassify.data.observations import Observer, source_for
-from bnclassify.data.table import Source, one_pass_source, open_source
-from bnclassify.definition.reading import Read
+from bnclassify import fitting
 from bnclassify.errors import DataError, Error
-from bnclassify.explaining.predictions import answer_columns, answer_schema
-from bnclassify.inference.batch.prediction import label_of
-from bnclassify.inference.costs import needed_costs
-from bnclassify.learning import fitting
-from bnclassify.learning.columns import training_rows
-from bnclassify.learning.continuing import combine
+from bnclassify.explaining.costs import needed_costs
+from bnclassify.inference.batch.coded_rows import Observer, source_for
+from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.learning.counting import Leftovers, count_rows
 from bnclassify.learning.em import Expectation, RowsForEm, expect
-from bnclassify.learning.rows import TrainingRows, sample_size
+from bnclassify.learning.fit_steps import count_table, finish_network, plan_network
+from bnclassify.learning.training_rows import TrainingRows, sample_size, training_rows
+from bnclassify.learning.updating import combine
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
-from bnclassify.values.names import kept_names
+from bnclassify.predicting import answer_columns, answer_schema
+from bnclassify.tabular.read_options import Read
+from bnclassify.tabular.sources import Source, one_pass_source, open_source
+from bnclassify.tabular.spelling.names import kept_names
 
 __all__ = ["fit", "predict"]
 
@@ -42,7 +42,7 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     names, options = plan.needed_columns, definition.read
     chosen = _columns(frame, plan.source, names)
     rows = plan.over(open_source(_sample(chosen, names), options))
-    template = fitting.plan_network(definition, rows)
+    template = plan_network(definition, rows, fitting.build_structure)
     counter = PartCounter(template, rows.columns, rows.weight, rows.label_states)
 
     def on_each_part(work: Callable[[Source], Any]) -> Iterator[Any]:
@@ -58,8 +58,8 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     def count(template: Network, leftovers: Leftovers) -> Network:
         return add_parts(on_each_part(replace(counter, template=template).count), leftovers)
 
-    counted = fitting.count_table(template, definition, rows, count)
-    return Model(fitting.finish_network(counted, definition, rows, expect_all))
+    counted = count_table(template, definition, rows, count)
+    return Model(finish_network(counted, definition, rows, expect_all))
 
 
 def predict(

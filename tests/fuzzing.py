@@ -20,10 +20,10 @@ from collections import Counter
 from pathlib import Path
 
 import bnclassify as bn
-from bnclassify.data.table import open_source
-from bnclassify.definition.reading import ReadOptions
+from bnclassify.tabular.read_options import ReadOptions
+from bnclassify.tabular.sources import open_source
 from tests.examples import MIXED_NODES, mixed_table
-from tests.formats.foreign import samples
+from tests.exchange.other_tools import samples
 
 MEMORY_BYTES, SECONDS_A_FILE = 2 << 30, 20
 MODELS = Path(__file__).parent.parent / "models"

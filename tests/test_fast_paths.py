@@ -14,12 +14,13 @@ from scipy import special, stats
 from sklearn.feature_extraction.text import CountVectorizer
 
 import bnclassify as bn
-from bnclassify.data.table import open_source
-from bnclassify.definition.reading import ReadOptions
 from bnclassify.errors import holding_warnings
-from bnclassify.formats.foreign.scanner import Scanner
-from bnclassify.learning import bins, column_types, rows
-from bnclassify.values.words import Tokeniser
+from bnclassify.exchange.other_tools.scanner import Scanner
+from bnclassify.learning import training_rows
+from bnclassify.learning.columns import bins, column_types
+from bnclassify.tabular.read_options import ReadOptions
+from bnclassify.tabular.sources import open_source
+from bnclassify.tabular.spelling.words import Tokeniser
 from tests.examples import mixed_table
 
 
@@ -148,7 +149,7 @@ def test_a_short_frame_gets_the_answers_and_warnings_of_the_full_reader(data, mi
     with_every_rule(missing)
     shares, said = scored()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("bnclassify.data.few_rows._FEW_ROWS", 0)
+        patch.setattr("bnclassify.inference.batch.short_frames._FEW_ROWS", 0)
         assert scored()[1] == said
         pd.testing.assert_frame_equal(scored()[0], shares, atol=1e-12)
 
@@ -158,8 +159,8 @@ def test_a_short_frame_gets_the_answers_and_warnings_of_the_full_reader(data, mi
 def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(
     suffix, kept_bytes, tmp_path, monkeypatch, run
 ):
-    monkeypatch.setattr(rows, "KEPT_BYTES", kept_bytes)
-    monkeypatch.setattr("bnclassify.data.files.batching.BATCH_CELLS", 6000)
+    monkeypatch.setattr(training_rows, "KEPT_BYTES", kept_bytes)
+    monkeypatch.setattr("bnclassify.tabular.batching.BATCH_CELLS", 6000)
     table = mixed_table(rows=3000).assign(digits=np.resize([f"{at}.5" for at in range(30)], 3000))
     getattr(table, f"to_{suffix}")(path := tmp_path / f"rows.{suffix}", index=False)
     with holding_warnings():

@@ -13,8 +13,8 @@ from scipy.stats import poisson
 
 import bnclassify as bn
 from bnclassify.network.nodes import NODE_TYPES, Leaf
-from bnclassify.network.tables.writing import nested, number
-from bnclassify.values.names import Names
+from bnclassify.network.tables.table_writer import nested, number
+from bnclassify.tabular.spelling.names import Names
 from tests.examples import ENGINES
 
 

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 import bnclassify as bn
-from bnclassify.learning import rows as training
+from bnclassify.learning import training_rows
 from tests.examples import MIXED_NODES, D, assert_same_tables, mixed_table, table
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -53,7 +53,7 @@ def test_only_a_bounded_sample_reaches_the_driver_and_every_row_is_counted(spark
     frame, fetched = distributed(spark, ROWS), []
     to_arrow = type(frame).toArrow
     monkeypatch.setattr(type(frame), "toArrow", lambda self: fetched.append(to_arrow(self)) or fetched[-1])
-    monkeypatch.setattr(training, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(training_rows, "SAMPLE_ROWS", 100)
     model = bn.spark.fit(frame, label="y", nodes=MIXED_NODES, ignore="w")
     assert [len(rows) for rows in fetched] == [approx(100, abs=40)]
     assert bn.verify(model, ROWS).passed

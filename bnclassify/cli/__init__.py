@@ -12,30 +12,30 @@ from typing import Annotated, NoReturn
 import typer
 
 import bnclassify
-from bnclassify.cli import asking, explaining, learning, shipping, signing
-from bnclassify.cli.printing import complain, prepare_streams, show_warning
+from bnclassify.cli import ask_commands, explain_commands, fit_commands, ship_commands, sign_off_commands
+from bnclassify.cli.console import complain, prepare_streams, show_warning
 from bnclassify.cli.progress_bars import showing_progress
-from bnclassify.data.output import protecting_inputs
 from bnclassify.errors import DataWarning, Error
+from bnclassify.tabular.files.safe_writing import protecting_inputs
 
 COMMANDS: dict[str, Callable[..., None]] = {
-    "query": asking.query,
-    "fit": learning.fit,
-    "predict": asking.predict,
-    "verify": asking.verify,
-    "draw": shipping.draw,
-    "describe": asking.describe,
-    "scorecard": explaining.scorecard,
-    "evaluate": learning.evaluate,
-    "compare": signing.compare,
-    "report": signing.report,
-    "monitor": signing.monitor,
-    "update": learning.update,
-    "sample": shipping.sample,
-    "explain": explaining.explain,
-    "explore": explaining.explore,
-    "convert": shipping.convert,
-    "sql": shipping.sql,
+    "query": ask_commands.query_command,
+    "fit": fit_commands.fit_command,
+    "predict": ask_commands.predict_command,
+    "verify": ask_commands.verify_command,
+    "draw": ship_commands.draw_command,
+    "describe": ask_commands.describe_command,
+    "scorecard": explain_commands.scorecard_command,
+    "evaluate": fit_commands.evaluate_command,
+    "compare": sign_off_commands.compare_command,
+    "report": sign_off_commands.report_command,
+    "monitor": sign_off_commands.monitor_command,
+    "update": fit_commands.update_command,
+    "sample": ship_commands.sample_command,
+    "explain": explain_commands.explain_command,
+    "explore": explain_commands.explore_command,
+    "convert": ship_commands.convert_command,
+    "sql": ship_commands.sql_command,
 }
 
 

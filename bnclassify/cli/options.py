@@ -34,7 +34,7 @@ OptionalOutput = Annotated[
 Verbatim = Annotated[
     bool, Option("--verbatim", help="In CSV, put no apostrophe before text that a spreadsheet would run.")
 ]
-Weight = Annotated[str | None, Option("--weight", metavar="COLUMN", help="The column of row weights.")]
+WeightFlag = Annotated[str | None, Option("--weight", metavar="COLUMN", help="The column of row weights.")]
 Positive = Annotated[
     str | None,
     Option(
@@ -44,7 +44,7 @@ Positive = Annotated[
 By = Annotated[
     str | None, Option("--by", metavar="COLUMN", help="Also give the figures for each of its values.")
 ]
-Keys = dict[str, Any]
+FlagValues = dict[str, Any]
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -59,7 +59,7 @@ def read_flags(
     header: Annotated[str | None, _text("true|false", "Whether the first row names the columns.")] = None,
     no_header: Annotated[bool, Option("--no-header", help="The columns are named 1, 2, ...")] = False,
     missing: Annotated[list[str] | None, _text("TEXT", "A spelling of missing; repeat for more.")] = None,
-) -> Keys:
+) -> FlagValues:
     keys = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
     return _given(keys | {"header": "false" if no_header else header, "missing": missing or None})
 
@@ -98,8 +98,8 @@ def fit_flags(
     ] = None,
     features: Annotated[list[str] | None, _text("COLUMN", "A column to use; repeat for more.")] = None,
     ignore: Annotated[list[str] | None, _text("COLUMN", "A column to leave out; repeat for more.")] = None,
-    weight: Weight = None,
-) -> Keys:
+    weight: WeightFlag = None,
+) -> FlagValues:
     smoothing = _given({"alpha": alpha, "equivalent_sample_size": equivalent_sample_size})
     if not all("=" in pair for pair in types or ()):
         raise DefinitionError("--type takes COLUMN=TYPE, as in --type age=gaussian.")
@@ -129,11 +129,11 @@ def fit_flags(
     return _given(keys)
 
 
-def _given(keys: Keys) -> Keys:
+def _given(keys: FlagValues) -> FlagValues:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def with_flags(**groups: Callable[..., Keys]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_flags(**groups: Callable[..., FlagValues]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Put each group's flags in place of the command's parameter of that name, which then gets their result."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bnclassify.progress import reporting
+from bnclassify.basics.progress import reporting
 
 _PATIENCE = 0.5  # seconds before a bar appears
 

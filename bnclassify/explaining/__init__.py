@@ -1,1 +1,1 @@
-"""Why a model gives an answer."""
+"""Why an answer is what it is: weights of evidence, next questions, sensitivity and decisions."""

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.definition.reading import Read
+from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import DefinitionError
-from bnclassify.explaining.reports import Report, Section, figure
-from bnclassify.inference.batch.prediction import label_of
-from bnclassify.inference.costs import Costs, CostTable, needed_costs
+from bnclassify.explaining.costs import Costs, CostTable, needed_costs
+from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.inference.evidence import find_node, is_mapping
 from bnclassify.model import Model, network_of
-from bnclassify.values.names import State, kept_names
+from bnclassify.tabular.read_options import Read
+from bnclassify.tabular.spelling.names import State, kept_names
 
 
 @dataclass(frozen=True, repr=False)
-class Decision(Report):
+class Decision(Printable):
     """The result of `decide`."""
 
     action: str

@@ -9,18 +9,18 @@ from typing import Any
 
 import pandas as pd
 
-from bnclassify.definition.reading import Read
+from bnclassify.basics.messages import listing, plural
+from bnclassify.basics.printing import Printable, Section, figure, row_figures
 from bnclassify.errors import LimitError
 from bnclassify.explaining.effects import Effects, ranked_effects
-from bnclassify.explaining.information import dependent_pairs, mutual_information, telling_gaps
-from bnclassify.explaining.reports import Report, Section, figure, row_figures
+from bnclassify.explaining.mutual_information import dependent_pairs, mutual_information, telling_gaps
 from bnclassify.learning.remarks import giveaways
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import NODE_TYPES, Node
 from bnclassify.network.size import Size, write_count
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import listing, plural
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.tabular.read_options import Read
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
 _MOST_PAIRS = 10
@@ -29,7 +29,7 @@ _MOST_IN_BRIEF = 8  # nodes and features that are listed when the tables are not
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Description(Report):
+class Description(Printable):
     """What the `describe` command prints."""
 
     name: str | None
@@ -43,7 +43,7 @@ class Description(Report):
     dependent_pairs: pd.DataFrame | None
     tables: Mapping[str, pd.DataFrame]
     effects: Effects | None
-    _labels: Labels
+    _labels: StateLabels
 
     def __repr__(self) -> str:
         return self.text(with_tables=True)
@@ -122,7 +122,7 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         mutual_information=information,
         dependent_pairs=None if data is None else dependent_pairs(model, data, read=read).head(_MOST_PAIRS),
         tables={
-            name: _links(network, name) if _is_listed(network.nodes[name]) else model.cpd(name)
+            name: _links(network, name) if _is_listed(network, name) else model.cpd(name)
             for name in network.nodes
         },
         effects=found,
@@ -130,15 +130,14 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
     )
 
 
-def _is_listed(node: Node) -> bool:
+def _is_listed(network: Network, name: str) -> bool:
     """Whether the node is shown cause by cause: its table is too large, or its links are what was fitted."""
-    return node.is_chained or (node.gate is not None and node.takes_rows)
+    return name in network.large_gates or (name in network.gates and network.nodes[name].takes_rows)
 
 
 def _links(network: Network, name: str) -> pd.DataFrame:
     node = network.nodes[name]
-    assert node.gate is not None
-    columns, rows = node.gate.listed(
+    columns, rows = network.gates[name].listed(
         {parent: network.nodes[parent].states for parent in node.parents}, node.states
     )
     return pd.DataFrame(
@@ -161,7 +160,7 @@ def _cell(value: object) -> str:
     return figure(value) if isinstance(value, float) else str(value)
 
 
-def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame, labels: Labels) -> Section:
+def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame, labels: StateLabels) -> Section:
     parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
     if table.index.name == _ALONE:

@@ -10,23 +10,22 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from bnclassify.explaining.information import mutual_information
-from bnclassify.explaining.reports import Report, Section, figure, signed
+from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, softmax
+from bnclassify.basics.messages import plural
+from bnclassify.basics.printing import Printable, Section, figure, signed
+from bnclassify.explaining.chosen_label import check_rivals, chosen_label, log_odds
+from bnclassify.explaining.mutual_information import mutual_information
 from bnclassify.explaining.situation import Situation
-from bnclassify.explaining.towards import check_rivals, chosen_label, log_odds
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, softmax
 from bnclassify.factors.factor import Factor, product
-from bnclassify.inference.batch.prediction import label_of
-from bnclassify.inference.draws import drawn_joints
-from bnclassify.inference.intervals import tails
-from bnclassify.inference.terms import bears_on
+from bnclassify.inference.batch.table_prediction import label_of
+from bnclassify.inference.credible_intervals import drawn_joints, tails
+from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import additive_weights, has_card_terms
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete, Node
-from bnclassify.network.tables.terms import Terms
-from bnclassify.values.names import State, plural
-from bnclassify.values.numbers import percent
+from bnclassify.network.nodes import Discrete, Node
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
 
 _WORDS_EACH_WAY = 10
 _MOST_LINES, _MOST_STATES = 28, 8  # printed in all, and for one feature
@@ -51,33 +50,34 @@ class Effect:
     weight: Floats
     share: Floats  # P(state) by the model, or a density
     errors: Floats  # the standard error of each weight; NaN where it is not known
+    variable: Discrete | None  # the node again, unless it is a leaf
 
     def label(self, at: int) -> str:
         """One of `states`, as a reader is shown it."""
-        node = self.node
-        return node.state_labels[self.chosen[at]] if isinstance(node, Binned) else str(self.states[at])
+        node = self.variable
+        return node.state_labels[self.chosen[at]] if node and node.bin_count else str(self.states[at])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Effects(Report):
+class Effects(Printable):
     """The result of `effects`. A weight is what one finding, alone, adds to the log-odds of `towards`."""
 
     label: str
     towards: State
     prior: float
-    _effects: Sequence[Effect]  # the strongest first
+    features: Sequence[Effect]  # the strongest first
     _network: Network = field(compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each state of each feature, the strongest feature first."""
         lines = [
             (effect.node.name, *line)
-            for effect in self._effects
+            for effect in self.features
             for line in zip(effect.states, effect.rows, effect.rate, effect.weight, strict=True)
         ]
         return pd.DataFrame(lines, columns=["node", "state", "rows", "rate", "weight"])
 
-    def _band(self, effect: Effect, level: float) -> Floats | None:
+    def band(self, effect: Effect, level: float) -> Floats | None:
         """The low and high end of each weight's credible interval, if the tables have a posterior."""
         network, node = self._network, effect.node
         if has_card_terms(network) and not np.isnan(effect.errors).all():
@@ -107,15 +107,15 @@ class Effects(Report):
     def _sections(self) -> list[Section]:
         lines: list[tuple[object, ...]] = []
         shown = 0
-        while shown < len(self._effects) and len(lines) < _MOST_LINES:
-            lines += _lines(self._effects[shown])
+        while shown < len(self.features) and len(lines) < _MOST_LINES:
+            lines += _lines(self.features[shown])
             shown += 1
         whose = "Each line's" if has_card_terms(self._network) else "Each finding's own"
         heading = f"{whose} weight for {self.label} = {self.towards}, from a prior of {signed(self.prior)}"
         table = Section(
             heading, ("feature", "state", "rows", "rate", "weight"), lines, names=2, most=len(lines)
         )
-        weaker = len(self._effects) - shown
+        weaker = len(self.features) - shown
         return [table, Section(f"and {plural(weaker, 'weaker feature')}")] if weaker else [table]
 
 
@@ -153,11 +153,11 @@ def ranked_effects(model: Model, towards: State | None, features: Sequence[str])
 def _effect(network: Network, name: str, context: Floats, towards: int) -> Effect:
     node, scope = network.nodes[name], bears_on(network, name)
     before = log_sum_exp(context.reshape(len(context), -1), 1)
-    states: Sequence[State | float] = node.typed_states
-    after = context
     if leaf := network.leaves.get(name):
         states, logs = leaf.levels
         after = _with_levels(Factor(("", *scope), context), Factor((*scope, _LEVEL), logs), ("", _LEVEL))
+    else:
+        states, after = network.variables[name].typed_states, context
     with np.errstate(invalid="ignore"):
         weight = log_odds(after, towards) - log_odds(before, towards)
         rows, rate = np.full(len(states), np.nan), softmax(after)[towards]
@@ -177,19 +177,21 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         rate=rate[chosen],
         weight=weight[chosen],
         share=share[chosen],
-        errors=_errors(network, node, len(chosen)),
+        errors=_weight_errors(network, name, len(chosen)),
+        variable=network.variables.get(name),
     )
 
 
-def _errors(network: Network, node: Node, count: int) -> Floats:
-    """A scorecard's come from its fit. Those of a counted Naive Bayes table come from its Dirichlet posterior."""
+def _weight_errors(network: Network, name: str, count: int) -> Floats:
+    """The standard error of each weight: from a scorecard's fit, or a Naive Bayes table's Dirichlet posterior."""
     from scipy.special import polygamma
 
-    table = getattr(node, "table", None)
-    if isinstance(table, Terms) and table.errors is not None:
-        return np.where(table.errors > 0, table.errors, np.nan)
+    if (node := network.variables.get(name)) is None:
+        return np.full(count, np.nan)
+    if (errors := node.table.standard_errors) is not None:
+        return np.where(errors > 0, errors, np.nan)
     is_naive = node.parents == (network.label,) and network.shape(node.parents) == (2,)
-    if not (isinstance(node, Discrete) and is_naive and node.learns and not node.is_tuned):
+    if not (is_naive and node.learns and not node.is_tuned):
         return np.full(count, np.nan)
     variances = polygamma(1, node.concentration) - polygamma(1, node.concentration.sum(axis=1, keepdims=True))
     return np.sqrt(variances.sum(axis=0))

@@ -10,25 +10,25 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from bnclassify.errors import EvidenceError
-from bnclassify.explaining.conflict import conflict_of
+from bnclassify.basics.arrays import Flags, Floats, Integers, log_sum_exp
+from bnclassify.basics.printing import Printable, Section, signed
+from bnclassify.errors import EvidenceError, LimitError
+from bnclassify.explaining.chosen_label import check_rivals, position_of
 from bnclassify.explaining.flips import Flip, flips
-from bnclassify.explaining.reports import Report, Section, signed
+from bnclassify.explaining.shapley import Shapley
 from bnclassify.explaining.situation import Situation, best
-from bnclassify.explaining.towards import check_rivals, position_of
-from bnclassify.explaining.weights import Shapley
-from bnclassify.factors.arrays import Flags, Floats, Integers
-from bnclassify.factors.batch import ROW
+from bnclassify.factors.batch_elimination import ROW
 from bnclassify.factors.factor import Factor
-from bnclassify.inference.compiled import Compiled
-from bnclassify.inference.evidence import Evidence
-from bnclassify.inference.posterior import normalised
-from bnclassify.inference.terms import bears_on
+from bnclassify.inference.compiled_engine import CompiledEngine
+from bnclassify.inference.contexts import contexts
+from bnclassify.inference.evidence import Evidence, Findings
+from bnclassify.inference.posterior import displayed_probabilities
+from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine
 from bnclassify.network.nodes import Discrete
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import State
-from bnclassify.values.numbers import percent
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
 
 _MOST_WEIGHTS = 25
 _LARGEST_PLAIN_ODDS = 999  # larger ones are written as a power of 10
@@ -50,7 +50,7 @@ class Weight:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Report):
+class Explanation(Printable):
     """The result of `explain`. Log-odds are natural logarithms, and `prior` + the weights = `log_odds`."""
 
     target: str
@@ -65,7 +65,7 @@ class Explanation(Report):
     decision: str | None = None  # the action of least expected cost. If there is one, the flips are its own.
     conflict: float = 0.0  # ln(∏ P(finding) / P(evidence)): above 0, the findings disagree
     worst_fit: str | None = None  # if they do, the node whose finding the others make least likely
-    _labels: Labels = field(default=Labels(), compare=False, repr=False)
+    _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for the prior and one for each weight, with the log-odds so far."""
@@ -73,7 +73,7 @@ class Explanation(Report):
         frame = pd.DataFrame(rows, columns=["feature", "value", "weight"])
         return frame.assign(log_odds=frame["weight"].cumsum())
 
-    def _steps(self, most: int) -> list[tuple[str, float]]:
+    def steps(self, most: int) -> list[tuple[str, float]]:
         """The prior and at most `most` more steps, of which the last gathers the weakest."""
         shown = self.weights if len(self.weights) <= most else self.weights[: most - 1]
         steps = [("prior", self.prior), *((str(weight), weight.weight) for weight in shown)]
@@ -81,12 +81,13 @@ class Explanation(Report):
             steps.append((f"{len(rest):,} others", sum(weight.weight for weight in rest)))
         return steps
 
-    def _shown(self, state: State) -> str:
+    def state_label(self, state: State) -> str:
         return self._labels.of(self.target, state)
 
-    def _heading(self) -> str:
+    @property
+    def heading(self) -> str:
         towards, against = (
-            f"{self._shown(state)} ({percent(self.posterior[state])})"
+            f"{self.state_label(state)} ({percent(self.posterior[state])})"
             for state in (self.towards, self.against)
         )
         return f"{self.target}: {towards} against {against}"
@@ -100,23 +101,27 @@ class Explanation(Report):
         return [*self._answer_sections(), Section(remark)]
 
     def _answer_sections(self) -> list[Section]:
-        steps = [*self._steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
+        steps = [*self.steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
         rows = [(name, self._favoured(value), signed(value), _odds(value)) for name, value in steps]
-        weights = Section(self._heading(), ("", "favours", "log-odds", "odds"), rows, names=2)
+        weights = Section(self.heading, ("", "favours", "log-odds", "odds"), rows, names=2)
         outcome = "the answer" if self.decision is None else f"the decision ({self.decision})"
         if not self.flips:
             return [weights, Section(f"No single change of evidence flips {outcome}.")]
-        changes = [(flip, self._shown(flip.answer), percent(flip.probability)) for flip in self.flips]
+        changes = [(flip, self.state_label(flip.answer), percent(flip.probability)) for flip in self.flips]
         columns = (
             ("answer", "posterior")
             if self.decision is None
-            else ("decision", f"P({self._shown(self.answer)})")
+            else ("decision", f"P({self.state_label(self.answer)})")
         )
         heading = f"Any one of these changes flips {outcome}:"
         return [weights, Section(heading, ("change", *columns), changes, names=2, most=12)]
 
     def _favoured(self, weight: float) -> str:
-        return "neither" if abs(weight) < 1e-12 else self._shown(self.towards if weight > 0 else self.against)
+        return (
+            "neither"
+            if abs(weight) < 1e-12
+            else self.state_label(self.towards if weight > 0 else self.against)
+        )
 
 
 def explain(
@@ -155,7 +160,7 @@ def explain(
         target=name,
         answer=states[answer],
         against=states[rival],
-        posterior=dict(zip(states, normalised(log_joint).tolist(), strict=True)),
+        posterior=dict(zip(states, displayed_probabilities(log_joint).tolist(), strict=True)),
         prior=float(prior[favoured] - prior[rival]),
         weights=tuple(sorted(weights, key=lambda weight: -round(abs(weight.weight), 12))),
         log_odds=float(log_joint[favoured] - log_joint[rival]),
@@ -189,7 +194,7 @@ def _rival(node: Discrete, log_joint: Floats, favoured: int, against: State | No
 class _Case:
     """A query as the `Cases` of `Shapley`."""
 
-    def __init__(self, engine: Compiled, situation: Situation) -> None:
+    def __init__(self, engine: CompiledEngine, situation: Situation) -> None:
         self.engine, self.target = engine, situation.target
         self.findings = {
             name: situation.findings[name]
@@ -236,3 +241,35 @@ def _odds(log_odds: float) -> str:
     else:
         ratio = "∞" if math.isinf(size) else f"10^{size / math.log(10):.1f}"
     return f"{ratio} : 1" if log_odds >= 0 else f"1 : {ratio}"
+
+
+_ROUNDING = 1e-9
+
+
+def conflict_of(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
+    """ln(∏ P(finding) / P(evidence)), and if that is above 0, the finding of least P(it | the others) / P(it)."""
+    try:
+        return _measured(engine, findings) if len(findings) > 1 else (0.0, None)
+    except LimitError:  # one finding alone can leave far more to sum out than all of them do
+        return math.nan, None
+
+
+def _measured(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
+    network, names = engine.network, list(findings)
+
+    def log_chances(given: Findings) -> Floats:
+        """log P(each finding | the others that are given), less the scale of its likelihoods."""
+        found = contexts(network, given, names)
+        around = [found[name].over(bears_on(network, name)).ravel() for name in names]
+        own = [findings[name].scaled_log_likelihoods[0].ravel() for name in names]
+        pairs = zip(around, own, strict=True)
+        return np.array([log_sum_exp(logs + mine, 0) - log_sum_exp(logs, 0) for logs, mine in pairs])
+
+    alone, joint = log_chances({}), engine.joint(findings)
+    scales = sum(finding.scaled_log_likelihoods[1] for finding in findings.values())
+    conflict = float(alone.sum() - joint.logs - (joint.offset - scales))
+    if conflict <= _ROUNDING:
+        return (conflict if conflict < -_ROUNDING else 0.0), None
+    fits = (log_chances(findings) - alone).round(9)
+    # Two findings fit each other equally badly, and then the rarer is the one to doubt.
+    return conflict, names[np.lexsort((alone, fits))[0]]

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bnclassify.basics.arrays import Floats, log_sum_exp
 from bnclassify.explaining.situation import Situation, best, joint_with
-from bnclassify.factors.arrays import Floats, log_sum_exp
-from bnclassify.inference.posterior import normalised
+from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.network.nodes import Leaf
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import State
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.tabular.spelling.names import State
 
-Change = tuple[str, State | float | None, Floats]  # its kind, its value and the log joint after it
+FindingChange = tuple[str, State | float | None, Floats]  # its kind, its value and the log joint after it
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Flip:
     value: State | float | None
     answer: State  # with costs, the new decision
     probability: float  # of the new answer; with costs, of the state that was likeliest before
-    _labels: Labels = field(default=Labels(), compare=False, repr=False)
+    _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
 
     def __str__(self) -> str:
         if self.change == "unobserved":
@@ -46,7 +46,7 @@ def flips(situation: Situation, before: Floats) -> tuple[Flip, ...]:
     for name, context in situation.contexts(observed).items():
         for change, value, log_joint in _changes(situation, name, context, answer):
             if log_joint.max() > -np.inf and (winner := situation.outcome(log_joint)) != answer:
-                shares = normalised(log_joint)
+                shares = displayed_probabilities(log_joint)
                 probability = float(shares[best(before) if costs else winner])
                 margin = (costs.costs[answer] - costs.costs[winner]) @ shares if costs else probability
                 flip = Flip(
@@ -56,7 +56,7 @@ def flips(situation: Situation, before: Floats) -> tuple[Flip, ...]:
     return tuple(flip for _, flip in sorted(found, key=lambda pair: -pair[0]))
 
 
-def _changes(situation: Situation, name: str, context: Floats, answer: int) -> Iterator[Change]:
+def _changes(situation: Situation, name: str, context: Floats, answer: int) -> Iterator[FindingChange]:
     if leaf := situation.network.leaves.get(name):
         value = situation.findings[name].value
         yield from _thresholds(situation, leaf, value, context, answer)
@@ -71,7 +71,7 @@ def _changes(situation: Situation, name: str, context: Floats, answer: int) -> I
 
 def _thresholds(
     situation: Situation, node: Leaf, value: float, context: Floats, answer: int
-) -> Iterator[Change]:
+) -> Iterator[FindingChange]:
     """The nearest number on each side of `value` at which another answer takes over."""
     if not len(grid := node.number_grid):
         return

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from bnclassify.basics.messages import listing
+from bnclassify.basics.printing import Printable, Section
 from bnclassify.errors import EvidenceError
-from bnclassify.explaining.reports import Report, Section
 from bnclassify.inference.evidence import find_node
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
-from bnclassify.values.names import listing
 
 _MOST_PATHS = 20
 
@@ -22,7 +22,7 @@ class Path:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Independence(Report):
+class Independence(Printable):
     """The result of `independent`. It is true or false, and prints the reason."""
 
     nodes: tuple[str, str]

@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnclassify.data.observations import source_for
-from bnclassify.data.table import Batch, Source
-from bnclassify.definition.reading import Read
-from bnclassify.explaining.towards import check_rivals, chosen_label
-from bnclassify.explaining.weights import Shapley
-from bnclassify.factors.arrays import Flags, Floats, Integers
-from bnclassify.factors.batch import ROW
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.messages import shorten
+from bnclassify.explaining.chosen_label import check_rivals, chosen_label
+from bnclassify.explaining.shapley import Shapley
+from bnclassify.factors.batch_elimination import ROW
 from bnclassify.factors.factor import Factor
-from bnclassify.inference.batch.plan import ScoringPlan
-from bnclassify.inference.batch.prediction import label_of, worked_batches
-from bnclassify.inference.batch.scoring import Observed
-from bnclassify.inference.compiled import Compiled
+from bnclassify.inference.batch.coded_rows import source_for
+from bnclassify.inference.batch.scorer import Observed
+from bnclassify.inference.batch.scoring_plan import ScoringPlan
+from bnclassify.inference.batch.table_prediction import label_of, worked_batches
+from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.values.names import MISSING_STATE, State, kept_names, shorten
+from bnclassify.tabular.read_options import Read
+from bnclassify.tabular.sources import Batch, Source
+from bnclassify.tabular.spelling.names import MISSING_STATE, State, kept_names
 
 
 def reasons(
@@ -87,7 +88,7 @@ class _Rows:
     """Rows of a table as the `Cases` of `Shapley`."""
 
     def __init__(
-        self, engine: Compiled, label: str, features: Sequence[str], observed: Observed, rows: int
+        self, engine: CompiledEngine, label: str, features: Sequence[str], observed: Observed, rows: int
     ) -> None:
         self._engine, self._label, self._features, self._observed = engine, label, features, observed
         self.codes: Observed = {

@@ -8,20 +8,19 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 import pandas as pd
 
+from bnclassify.basics.arrays import Floats
+from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import Error
 from bnclassify.explaining.flips import bisect
-from bnclassify.explaining.parameters import Parameters, parameters
-from bnclassify.explaining.reports import Report, Section, figure
 from bnclassify.explaining.situation import Situation, best, log_difference
-from bnclassify.factors.arrays import Floats
+from bnclassify.explaining.table_parameters import Parameters, parameters
 from bnclassify.inference.contexts import table_derivatives
 from bnclassify.inference.evidence import Evidence
-from bnclassify.inference.posterior import normalised
+from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.model import Model
-from bnclassify.network.chains import Partial
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import State
-from bnclassify.values.numbers import percent
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,17 @@ class TableEntry:
     flips_to: State | None
     _label: str = field(default="", compare=False, repr=False)  # `name`, with its bins as they are shown
 
-    def _shown(self, number: float, digits: int = 4) -> str:
+    @property
+    def title(self) -> str:
+        return self._label
+
+    def written(self, number: float, digits: int = 4) -> str:
         """A value of the entry, with enough digits to tell `low` from `high`."""
         return figure(number, self.high - self.low, digits)
 
 
 @dataclass(frozen=True, repr=False)
-class Sensitivity(Report):
+class Sensitivity(Printable):
     """The result of `sensitivity`."""
 
     target: str
@@ -57,7 +60,7 @@ class Sensitivity(Report):
     probability: float
     entries: tuple[TableEntry, ...]  # the one that moves the posterior most comes first
     decision: str | None = None  # the action of least expected cost, if there are costs
-    _labels: Labels = field(default=Labels(), compare=False, repr=False)
+    _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per entry."""
@@ -65,14 +68,15 @@ class Sensitivity(Report):
             map(vars, self.entries), columns=[own.name for own in fields(TableEntry) if own.name[0] != "_"]
         )
 
-    def _heading(self) -> str:
+    @property
+    def heading(self) -> str:
         answer = self._labels.of(self.target, self.answer)
         return f"What P({self.target} = {answer}) = {percent(self.probability)} depends on"
 
     def _flip(self, entry: TableEntry) -> str:
         if entry.flips_at is None:
             return "never"
-        return f"{entry._shown(entry.flips_at)} ({self._labels.of(self.target, entry.flips_to)})"
+        return f"{entry.written(entry.flips_at)} ({self._labels.of(self.target, entry.flips_to)})"
 
     def _sections(self) -> list[Section]:
         if not self.entries:
@@ -80,15 +84,15 @@ class Sensitivity(Report):
         rows = [
             (
                 entry._label,
-                entry._shown(entry.value),
-                f"{entry._shown(entry.low)} to {entry._shown(entry.high)}",
+                entry.written(entry.value),
+                f"{entry.written(entry.low)} to {entry.written(entry.high)}",
                 f"{percent(entry.posterior_low)} to {percent(entry.posterior_high)}",
                 self._flip(entry),
             )
             for entry in self.entries
         ]
         flips = "flips at" if self.decision is None else "decision flips at"
-        return [Section(self._heading(), ("entry", "value", "tried from", "posterior", flips), rows)]
+        return [Section(self.heading, ("entry", "value", "tried from", "posterior", flips), rows)]
 
 
 def sensitivity(
@@ -118,7 +122,7 @@ def sensitivity(
             candidates += [(swings[at], group, int(at)) for at in order if swings[at] > -np.inf]
     candidates.sort(key=lambda candidate: -candidate[0])
     entries = tuple(_entry(situation, group, at, joint.logs) for _, group, at in candidates[:top])
-    probability = float(normalised(joint.logs)[answer])
+    probability = float(displayed_probabilities(joint.logs)[answer])
     return Sensitivity(
         situation.target,
         situation.states[answer],
@@ -142,7 +146,11 @@ def _log_swings(group: Parameters) -> Floats:
 
 def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
     network, node, dials, entry = situation.network, group.node, group.dials, group.dials.names[at]
-    node = network.nodes[node.whole] if isinstance(node, Partial) else node
+    node = (
+        network.nodes[network.chained.variables[node.name].gate_name or node.name]
+        if node.is_variable
+        else node
+    )
     if group.causes is None:
         cell = np.unravel_index(dials.setting[at], network.shape(node.parents))
         given = dict(zip(node.parents, map(int, cell), strict=True))
@@ -150,7 +158,7 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
         given = group.causes[at]
     states = {parent: network.nodes[parent].states[state] for parent, state in given.items()}
 
-    def written(labels: Labels) -> str:
+    def written(labels: StateLabels) -> str:
         condition = labels.setting(states)
         if group.causes is not None:
             condition = f"{condition} alone" if given else "no cause"
@@ -174,13 +182,13 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
         node=node.name,
         entry=entry,
         given={parent: network.variables[parent].typed_states[state] for parent, state in given.items()},
-        name=written(Labels()),
+        name=written(StateLabels()),
         _label=written(network.labels),
         value=value,
         low=low,
         high=high,
-        posterior_low=float(normalised(log_joint(low))[answer]),
-        posterior_high=float(normalised(log_joint(high))[answer]),
+        posterior_low=float(displayed_probabilities(log_joint(low))[answer]),
+        posterior_high=float(displayed_probabilities(log_joint(high))[answer]),
         flips_at=flips_at,
         flips_to=None if flips_to is None else situation.outcomes[flips_to],
     )

@@ -8,18 +8,18 @@ from functools import cached_property
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, log, log_sum_exp
+from bnclassify.basics.arrays import Floats, log, log_sum_exp
+from bnclassify.explaining.costs import CostTable, cost_table
+from bnclassify.factors.elimination_order import check_factor
 from bnclassify.factors.factor import Factor, Scope
-from bnclassify.factors.planning import check_factor
 from bnclassify.inference.asking import posterior
 from bnclassify.inference.contexts import contexts
-from bnclassify.inference.costs import CostTable, cost_table
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
-from bnclassify.inference.posterior import best_states, normalised
-from bnclassify.inference.terms import bears_on
+from bnclassify.inference.posterior import best_states, displayed_probabilities
+from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
-from bnclassify.values.names import State
+from bnclassify.tabular.spelling.names import State
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Situation:
         """The position among `outcomes` of the cheapest action, or of the most probable state."""
         if self.costs is None or log_joint.max() == -np.inf:
             return best(log_joint)
-        return int(self.costs.cheapest(normalised(log_joint)[np.newaxis])[0])
+        return int(self.costs.cheapest(displayed_probabilities(log_joint)[np.newaxis])[0])
 
     def decision(self, log_joint: Floats) -> str | None:
         return self.costs.actions[self.outcome(log_joint)] if self.costs else None

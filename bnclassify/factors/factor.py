@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import SAFE_DEPTH, Floats, align, finite_peak, log, log_sum_exp
+from bnclassify.basics.arrays import SAFE_DEPTH, Floats, align, finite_peak, log, log_sum_exp
 
 Scope = tuple[str, ...]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnclassify.factors.arrays import SAFE_DEPTH, Floats, Integers, narrowest
+from bnclassify.basics.arrays import SAFE_DEPTH, Floats, Integers, narrowest
 from bnclassify.factors.factor import Factor
 
 # A block of rows, and a merged table, each stay in the processor's cache.

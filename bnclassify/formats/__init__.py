@@ -1,1 +1,1 @@
-"""Models in other forms: YAML, other tools' files, pgmpy networks and SQL."""
+"""`load` and `save`, the table of the model formats, and the JSON Schema of the YAML file."""

@@ -10,23 +10,23 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
-from bnclassify.data.files.text import read_text
-from bnclassify.data.output import FilePath, opened, replacing, write_text
-from bnclassify.definition.document import read_definition, relabelled, written_network
-from bnclassify.definition.reading import Read
-from bnclassify.definition.spec import Definition
+from bnclassify.basics import limits
+from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, DefinitionError, Error, LimitError, warn
-from bnclassify.formats.foreign.bif import parse_bif, write_bif
-from bnclassify.formats.foreign.net import parse_net, write_net
-from bnclassify.formats.foreign.xdsl import parse_xdsl, write_xdsl
-from bnclassify.formats.foreign.xmlbif import parse_xmlbif, write_xmlbif
-from bnclassify.formats.yaml.entries import parse_yaml
-from bnclassify.formats.yaml.writing import write_yaml
+from bnclassify.exchange.other_tools.bif import parse_bif, write_bif
+from bnclassify.exchange.other_tools.net import parse_net, write_net
+from bnclassify.exchange.other_tools.xdsl import parse_xdsl, write_xdsl
+from bnclassify.exchange.other_tools.xmlbif import parse_xmlbif, write_xmlbif
 from bnclassify.model import Model, network_of
+from bnclassify.network.entries import Entry, Pairs, entry_of
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.model_file.read_definition import read_definition, relabelled, written_network
+from bnclassify.network.model_file.yaml_parser import parse_yaml
+from bnclassify.network.model_file.yaml_writer import write_yaml
 from bnclassify.network.network import Network
-from bnclassify.values import limits
-from bnclassify.values.entries import Entry, Pairs, entry_of
-from bnclassify.values.names import listing
+from bnclassify.tabular.files.input_file import read_text
+from bnclassify.tabular.files.safe_writing import FilePath, opened, replacing, write_text
+from bnclassify.tabular.read_options import Read
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Format:
 def _write_onnx(network: Network) -> bytes:
     if find_spec("onnx") is None:
         raise Error("writing ONNX needs the extra `onnx`: pip install 'bnclassify-py[onnx]'.")
-    from bnclassify.formats.onnx.scoring import write_onnx
+    from bnclassify.exchange.onnx.onnx_scoring import write_onnx
 
     return write_onnx(network)
 
@@ -89,7 +89,7 @@ def model_of(definition: Definition, data: object = None, label: object = None, 
     if data is None and definition.data is None:
         network = written_network(definition)
     else:
-        from bnclassify.learning.fitting import fit_definition
+        from bnclassify.fitting import fit_definition
 
         if definition.is_fixed:
             warn(

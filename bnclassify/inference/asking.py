@@ -10,22 +10,23 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from bnclassify.basics import limits
+from bnclassify.basics.arrays import narrowest, softmax
+from bnclassify.basics.messages import listing
+from bnclassify.basics.printing import Section, html_of
 from bnclassify.errors import EvidenceError, LimitError, warn
-from bnclassify.factors.arrays import narrowest, softmax
-from bnclassify.factors.elimination import maximise, maximise_as_it_goes
+from bnclassify.factors.bucket_elimination import maximise, maximise_as_it_goes
 from bnclassify.factors.factor import merge_alike
-from bnclassify.inference.compiled import Compiled
+from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Findings, find_node, find_target
-from bnclassify.inference.impossible import impossible_evidence
-from bnclassify.inference.posterior import Posterior, prior_and_posterior
-from bnclassify.inference.terms import Joint, Terms
+from bnclassify.inference.impossible_evidence import impossible_evidence
+from bnclassify.inference.posterior import Posterior, prior_and_posterior, state_label
+from bnclassify.inference.query_factors import Joint, QueryFactors
 from bnclassify.network.network import Network
-from bnclassify.values import limits
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import State, listing
-from bnclassify.values.numbers import percent
-from bnclassify.values.sections import Section, html_of
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +48,7 @@ class MostProbable:
     states: Mapping[str, State]
     probability: float  # of these states together, given the evidence
     log_probability: float  # of use where hundreds of nodes take `probability` below the smallest float
-    _labels: Labels = field(default=Labels(), compare=False, repr=False)
+    _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
 
     def _repr_html_(self) -> str:
         heading = f"Most probable together, at {percent(self.probability)} given the evidence"
@@ -73,7 +74,7 @@ class Marginals(dict[str, Posterior]):
 
     def _repr_html_(self) -> str:
         rows = [
-            (name, self[name]._network.labels.of(name, state), percent(before), percent(after))
+            (name, state_label(self[name], state), percent(before), percent(after))
             for name, state, before, after in self._rows()
         ]
         return html_of([Section("Posteriors", ("node", "state", "prior", "posterior"), rows, 2, _MOST_SHOWN)])
@@ -86,7 +87,7 @@ def posterior(engine: Engine, findings: Findings, target: object) -> Posterior:
     return Posterior(network, findings, name, joint, partial(engine.joint, {}, name))
 
 
-def marginals(engine: Compiled, findings: Findings, nodes: object) -> Marginals:
+def marginals(engine: CompiledEngine, findings: Findings, nodes: object) -> Marginals:
     network = engine.network
     names = find_targets(network, findings, nodes)
     joints, priors = joints_of_each(network, findings, names), _Priors(network, names)
@@ -116,10 +117,10 @@ def joint_posterior(engine: Engine, findings: Findings, nodes: object) -> pd.Ser
     return pd.Series(softmax(joint.logs.ravel()), pd.MultiIndex(levels, codes, names=names), name="posterior")
 
 
-def most_probable(engine: Compiled, findings: Findings, nodes: object) -> MostProbable:
+def most_probable(engine: CompiledEngine, findings: Findings, nodes: object) -> MostProbable:
     network = engine.network
     names = find_targets(network, findings, nodes)
-    terms = Terms(network, findings, in_question=set(names))
+    terms = QueryFactors(network, findings, in_question=set(names))
     # Summing out the steps of a chain first would join all its causes in one factor.
     search = maximise if terms.tables.keys() <= network.nodes.keys() else maximise_as_it_goes
     largest, chosen = search(merge_alike(terms.factors), names)
@@ -129,12 +130,12 @@ def most_probable(engine: Compiled, findings: Findings, nodes: object) -> MostPr
     return MostProbable(states, math.exp(log_probability), log_probability, network.labels)
 
 
-def log_probability(engine: Compiled, findings: Findings) -> float:
+def log_probability(engine: CompiledEngine, findings: Findings) -> float:
     logs, offset = engine.joint(findings)
     return float(logs) + offset
 
 
-def probability(engine: Compiled, findings: Findings) -> float:
+def probability(engine: CompiledEngine, findings: Findings) -> float:
     logarithm = log_probability(engine, findings)
     with np.errstate(over="ignore"):
         value = float(np.exp(logarithm))
@@ -163,7 +164,7 @@ def find_targets(network: Network, findings: Findings, nodes: Any) -> list[str]:
 
 def _possible(network: Network, findings: Findings, joint: Joint, target: str | None = None) -> Joint:
     if joint.logs.item(joint.logs.argmax()) == -np.inf:  # several times as quick as `max` on a few states
-        raise impossible_evidence(Compiled(network), findings, target)
+        raise impossible_evidence(CompiledEngine(network), findings, target)
     return joint
 
 

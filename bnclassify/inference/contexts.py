@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bnclassify.factors.elimination import differentiate, plan_for
+from bnclassify.basics import limits
+from bnclassify.factors.bucket_elimination import differentiate, plan_for
+from bnclassify.factors.elimination_order import check_factor
 from bnclassify.factors.factor import Factor, Scope, cut, product
-from bnclassify.factors.planning import check_factor
 from bnclassify.inference.evidence import Findings
-from bnclassify.inference.terms import Joint, Terms, bears_on
+from bnclassify.inference.query_factors import Joint, QueryFactors, bears_on
 from bnclassify.network.network import Network
-from bnclassify.values import limits
 
 # A pass over fewer cells than this takes less time than planning it in parts would.
 _QUICK_CELLS = 5_000_000
@@ -34,7 +34,7 @@ def joints_of_each(network: Network, findings: Findings, names: Sequence[str]) -
 
 def table_derivatives(network: Network, findings: Findings, target: str) -> tuple[Joint, dict[str, Factor]]:
     """P(target, evidence), and its derivative by each variable's table and each observed leaf's likelihood."""
-    network, terms = network.chained, Terms(network, findings, (target,))
+    network, terms = network.chained, QueryFactors(network, findings, (target,))
     wanted = terms.likelihoods | terms.tables
     total, derivatives = differentiate(terms.factors, plan_for(terms.factors, (target,)), wanted.values())
     return Joint(total.logs, terms.offset), {
@@ -46,7 +46,7 @@ def table_derivatives(network: Network, findings: Findings, target: str) -> tupl
 
 def family_priors(network: Network, names: Sequence[str], target: str) -> dict[str, Factor]:
     """For each node, P(target, its scope) before any evidence. It is approximate only past the size limit."""
-    network, terms = network.chained, Terms(network, {}, (target,), set(names))
+    network, terms = network.chained, QueryFactors(network, {}, (target,), set(names))
     own, steps = terms.likelihoods | terms.tables, plan_for(terms.factors, (target,))
     if max(steps.largest, steps.stored) > limits.FACTOR_CELLS:
         found = _with_independent_parents(network, own, target)
@@ -73,7 +73,7 @@ def _with_independent_parents(network: Network, own: dict[str, Factor], target: 
 class _Pass:
     def __init__(self, network: Network, findings: Findings, names: Sequence[str], targets: Scope) -> None:
         self._network, self._findings, self._names, self._targets = network, findings, names, targets
-        self._terms = Terms(network, findings, targets, set(names))
+        self._terms = QueryFactors(network, findings, targets, set(names))
         self._plan = plan_for(self._terms.factors, targets)
 
     def contexts(self) -> Iterator[tuple[str, Factor, float]]:
@@ -110,7 +110,7 @@ class _Pass:
         return parts if is_refused or min(part._plan.work for part in parts) < self._plan.work / 2 else []
 
 
-def _uncut(network: Network, terms: Terms, derivative: Factor, names: Scope) -> Factor:
+def _uncut(network: Network, terms: QueryFactors, derivative: Factor, names: Scope) -> Factor:
     """The derivative over all these names. An entry that the observed states cut away makes no difference."""
     scope = tuple(dict.fromkeys(names))
     shape = network.shape(scope)

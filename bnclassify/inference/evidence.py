@@ -12,14 +12,15 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bnclassify.definition.reading import MISSING_IN_FILES
+from bnclassify.basics.arrays import Floats, log
+from bnclassify.basics.messages import listing, shorten, suggest
 from bnclassify.errors import EvidenceError, warn
-from bnclassify.factors.arrays import Floats, log
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Leaf, Node
-from bnclassify.values.names import MISSING_STATE, listing, means_missing, shorten, spell, suggest
-from bnclassify.values.numbers import any_number, read_number, write_number
-from bnclassify.values.ranges import Range
+from bnclassify.tabular.read_options import MISSING_IN_FILES
+from bnclassify.tabular.spelling.names import MISSING_STATE, Names, means_missing, spell
+from bnclassify.tabular.spelling.numbers import any_number, read_number, write_number
+from bnclassify.tabular.spelling.ranges import Range
 
 Evidence = Mapping[Any, Any] | None  # a pandas Series will do too
 
@@ -174,9 +175,10 @@ def _is_gap(network: Network, name: str, value: object) -> bool:
     if not (network.missing or isinstance(value, str)):
         return False
     node, text = network.nodes[name], spell(value)
+    states = network.table_nodes[name].names if node.has_states else Names(())
     if network.missing is None and text in MISSING_IN_FILES and not node.takes_messages:
-        return node.names.find(text) is None
-    return means_missing(text, frozenset(network.missing or ())) and text not in node.names.exact
+        return states.find(text) is None
+    return means_missing(text, frozenset(network.missing or ())) and text not in states.exact
 
 
 def _is_zero_dimensional(value: object) -> bool:

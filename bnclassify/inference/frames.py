@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.factors.arrays import Integers
-from bnclassify.inference.batch.prediction import states_at
+from bnclassify.basics.arrays import Integers
+from bnclassify.basics.limits import check_sample
+from bnclassify.inference.batch.table_prediction import states_at
 from bnclassify.network.network import Network
-from bnclassify.values.limits import check_sample
 
 
 def cpd_frame(network: Network, name: str) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def cpd_frame(network: Network, name: str) -> pd.DataFrame:
     return pd.DataFrame(values.reshape(len(index), len(columns)).copy(), index, columns)
 
 
-def sample(network: Network, rows: int, random: np.random.Generator) -> pd.DataFrame:
+def sample_rows(network: Network, rows: int, random: np.random.Generator) -> pd.DataFrame:
     check_sample(rows, len(network.nodes))
     codes: dict[str, Integers] = {}
     columns: dict[str, Any] = {}

@@ -8,9 +8,9 @@ import numpy as np
 
 from bnclassify.errors import EvidenceError
 from bnclassify.inference.evidence import Evidence, find_node, read_evidence
-from bnclassify.network.folding import frozen
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
+from bnclassify.network.normalising import with_independent_tables
 from bnclassify.network.tables.written import Written
 
 
@@ -27,7 +27,7 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
         row = np.array([Fraction(at == findings[name].state) for at in range(len(node.states))])
         nodes.append(replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None))
     # The file's checks were worked by hand for the old tables.
-    return replace(frozen(network).with_nodes(nodes), checks=()) if nodes else network
+    return replace(with_independent_tables(network).with_nodes(nodes), checks=()) if nodes else network
 
 
 def _with_curves_pinned(network: Network, changed: Collection[str]) -> Network:

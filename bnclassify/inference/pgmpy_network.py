@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.factors.arrays import Floats
+from bnclassify.basics.arrays import Floats
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.network.tables.estimators import K2, BDeu, Default, MaximumLikelihood
+from bnclassify.network.tables.smoothing import K2, BDeu, Default, MaximumLikelihood
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # pgmpy warns of its own deprecated modules as it imports them

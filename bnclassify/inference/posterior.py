@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, normalise, softmax
+from bnclassify.basics.messages import listing, suggest
+from bnclassify.basics.printing import lined_up
 from bnclassify.errors import Error
-from bnclassify.factors.arrays import Floats, Integers, log_sum_exp, normalise, softmax
+from bnclassify.inference.credible_intervals import Interval, credible_interval
 from bnclassify.inference.evidence import Findings
-from bnclassify.inference.intervals import Interval, credible_interval
-from bnclassify.inference.terms import Joint
+from bnclassify.inference.query_factors import Joint
 from bnclassify.network.curve import ends_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.values.columns import lined_up
-from bnclassify.values.names import State, listing, suggest
-from bnclassify.values.numbers import percent
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -185,7 +186,7 @@ class Posterior(ByState):
         return self.to_frame().to_html()
 
 
-def normalised(logs: Floats) -> Floats:
+def displayed_probabilities(logs: Floats) -> Floats:
     """Probabilities in proportion to exp(logs), over all axes. Rounding makes none of them 0 or 1."""
     possible = logs > -np.inf
     ceiling = np.nextafter(1.0, 0.0) if possible.sum() > 1 else 1.0
@@ -196,12 +197,17 @@ def normalised(logs: Floats) -> Floats:
 
 def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:
     """The probability of each state before the evidence and after it, for display."""
-    return normalised(answer._prior().logs), normalised(answer._joint.logs)
+    return displayed_probabilities(answer._prior().logs), displayed_probabilities(answer._joint.logs)
+
+
+def state_label(answer: Posterior, state: State) -> str:
+    """A state of the target, as a reader is shown it."""
+    return answer._network.labels.of(answer.target, state)
 
 
 def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -> str:
     """A bar for each state, and the two hypotheses."""
-    states, shares = answer._node.state_labels, normalised(answer._joint.logs).tolist()
+    states, shares = answer._node.state_labels, displayed_probabilities(answer._joint.logs).tolist()
     rows = [
         (state, f"{write(share):>6}", "█" * round(share * _BAR))
         for state, share in zip(states, shares, strict=True)

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.data.observations import locate_value
-from bnclassify.data.table import Batch
+from bnclassify.basics import limits
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError, warn
-from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.learning.rows import TrainingRows
-from bnclassify.learning.states import empty_states, grow_states, without_states
+from bnclassify.inference.batch.coded_rows import locate_value
+from bnclassify.learning.learned_states import empty_states, grow_states, without_states
+from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.network import Network, alike
 from bnclassify.network.nodes import Node
-from bnclassify.values import limits
-from bnclassify.values.cells import describe_values
-from bnclassify.values.names import listing, plural
+from bnclassify.tabular.cell_codes import describe_values
+from bnclassify.tabular.sources import Batch
 
 # One pass over the rows counts several families at once, while their joint table stays this small.
 _JOINT_CELLS = 2**15 - 1
@@ -77,7 +77,7 @@ def blank(network: Network) -> Network:
     """The network with no row counted."""
     learners = {node: network.shape(node.parents) for node in network.nodes.values() if node.takes_rows}
     for node, shape in learners.items():
-        if node.gate is None:
+        if node.name not in network.gates:
             limits.check_table(node.name, (*shape, len(node.states) or 1))
     return network.with_nodes(node.blank(shape) for node, shape in learners.items())
 
@@ -124,7 +124,7 @@ def observe(
 ) -> tuple[Network, dict[str, Any]]:
     """The network with the batch's new states, and each node's codes (-1 for missing) or readings."""
     columns = {name: batch[column] for name, column in rows.columns.items() if name in network.nodes}
-    open_ended = [node for node in network.nodes.values() if not node.declared]
+    open_ended = [node for node in network.table_nodes.values() if not node.declared]
     network = grow_states(
         network,
         {node.name: node.states_with(columns[node.name]) for node in open_ended if node.name in columns},

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.messages import plural
+from bnclassify.basics.progress import track
 from bnclassify.errors import warn
-from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.inference.batch.marginals import family_marginals
+from bnclassify.inference.batch.family_marginals import family_marginals
 from bnclassify.learning.counting import blank
-from bnclassify.learning.links import expected_links
-from bnclassify.learning.rows import TrainingRows
-from bnclassify.network.em import Em
+from bnclassify.learning.link_fitting import expected_links
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.em_settings import Em
 from bnclassify.network.network import Network
-from bnclassify.progress import track
-from bnclassify.values.names import plural
 
 # EM has converged once a step moves no count by more than this share of its table's total.
 TOLERANCE = 1e-6

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bnclassify.definition.spec import Definition
+from bnclassify.basics.arrays import total_entropy
+from bnclassify.basics.messages import listing
 from bnclassify.errors import warn
-from bnclassify.factors.arrays import total_entropy
-from bnclassify.learning.column_types import FEW_VALUES
-from bnclassify.learning.rows import TrainingRows
+from bnclassify.learning.columns.column_types import FEW_VALUES
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.network.tables.estimators import Hierarchical
-from bnclassify.values.names import listing
+from bnclassify.network.tables.smoothing import Hierarchical
 
 # Types and bins that fewer rows than this settled are doubtful once the model has ten times as many.
 FEW_ROWS, _GROWTH = 1000, 10
@@ -106,7 +106,7 @@ def warn_of_one_label(network: Network, definition: Definition) -> None:
             spec is None or spec.leaves_bins_open or spec.fields.get("bins") == "mdl" for spec in specs
         ),
         "structure": definition.structure.name != "naive_bayes",
-        "smoothing": any(isinstance(node.estimator, Hierarchical) for node in network.nodes.values()),
+        "smoothing": any(isinstance(node.estimator, Hierarchical) for node in network.table_nodes.values()),
         "tuning": bool(definition.discriminative) or definition.structure.name == "scorecard",
     }
     if names := [name for name, is_chosen in chosen.items() if is_chosen]:

@@ -1,1 +1,1 @@
-"""Nodes, tables, estimators and the checks on a definition: plain values with no I/O."""
+"""A Bayesian network as plain values: its nodes, their tables, and the model file that holds them."""

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats
-from bnclassify.values.names import listing
-from bnclassify.values.numbers import as_number, write_number
-from bnclassify.values.ranges import Range
+from bnclassify.basics.arrays import Floats
+from bnclassify.basics.messages import listing
+from bnclassify.tabular.spelling.numbers import as_number, write_number
+from bnclassify.tabular.spelling.ranges import Range
 
 _LEAST_MASS = 1e-300  # below this a float is running out of digits
 

@@ -7,20 +7,21 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from graphlib import TopologicalSorter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats
+from bnclassify.basics.arrays import Floats
+from bnclassify.basics.messages import listing
 from bnclassify.network.additive import Points
-from bnclassify.network.chains import chain_of
 from bnclassify.network.checks import Check
-from bnclassify.network.em import Em
-from bnclassify.network.nodes import Discrete, Leaf, Node
+from bnclassify.network.em_settings import Em
+from bnclassify.network.gate_chains import chain_of
+from bnclassify.network.nodes import Discrete, Leaf, Node, TableNode
 from bnclassify.network.selection import Selection
-from bnclassify.network.tables.terms import Terms
-from bnclassify.values.labels import Labels
-from bnclassify.values.names import Names, listing
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.table import Gate
+from bnclassify.tabular.spelling.names import Names
 
 Kind = TypeVar("Kind", bound=Node)
 
@@ -57,6 +58,11 @@ class Network:
     def leaves(self) -> dict[str, Leaf]:
         """The other nodes, which reach inference as likelihoods on their parents."""
         return self.nodes_of(Leaf)  # type: ignore[type-abstract]
+
+    @cached_property
+    def table_nodes(self) -> dict[str, TableNode]:
+        """The nodes that have states and a table over them: the variables, and the texts with their words."""
+        return self.nodes_of(TableNode)  # type: ignore[type-abstract]
 
     def nodes_of(self, kind: type[Kind]) -> dict[str, Kind]:
         return {name: node for name, node in self.nodes.items() if isinstance(node, kind)}
@@ -142,6 +148,16 @@ class Network:
         """The variables with one state, which are as good as observed."""
         return tuple(name for name, node in self.variables.items() if len(node.states) == 1)
 
+    @cached_property
+    def gates(self) -> dict[str, Gate]:
+        """The noisy and `at_least` tables, which can take in their parents one at a time."""
+        return {name: node.gate for name, node in self.variables.items() if node.gate}
+
+    @cached_property
+    def large_gates(self) -> dict[str, Gate]:
+        """The gates that have too many parents for their tables to be written out."""
+        return {name: gate for name, gate in self.gates.items() if gate.is_large}
+
     @property
     def chained(self) -> Network:
         """The network as the engines see it, with each large gate as a chain of small tables."""
@@ -149,8 +165,7 @@ class Network:
 
     @cached_property
     def _chained(self) -> Network | None:
-        large = [name for name, node in self.nodes.items() if node.is_chained]
-        return self.with_chains(large) if large else None
+        return self.with_chains(self.large_gates) if self.large_gates else None
 
     def with_chains(self, gates: Iterable[str]) -> Network:
         places = {name: at for at, name in enumerate(self.nodes)}
@@ -191,9 +206,9 @@ class Network:
         return self.labels.setting({name: self.nodes[name].states[index] for name, index in pairs})
 
     @cached_property
-    def labels(self) -> Labels:
+    def labels(self) -> StateLabels:
         relabelled = (node for node in self.variables.values() if node.state_labels != node.states)
-        return Labels(
+        return StateLabels(
             {node.name: dict(zip(node.states, node.state_labels, strict=True)) for node in relabelled}
         )
 
@@ -219,11 +234,11 @@ class Network:
 
     def with_strengths(self) -> Network:
         """The network with its smoothing settled by the rows counted so far, so that later rows keep it."""
-        return self.with_nodes(node.with_strengths() for node in self.nodes.values())
+        return self.with_nodes(node.with_strengths() for node in self.table_nodes.values())
 
     def with_states(self, states: Mapping[str, Sequence[str]]) -> Network:
         """The network with some nodes' states added, dropped or reordered, in every table they index."""
-        states = {name: self.nodes[name].arranged(new) for name, new in states.items()}
+        states = {name: self.table_nodes[name].arranged(new) for name, new in states.items()}
         changed = {name: new for name, new in states.items() if tuple(new) != self.nodes[name].states}
         nodes = []
         for name, node in self.nodes.items():
@@ -233,14 +248,14 @@ class Network:
                     [parent.sources(changed.get(parent.name, parent.states)) for parent in parents]
                 )
             if name in changed:
-                node = node.with_states(changed[name])
-            if isinstance(node, Discrete) and isinstance(node.table, Terms) and changed.keys() & node.scope:
-                # Or a new number would break the order of the weights.
+                node = cast(TableNode, node).with_states(changed[name])
+            if name in self.variables and self.variables[name].is_tuned and changed.keys() & node.scope:
+                # A new number takes the terms of its neighbour, or it would break the order of the weights.
                 like = [
                     self.variables[one].likenesses(changed.get(one, self.nodes[one].states))
                     for one in node.scope
                 ]
-                node = replace(node, table=node.table.with_terms_of(like))
+                node = cast(Discrete, node).with_terms_of(like)
             nodes.append(node)
         return self.with_nodes(nodes)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
+from bnclassify.basics.messages import listing, plural
 from bnclassify.network.curve import Scale
 from bnclassify.network.network import Network
 from bnclassify.network.size import write_count
-from bnclassify.values.names import listing, plural
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 
 MOST_PATTERNS = 2000

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from bnclassify.definition.writing import document_of
 from bnclassify.errors import Error
 from bnclassify.inference.evidence import Findings
+from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.network.network import Network
-from bnclassify.values.words import SPLITTERS
+from bnclassify.tabular.spelling.words import SPLITTERS
 from bnclassify.verification.by_hand.calculation import (
     HandFactor,
     HandNodes,
@@ -22,12 +22,12 @@ from bnclassify.verification.by_hand.calculation import (
     take_step,
     worlds_of,
 )
-from bnclassify.verification.by_hand.curves import Mixture, Normal
-from bnclassify.verification.by_hand.gaussian import GaussianTwin
-from bnclassify.verification.by_hand.tables import NormalTwin
-from bnclassify.verification.by_hand.terms import seat_guests
-from bnclassify.verification.by_hand.text import BernoulliTextTwin, TextTwin
-from bnclassify.verification.by_hand.variables import BinnedTwin, CategoricalTwin, HandNode
+from bnclassify.verification.by_hand.gaussian_twin import GaussianTwin
+from bnclassify.verification.by_hand.node_twins import BinnedTwin, CategoricalTwin, HandNode
+from bnclassify.verification.by_hand.normal_masses import Mixture, Normal
+from bnclassify.verification.by_hand.table_twins import NormalTwin
+from bnclassify.verification.by_hand.terms_twin import link_tables_to_hosts
+from bnclassify.verification.by_hand.text_twins import BernoulliTextTwin, TextTwin
 
 TWINS: dict[str, type[HandNode]] = {
     "categorical": CategoricalTwin,
@@ -55,7 +55,7 @@ def hand_nodes(network: Network) -> HandNodes:
         if isinstance(twin, BinnedTwin):
             twin.curve = _curve(twin, twins)
             twin.labels = network.variables[name].state_labels
-    seat_guests({name: twin.table for name, twin in twins.items()})
+    link_tables_to_hosts({name: twin.table for name, twin in twins.items()})
     return twins
 
 

@@ -1,38 +1,32 @@
-"""`verify`: hold both engines to a calculation by hand, and the model to its `checks` and its data."""
+"""The cross-check: both engines against a calculation by hand, and the model against its `checks` and its data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from bnclassify.definition.reading import Read
+from bnclassify.basics.messages import listing, plural
+from bnclassify.basics.progress import track
 from bnclassify.errors import LimitError, holding_warnings
 from bnclassify.model import Model, network_of
 from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
-from bnclassify.progress import track
-from bnclassify.values.names import listing, plural
+from bnclassify.tabular.read_options import Read
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 from bnclassify.verification.cases import Case, choose_cases
-from bnclassify.verification.constraints import prove_constraints
-from bnclassify.verification.data_check import compare_counts
-from bnclassify.verification.hand_checks import HeldCheck
-from bnclassify.verification.questions import compare_questions
-from bnclassify.verification.report import Tally, Verification
-from bnclassify.verification.routes import Worked, compare_predictions, compare_queries, compare_tables
+from bnclassify.verification.count_checks import compare_counts
+from bnclassify.verification.engine_checks import Worked, compare_predictions, compare_queries, compare_tables
+from bnclassify.verification.question_checks import compare_questions
+from bnclassify.verification.show_work import write_work
 from bnclassify.verification.twins import hand_nodes, plain_evidence
-from bnclassify.verification.weights import compare_weights
-from bnclassify.verification.work import write_work
+from bnclassify.verification.verdict import Tally, Verification
+from bnclassify.verification.written_checks import HeldCheck
+
+# Holds one more thing to the cases that were worked by hand, notes its errors, and returns what it could not cover.
+ExtraCheck = Callable[[Model, HandNodes, Sequence[Worked], Tally], list[str]]
 
 
-def verify(model: Model, data: object = None, *, read: Read = None) -> Verification:
-    """Compare variable elimination, the compiled engine and the factored joint in exact fractions.
-
-    The model is also held to its file's `checks`. With `data`, the table that it was fitted to, the rows are
-    counted again in plain Python. The result has `passed`, `cases`, `max_error` and `failures`.
-
-    >>> bn.verify(bn.load("models/socrative.yaml")).passed
-    True
-    """
+def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[ExtraCheck]) -> Verification:
+    """Work some cases by hand, and compare the engines' answers, the tables and any `data` with the results."""
     network = network_of(model)
     nodes, tally = hand_nodes(network), Tally()
     cases, covered, gaps = choose_cases(network, nodes)
@@ -45,8 +39,10 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     with holding_warnings():  # some cases are impossible, or odd, on purpose
         worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]
-        gaps += _compare_engines(model, nodes, worked, tally)
-    gaps += compare_tables(model, nodes, tally) + prove_constraints(model, nodes, worked, tally)
+        answered = _compare_engines(model, nodes, worked, tally, gaps)
+        for compare in (compare_questions, *extra_checks):
+            gaps += compare(model, nodes, answered, tally)
+    gaps += compare_tables(model, nodes, tally)
     if network.checks:
         covered += f"; {plural(len(network.checks), 'check')} from the file"
     return Verification(
@@ -59,8 +55,10 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     )
 
 
-def _compare_engines(model: Model, nodes: HandNodes, worked: Sequence[Worked], tally: Tally) -> list[str]:
-    """Ask the engines every case, and return what is not covered. A case that is too large is no failure."""
+def _compare_engines(
+    model: Model, nodes: HandNodes, worked: Sequence[Worked], tally: Tally, gaps: list[str]
+) -> list[Worked]:
+    """Ask the engines every case, and return those that they answered. One that is too large is added to `gaps`."""
     refused: Counter[str] = Counter()
     answered = []
     for one in track(worked, "Querying", len(worked)):
@@ -68,13 +66,12 @@ def _compare_engines(model: Model, nodes: HandNodes, worked: Sequence[Worked], t
         refused.update(routes)
         if not routes:
             answered.append(one)
-    gaps = [f"{plural(count, 'case')} past the size limit in {route}" for route, count in refused.items()]
+    gaps += [f"{plural(count, 'case')} past the size limit in {route}" for route, count in refused.items()]
     try:
         compare_predictions(model, nodes, answered, tally)
     except LimitError:
         gaps.append("predict_proba, which is past the size limit")
-    gaps += compare_questions(model, nodes, answered, tally)
-    return gaps + compare_weights(model, nodes, answered, tally)
+    return answered
 
 
 def _work_out(model: Model, nodes: HandNodes, case: Case) -> Worked:
@@ -102,7 +99,7 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
         )
     if written := [name for name, node in network.nodes.items() if node.is_written]:
         trusted.append(f"the hand-written tables of {listing(written, 6)}")
-    if any(node.estimator and node.estimator.backs_off for node in network.nodes.values()):
+    if any(node.estimator and node.estimator.backs_off for node in network.table_nodes.values()):
         trusted.append("the choice of smoothing strengths (the tables are worked out from them)")
     if network.is_tuned:
         trusted.append("the choice of tuned terms (the tables are worked out from them)")

@@ -62,9 +62,9 @@ def test_text_gives_its_most_telling_words_each_way():
 
 def test_the_band_of_a_weight_is_that_of_a_ratio_of_two_betas(tennis):
     effects = bn.effects(tennis)
-    outlook = next(effect for effect in effects._effects if effect.node.name == "outlook")
+    outlook = next(effect for effect in effects.features if effect.node.name == "outlook")
     ratios = stats.beta(4, 4).rvs(100_000, 1) / stats.beta(3, 9).rvs(100_000, 2)
-    band = effects._band(outlook, 0.9)[:, outlook.states.index("sunny")]
+    band = effects.band(outlook, 0.9)[:, outlook.states.index("sunny")]
     np.testing.assert_allclose(band, np.quantile(np.log(ratios), [0.05, 0.95]), atol=0.1)
 
 

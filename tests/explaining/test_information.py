@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 import bnclassify as bn
-from bnclassify.explaining.information import dependent_pairs, mutual_information
+from bnclassify.explaining.mutual_information import dependent_pairs, mutual_information
 
 
 @pytest.fixture(scope="module")

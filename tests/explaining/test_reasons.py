@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bnclassify as bn
+from bnclassify.basics import limits
 from bnclassify.errors import holding_warnings
-from bnclassify.values import limits
 from tests.examples import hand_written, mixed_table
 
 STRUCTURES = ["naive_bayes", "tan", {"name": "kdb", "k": 2}, "search"]

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import bnclassify as bn
-from bnclassify.values import limits
+from bnclassify.basics import limits
 from tests.explaining import brute_force as brute
 
 

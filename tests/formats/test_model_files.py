@@ -53,7 +53,7 @@ def test_a_saved_file_stands_alone_and_saves_again_to_the_same_bytes(tmp_path):
     assert (tmp_path / "a.yaml").read_bytes() == (tmp_path / "b.yaml").read_bytes()
     assert loaded.predict_proba(rows).equals(model.predict_proba(rows))
     document = yaml.safe_load((tmp_path / "a.yaml").read_text())
-    assert document["format"] == 3
+    assert document["format"] == 4
     assert "data" not in document
     assert all({"type", "parents"} <= set(node) for node in document["nodes"].values())
 

@@ -10,7 +10,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 import bnclassify as bn
-from bnclassify.definition.nodes import node_keys
+from bnclassify.network.model_file.read_nodes import node_keys
 from tests.examples import MIXED_NODES, mixed_table
 
 SCHEMA = json.loads(files("bnclassify.formats").joinpath("model.schema.json").read_text(encoding="utf-8"))
@@ -147,7 +147,7 @@ def test_names_and_numbers_that_an_editor_reads_differently_are_valid(refusal):
 @pytest.mark.parametrize(
     "text",
     [
-        "format: 4",
+        "format: 5",
         "discriminative: perhaps",
         "structure: {name: kdb, k: -1}",
         "estimator: {name: laplace, alpha: 0}",

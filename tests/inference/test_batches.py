@@ -12,8 +12,8 @@ from scipy.stats import norm
 
 import bnclassify as bn
 from bnclassify.errors import holding_warnings
-from bnclassify.factors import batch, lookups
-from bnclassify.inference.batch.marginals import family_marginals
+from bnclassify.factors import batch_elimination, lookups
+from bnclassify.inference.batch.family_marginals import family_marginals
 from bnclassify.model import network_of
 from tests.examples import RandomNetwork, hand_written
 
@@ -39,7 +39,7 @@ def test_family_marginals_equal_sums_over_the_full_joint(seed, zeros, absent, me
     network, random = RandomNetwork(seed, zeros=zeros), np.random.default_rng(seed)
     codes, weights = random_codes(network, random, 60, absent), random.integers(0, 3, 60) / 2
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "_WORKING_CELLS", memory)
+        patch.setattr(batch_elimination, "_WORKING_CELLS", memory)
         found = family_marginals(network_of(network.model), codes, 60, weights)
     joints = [joint_with_row(network, codes, row) for row in range(60)]
     np.testing.assert_allclose(np.exp(found.log_probabilities), [joint.sum() for joint in joints], rtol=1e-10)
@@ -121,7 +121,7 @@ def test_complete_rows_take_the_lookups_alone_and_agree_with_the_full_joint(monk
     monkeypatch.setattr(
         lookups.Lookups, "posteriors", lambda *given: calls.append(given) or posteriors(*given)
     )
-    monkeypatch.delattr(batch.BatchElimination, "add")
+    monkeypatch.delattr(batch_elimination.BatchElimination, "add")
     network = RandomNetwork(1)
     rows = network.every_row().dropna()
     joints = np.array([network.joints(row, network.label) for row in rows.to_dict("records")])
@@ -143,7 +143,7 @@ def grid(side):
 @pytest.mark.parametrize("rows", [1, 50])
 def test_predicting_across_a_large_grid_is_refused_before_any_product(monkeypatch, rows):
     model = grid(30)
-    monkeypatch.delattr(batch.BatchElimination, "sum_out")
+    monkeypatch.delattr(batch_elimination.BatchElimination, "sum_out")
     with holding_warnings(), pytest.raises(bn.LimitError, match="200,000,000"):
         model.predict({"n29_29": ["a"] * rows})
 

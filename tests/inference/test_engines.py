@@ -12,7 +12,7 @@ from pytest import approx
 
 import bnclassify as bn
 from bnclassify.errors import holding_warnings
-from bnclassify.factors import batch, lookups
+from bnclassify.factors import batch_elimination, lookups
 from bnclassify.inference import pgmpy_network
 from bnclassify.model import elimination_engine
 from tests.examples import ENGINES, D, RandomNetwork, hand_written, mixed_table
@@ -78,7 +78,7 @@ def test_complete_rows_are_exact_across_blocks(seed):
 def test_rows_that_agree_around_a_gap_share_a_sum_and_no_others_do(seed, most_keys):
     network = RandomNetwork(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(batch, "_MOST_KEYS", most_keys)
+        patch.setattr(batch_elimination, "_MOST_KEYS", most_keys)
         assert_predictions_are_exact(network, network.every_row().sample(300, replace=True, random_state=0))
 
 
@@ -98,7 +98,7 @@ def test_slots_are_right_where_they_outgrow_an_integer_type(states):
 
 
 def test_rows_are_taken_fewer_at_a_time_when_memory_is_short(monkeypatch):
-    monkeypatch.setattr(batch, "_WORKING_CELLS", 200)
+    monkeypatch.setattr(batch_elimination, "_WORKING_CELLS", 200)
     network = RandomNetwork(5)
     assert_predictions_are_exact(network, network.every_row())
 

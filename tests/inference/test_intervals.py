@@ -76,7 +76,7 @@ def sampled_leaf(kind, random):
 
 @pytest.mark.parametrize("kind", ["gaussian", "text", "bernoulli_text"])
 def test_it_covers_the_true_answer_as_often_as_it_says(kind, monkeypatch):
-    monkeypatch.setattr("bnclassify.inference.draws._CELLS_IN_ALL", 0)
+    monkeypatch.setattr("bnclassify.inference.credible_intervals._CELLS_IN_ALL", 0)
     random, covered = np.random.default_rng(0), []
     for seed in range(100):
         leaf, value = sampled_leaf(kind, random)

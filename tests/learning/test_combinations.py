@@ -9,7 +9,7 @@ import pytest
 import bnclassify as bn
 from bnclassify.inference.pgmpy_network import VariableElimination
 from tests.examples import MIXED_NODES, assert_same_tables, mixed_table
-from tests.learning.samples import from_tree, parents_of
+from tests.learning.drawn_tables import from_tree, parents_of
 
 FRAME = from_tree({"a": None, "b": "a", "c": "b"}, 300, states=2)
 FRAME = FRAME.mask(np.random.default_rng(0).random(FRAME.shape) < 0.1).assign(y=FRAME.y)

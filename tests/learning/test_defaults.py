@@ -11,7 +11,7 @@ from pytest import approx
 import bnclassify as bn
 from bnclassify.errors import DataWarning, DefinitionError
 from bnclassify.model import network_of
-from bnclassify.network.tables.estimators import Default
+from bnclassify.network.tables.smoothing import Default
 from tests.examples import ENGINES, assert_same_tables
 
 
@@ -178,7 +178,7 @@ def test_a_merge_keeps_the_costs_and_the_weight_that_only_one_model_has():
 
 
 def test_a_special_word_is_found_however_few_of_its_rows_the_sample_has(random, monkeypatch):
-    monkeypatch.setattr("bnclassify.learning.rows.SAMPLE_ROWS", 300)
+    monkeypatch.setattr("bnclassify.learning.training_rows.SAMPLE_ROWS", 300)
     rows = loans(random, 6000).astype({"debt": str})
     rows.loc[rows.index[rows.y == "bad"][:60], "debt"] = "NO_FILE"
     model = bn.fit(rows, "y", estimator="mle", features=["debt"])

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import bnclassify as bn
-from bnclassify.data.files import batching
-from bnclassify.learning import em
-from bnclassify.learning import rows as training
+from bnclassify.learning import em, training_rows
 from bnclassify.model import network_of
+from bnclassify.tabular import batching
 from tests.examples import MIXED_NODES, assert_same_tables, mixed_table
 
 # 1,000 people at a prevalence of 10%, with 90% sensitivity and specificity. One negative test in ten is followed up.
@@ -88,7 +87,7 @@ def test_no_step_lowers_the_objective(seed, estimator, nodes):
                 (after.nodes[name].table.pseudo_counts - node.table.pseudo_counts) * node.log_probabilities
             ).sum()
             for name, node in before.nodes.items()
-            if node.estimator and node.estimator.backs_off
+            if node.has_states and node.estimator and node.estimator.backs_off
         )
         assert em.objective(after, new) >= em.objective(before, old) + moved - 1e-7
 
@@ -186,13 +185,13 @@ def test_a_large_file_is_read_once_for_each_step(tmp_path, monkeypatch):
         bn.fit(tmp_path / "rows.csv", "y", **keys),
         [],
         [],
-        training.TrainingRows.batches,
+        training_rows.TrainingRows.batches,
     )
     monkeypatch.setattr(batching, "BATCH_CELLS", 1200)
-    monkeypatch.setattr(training, "SAMPLE_ROWS", 100)
+    monkeypatch.setattr(training_rows, "SAMPLE_ROWS", 100)
     monkeypatch.setattr(em, "_KEPT_CELLS", 10)
     monkeypatch.setattr(
-        training.TrainingRows, "batches", lambda *given: passes.append(given[1:]) or batches(*given)
+        training_rows.TrainingRows, "batches", lambda *given: passes.append(given[1:]) or batches(*given)
     )
     honest = em.expect
     monkeypatch.setattr(em, "expect", lambda network, rows: steps.append(type(rows)) or honest(network, rows))

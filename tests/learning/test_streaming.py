@@ -9,10 +9,10 @@ import pytest
 from pytest import approx
 
 import bnclassify as bn
-from bnclassify.data.files import batching
-from bnclassify.data.observations import source_for
-from bnclassify.learning import rows as training
+from bnclassify.inference.batch.coded_rows import source_for
+from bnclassify.learning import training_rows
 from bnclassify.model import network_of
+from bnclassify.tabular import batching
 from tests.examples import MIXED_NODES, assert_same_tables, mixed_table
 
 ROWS = mixed_table(rows=1200).sort_values("y").reset_index(drop=True)  # so later batches bring new states
@@ -49,7 +49,7 @@ each_source = pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr(batching, "BATCH_CELLS", 1500)
-    monkeypatch.setattr(training, "SAMPLE_ROWS", 400)
+    monkeypatch.setattr(training_rows, "SAMPLE_ROWS", 400)
 
 
 @each_source

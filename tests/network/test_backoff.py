@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import bnclassify as bn
 from bnclassify.model import network_of
-from bnclassify.network.tables.backoff import STRENGTHS, best_strengths
+from bnclassify.network.tables.smoothing import STRENGTHS, best_strengths
 from tests.examples import ENGINES, D, table
 
 CHAIN = {"Y": {"parents": ["C", "X"], "estimator": {"name": "hierarchical", "strengths": [2, 1, 3]}}}

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import bnclassify as bn
+from bnclassify.basics import limits
 from bnclassify.model import network_of
-from bnclassify.values import limits
 from tests.network.gates import BINARY, at_least, causes, link, noisy_or
 
 ENGINES = pytest.mark.parametrize("engine", ["elimination", "compiled"])

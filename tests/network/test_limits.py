@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bnclassify as bn
-from bnclassify.values import limits
+from bnclassify.basics import limits
 from tests.examples import D
 
 

@@ -15,37 +15,39 @@ def log_joint(document, row):
             normal = _at(node["normal"], setting)
             total += math.log(NormalDist(float(normal["mean"]), float(normal["sd"])).pdf(row[name]))
         else:
-            shares = dict(zip(node["states"], _row(document, node, setting), strict=True))
+            shares = dict(zip(node["states"], row_of(document, node, setting), strict=True))
             states = row[name].split() if node["type"] == "text" else [row[name]]
             total += sum(math.log(shares[state]) for state in states)
     return total
 
 
-def _row(document, node, setting):
+def row_of(document, node, setting):
+    """P(state | the parents' states in `setting`)."""
     if "counts" not in node:
-        return _numbers(node, node["probabilities"], setting)
+        return numbers_at(node, node["probabilities"], setting)
     if "tuning" not in node:
-        return _level(document, node, setting)
-    weights = [math.exp(offset) for offset in _numbers(node, node["tuning"].get("offsets", {}), setting)]
+        return level_of(document, node, setting)
+    weights = [math.exp(offset) for offset in numbers_at(node, node["tuning"].get("offsets", {}), setting)]
     for depth, power in enumerate(node["tuning"]["weights"]):
-        level = _level(document, node, setting[:depth])
+        level = level_of(document, node, setting[:depth])
         weights = [weight * share ** float(power) for weight, share in zip(weights, level, strict=True)]
     return _normalised(weights)
 
 
-def _level(document, node, first):
+def level_of(document, node, first):
     """P(state | the first few parents)."""
     parents = [document["nodes"][parent]["states"] for parent in node["parents"]]
     rows = [
-        _numbers(node, node["counts"], [*first, *rest]) for rest in itertools.product(*parents[len(first) :])
+        numbers_at(node, node["counts"], [*first, *rest])
+        for rest in itertools.product(*parents[len(first) :])
     ]
     estimator = node.get("estimator", document["estimator"])
     estimator = {"name": estimator} if isinstance(estimator, str) else estimator
     width = len(node["states"])
     if "strength" in node:
-        extra = [float(node["strength"]) * share for share in _numbers(node, node["probabilities"], first)]
+        extra = [float(node["strength"]) * share for share in numbers_at(node, node["probabilities"], first)]
     elif estimator["name"] == "hierarchical":
-        below = _level(document, node, first[:-1]) if first else [1 / width] * width
+        below = level_of(document, node, first[:-1]) if first else [1 / width] * width
         extra = [float(estimator["strengths"][len(first)]) * share for share in below]
     elif estimator["name"] == "bdeu":
         cells = width * math.prod(map(len, parents[: len(first)]))
@@ -55,7 +57,7 @@ def _level(document, node, first):
     return _normalised([sum(column) for column in zip(*rows, extra, strict=True)])
 
 
-def _numbers(node, table, setting):
+def numbers_at(node, table, setting):
     line = _at(table, setting)
     values = line if isinstance(line, list) else [line.get(state, 0) for state in node["states"]]
     return [float(Fraction(value)) for value in values]

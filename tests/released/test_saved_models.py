@@ -2,14 +2,16 @@
 
 import json
 import pickle
+from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from pytest import approx
 
 import bnclassify as bn
-from bnclassify.definition.nodes import node_keys
+from bnclassify.network.model_file.read_nodes import node_keys
 from bnclassify.network.nodes import NODE_TYPES
 from tests.examples import ENGINES, mixed_table
 from tests.released import format_1
@@ -56,7 +58,25 @@ def test_a_later_file_gives_the_answers_that_its_release_gave(path):
 @pytest.mark.parametrize("path", FILES + LATER_FILES, ids=lambda path: path.stem)
 def test_a_released_file_loses_nothing_when_it_is_saved_again(path, tmp_path):
     bn.save(bn.load(path), tmp_path / "again.yaml")
-    assert document_in(tmp_path / "again.yaml") == document_in(path) | {"format": "3"}
+    again, released = document_in(tmp_path / "again.yaml"), document_in(path)
+    for name, node in released["nodes"].items():
+        if node.pop("tuning", None):  # it is saved as terms, which the next test holds to the same tables
+            del again["nodes"][name]["terms"]
+    assert again == released | {"format": "4"}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [path for path in FILES + LATER_FILES if "tuning:" in path.read_text("utf-8")],
+    ids=lambda path: path.stem,
+)
+def test_released_tuning_is_saved_as_terms_with_the_tables_that_its_numbers_define(path, reloaded):
+    model, document = reloaded(bn.load(path)), document_in(path)
+    for name, node in document["nodes"].items():
+        if "tuning" in node:
+            settings = product(*(document["nodes"][parent]["states"] for parent in node["parents"]))
+            rows = [format_1.row_of(document, node, list(setting)) for setting in settings]
+            np.testing.assert_allclose(model.cpd(name), rows, rtol=1e-12)
 
 
 def test_a_released_file_goes_on_learning():

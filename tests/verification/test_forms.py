@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import bnclassify as bn
-from bnclassify.explaining import conflict, explanation, independence
-from bnclassify.factors import elimination
-from bnclassify.learning import links
+from bnclassify.explaining import explanation, independence
+from bnclassify.factors import bucket_elimination
+from bnclassify.learning import link_fitting
 from bnclassify.network import curve
 from bnclassify.network.tables import linear
 from bnclassify.network.tables.at_least import AtLeast
-from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.noisy import Noisy
-from tests.learning.test_links import LISTED, ROWS
+from bnclassify.network.tables.noisy_links import Links
+from tests.learning.test_link_fitting import LISTED, ROWS
 from tests.network.gates import at_least, noisy_or
 from tests.network.test_numbers import CLINIC
 
@@ -56,10 +56,10 @@ FAULTS = {
     "at_least": (lambda: at_least(2, 3), AtLeast, "hits", lambda real: lambda *a: 2 * real(*a), "compiled tables"),
     "a count in a chain": (lambda: at_least(2, 13), AtLeast, "steps", lambda real: lambda own, order: real(replace(own, count=3), order), "variable elimination"),
     "a link in a chain": (lambda: noisy_or(13), Noisy, "steps", one_weak_link, "compiled engine"),
-    "the candidates": (lambda: at_least(2, 13), elimination, "_unbeaten", lambda real: lambda logs: [int(logs.argmin(axis=0)[0])], "most_probable"),
+    "the candidates": (lambda: at_least(2, 13), bucket_elimination, "_unbeaten", lambda real: lambda logs: [int(logs.argmin(axis=0)[0])], "most_probable"),
     "smoothed links": (fitted, Links, "pseudo_counts", lambda real: property(lambda own: 2 * real.fget(own)), "compiled tables"),
-    "fitted links": (fitted, links, "_MOST_STEPS", lambda real: 2, "counts, after one more step of EM"),
-    "conflict": (clinic, explanation, "conflict_of", lambda real: lambda *a: (-conflict.conflict_of(*a)[0], None), "explain"),
+    "fitted links": (fitted, link_fitting, "_MOST_STEPS", lambda real: 2, "counts, after one more step of EM"),
+    "conflict": (clinic, explanation, "conflict_of", lambda real: lambda *a: (-real(*a)[0], None), "explain"),
     "independence": (clinic, independence, "_open_path", lambda real: lambda *a: None, "independent"),
 }  # fmt: skip
 

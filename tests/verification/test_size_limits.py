@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 
 import bnclassify as bn
-from bnclassify.values import limits
+from bnclassify.basics import limits
 from tests.examples import ENGINES, hand_written
 
 

@@ -13,11 +13,11 @@ from bnclassify.model import Model, network_of
 from bnclassify.network.nodes import BernoulliText, Binned, Categorical, Discrete, Gaussian, Text
 from bnclassify.network.tables import noisy
 from bnclassify.network.tables.rules import Rules
-from bnclassify.values.cells import Reading
-from bnclassify.values.words import Tokeniser
-from bnclassify.verification import questions
-from tests.definition.test_short_forms import CAR
+from bnclassify.tabular.cell_codes import Reading
+from bnclassify.tabular.spelling.words import Tokeniser
+from bnclassify.verification import question_checks
 from tests.examples import mixed_table
+from tests.network.model_file.test_short_forms import CAR
 
 SMALL_CAR = "label: Battery\n" + CAR[: CAR.index("  Volts")].replace(
     "Tank: {states", "Tank: {parents: [], states"
@@ -95,7 +95,7 @@ WRITTEN_FAULTS = {
     "marginals that end in NaN": (Model, "marginals", wrapped(Model.marginals, ending_in_nan), "marginals"),
     "most probable": (asking, "most_probable", wrapped(asking.most_probable, second_best), "most_probable"),
     "intervene": (
-        questions,
+        question_checks,
         "set_nodes",
         lambda network, actions: intervention.set_nodes(network, {}),
         "intervene",

@@ -11,14 +11,14 @@ import pandas as pd
 import pytest
 
 import bnclassify as bn
-from bnclassify.explaining import weights
-from bnclassify.factors import batch, lookups
+from bnclassify.explaining import shapley
+from bnclassify.factors import batch_elimination, lookups
 from bnclassify.inference import pgmpy_network
 from bnclassify.model import compiled_engine, network_of
 from bnclassify.network.nodes import Binned, Gaussian
 from bnclassify.verification import by_hand
-from bnclassify.verification.by_hand.amounts import Amount
-from bnclassify.verification.by_hand.variables import CategoricalTwin
+from bnclassify.verification.by_hand.exact_amounts import Amount
+from bnclassify.verification.by_hand.node_twins import CategoricalTwin
 from tests.examples import MIXED_NODES, D, RandomNetwork, hand_written, mixed_table, table
 
 ROWS = table("p,a,u p,a,u p,b,u q,b,v q,a,v p,a,v q,a,u q,a,u p,b,v p,b,v p,b,v")
@@ -97,21 +97,21 @@ def test_a_fault_in_the_calculation_by_hand_is_caught(monkeypatch, fault):
 
 
 def test_maximising_over_a_missing_cell_is_caught(monkeypatch):
-    monkeypatch.setattr(batch, "log_sum_exp", np.max)
+    monkeypatch.setattr(batch_elimination, "log_sum_exp", np.max)
     assert failed_routes(bn.fit(ROWS, "C", nodes=NODES)) == {"predict_proba", "reasons"}
 
 
 @pytest.mark.parametrize("features", [3, 7])
 def test_weights_that_add_up_but_go_to_the_wrong_findings_are_caught(monkeypatch, features):
     rows = pd.DataFrame(np.random.default_rng(0).choice(["a", "b"], (40, features + 1))).add_prefix("x")
-    model, weigh = bn.fit(rows, "x0", structure="tan"), weights.Shapley.weigh
+    model, weigh = bn.fit(rows, "x0", structure="tan"), shapley.Shapley.weigh
     assert failed_routes(model) == set()
 
     def misplaced(self, cases, found):
         weigh(self, cases, found)
         found[:] = found[::-1] if cases.seen.sum() == features else found
 
-    monkeypatch.setattr(weights.Shapley, "weigh", misplaced)
+    monkeypatch.setattr(shapley.Shapley, "weigh", misplaced)
     assert failed_routes(model) == {"explain", "reasons"}
 
 

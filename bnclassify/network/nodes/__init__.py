@@ -1,11 +1,13 @@
 """The kinds of node. A new kind is a file here, and its name in `NODE_TYPES`."""
 
-from bnclassify.network.nodes.base import Leaf, Node
 from bnclassify.network.nodes.bernoulli_text import BernoulliText
 from bnclassify.network.nodes.binned import Binned
 from bnclassify.network.nodes.categorical import Categorical
+from bnclassify.network.nodes.discrete import Discrete
 from bnclassify.network.nodes.gaussian import Gaussian
-from bnclassify.network.nodes.tabular import Discrete, Tabular
+from bnclassify.network.nodes.leaf import Leaf
+from bnclassify.network.nodes.node import Node
+from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.nodes.text import Text
 
 # A node with no `type` is of the last kind here that has one of its keys among its `telling_keys`.
@@ -22,6 +24,6 @@ __all__ = [
     "Gaussian",
     "Leaf",
     "Node",
-    "Tabular",
+    "TableNode",
     "Text",
 ]

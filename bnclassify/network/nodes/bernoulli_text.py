@@ -10,15 +10,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, log, normalise, rearrange
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.nodes.base import Dials, Fields, Piece, Sample, odds_range
+from bnclassify.basics.arrays import Floats, Integers, log, normalise, rearrange
+from bnclassify.network.entries import NodeKeys
+from bnclassify.network.nodes.leaf import Dials, Piece, odds_range
+from bnclassify.network.nodes.node import Fields, Sample
 from bnclassify.network.nodes.text import Text, sums_without_each
 from bnclassify.network.tables.counted import Counted, add_counts
 from bnclassify.network.tables.dirichlet import drawn_logs, drawn_sums
-from bnclassify.network.tables.reading import TableReader
-from bnclassify.network.tables.writing import Parents, nested, number
-from bnclassify.values.cells import WordCounts
+from bnclassify.network.tables.table_reader import TableReader
+from bnclassify.network.tables.table_writer import Parents, nested, number
+from bnclassify.tabular.cell_codes import WordCounts
 
 _CELLS_AT_ONCE = 2**22
 

@@ -10,18 +10,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, narrowest
+from bnclassify.basics import limits
+from bnclassify.basics.arrays import Floats, Integers, narrowest
+from bnclassify.basics.messages import listing
 from bnclassify.network.curve import Curve, Scale
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.nodes.base import Fields, Sample
-from bnclassify.network.nodes.tabular import Discrete
-from bnclassify.network.tables.writing import FALSE, TRUE, Parents, number
-from bnclassify.values import limits
-from bnclassify.values.cells import Cells, Reading
-from bnclassify.values.coding import Coding
-from bnclassify.values.names import MISSING_STATE, Names, listing
-from bnclassify.values.numbers import as_number, write_number
-from bnclassify.values.ranges import Range, read_range
+from bnclassify.network.entries import NodeKeys
+from bnclassify.network.nodes.discrete import Discrete
+from bnclassify.network.nodes.node import Fields, Sample, require_numbers
+from bnclassify.network.tables.table_writer import FALSE, TRUE, Parents, number
+from bnclassify.tabular.cell_codes import Cells, Coding, Reading
+from bnclassify.tabular.spelling.names import MISSING_STATE, Names
+from bnclassify.tabular.spelling.numbers import as_number, write_number
+from bnclassify.tabular.spelling.ranges import Range, read_range
 
 # Up to here, one comparison per edge is quicker than a binary search per value.
 _FEW_EDGES = 100
@@ -214,7 +214,7 @@ class Binned(Discrete):
         return node
 
     def _with_bins_for(self, sample: Sample) -> Self:
-        self.require_numbers(sample.cells)
+        require_numbers(self, sample.cells)
         numbers, node = self.numbers_in(sample.cells), self
         if self.special is None:
             node = replace(self, special=self.common_words(numbers.unknown))
@@ -233,6 +233,14 @@ class Binned(Discrete):
         """The node with other bins, for which it has yet to count its rows."""
         states = self.arranged([*bin_names(edges, self.special), *(self.special or ())])
         return replace(self, edges=edges, states=tuple(states), declared=True)
+
+    @property
+    def bin_count(self) -> int:
+        return len(self.edges) + 1
+
+    @property
+    def special_states(self) -> tuple[str, ...]:
+        return self.special or ()
 
     @property
     def ranks(self) -> Integers:

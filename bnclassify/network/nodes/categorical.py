@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.nodes.base import Fields, Sample
-from bnclassify.network.nodes.tabular import Discrete
-from bnclassify.network.tables.writing import FALSE, TRUE
-from bnclassify.values import limits
-from bnclassify.values.cells import Cells, Reading
-from bnclassify.values.coding import Coding
-from bnclassify.values.names import MISSING_STATE, State, keeps_dtype, listing, plain_number, typed
-from bnclassify.values.numbers import as_number
+from bnclassify.basics import limits
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.messages import listing
+from bnclassify.network.entries import NodeKeys
+from bnclassify.network.nodes.discrete import Discrete
+from bnclassify.network.nodes.node import Fields, Sample
+from bnclassify.network.tables.table_writer import FALSE, TRUE
+from bnclassify.tabular.cell_codes import Cells, Coding, Reading
+from bnclassify.tabular.spelling.names import MISSING_STATE, State, keeps_dtype, plain_number, typed
+from bnclassify.tabular.spelling.numbers import as_number
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,9 +24,6 @@ class Categorical(Discrete):
     type: ClassVar[str] = "categorical"
     keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "states_from", "dtype", "ordered", "hidden")
     telling_keys: ClassVar[tuple[str, ...]] = ("states", "dtype", "ordered", "hidden", *Discrete.table_keys)
-
-    # The states are whole numbers, and the nearest stands in for an unseen one. None: once there are three.
-    ordered: bool | None = None
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:

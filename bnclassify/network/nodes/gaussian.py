@@ -10,16 +10,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
-from bnclassify.factors.arrays import Flags, Floats, Integers
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.nodes.base import Dials, Fields, Leaf, Sample
+from bnclassify.network.entries import Entry, NodeKeys, Reader
+from bnclassify.network.nodes.leaf import Dials, Leaf
+from bnclassify.network.nodes.node import Fields, Sample, require_numbers
 from bnclassify.network.tables.counted import add_counts
-from bnclassify.network.tables.reading import TableReader, keys_at
-from bnclassify.network.tables.writing import Cell, Parents, nested, number, numbers
-from bnclassify.values.entries import Entry, Reader
-from bnclassify.values.names import listing
-from bnclassify.values.numbers import LARGEST_NUMBER
+from bnclassify.network.tables.table_reader import TableReader, keys_at
+from bnclassify.network.tables.table_writer import Cell, Parents, nested, number, numbers
+from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
 
 _FEWEST_ROWS, _MOST_SETTINGS = 1024, 64  # outside these, one column at a time is as quick
 _BLOCK_CELLS = 2**17
@@ -274,7 +274,7 @@ class Gaussian(Leaf):
 
     def prepare(self, sample: Sample) -> Self:
         if self.learns and not sample.holds_numbers:
-            self.require_numbers(sample.cells)
+            require_numbers(self, sample.cells)
         return self
 
     def blank(self, shape: tuple[int, ...]) -> Self:

@@ -12,22 +12,24 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Flags, Floats, Integers, log, normalise
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.nodes.base import Dials, Fields, Leaf, Piece, odds_range
-from bnclassify.network.nodes.tabular import Tabular
+from bnclassify.basics.arrays import Flags, Floats, Integers, log, normalise
+from bnclassify.basics.messages import listing
+from bnclassify.network.entries import NodeKeys
+from bnclassify.network.nodes.leaf import Dials, Leaf, Piece, odds_range
+from bnclassify.network.nodes.node import Fields
+from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables.dirichlet import drawn_logs
-from bnclassify.network.tables.writing import Parents, number
-from bnclassify.values.cells import Cells, Reading, WordCounts
-from bnclassify.values.names import joined, listing
-from bnclassify.values.words import SPLITTERS, Tokeniser, lower_case
+from bnclassify.network.tables.table_writer import Parents, number
+from bnclassify.tabular.cell_codes import Cells, Reading, WordCounts
+from bnclassify.tabular.spelling.names import joined
+from bnclassify.tabular.spelling.words import SPLITTERS, Tokeniser, lower_case
 
 # The node says which words come, and not how many.
 _SAMPLED_WORDS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Text(Tabular, Leaf):
+class Text(TableNode, Leaf):
     """Its states are its words. Readings are a sparse matrix of counts[row, word]."""
 
     type: ClassVar[str] = "text"
@@ -35,7 +37,7 @@ class Text(Tabular, Leaf):
     takes_messages: ClassVar[bool] = True
     wanted: ClassVar[str] = "a message"
     keys: ClassVar[tuple[str, ...]] = (
-        *Tabular.keys,
+        *TableNode.keys,
         "states_from",
         "split",
         "ngrams",

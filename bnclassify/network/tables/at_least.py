@@ -8,14 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, rearrange
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.tables.base import Gate, Listed, Table
+from bnclassify.basics.arrays import Floats, Integers, rearrange
+from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.tables.conditions import Condition, conditions_in, read_conditions
-from bnclassify.network.tables.reading import TableReader, check_event_states
-from bnclassify.network.tables.writing import Parents, number, sparse_rows
-from bnclassify.values.entries import Entry
-from bnclassify.values.names import Names
+from bnclassify.network.tables.table import Gate, Listed, Table
+from bnclassify.network.tables.table_reader import TableReader, check_event_states
+from bnclassify.network.tables.table_writer import Parents, number, sparse_rows
+from bnclassify.tabular.spelling.names import Names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.factors.arrays import Integers
-from bnclassify.network.tables.reading import TableReader
-from bnclassify.values.entries import Entry, Pairs
-from bnclassify.values.ranges import read_range
+from bnclassify.basics.arrays import Integers
+from bnclassify.network.entries import Entry, Pairs
+from bnclassify.network.tables.table_reader import TableReader
+from bnclassify.tabular.spelling.ranges import read_range
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from bnclassify.basics.arrays import Floats, Integers, normalise, rearrange
 from bnclassify.errors import DataError
-from bnclassify.factors.arrays import Floats, Integers, normalise, rearrange
-from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.estimators import K2, Estimator
 from bnclassify.network.tables.noisy import Noisy
-from bnclassify.network.tables.writing import Parents, number, sparse_rows
+from bnclassify.network.tables.smoothing import K2, Estimator
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_writer import Parents, number, sparse_rows
 
 # Sums of row weights round, so a count this small beside the ones that cancelled is zero.
 _ROUNDING = 1e-9

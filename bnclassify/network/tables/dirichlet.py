@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, log_sum_exp
+from bnclassify.basics.arrays import Floats, log_sum_exp
 
 # Jeffreys' prior, for an entry with no count and no smoothing: five of five does not make the sixth certain.
 _UNSEEN = 0.5

@@ -3,22 +3,20 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from bnclassify.network.node_keys import NodeKeys
+from bnclassify.basics import limits
+from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.tables.at_least import AtLeast
-from bnclassify.network.tables.base import Table
 from bnclassify.network.tables.counted import Blended, Counted
-from bnclassify.network.tables.estimators import Estimator
 from bnclassify.network.tables.linear import Logistic, NormalBins
-from bnclassify.network.tables.links import Links
 from bnclassify.network.tables.noisy import Noisy
-from bnclassify.network.tables.reading import TableReader, check_event_states, keys_at
+from bnclassify.network.tables.noisy_links import Links
 from bnclassify.network.tables.rules import Rules
+from bnclassify.network.tables.smoothing import Estimator
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_reader import TableReader, check_event_states, keys_at
 from bnclassify.network.tables.terms import read_terms
-from bnclassify.network.tables.tuned import Tuned
 from bnclassify.network.tables.written import Written
-from bnclassify.values import limits
-from bnclassify.values.entries import Entry
-from bnclassify.values.names import Names
+from bnclassify.tabular.spelling.names import Names
 
 # The forms that name the node's parents themselves, by their keys.
 SHORT_FORMS: dict[str, type[Noisy | Rules | AtLeast | Logistic | NormalBins]] = {
@@ -74,13 +72,11 @@ def check_keys(keys: NodeKeys) -> None:
         bool(written) and not lists_causes(keys),
         f"{name} has `{written}`, so its `estimator` would do nothing. Remove one of them.",
     )
-    for key in ("terms", "tuning"):
-        keys.refuse(
-            key,
-            bool(written) or "counts" not in keys,
-            f"`{key}` adjusts a table that comes from `counts` alone, and that of {name} does not. Remove it.",
-        )
-    keys.refuse("tuning", "terms" in keys, f"{name} has both `terms` and `tuning`. Remove one.")
+    keys.refuse(
+        "terms",
+        bool(written) or "counts" not in keys,
+        f"`terms` adjusts a table that comes from `counts` alone, and that of {name} does not. Remove it.",
+    )
     keys.refuse(
         "states_from",
         bool(written),
@@ -101,7 +97,7 @@ def check_keys(keys: NodeKeys) -> None:
         keys.refuse(key, lists_causes(keys), fault)
 
 
-def check_states(keys: NodeKeys, states: Sequence[str]) -> None:
+def check_listed_causes(keys: NodeKeys, states: Sequence[str]) -> None:
     """A table that is left to the data is never read, so its states are checked here."""
     if lists_causes(keys):
         check_event_states(keys, written_key(keys) or "", states)
@@ -131,9 +127,7 @@ def read_table(keys: NodeKeys, rows: TableReader, states: Names, blank: Counted,
     key = written_key(keys)
     if key is None:
         counted = Counted(counts=rows.counts(keys["counts"], states), estimator=blank.estimator)
-        if "terms" in keys:
-            return read_terms(keys["terms"], counted, rows, states)
-        return Tuned.read(keys["tuning"], counted, rows, states) if "tuning" in keys else counted
+        return read_terms(keys["terms"], counted, rows, states) if "terms" in keys else counted
     if isinstance(blank, Links):
         return blank.with_saved_counts(keys, rows, states)
     written: Table

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, rearrange
+from bnclassify.basics.arrays import Floats, Integers, rearrange
+from bnclassify.basics.messages import listing
 from bnclassify.network.curve import ends_of, normal_masses
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.reading import TableReader, check_event_states
-from bnclassify.network.tables.writing import Parents, nested, number
-from bnclassify.values.entries import Entry, Pairs
-from bnclassify.values.names import Names, listing
-from bnclassify.values.numbers import LARGEST_NUMBER
+from bnclassify.network.entries import Entry, NodeKeys, Pairs
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_reader import TableReader, check_event_states
+from bnclassify.network.tables.table_writer import Parents, nested, number
+from bnclassify.tabular.spelling.names import Names
+from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
 
 _INTERCEPT = "intercept"
 _NORMAL_KEYS = ("mean", "sd", "variance")
@@ -26,6 +26,8 @@ _NARROWEST = 1e-9  # of an sd beside its mean, past which floats cannot tell the
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Linear(Table):
+    is_short_form: ClassVar[bool] = True
+
     written: Any  # the form as a file holds it
     values: Floats  # the sum of the terms, as [parent_1, ...]
 

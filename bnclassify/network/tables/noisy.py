@@ -9,14 +9,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Fractions, Integers, rearrange
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.tables.base import Gate, Listed, Table
-from bnclassify.network.tables.reading import TableReader, check_event_states
-from bnclassify.network.tables.writing import Parents, number, numbers
-from bnclassify.network.tables.written import Written
-from bnclassify.values.entries import Entry, Pairs, Reader
-from bnclassify.values.names import Names
+from bnclassify.basics.arrays import Floats, Fractions, Integers, rearrange
+from bnclassify.network.entries import Entry, NodeKeys, Pairs, Reader
+from bnclassify.network.tables.table import Gate, Listed, Table
+from bnclassify.network.tables.table_reader import TableReader, check_event_states
+from bnclassify.network.tables.table_writer import Parents, number, numbers
+from bnclassify.tabular.spelling.names import Names
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,14 +33,8 @@ class Noisy(Gate):
         return Reader().items(entry, "")
 
     @classmethod
-    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Table:
+    def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Self:
         name, reader = keys.name, keys.reader
-        if added and reader.format in (
-            1,
-            2,
-        ):  # those took the last added state for "no effect", and keep their tables
-            table = cls.read(keys, key, rows, states, 0).probabilities
-            return Written(numbers=np.frompyfunc(lambda share: Fraction(f"{share:.15g}"), 1, 1)(table))
         states = Names(states.names[: max(len(states.names) - added, 1)])
         check_event_states(keys, key, states.names)
         causes = [np.full((len(own.names), len(states.names) - 1), Fraction(0)) for own in rows.parent_states]

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.messages import plural
 from bnclassify.errors import warn
-from bnclassify.factors.arrays import Floats, Integers
-from bnclassify.network.node_keys import NodeKeys
-from bnclassify.network.tables.base import Table
+from bnclassify.network.entries import Entry, NodeKeys, Pairs
 from bnclassify.network.tables.conditions import Condition, conditions_in, read_conditions
-from bnclassify.network.tables.reading import TableReader
-from bnclassify.network.tables.writing import Parents, numbers
-from bnclassify.values.entries import Entry, Pairs
-from bnclassify.values.names import Names, plural
-from bnclassify.values.numbers import read_number
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_reader import TableReader
+from bnclassify.network.tables.table_writer import Parents, numbers
+from bnclassify.tabular.spelling.names import Names
+from bnclassify.tabular.spelling.numbers import read_number
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Rule:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rules(Table):
+    is_short_form: ClassVar[bool] = True
+
     rules: tuple[Rule, ...]
     shape: tuple[int, ...]  # the parents' numbers of states
 

@@ -1,25 +1,31 @@
-"""Tuned tables, held as the terms of a log-linear model. `network.folding` turns them into probabilities."""
+"""Tuned tables, held as the terms of a log-linear model. `network/normalising.py` turns them into probabilities."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.factors.arrays import Floats, Integers, align, log, log_sum_exp, rearrange
+from bnclassify.basics.arrays import Floats, Integers, align, log, log_sum_exp, rearrange
+from bnclassify.network.entries import Entry
 from bnclassify.network.tables.counted import Counted
-from bnclassify.network.tables.reading import TableReader
-from bnclassify.network.tables.tuned import DECIMALS, LARGEST
-from bnclassify.network.tables.writing import Parents, sparse_rows
-from bnclassify.values.entries import Entry
-from bnclassify.values.names import Names
+from bnclassify.network.tables.table_reader import TableReader
+from bnclassify.network.tables.table_writer import Parents, sparse_rows
+from bnclassify.tabular.spelling.names import Names
+
+# No fit comes near this, and past it a product of a few factors leaves the range of a float.
+LARGEST = 500
+DECIMALS = 3  # of the weights and offsets that a fit gives
+_RAREST = 1e-12  # stands in for a share of 0, where a log must be finite
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Potential(Counted):
+class TunedTable(Counted):
     """P(state | parents) ∝ exp(the node's own terms + what its children pass up)."""
+
+    is_tuned: ClassVar[bool] = True
 
     passed: Floats | float = 0.0  # [parent_1, ..., state]; never saved, since it follows from the other nodes
 
@@ -41,13 +47,13 @@ class Potential(Counted):
         return "tuned"
 
     def blank(self, shape: Sequence[int]) -> Counted:
-        """The terms were for the rows that are taken away, so they go with them."""
+        """The table with no row counted and no terms, since those were fitted to the rows."""
         return Counted.blank(Counted(estimator=self.estimator), shape)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Bias(Potential):
-    """The label's table as counted, times exp(bias). So more rows of a label make it more likely."""
+class Bias(TunedTable):
+    """The table as counted, times exp(bias), for the label or a node with no parents. Later rows move it."""
 
     bias: Floats
 
@@ -64,16 +70,25 @@ class Bias(Potential):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Terms(Potential):
+class Terms(TunedTable):
     """exp(weight + offset + interaction) for a feature, whose first parent is the label.
 
     Its counts say what it was fitted to, and play no part in it. So later rows move no weight.
+    A table that has interactions and no weights is not about the label, and may have any parents.
     """
 
     weights: Floats  # [label state, state]
     offsets: Floats  # [feature parent_1, ..., state]
     interactions: Floats | None = None  # [label state, feature parent_1, ..., state]
     errors: Floats | None = None  # [state]: the standard error of each weight, if the label has two states
+
+    @property
+    def has_weights(self) -> bool:
+        return self.interactions is None or bool(self.weights.any())
+
+    @property
+    def standard_errors(self) -> Floats | None:
+        return self.errors
 
     @cached_property
     def own_logs(self) -> Floats:
@@ -82,7 +97,7 @@ class Terms(Potential):
         return logs if self.interactions is None else logs + self.interactions
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
-        """A new state says nothing about the label, and is as rare as the rarest."""
+        """The table over moved states. A new state says nothing about the label, and is as rare as the rarest."""
         offsets = self.offsets
         for axis, source in enumerate(sources[1:]):
             spare = offsets.min(axis) if axis == offsets.ndim - 1 else offsets.mean(axis)
@@ -93,10 +108,13 @@ class Terms(Potential):
     def with_terms_of(self, sources: Sequence[Integers]) -> Self:
         """The table in which each state along the leading axes has the label's terms of its source."""
         own = sources[self.counts.ndim - 1 :]
+        interactions = None if self.interactions is None else rearrange(self.interactions, sources)
+        if interactions is not None:  # a row may have lost the only state that was possible in it
+            interactions = np.where(np.isfinite(interactions).any(axis=-1, keepdims=True), interactions, 0.0)
         return replace(
             self,
             weights=rearrange(self.weights, [sources[0], *own]),
-            interactions=None if self.interactions is None else rearrange(self.interactions, sources),
+            interactions=interactions,
             errors=None if self.errors is None else rearrange(self.errors, own),
         )
 
@@ -108,10 +126,11 @@ class Terms(Potential):
             "offsets": (dict(others), self.offsets),
             "interactions": (parents, self.interactions),
         }
+        always = "weights" if self.has_weights else "interactions"
         written = {
             key: sparse_rows(axes, states, values)
             for key, (axes, values) in terms.items()
-            if values is not None and (values.any() or key == "weights")
+            if values is not None and (values.any() or key == always)
         }
         return super().document(parents, states) | {"terms": written}
 
@@ -125,11 +144,11 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
 
     def read(key: str, parents: slice) -> Floats:
         part = replace(rows, parents=rows.parents[parents], parent_states=rows.parent_states[parents])
-        return part.offsets(keys.get(key), states, LARGEST)
+        return part.offsets(keys.get(key), states, LARGEST, may_rule_out=key in ("weights", "interactions"))
 
     if is_bias:
         return Bias(counts=counted.counts, estimator=counted.estimator, bias=read("bias", slice(0)))
-    return Terms(
+    table = Terms(
         counts=counted.counts,
         estimator=counted.estimator,
         weights=read("weights", slice(1)),
@@ -137,3 +156,20 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         interactions=read("interactions", slice(None)) if "interactions" in keys else None,
         errors=read("errors", slice(0)) if "errors" in keys else None,
     )
+    for cell in np.argwhere((table.own_logs == -np.inf).all(axis=-1))[:1]:
+        fault = f"the terms of {rows.title(tuple(cell))} are -inf for every state. Leave one possible."
+        rows.reader.report(entry.line, fault)
+    return table
+
+
+def as_terms(counted: Counted, probabilities: Floats) -> TunedTable:
+    """Terms that give just these probabilities by themselves, beside the counts and estimator of `counted`."""
+    kept: dict[str, Any] = {"counts": counted.counts, "estimator": counted.estimator}
+    if probabilities.ndim == 1:
+        shares = counted.levels[-1]
+        ratios = np.divide(probabilities, shares, out=np.ones(shares.shape), where=shares > 0)
+        return Bias(bias=log(ratios).clip(-LARGEST, LARGEST), **kept)
+    offsets = np.log(np.maximum(probabilities.mean(axis=0), _RAREST))
+    interactions = np.where(probabilities > 0, np.maximum(log(probabilities) - offsets, -LARGEST), -np.inf)
+    weights = np.zeros((len(probabilities), probabilities.shape[-1]))
+    return Terms(weights=weights, offsets=offsets, interactions=interactions, **kept)

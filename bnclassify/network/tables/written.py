@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-from bnclassify.factors.arrays import Floats, Fractions, Integers, rearrange
-from bnclassify.network.tables.base import Table
-from bnclassify.network.tables.writing import Parents, nested, numbers
+from bnclassify.basics.arrays import Floats, Fractions, Integers, rearrange
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_writer import Parents, nested, numbers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

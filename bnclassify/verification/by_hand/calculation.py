@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from itertools import product
 from typing import Any
 
-from bnclassify.verification.by_hand.amounts import Amount, add, largest, multiply
-from bnclassify.verification.by_hand.tables import GateTwin, Row, Setting
-from bnclassify.verification.by_hand.variables import HandNode
+from bnclassify.verification.by_hand.exact_amounts import Amount, add, largest, multiply
+from bnclassify.verification.by_hand.node_twins import HandNode
+from bnclassify.verification.by_hand.table_twins import GateTwin, Row, Setting
 
 HandNodes = Mapping[str, HandNode]  # parents first
 World = dict[str, int]  # a state for each of some variables
-Scope = tuple[str, ...]
+HandScope = tuple[str, ...]
 Combine = Callable[[Iterable[Any]], Any]
 
 _MOST_WORLDS = 400  # past this, the unobserved nodes are summed out one at a time
@@ -22,15 +22,17 @@ _MOST_PRODUCTS = 200_000  # past this, an elimination is too long to do by hand
 
 
 @dataclass(frozen=True)
-class Step:
+class HandStep:
     """Summing one variable out of the factors that hold it. Factors are numbered, and each step makes the next."""
 
     name: str
     taken: tuple[int, ...]
-    scope: Scope
+    scope: HandScope
 
 
-def plan_steps(scopes: Sequence[Scope], sizes: Mapping[str, int], *groups: Collection[str]) -> list[Step]:
+def plan_steps(
+    scopes: Sequence[HandScope], sizes: Mapping[str, int], *groups: Collection[str]
+) -> list[HandStep]:
     """Plan an elimination of each group in turn. In a group, the variable that makes the smallest factor is next."""
     waiting, steps = dict(enumerate(scopes)), []
     holders: dict[str, set[int]] = {name: set() for group in groups for name in group}
@@ -39,9 +41,9 @@ def plan_steps(scopes: Sequence[Scope], sizes: Mapping[str, int], *groups: Colle
         for name in holders.keys() & waiting[number]:
             holders[name].add(number)
 
-    def step_for(name: str) -> Step:
+    def step_for(name: str) -> HandStep:
         taken = tuple(sorted(holders[name] & waiting.keys()))
-        return Step(
+        return HandStep(
             name, taken, tuple({other: None for at in taken for other in waiting[at] if other != name})
         )
 
@@ -69,11 +71,11 @@ def worlds_of(names: Sequence[str], sizes: Mapping[str, int]) -> Iterator[World]
 
 @dataclass(frozen=True)
 class HandFactor:
-    scope: Scope
+    scope: HandScope
     values: Mapping[tuple[int, ...], Any]
 
     @classmethod
-    def of(cls, scope: Scope, sizes: Mapping[str, int], value: Callable[[World], Any]) -> "HandFactor":
+    def of(cls, scope: HandScope, sizes: Mapping[str, int], value: Callable[[World], Any]) -> "HandFactor":
         return cls(scope, {tuple(world.values()): value(world) for world in worlds_of(scope, sizes)})
 
     def at(self, world: World) -> Any:
@@ -81,7 +83,7 @@ class HandFactor:
 
 
 def take_step(
-    step: Step, factors: Sequence[HandFactor], sizes: Mapping[str, int], times: Combine, plus: Combine
+    step: HandStep, factors: Sequence[HandFactor], sizes: Mapping[str, int], times: Combine, plus: Combine
 ) -> HandFactor:
     def value(world: World) -> Any:
         worlds = (world | {step.name: state} for state in range(sizes[step.name]))
@@ -90,24 +92,24 @@ def take_step(
     return HandFactor.of(step.scope, sizes, value)
 
 
-def left_over(factors: Sequence[HandFactor], steps: Sequence[Step]) -> list[HandFactor]:
+def left_over(factors: Sequence[HandFactor], steps: Sequence[HandStep]) -> list[HandFactor]:
     taken = {at for step in steps for at in step.taken}
     return [factor for at, factor in enumerate(factors) if at not in taken]
 
 
-class Tally(HandNode):
+class GateCount(HandNode):
     """One step in the working of a large gate: a variable with a row for each setting of its parents."""
 
     is_variable = True
 
-    def __init__(self, parents: Scope, states: Sequence[str], row: Callable[..., Row]) -> None:
+    def __init__(self, parents: HandScope, states: Sequence[str], row: Callable[..., Row]) -> None:
         self.parents, self.states, self._row = parents, states, row
 
     def factor(self, setting: Setting, given: int) -> Amount:
         return Amount(self._row(*setting)[given])
 
 
-def tallies_of(node: HandNode) -> Iterator[tuple[str, Tally]]:
+def tallies_of(node: HandNode) -> Iterator[tuple[str, GateCount]]:
     """The gate as a tally before any parent, one after each, and last the node itself."""
     gate = node.table
     assert isinstance(gate, GateTwin)
@@ -120,10 +122,10 @@ def tallies_of(node: HandNode) -> Iterator[tuple[str, Tally]]:
     def outcome(tally: int) -> Row:
         return [Fraction(state == gate.outcome(tally)) for state in range(len(node.states))]
 
-    yield names[0], Tally((), states, gate.start)
+    yield names[0], GateCount((), states, gate.start)
     for axis, parent in enumerate(node.parents):
-        yield names[axis + 1], Tally((names[axis], parent), states, partial(step, axis))
-    yield node.name, Tally((names[-1],), node.states, outcome)
+        yield names[axis + 1], GateCount((names[axis], parent), states, partial(step, axis))
+    yield node.name, GateCount((names[-1],), node.states, outcome)
 
 
 class Calculation:
@@ -137,10 +139,10 @@ class Calculation:
         self,
         nodes: HandNodes,
         evidence: Mapping[str, Any],
-        targets: Scope = (),
+        targets: HandScope = (),
         done: Collection[str] = (),
-        maximised: Scope = (),
-        order: Scope = (),
+        maximised: HandScope = (),
+        order: HandScope = (),
     ) -> None:
         self.evidence, self.targets, self.maximised, self.order = evidence, targets, maximised, order
         needed = {*targets, *maximised, *evidence}  # any other node sums to 1
@@ -179,13 +181,13 @@ class Calculation:
     def setting(self, name: str, world: World) -> tuple[int, ...]:
         return tuple([world[parent] for parent in self.nodes[name].parents])
 
-    def scope(self, name: str) -> Scope:
+    def scope(self, name: str) -> HandScope:
         """The unobserved variables in a node's factor."""
         family = (*self.nodes[name].parents, name)
         return tuple(member for member in family if member in self.sizes and member not in self.known)
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[HandStep]:
         groups: list[list[str]] = []
         for group in (self.hidden, self.maximised):
             groups += [

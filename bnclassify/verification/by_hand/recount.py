@@ -7,21 +7,21 @@ from decimal import Decimal, localcontext
 from functools import lru_cache
 from typing import Any
 
-from bnclassify.verification.by_hand.amounts import DIGITS
 from bnclassify.verification.by_hand.calculation import (
     HandFactor,
     HandNodes,
-    Scope,
+    HandScope,
     World,
     left_over,
     plan_steps,
     take_step,
     worlds_of,
 )
-from bnclassify.verification.by_hand.tables import LinksTwin
-from bnclassify.verification.by_hand.variables import Stranger, Sums
+from bnclassify.verification.by_hand.exact_amounts import DIGITS
+from bnclassify.verification.by_hand.node_twins import Stranger, Sums
+from bnclassify.verification.by_hand.table_twins import LinksTwin
 
-Columns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
+HandColumns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
 # For each node, the ways to fill in the gaps of its family, each with its probability.
 Beliefs = dict[str, list[tuple[World, Decimal]]]
 
@@ -38,12 +38,12 @@ class Recount:
         self.strangers: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
         self.lightest = math.inf  # of the rows' weights
 
-    def add(self, columns: Columns, weights: Sequence[float]) -> None:
+    def add(self, columns: HandColumns, weights: Sequence[float]) -> None:
         self.lightest = min(self.lightest, min(filter(None, weights), default=math.inf))
         with localcontext(DIGITS):
             self._add_rows(columns, list(map(Decimal, weights)))
 
-    def _add_rows(self, columns: Columns, weights: Sequence[Decimal]) -> None:
+    def _add_rows(self, columns: HandColumns, weights: Sequence[Decimal]) -> None:
         if self._label is not None and self._label in columns:
             weights = [
                 weight * (label is not None)
@@ -75,7 +75,7 @@ class ExpectedRecount(Recount):
             lambda name, setting, given: nodes[name].factor(setting, given).value
         )
 
-    def _add_rows(self, columns: Columns, weights: Sequence[Decimal]) -> None:
+    def _add_rows(self, columns: HandColumns, weights: Sequence[Decimal]) -> None:
         for (weight, *cells), rows in Counter(zip(weights, *columns.values(), strict=True)).items():
             row = {name: given for name, given in zip(columns, cells, strict=True) if given is not None}
             if weight:
@@ -95,12 +95,12 @@ class ExpectedRecount(Recount):
                     setting = tuple(filled[parent] for parent in self.nodes[name].parents)
                     self._count(name, setting, filled[name], weight * share)
 
-    def _family(self, name: str) -> Scope:
+    def _family(self, name: str) -> HandScope:
         return (*self.nodes[name].parents, name)
 
-    def _groups(self, row: Mapping[str, Any]) -> list[Scope]:
+    def _groups(self, row: Mapping[str, Any]) -> list[HandScope]:
         """The nodes whose factors the row has, in groups that share no gap with each other."""
-        groups: list[tuple[set[str], Scope]] = []
+        groups: list[tuple[set[str], HandScope]] = []
         whole = []
         for name in (name for name in self.nodes if name in self._sizes or name in row):
             gaps, members = {member for member in self._family(name) if member not in row}, (name,)
@@ -113,11 +113,11 @@ class ExpectedRecount(Recount):
             groups.append((gaps, members))
         return [*whole, *(members for _, members in groups)]
 
-    def _beliefs_around(self, group: Scope, known: tuple[tuple[str, Any], ...]) -> Beliefs:
+    def _beliefs_around(self, group: HandScope, known: tuple[tuple[str, Any], ...]) -> Beliefs:
         row = dict(known)
         scopes = [tuple(member for member in self._family(name) if member not in row) for name in group]
 
-        def of_node(name: str, scope: Scope) -> HandFactor:
+        def of_node(name: str, scope: HandScope) -> HandFactor:
             def value(world: World) -> Decimal:
                 filled = row | world
                 return self._value(
@@ -127,7 +127,7 @@ class ExpectedRecount(Recount):
             return HandFactor.of(scope, self._sizes, value)
 
         own = list(map(of_node, group, scopes))
-        shares: dict[Scope, Any] = {}
+        shares: dict[HandScope, Any] = {}
         for scope in dict.fromkeys(scopes):
             others = {name: None for other in scopes for name in other if name not in scope}
             factors, steps = list(own), plan_steps(scopes, self._sizes, others)

@@ -1,0 +1,1 @@
+"""How good a model is: scores, cross-validation, comparison, drift and the report."""

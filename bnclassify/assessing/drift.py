@@ -1,0 +1,155 @@
+"""How far a feature's rows are from those that it was fitted to, and whether chance explains it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, xlogy
+
+from bnclassify.basics.arrays import Floats
+from bnclassify.basics.printing import figure
+from bnclassify.tabular.spelling.numbers import percent
+
+GAP, UNSEEN, VALUES = 0, 1, slice(2, None)  # the places of a feature's cells
+_EMPTY_CELL = 0.5  # rows
+_FEWEST_NAMED = 10  # rows; a rarer state explains nothing, and may be a person's name
+_RARE = 5  # rows of a state, below which its count overstates it
+_EXPECTED_ROWS = 5  # for the test, rarer states are pooled until they expect so many
+
+
+class Moments(NamedTuple):
+    mean: float
+    variance: float
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A feature's rows by cell: the gaps, the unseen values, and then each state. A number has one such state."""
+
+    cells: Floats
+    moments: Moments | None = None
+    # Of the rows with a value, just those that the model's table counts, where that is not all of them.
+    counted: Floats | None = None
+
+    @property
+    def rows(self) -> float:
+        return float(self.cells.sum())
+
+    @property
+    def shares(self) -> Floats:
+        return self.cells / self.rows
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What is known of a feature's earlier rows."""
+
+    spread: Spread
+    where: str = "in training"
+    # How many of the rows among the gaps may have had a value that no table counted, for want of a parent.
+    uncounted: float = 0.0
+    knows_gaps: bool = True
+    is_open: bool = False  # its states came from the rows, so new rows may bring more
+
+    def beside(self, now: Spread) -> tuple[Spread, Spread]:
+        """The earlier rows and these, like for like. Gaps that the counts leave open are taken as unchanged."""
+        before, cells = self.spread.cells.copy(), now.cells.copy()
+        rows, counted = self.spread.rows, before[VALUES].sum()
+        if self.uncounted or not self.knows_gaps:
+            low, high = (before[GAP] - self.uncounted, before[GAP]) if self.knows_gaps else (0, rows)
+            before[GAP] = np.clip(now.shares[GAP] * rows, low, high)
+            before[VALUES] *= (rows - before[GAP] - before[UNSEEN]) / counted
+        # Where a parent has gone missing since, the few rows that still have it are no fair sample.
+        if now.counted is not None and now.counted.sum() / now.rows >= counted / rows / 2:
+            cells[VALUES] = now.counted * (cells[VALUES].sum() / now.counted.sum())
+        return replace(self.spread, cells=before), replace(now, cells=cells)
+
+
+class Shift(NamedTuple):
+    psi: float
+    chance: float  # of so large a difference between samples of these sizes from one population
+    gaps_before: float
+    sentence: str
+
+
+def shift(baseline: Baseline, spread: Spread, states: list[str]) -> Shift:
+    before, now = baseline.beside(spread)
+    terms = psi_terms(before.cells, now.cells)
+    tests = [_g_test(before.cells, now.cells)]
+    if baseline.is_open:  # rows that the fit has seen pass the first test, and new ones the second
+        tests.append(_g_test(*_for_new_rows(before.cells, now.cells, baseline.spread.cells[VALUES])))
+    statistic, freedom = max(tests, key=lambda test: _chance(*test))
+    moves = now.shares - before.shares
+    at = int(np.argmax(np.maximum(moves, -moves / 2)))  # where the rows went says more than where they left
+    for odd in (GAP, UNSEEN):  # a cause, where the states' loss is only its effect
+        at = odd if terms[odd] > terms.sum() / 2 else at
+    what = {GAP: "have a gap", UNSEEN: "have a value never seen"}.get(at) or f"are {states[at - 2]}"
+    sentence = (
+        f"{percent(now.shares[at])} of rows {what}, against {percent(before.shares[at])} {baseline.where}"
+    )
+    if at >= VALUES.start and max(before.cells[at], now.cells[at]) < _FEWEST_NAMED:
+        sentence = f"the rows are spread otherwise over many rare values than {baseline.where}"
+    psi = float(terms.sum())
+    if before.moments and now.moments:
+        old, new = before.moments, now.moments
+        rows, earlier = now.cells[VALUES].sum(), before.cells[VALUES].sum()
+        # A constant has no spread to measure by, and the rounding of a mean must not count as a move.
+        variance = max(old.variance, (1e-6 * max(abs(old.mean), abs(new.mean))) ** 2, 1e-300)
+        squared = (new.mean - old.mean) ** 2
+        index = squared / variance * now.shares[VALUES].sum()  # that of two normal curves with one variance
+        statistic += squared / (max(new.variance, variance) / rows + variance / earlier)
+        if index > psi:
+            means = [figure(own.mean, math.sqrt(variance)) for own in (new, old)]
+            sentence = f"the mean is {means[0]}, against {means[1]} {baseline.where}"
+        psi, freedom = psi + index, freedom + 1
+    chance = _chance(statistic, freedom)
+    return Shift(psi, chance, float(before.shares[GAP]) if baseline.knows_gaps else math.nan, sentence)
+
+
+def psi_terms(before: Floats, now: Floats) -> Floats:
+    """Each cell's part of the population stability index, Σ (q - p) ln(q / p), from two samples' counts.
+
+    A cell that one sample lacks gets half a row there, but no greater share than it has in the other.
+    """
+    p, q = before / before.sum(), now / now.sum()
+    p, q = (
+        np.where(own > 0, own, np.minimum(_EMPTY_CELL / max(counts.sum(), 1.0), other))
+        for own, other, counts in ((p, q, before), (q, p, now))
+    )
+    return (q - p) * np.log(np.divide(q, p, out=np.ones(len(p)), where=p > 0))
+
+
+def _for_new_rows(before: Floats, now: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Both samples' cells with the rare states as one, and the earlier as new rows would fill them (Good, 1953).
+
+    A row whose state was counted c times stands for a new row whose state was counted c - 1 times. So the states
+    with one row give theirs to the unseen values, and the rare states get the rows of those with one more.
+    """
+    values, is_single = before[VALUES], counts < 1.5
+    is_rare, gives_to_rare = counts < _RARE - 0.5, (counts < _RARE + 0.5) & ~is_single
+    common = values[~is_rare]
+    common = common * (values[~is_single & ~gives_to_rare].sum() / (common.sum() or 1.0))
+    expected = [before[GAP], before[UNSEEN] + values[is_single].sum(), values[gives_to_rare].sum(), *common]
+    return np.array(expected), np.array(
+        [now[GAP], now[UNSEEN], now[VALUES][is_rare].sum(), *now[VALUES][~is_rare]]
+    )
+
+
+def _chance(statistic: float, freedom: int) -> float:
+    return float(chdtrc(freedom, max(statistic, 0.0))) if freedom else 1.0
+
+
+def _g_test(before: Floats, now: Floats) -> tuple[float, int]:
+    """The likelihood-ratio statistic of two samples' cells, and its degrees of freedom."""
+    table = np.array([before, now])
+    values = table[:, VALUES][:, np.argsort(before[VALUES], kind="stable")]
+    expected = values[0] / before.sum() * min(before.sum(), now.sum())
+    pools = np.ceil(expected.cumsum() / _EXPECTED_ROWS - 1e-9)
+    pools = np.unique(pools, return_inverse=True)[1]
+    table = np.hstack([table[:, : VALUES.start], [np.bincount(pools, own) for own in values]])
+    table = table[:, table.any(axis=0)]
+    independent = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    return 2 * float(xlogy(table, table / independent).sum()), table.shape[1] - 1

@@ -1,0 +1,273 @@
+"""An evaluation as it is handed back and printed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.assessing.groups import FIGURES
+from bnclassify.assessing.scores import LEVEL
+from bnclassify.basics.messages import listing, plural
+from bnclassify.basics.printing import Printable, Section, figure
+from bnclassify.network.additive import Points
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
+
+_TITLES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "log_loss": "log loss",
+    "brier": "Brier score",
+    "auc": "AUC",
+}
+_WIDEST_MATRIX = 12
+_MOST_GROUPS = 100
+_ROUNDING = 1e-9
+_RANKS_WELL = 0.6  # the AUC above which a model has learned to rank the rows
+_UNBALANCED = 2  # the commonest label has over so many times the rows of the rarest
+_MORE = "more rows or other features"
+_SCORECARD = "`structure: scorecard`"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Printable):
+    """The result of `evaluate` and `cross_validate`."""
+
+    rows: int
+    folds: int | None
+    accuracy: float
+    balanced_accuracy: float
+    log_loss: float
+    brier: float
+    auc: float
+    auc_interval: tuple[float, float]
+    gini: float
+    baseline: Mapping[str, float]  # the same five for always giving the prior, and so the majority label
+    precision: pd.Series
+    recall: pd.Series
+    confusion: pd.DataFrame  # a row for each true label, a column for each predicted one
+    roc: Mapping[object, pd.DataFrame]  # by label; with two labels, the second and any that `positive` named
+    # It is of the label that `positive` named, or else of the second of two, or else of the predicted one.
+    calibration: pd.DataFrame
+    positive: State  # the next five are about this label against all others
+    ks: float
+    average_precision: float
+    thresholds: pd.DataFrame  # what flagging the rows from each of some round probabilities up would give
+    positive_curve: pd.DataFrame  # the same along the ROC and precision-recall curves
+    positive_calibration: pd.DataFrame
+    cost: float | None = None  # the mean for a row, if each gets its cheapest action under the costs
+    constant_action: str | None = None  # the one action that would cost least for all the rows
+    constant_cost: float | None = None
+    decisions: pd.DataFrame | None = None  # a row for each true label, a column for each action
+    cutoffs: Mapping[str, float] | None = (
+        None  # the probability of `positive` above which each action is chosen
+    )
+    groups: pd.DataFrame | None = None  # a row for each value of `by`, or else for each period
+    periods: pd.DataFrame | None = None  # a row for each period of `time` but the first
+    _is_tuned: bool = False
+    _points: Points | None = None
+
+    @property
+    def is_unbalanced(self) -> bool:
+        """Whether one label is so common that accuracy says little."""
+        rows = self.confusion.sum(axis=1)
+        return bool(rows.max() > _UNBALANCED * rows[rows > 0].min())
+
+    @property
+    def positive_share(self) -> float:
+        """The share of the rows that have the positive label, which is the average precision of a guess."""
+        rows = self.confusion.sum(axis=1)
+        return float(rows.to_dict()[self.positive] / rows.sum())
+
+    @property
+    def notes(self) -> list[str]:
+        """Where the model does worse than it may look, and what to try."""
+        notes = []
+        remedy = _MORE if self._is_tuned else _SCORECARD
+        if self.log_loss > self.baseline["log_loss"] + _ROUNDING:
+            if self.auc <= _RANKS_WELL or math.isnan(self.auc):
+                advice = (
+                    f"It has learned little: try {_MORE}{'' if self._is_tuned else f', or {_SCORECARD}'}."
+                )
+            elif self._is_tuned:
+                advice = (
+                    "It ranks rows, but its probabilities are off: `monitor` shows whether the rows changed."
+                )
+            else:
+                advice = f"It ranks rows, but is too sure: try {_SCORECARD}, and smoothing."
+            notes.append(f"Its log loss is worse than that of giving every row the labels' shares. {advice}")
+        elif self.accuracy < self.baseline["accuracy"] - _ROUNDING:
+            notes.append(
+                f"Its accuracy is below that of always giving the majority label. Try {remedy}. If the rare "
+                "label matters more, judge by average precision or by `costs`."
+            )
+        if self.positive_share > 0 and self.recall.to_dict()[self.positive] == 0:
+            notes.append(
+                f"No row of {self.positive} is predicted as {self.positive}. To catch some, choose a lower threshold, "
+                "or give `costs` and use `decide`."
+            )
+        if (
+            self.cost is not None
+            and self.constant_cost is not None
+            and self.cost > self.constant_cost + _ROUNDING
+        ):
+            notes.append(
+                f"Its decisions cost more than always choosing {self.constant_action}. Check its calibration, and try "
+                f"{remedy}."
+            )
+        if math.isnan(self.auc):
+            notes.append("Every row has the same label, so there is no AUC, Gini or KS.")
+        elif math.isnan(self.auc_interval[0]):
+            notes.append("A label has only one row, so the AUC has no interval.")
+        return notes + [note for frame in self._group_frames for note in one_label_note(frame)]
+
+    @property
+    def _group_frames(self) -> list[pd.DataFrame]:
+        others = None if self.groups is self.periods else self.groups
+        return [frame for frame in (self.periods, others) if frame is not None]
+
+    @property
+    def _method(self) -> str:
+        if self.periods is not None:
+            return f", in {plural(len(self.periods), 'period')}, each scored by a fit on the earlier ones"
+        return f", by {self.folds}-fold cross-validation" if self.folds else ""
+
+    def to_frame(self) -> pd.DataFrame:
+        """Each metric beside the majority-label baseline."""
+        return pd.DataFrame(
+            {"model": {key: getattr(self, key) for key in _TITLES}, "baseline": self.baseline}
+        )
+
+    def _sections(self) -> list[Section]:
+        return [
+            *self._score_sections(),
+            *self._cost_sections(),
+            *map(self._group_section, self._group_frames),
+            *map(Section, self.notes),
+        ]
+
+    def _metric_section(self) -> Section:
+        lines = {
+            key: (title, _shown(getattr(self, key)), _shown(self.baseline[key]))
+            for key, title in _TITLES.items()
+        }
+        labelling = [lines["accuracy"], lines["balanced_accuracy"]]
+        ranking = [
+            lines["log_loss"],
+            lines["brier"],
+            lines["auc"],
+            (f"AUC, {LEVEL:.0%} interval", " to ".join(dict.fromkeys(map(_shown, self.auc_interval))), ""),
+            ("Gini", _shown(self.gini), _shown(0.0)),
+            ("KS" + f" of {self.positive}" * (len(self.confusion) > 2), _shown(self.ks), _shown(0.0)),
+            (
+                f"average precision of {self.positive}",
+                _shown(self.average_precision),
+                _shown(self.positive_share),
+            ),
+        ]
+        rows = ranking + labelling if self.is_unbalanced else labelling + ranking
+        return Section(
+            f"{plural(self.rows, 'row')}{self._method}", ("metric", "model", "majority label"), rows
+        )
+
+    def _group_section(self, frame: pd.DataFrame) -> Section:
+        actions = list(frame.columns[len(FIGURES) :: 2])
+        rows = [
+            (
+                group,
+                f"{size:,}",
+                percent(rate),
+                percent(predicted),
+                _shown(auc),
+                _shown(log_loss),
+                *(
+                    percent(share) + ("" if math.isnan(ratio) else f" ({ratio:.2f})")
+                    for share, ratio in zip(decided[::2], decided[1::2], strict=True)
+                ),
+            )
+            for group, size, rate, predicted, auc, log_loss, *decided in frame.itertuples(name=None)
+        ]
+        label = self.recall.index.name
+        heading = f"By {frame.index.name}: the rate of {label} = {self.positive}, observed and predicted"
+        heading += ", and each action's share (with its ratio to the highest)" * bool(actions)
+        columns = (frame.index.name, "rows", "rate", "predicted", "AUC", "log loss", *actions)
+        return Section(heading, columns, rows, most=_MOST_GROUPS)
+
+    def _score_sections(self) -> list[Section]:
+        labels = [
+            (label, _shown(precision), _shown(recall), f"{rows:,.10g}")
+            for label, precision, recall, rows in zip(
+                self.recall.index, self.precision, self.recall, self.confusion.sum(axis=1), strict=True
+            )
+        ]
+        return [
+            self._metric_section(),
+            Section("By label", ("label", "precision", "recall", "rows"), labels),
+            self._confusion_section(),
+            self._threshold_section(),
+        ]
+
+    def _threshold_section(self) -> Section:
+        """A threshold that flags the same rows as the next one up, or no row, is left out."""
+        table = self.thresholds[self.thresholds["flagged"] > 0].drop_duplicates("flagged", keep="last")
+        rows = [
+            (f"{low:g}", f"{flagged:,.10g}", *map(_shown, rates)) for low, flagged, *rates in table.to_numpy()
+        ]
+        columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
+        return Section(f"Flagging rows by the probability of {self.positive}", columns, rows)
+
+    def _cost_sections(self) -> list[Section]:
+        if self.decisions is None or self.cost is None or self.constant_cost is None:
+            return []
+        constant = f"{figure(self.constant_cost)} for always choosing {self.constant_action}"
+        heading = f"Mean cost {figure(self.cost)}, against {constant}"
+        rows = [(label, *(f"{count:,.10g}" for count in line)) for label, line in self.decisions.iterrows()]
+        return [
+            Section(heading, ("true", *self.decisions.columns), rows),
+            *map(Section, self._cutoff_notes()),
+        ]
+
+    def _cutoff_notes(self) -> list[str]:
+        if not self.cutoffs:
+            return []
+        (first, _), *others = self.cutoffs.items()
+        if not others:
+            return [f"The costs imply no cut-off: {first} is the cheapest at any probability."]
+        steps = [
+            f"{action} where P({self.positive}) is over {figure(start)}"
+            + (
+                f" (a score under about {self._points.of_log_odds(math.log(start / (1 - start))):.0f})"
+                if self._points
+                else ""
+            )
+            for action, start in reversed(others)
+        ]
+        return [
+            f"The costs imply {'a cut-off' if len(steps) == 1 else 'cut-offs'}: {', else '.join([*steps, first])}."
+        ]
+
+    def _confusion_section(self) -> Section:
+        labels, counts = list(map(str, self.confusion.columns)), self.confusion.to_numpy()
+        if len(labels) <= _WIDEST_MATRIX:
+            rows = [
+                (label, *(f"{count:,.10g}" for count in line))
+                for label, line in zip(labels, counts, strict=False)
+            ]
+            return Section("Confusion: true labels down, predicted across", ("", *labels), rows)
+        slips = sorted((-counts[at], at) for at in np.ndindex(counts.shape) if at[0] != at[1] and counts[at])
+        pairs = [(labels[true], labels[given], f"{-count:,.10g}") for count, (true, given) in slips]
+        return Section("Confusion, commonest first", ("true", "predicted", "rows"), pairs, names=2, most=15)
+
+
+def one_label_note(groups: pd.DataFrame | None) -> list[str]:
+    if groups is None or not (names := groups.index[groups["auc"].isna()].tolist()):
+        return []
+    return [f"No AUC where {groups.index.name} is {listing(names, 6)}: the rows there have only one label."]
+
+
+def _shown(value: float) -> str:
+    return "-" if math.isnan(value) else f"{value:.4f}"

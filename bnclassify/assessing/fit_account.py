@@ -1,0 +1,125 @@
+"""What the `fit` command says of the model that it has made."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, total_entropy
+from bnclassify.basics.messages import listing
+from bnclassify.basics.progress import reporting
+from bnclassify.errors import Error, holding_warnings
+from bnclassify.fitting import fit_definition
+from bnclassify.inference.batch.coded_rows import Observer
+from bnclassify.inference.compiled_engine import CompiledEngine
+from bnclassify.learning.remarks import giveaways, remarks_on_columns
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.network import Network
+from bnclassify.tabular.sources import Source
+
+_FOLDS, _FEWEST_ROWS, _ENOUGH_SCORED = 5, 20, 1000
+_MOST_ROWS, _MOST_CELLS = 10_000, 200_000  # of the trial, which must not slow the fit of a large table
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass
+class Account:
+    """Pass `note` to the fit, and then `close` it with the finished network."""
+
+    definition: Definition
+    remarks: list[str] = field(default_factory=list)
+    log_loss: float | None = None  # on rows left out
+    baseline_log_loss: float | None = None  # of the labels' shares, on the same rows
+    _rows: TrainingRows | None = None
+
+    def note(self, network: Network, rows: TrainingRows) -> None:
+        self.remarks, self._rows = remarks_on_columns(network, rows), rows
+
+    def close(self, network: Network) -> None:
+        if self._rows is None:
+            return
+        specs = self.definition.nodes
+        if gaps := [
+            name
+            for name, node in network.variables.items()
+            if node.gap_is_state and not (name in specs and "gap_is_state" in specs[name].fields)
+        ]:
+            self.remarks.append(f"A gap counts as evidence in {listing(gaps, 6)}.")
+        self.remarks += giveaways(network)
+        if network.label in self._rows.columns and network.features and not self.definition.is_fixed:
+            self._score(network, self._rows)
+
+    def _score(self, network: Network, rows: TrainingRows) -> None:
+        label = network.variables[network.label or ""]
+        if network.selection is not None and label.counts is not None:  # its search has left rows out already
+            self.log_loss = network.selection.log_loss[network.selection.chosen]
+            self.baseline_log_loss = float(
+                total_entropy(label.counts.reshape(-1, len(label.states)).sum(axis=0)) / label.counts.sum()
+            )
+            self._say("rows left out, whole and with cells hidden")
+            return
+        if len(rows.sample) < _FEWEST_ROWS or len(label.states) < 2:
+            return
+        is_slow = network.em is not None or network.is_tuned or self.definition.structure.name == "search"
+        size = min(len(rows.sample), _MOST_ROWS, max(_MOST_CELLS // len(rows.columns), _ENOUGH_SCORED))
+        where = self._try_on(rows, size, 1 if is_slow else _FOLDS)
+        if self._is_worse and size < len(rows.sample):  # which may be for want of rows
+            where = self._try_on(rows, len(rows.sample), 1)
+        self._say(where)
+
+    @property
+    def _is_worse(self) -> bool:
+        return round(self.log_loss or 0, 3) > round(self.baseline_log_loss or 0, 3)
+
+    def _try_on(self, rows: TrainingRows, size: int, most_folds: int) -> str:
+        """Cross-validate on so many rows of the sample until enough are scored, and say which those were."""
+        chosen = np.random.default_rng(0).permutation(len(rows.sample))[:size]
+        sums, scored = np.zeros(3), 0
+        for fold in range(most_folds):
+            is_out = np.arange(size) % _FOLDS == fold
+            # The fewer rows may lack a state that the definition needs. That is no fault of the model.
+            with suppress(Error), holding_warnings(), reporting(None):
+                sums += self._trial(rows, np.sort(chosen[~is_out]), np.sort(chosen[is_out]))
+                scored += int(is_out.sum())
+            if scored >= _ENOUGH_SCORED:
+                break
+        self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist() if sums[2] else (None, None)
+        return f"{scored:,} rows left out" + f" of a sample of {size:,}" * (
+            size < rows.read - rows.unlabelled
+        )
+
+    def _trial(self, rows: TrainingRows, trains: Integers, tests: Integers) -> Floats:
+        """The summed losses of a fit and of its labels' shares, and the weight of the rows that were scored."""
+        columns = tuple(filter(set(rows.needed_columns).__contains__, rows.source.columns))
+        batch, held = rows.sample.take(trains), rows.sample.take(tests)
+        source: Source = replace(rows.source, columns=columns, read=lambda _: iter([batch]))
+        network = fit_definition(replace(self.definition, entries={}, ignore=()), source)
+        label, engine = network.label or "", CompiledEngine(network)
+        observed = Observer(network, source, list(network.nodes)).observe(held)
+        labels, weights = observed.pop(label), rows.weights(held)
+        weights = (labels >= 0) * (1.0 if weights is None else weights)
+
+        def loss(logs: Floats) -> float:
+            with np.errstate(invalid="ignore"):
+                own = logs[labels, np.arange(len(labels))] - log_sum_exp(logs, 0)
+            return float(weights @ -np.fmax(own, np.log(_LEAST_PROBABILITY)))
+
+        shares = np.repeat(engine.joint({}, label).logs[:, None], len(held), axis=1)
+        return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights.sum()])
+
+    def _say(self, where: str) -> None:
+        if self.log_loss is None:
+            return
+        sentence = (
+            f"Log loss {self.log_loss:.3f} on {where}; the labels' shares give {self.baseline_log_loss:.3f}."
+        )
+        if self._is_worse:
+            is_tuned = self.definition.discriminative or self.definition.structure.name in (
+                "auto",
+                "scorecard",
+            )
+            sentence += " So the model does worse than those" + (
+                "." if is_tuned else ": try --structure scorecard."
+            )
+        self.remarks.append(sentence)

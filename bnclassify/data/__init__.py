@@ -1,1 +1,0 @@
-"""Files and frames as columns. This package finds rows and cells, and leaves their meaning to the nodes."""

@@ -1,0 +1,1 @@
+"""A model for other tools: their network files, SQL and ONNX."""

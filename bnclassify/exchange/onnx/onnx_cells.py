@@ -1,0 +1,98 @@
+"""An input of shape [N, 1] → its codes, or a leaf's numbers."""
+
+import math
+import unicodedata
+from collections.abc import Collection, Iterator
+
+import numpy as np
+from onnx import TensorProto
+
+from bnclassify.exchange.onnx.onnx_graph import Graph, Tensor
+from bnclassify.network.nodes import Discrete
+from bnclassify.tabular.cell_codes import UNOBSERVED, UNREAD, Coding
+from bnclassify.tabular.spelling.names import MISSING_STATE, fits_dtype, missing_numbers
+from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
+
+# Its digits are few enough that the cast cannot overflow, which would fail the whole batch.
+_NUMBER = r" *[+-]?(?:[0-9]{1,50}(?:\.[0-9]{0,50})?|\.[0-9]{1,50})(?:[eE][+-]?[0-9]{1,2})? *"
+_FEW_NUMBERS = 4
+
+
+def takes_doubles(node: Discrete) -> bool:
+    """Whether its column comes as numbers. One that may also hold a word, such as `n.d.`, has to come as text."""
+    if node.takes_numbers:
+        return all(node.notation.number(word) is not None for word in node.special_states)
+    states = [state for state in node.states if state != MISSING_STATE]
+    return bool(states) and fits_dtype(states, "integer") and all(abs(int(state)) < 2**53 for state in states)
+
+
+def codes_of(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[str]) -> Tensor:
+    if takes_doubles(node):
+        return _of_numbers(graph, cells, node.coding, gaps)
+    named = graph.looked_up(cells, _spellings(node, gaps), UNREAD if node.takes_numbers else UNOBSERVED)
+    if not node.takes_numbers:
+        return named
+    is_number = graph("RegexFullMatch", cells, pattern=_NUMBER)
+    numbers = graph("Cast", graph("Where", is_number, cells, ["0"]), to=TensorProto.DOUBLE)
+    by_value = graph("Where", is_number, _of_numbers(graph, numbers, node.coding, gaps), UNOBSERVED)
+    return graph("Where", graph("Equal", named, UNREAD), by_value, named)
+
+
+def is_usable(graph: Graph, numbers: Tensor, gaps: Collection[str]) -> Tensor:
+    """Whether each is a number to do arithmetic with, and no code for a gap."""
+    usable = graph("LessOrEqual", graph("Abs", numbers), LARGEST_NUMBER)
+    for code in _gap_numbers(gaps):
+        usable = graph("And", usable, graph("Not", graph("Equal", numbers, code)))
+    return usable
+
+
+def _of_numbers(graph: Graph, numbers: Tensor, coding: Coding, gaps: Collection[str]) -> Tensor:
+    is_whole = graph("Equal", graph("Round", numbers), numbers) if _needs_whole(coding) else ""
+    codes = graph.constant(UNOBSERVED)
+    if coding.intervals:
+        above = graph("Cast", graph("Greater", numbers, [*coding.edges, math.inf]), to=TensorProto.INT64)
+        codes = graph("Gather", coding.intervals, graph("ReduceSum", above, [1]))
+        if coding.stands_in:
+            codes = graph("Where", graph("And", is_whole, is_usable(graph, numbers, ())), codes, UNOBSERVED)
+    codes = graph("Where", graph("Equal", numbers, numbers), codes, coding.gap)
+    exact = dict.fromkeys(_gap_numbers(gaps), coding.gap) | dict(coding.numbers)
+    whole = {int(key): code for key, code in exact.items() if key % 1 == 0 and abs(key) < 2**53}
+    if len(coding.numbers) > _FEW_NUMBERS and whole:
+        fits = graph("And", is_whole, graph("Less", graph("Abs", numbers), 2.0**53))
+        keys = graph("Cast", graph("Where", fits, numbers, 2.0**53), to=TensorProto.INT64)
+        found = graph.looked_up(keys, whole, UNREAD)
+        codes = graph("Where", graph("Equal", found, UNREAD), codes, found)
+        exact = {key: code for key, code in exact.items() if key not in whole}
+    for key, code in exact.items():
+        codes = graph("Where", graph("Equal", numbers, key), code, codes)
+    return codes
+
+
+def _needs_whole(coding: Coding) -> bool:
+    return coding.stands_in or len(coding.numbers) > _FEW_NUMBERS
+
+
+def _gap_numbers(gaps: Collection[str]) -> list[float]:
+    return sorted(map(float, missing_numbers(frozenset(gaps))))
+
+
+def _spellings(node: Discrete, gaps: Collection[str]) -> dict[str, int]:
+    """ONNX can neither trim text nor fold its case without a locale, so each usual spelling is listed."""
+    coding = node.coding
+    forms = [form for name in coding.names for form in _variants(name)]
+    forms += [form for key in coding.numbers for form in (repr(key), repr(key).removesuffix(".0"))]
+    found = {form: at for form in forms if (at := node.state_of(form)) is not None}
+    found |= dict.fromkeys(["", " ", *sorted(gaps)], coding.gap) | dict(coding.names)
+    return found
+
+
+def _variants(name: str) -> Iterator[str]:
+    for stem in (name, name.removesuffix("."), name + "."):
+        for form in (stem, stem.lower(), stem.upper(), stem.title(), stem.capitalize()):
+            yield from (form, unicodedata.normalize("NFD", form))
+    yield from (f" {name}", f"{name} ", f" {name} ")
+
+
+def empty_rows(graph: Graph, first: Tensor) -> Tensor:
+    """Zeros of shape [N, 1]."""
+    return graph("Expand", np.zeros((1, 1)), graph("Shape", first))

@@ -1,0 +1,1 @@
+"""The network files of other tools (BIF, XMLBIF, XDSL and NET), and networks from pgmpy."""

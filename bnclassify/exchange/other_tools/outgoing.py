@@ -1,0 +1,164 @@
+"""A network → names that a format can hold, and its tables as text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from bnclassify.basics import limits
+from bnclassify.basics.messages import listing
+from bnclassify.errors import DefinitionError, warn
+from bnclassify.exchange.other_tools.notes import Note, write_note
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
+from bnclassify.network.tables.written import Written
+
+_SYMBOLS = {"<=": " le ", ">=": " ge ", "<": " lt ", ">": " gt ", "+": " plus "}
+_SMALLEST = 1e-319  # below this a float has no digits left, and `load` would refuse it
+
+
+@dataclass(frozen=True)
+class NamingRules:
+    """A format's name, and patterns for the names that other tools read from it."""
+
+    name: str
+    network: str
+    node: str
+    state: str
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    title: str  # the real name
+    states: Sequence[str]
+    parents: Sequence["Variable"]
+    note: str
+    position: tuple[int, int]  # for an editor's canvas, from the top left
+    node: Discrete
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The first parent changes slowest."""
+        return _rows(self.node)
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    name: str
+    note: str
+    variables: Sequence[Variable]
+
+
+def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None = None) -> Outgoing:
+    """Whatever the format cannot hold is refused, or else named in a warning."""
+    if leaves := [
+        f"{name} ({node.type})" for name, node in network.nodes.items() if name not in network.variables
+    ]:
+        raise DefinitionError(
+            f"{naming.name} holds only nodes with states, so not {listing(leaves)}. "
+            "Save as .yaml, or fit again with numbers binned and text left out."
+        )
+    limits.check_saved_values(
+        sum(node.probabilities.size for node in network.variables.values() if not node.is_chained)
+    )
+    names = _stand_ins(list(network.nodes), naming.node, "n")
+    positions = _positions(network)
+    variables: dict[str, Variable] = {}
+    changes = [f"{real} as {name}" for real, name in names.items() if name != real]
+    for real in network.order:
+        node = network.variables[real]
+        states = _stand_ins(node.states, naming.state, "s")
+        changes += [f"{real}={state} as {new}" for state, new in states.items() if new != state]
+        note = _note(node, names[real], states) | ({"label": "true"} if real == network.label else {})
+        parents = [variables[parent] for parent in node.parents]
+        variables[real] = Variable(
+            names[real],
+            real,
+            list(states.values()),
+            parents,
+            write_note(note),
+            positions[real],
+            node,
+        )
+    _warn_of_losses(network, naming, changes)
+    title = network.name or "unknown"
+    name = _stand_ins([title], naming.network, "n")[title]
+    notes = {"name": None if name == title else title, "description": network.description}
+    note = {key: value for key, value in notes.items() if value}
+    return Outgoing(name, write_note(note), [variables[real] for real in order or network.nodes])
+
+
+def join_lines(lines: Iterable[str]) -> str:
+    text = "\n".join(lines) + "\n"
+    limits.check_saved_text(text)
+    return text
+
+
+def _warn_of_losses(network: Network, naming: NamingRules, changes: list[str]) -> None:
+    if changes:
+        warn(
+            f"{naming.name} cannot hold every name, so other tools will see {listing(changes, 4)}. "
+            "bnclassify reads the real names back from a property."
+        )
+    lost = ["the counts, which `update` needs"] * any(node.takes_rows for node in network.nodes.values())
+    lost += ["the curves"] * any(node.scale.curve is not None for node in network.variables.values())
+    if lost := lost + ["the costs"] * bool(network.costs):
+        warn(f"{naming.name} holds probabilities only. Save as .yaml to keep {', and '.join(lost)}.")
+
+
+def _stand_ins(names: Sequence[str], pattern: str, prefix: str) -> dict[str, str]:
+    """Each name, or where `pattern` refuses it, a similar one that nothing else has."""
+    fits = re.compile(pattern).fullmatch
+    taken = dict.fromkeys((name.casefold() for name in names if fits(name)), 1)
+    found = {}
+    for name in names:
+        new = name
+        if not fits(name):
+            stem = _identifier(name)
+            new = stem = stem if stem[:1].isalpha() and fits(stem) else f"{prefix}_{stem}".rstrip("_")
+            while new.casefold() in taken:
+                taken[stem.casefold()] += 1
+                new = f"{stem}_{taken[stem.casefold()]}"
+            taken[new.casefold()] = 1
+        found[name] = new
+    return found
+
+
+def _identifier(name: str) -> str:
+    text = re.sub(r"[<>]=?|\+", lambda match: _SYMBOLS[match[0]], name)
+    text = re.sub(r"(?<!\w)-(?=\d)", " minus ", text)
+    text = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[A-Za-z0-9]+", text))
+
+
+def _note(node: Discrete, name: str, states: dict[str, str]) -> Note:
+    note = {} if name == node.name else {"name": node.name}
+    about = {"description": node.description, "unit": node.unit, "decimal": node.decimal, "cost": node.cost}
+    about["ask"] = None if node.ask or node.hidden else "false"
+    note |= {
+        key: str(value) for key, value in (node.settings_document() | about).items() if value is not None
+    }
+    if (edges := node.summary.get("edges")) is not None:
+        note["edges"] = " ".join(repr(float(edge)) for edge in edges)
+    note |= {f"special.{at}": state for at, state in enumerate(node.summary.get("special", ()))}
+    return note | {f"state.{new}": state for state, new in states.items() if new != state}
+
+
+def _rows(node: Discrete) -> list[list[str]]:
+    """A hand-written table goes out as it was written, so that renormalising it again gives the same floats."""
+    table = node.table.numbers.astype(float) if isinstance(node.table, Written) else node.probabilities
+    rows = table.reshape(-1, len(node.states)).tolist()
+    return [[repr(value if value >= _SMALLEST else 0.0) for value in row] for row in rows]
+
+
+def _positions(network: Network) -> dict[str, tuple[int, int]]:
+    """Each node a row below its lowest parent, so that an editor does not open on one heap."""
+    depths: dict[str, int] = {}
+    widths: dict[int, int] = {}
+    positions = {}
+    for name in network.order:
+        depth = depths[name] = 1 + max((depths[parent] for parent in network.nodes[name].parents), default=0)
+        widths[depth] = widths.get(depth, 0) + 1
+        positions[name] = (140 * widths[depth] - 100, 100 * depth - 60)
+    return positions

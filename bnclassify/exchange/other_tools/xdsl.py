@@ -1,0 +1,216 @@
+"""GeNIe's and SMILE's XDSL: tables, deterministic nodes and noisy-MAX nodes."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import pairwise, product
+
+import numpy as np
+
+from bnclassify.basics.arrays import Fractions
+from bnclassify.basics.messages import listing
+from bnclassify.errors import warn
+from bnclassify.exchange.other_tools.incoming import ROUNDING, Incoming, edges_below
+from bnclassify.exchange.other_tools.notes import PROPERTY
+from bnclassify.exchange.other_tools.outgoing import NamingRules, Outgoing, join_lines, prepare
+from bnclassify.exchange.other_tools.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
+from bnclassify.network.entries import Entry
+from bnclassify.network.network import Network
+from bnclassify.network.tables.noisy import Noisy
+from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table_reader import ABSENCE
+from bnclassify.tabular.spelling.numbers import read_number
+
+_ID = "[A-Za-z][A-Za-z0-9_]*"
+_NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=_ID)
+
+Levels = Sequence[Sequence[str]]  # the states of each parent, and last the node's own
+
+_MOST_RULES = 500  # more are slower to read than the table, and no easier
+
+
+def parse_xdsl(text: str, source: str) -> Entry:
+    root = parse_xml(text, source, "smile", "XDSL")
+    network = Incoming(source, root.attributes.get("id"), "".join(map(_note, root.all("properties"))))
+    for dynamic in root.all("dynamic"):
+        raise network.unsupported(dynamic.line, "this is a dynamic network")
+    nodes = [(_id(node), node) for group in root.all("nodes") for node in group.children]
+    for name, node in nodes:
+        if node.tag not in _TABLES:
+            raise network.unsupported(node.line, f"{name} is a node of the kind <{node.tag}>")
+        network.declare(name, _states(node), node.line, _note(node), edges_below(node.words("intervals")))
+    for drawn in _drawn_nodes(root):
+        network.describe(_id(drawn), " ".join(drawn.words("name")))
+    is_reversed = _is_from_agrum(root) and any(len(node.words("parents")) > 1 for _, node in nodes)
+    if is_reversed:
+        warn(
+            f"{source} is from pyAgrum, which (up to 3.3.1 at least) writes XDSL tables with the parents in "
+            "the opposite order to GeNIe. It is read in pyAgrum's order. BIF and NET leave no such doubt."
+        )
+    for name, node in nodes:
+        parents = node.words("parents")[:: -1 if is_reversed else 1]
+        levels = network.levels(name, parents, node.line_of("parents"), is_listed=node.tag != "noisymax")
+        _TABLES[node.tag](network, node, parents, levels)
+    return network.entries()
+
+
+def _states(node: Element) -> list[str]:
+    """From SMILE 2, an outcome that is an interval or a number needs no id, and goes by its value."""
+    ids = [_id(state) for state in node.all("state")]
+    values = [f"{low} - {high}" for low, high in pairwise(node.words("intervals"))] or node.words(
+        "pointvalues"
+    )
+    return (
+        [own or value for own, value in zip(ids, values, strict=True)]
+        if len(ids) == len(values)
+        else ids or values
+    )
+
+
+def _drawn_nodes(element: Element) -> Iterator[Element]:
+    yield from element.all("node")
+    for inner in element.all("extensions", "genie", "submodel"):
+        yield from _drawn_nodes(inner)
+
+
+def _is_from_agrum(root: Element) -> bool:
+    sections = (section for extensions in root.all("extensions") for section in extensions.all("genie"))
+    return any(section.attributes.get("app", "").startswith("aGrUM") for section in sections)
+
+
+def _id(element: Element) -> str:
+    return element.attributes.get("id", "")
+
+
+def _note(element: Element) -> str:
+    return next((found.text for found in element.all("property") if _id(found) == PROPERTY), "")
+
+
+def _listed(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    network.add_table(_id(node), parents, node.words("probabilities"), node.line_of("probabilities"))
+
+
+def _deterministic(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    """The commonest result is the `else`, and settings that differ only in the last parent share a rule."""
+    name, results, line = _id(node), node.words("resultingstates"), node.line_of("resultingstates")
+    network.check_count(f"<resultingstates> of {name}", results, math.prod(map(len, levels[:-1])), line)
+    real = dict(zip(levels[-1], network.real_states(name), strict=True))
+    if unknown := sorted(set(results) - set(real)):
+        raise network.error(line, f"{listing(unknown)} is not a state of {name} ({listing(real)}).")
+    usual = Counter(results).most_common(1)[0][0]
+    matching: dict[tuple[tuple[str, ...], str], list[str]] = {}
+    for setting, result in zip(product(*map(network.real_states, parents)), results, strict=True):
+        if result != usual:
+            matching.setdefault((setting[:-1], result), []).append(setting[-1])
+    if len(matching) > _MOST_RULES:
+        rows = {result: (["01"[state == result] for state in real], line) for result in real}
+        network.add_rows(name, parents, [rows[result] for result in results], line)
+        return
+    rules = [
+        {"if": dict(zip(map(network.real_name, parents), [*first, last], strict=True)), "then": real[result]}
+        for (first, result), last in matching.items()
+    ]
+    network.add_short_form(name, parents, {"rules": [*rules, {"else": real[usual]}]}, line)
+
+
+def _noisy_max(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    """Each parent, and the leak, causes a state on its own. The strongest wins, which is the first in order."""
+    name, sizes, line = _id(node), [len(states) for states in levels[:-1]], node.line_of("strengths")
+    network.check_count(f"<strengths> of {name}", node.words("strengths"), sum(sizes), line)
+    effects, causes, start = _effects(network, node, sum(sizes) + 1, len(levels[-1])), [], 0
+    for size in sizes:
+        # The parent's states from strongest to weakest, and its rows in that order.
+        ranked, rows = node.words("strengths")[start : start + size], effects[start : start + size]
+        if set(ranked) != set(map(str, range(size))) or rows[-1].any():
+            raise network.error(
+                line,
+                f"the noisy-MAX node {name} must rank each parent's states once, and give the weakest no "
+                "effect. Change it to a general chance node in GeNIe.",
+            )
+        causes.append(rows[np.argsort([int(state) for state in ranked])])
+        start += size
+    states = network.real_states(name)
+    table = Noisy(key="noisy_or" if len(states) == 2 else "noisy_max", causes=tuple(causes), leak=effects[-1])
+    # A model file would refuse the form.
+    if len(states) < 2 or states[0].casefold() in ABSENCE or not parents:
+        network.levels(name, parents, line)  # which checks the size
+        network.add_table(name, parents, list(map(repr, table.probabilities.ravel().tolist())), line)
+        return
+    named = {network.real_name(parent): network.real_states(parent) for parent in parents}
+    network.add_short_form(name, parents, table.document(named, states), line)
+
+
+def _effects(network: Incoming, node: Element, rows: int, states: int) -> Fractions:
+    """Each row of parameters, without the last state, which is no effect."""
+    written, line = node.words("parameters"), node.line_of("parameters")
+    network.check_count(f"<parameters> of {_id(node)}", written, rows * states, line)
+    numbers = [number for number in map(read_number, written) if number is not None and 0 <= number <= 1]
+    if len(numbers) < len(written):
+        raise network.error(line, f"each of the <parameters> of {_id(node)} must be a number from 0 to 1.")
+    table = np.array(numbers, dtype=object).reshape(rows, states)
+    totals = table.sum(axis=1, keepdims=True)
+    if (abs(totals - 1) > ROUNDING).any():
+        raise network.error(line, f"each row of the <parameters> of {_id(node)} must sum to 1.")
+    return (table / totals)[:, :-1]
+
+
+_TABLES = {"cpt": _listed, "deterministic": _deterministic, "noisymax": _noisy_max}
+
+
+def write_xdsl(network: Network) -> str:
+    """SMILE needs each node to come after its parents."""
+    return join_lines(_lines(prepare(network, _NAMING, network.reading_order)))
+
+
+def _lines(network: Outgoing) -> Iterator[str]:
+    yield from (DECLARATION, f'<smile version="1.0" id="{network.name}" numsamples="10000">')
+    if network.note:
+        yield f"  <properties>{_property(network.note)}</properties>"
+    yield "  <nodes>"
+    for variable in network.variables:
+        noisy = list(_noisy_lines(variable.node.links.noisy if variable.node.links else variable.node.table))
+        tag = "noisymax" if noisy else "cpt"
+        yield f'    <{tag} id="{variable.name}">'
+        yield from (f'      <state id="{state}" />' for state in variable.states)
+        if variable.parents:
+            yield f"      <parents>{' '.join(parent.name for parent in variable.parents)}</parents>"
+        yield from noisy or [f"      <probabilities>{' '.join(map(' '.join, variable.rows))}</probabilities>"]
+        if variable.note:
+            yield f"      {_property(variable.note)}"
+        yield f"    </{tag}>"
+    yield from ("  </nodes>", "  <extensions>")
+    yield f'    <genie version="1.0" app="bnclassify" name="{network.name}">'
+    for variable in network.variables:
+        x, y = variable.position
+        title = variable.title if re.fullmatch(PRINTABLE, variable.title) else variable.name
+        yield f'      <node id="{variable.name}">'
+        yield f"        <name>{escape(title, quote=False)}</name>"
+        yield '        <interior color="ffffff" /><outline color="000000" />'
+        yield '        <font color="000000" name="Arial" size="8" />'
+        yield from (f"        <position>{x} {y} {x + 110} {y + 40}</position>", "      </node>")
+    yield from ("    </genie>", "  </extensions>", "</smile>")
+
+
+def _noisy_lines(table: Table) -> Iterator[str]:
+    """Nothing, unless the table is noisy and each parent has a state with no effect, which XDSL needs to rank last."""
+    if (
+        not isinstance(table, Noisy)
+        or not table.causes
+        or table.added
+        or any(cause.any(axis=1).all() for cause in table.causes)
+    ):
+        return
+    ranks = [np.argsort(-cause.sum(axis=1), kind="stable") for cause in table.causes]
+    rows = [
+        *(row for cause, rank in zip(table.causes, ranks, strict=True) for row in cause[rank]),
+        table.leak,
+    ]
+    numbers = (repr(float(share)) for row in rows for share in (*row, 1 - row.sum()))
+    yield f"      <strengths>{' '.join(str(state) for rank in ranks for state in rank)}</strengths>"
+    yield f"      <parameters>{' '.join(numbers)}</parameters>"
+
+
+def _property(note: str) -> str:
+    return f'<property id="{PROPERTY}">{note}</property>'

@@ -1,0 +1,113 @@
+"""The columns of `predict --reasons`, for a model in which each finding has a weight of its own."""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+from sqlglot import exp
+
+from bnclassify.errors import Error
+from bnclassify.exchange.sql.dialects import Expression, balanced, choose, first_of, greatest, sql_number
+from bnclassify.exchange.sql.sql_rows import SqlRow, whole_points
+from bnclassify.exchange.sql.working_columns import Working
+from bnclassify.network.additive import additive_weights, gives_points
+from bnclassify.network.network import Network
+from bnclassify.scorecards.card import Scorecard
+from bnclassify.tabular.spelling.names import MISSING_STATE
+
+_NO_PUSH = 1e-12
+_ENDLESS = 1e300
+_LONGEST_CELL = 60
+
+
+class _Reason(NamedTuple):
+    push: Expression  # 0 where it is no reason
+    columns: dict[str, Expression]  # by suffix
+
+
+def reason_columns(
+    network: Network, row: SqlRow, work: Working, count: int, is_answered: Expression
+) -> dict[str, Expression]:
+    """The strongest reason first. Of two that push alike, the earlier goes first."""
+    in_points = gives_points(network)
+    reasons = list((_in_points if in_points else _in_weights)(network, row, work))
+    if not reasons:
+        raise Error("no feature of this model has a weight, so it can give no reason.")
+    keys = work.stage(
+        "push", [choose([(is_answered.copy(), own.push)]).else_(sql_number(0)) for own in reasons]
+    )
+    columns: dict[str, Expression] = {}
+    for rank in range(1, count + 1):
+        (most,) = work.stage("most", [greatest(keys)])
+        places = [(key.eq(most), exp.convert(at)) for at, key in enumerate(keys)]
+        (chosen,) = work.stage("reason", [choose([(most > sql_number(_NO_PUSH), choose(places))])])
+        for suffix in reasons[0].columns:
+            options = [(exp.convert(at), own.columns[suffix].copy()) for at, own in enumerate(reasons)]
+            columns[f"reason_{rank}{suffix}"] = choose(options, chosen.copy())
+        if rank < count:
+            left = [choose([(chosen.eq(at), sql_number(0))]).else_(key) for at, key in enumerate(keys)]
+            keys = work.stage("push", left)
+    return columns
+
+
+def _in_points(network: Network, row: SqlRow, work: Working) -> Iterator[_Reason]:
+    """As `CardReasons`: the points lost against the feature's best line, added up over the features of one code."""
+    card, string = Scorecard.of(network), work.sql.string
+    features, losses, findings = card.scored_features, [], []
+    for name in features:
+        if name in network.leaves:
+            points = row.leaf_weight(name, card.positive_at) * sql_number(-float(card.scale.of_weight(1.0)))
+            lost = greatest([whole_points(first_of([points, sql_number(0)])), sql_number(0)])
+            findings.append(string(name))
+        else:
+            lost = first_of(
+                [exp.convert(int(card.state_points[name].max())) - row.points(name, card), sql_number(0)]
+            )
+            findings.append(row.by_state(name, list(map(string, card.findings(name)))))
+        losses.append(lost)
+    columns = work.stage("lost", [*losses, *findings])
+    for reason in network.reasons_of(features):
+        places = [at for at, name in enumerate(features) if name in reason.nodes]
+        own, texts = [columns[at] for at in places], [columns[len(features) + at] for at in places]
+        total = balanced(own, exp.Add)
+        worst = choose([(lost.eq(greatest(own)), text) for lost, text in zip(own, texts, strict=True)])
+        words = {
+            "": worst if len(own) > 1 else texts[0],
+            "_code": string(reason.code),
+            "_text": string(reason.text),
+        }
+        yield _Reason(total, words | {"_points": exp.cast(total, "BIGINT")})
+
+
+def _in_weights(network: Network, row: SqlRow, work: Working) -> list[_Reason]:
+    """As `findings`: the largest weights of evidence either way, each as `name=value (+0.36 for label)`."""
+    label, towards, sql = network.variables[network.label or ""], network.positive_state, work.sql
+    if linked := [name for name in network.features if set(network.nodes[name].parents) - {label.name}]:
+        raise Error(f"the weight of {linked[0]} depends on what else is observed. Give the model `points`.")
+    weights, values = additive_weights(network, towards)[1], []
+    for name in network.features:
+        if name in network.leaves:
+            weight = first_of([row.leaf_weight(name, towards), sql_number(0)])
+            push, shown = exp.Abs(this=weight.copy()), sql.signed(weight)
+        else:
+            sizes = np.nan_to_num(np.abs(weights[name]), posinf=_ENDLESS)
+            push = first_of([row.by_state(name, list(map(sql_number, sizes))), sql_number(0)])  # type: ignore[assignment]
+            shown = row.by_state(name, [sql.string(f"{own:+.2f}") for own in weights[name]])
+        values += [push, shown, sql.spelling_of(name)]
+    columns, pushes, texts = iter(work.stage("weight", values)), [], []
+    for name, push, shown, cell in zip(network.features, columns, columns, columns, strict=True):  # type: ignore[assignment]
+        start = exp.Substring(this=cell.copy(), start=exp.convert(1), length=exp.convert(_LONGEST_CELL - 1))
+        short = choose([(exp.Length(this=cell.copy()) > _LONGEST_CELL, _joined(start, sql.string("…")))])
+        is_empty = exp.or_(cell.is_(exp.null()), cell.isin("", "nan", "-nan", "NaN"))
+        value = first_of([choose([(is_empty, sql.string(MISSING_STATE))]), short, cell])
+        ending = sql.string(f" for {label.states[towards]})")
+        texts.append(_joined(sql.string(f"{name}="), value, sql.string(" ("), shown, ending))
+        pushes.append(push)
+    return [
+        _Reason(push, {"": text}) for push, text in zip(pushes, work.stage("finding", texts), strict=True)
+    ]
+
+
+def _joined(*parts: Expression) -> Expression:
+    return reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts)

@@ -1,0 +1,38 @@
+"""The working columns of a query, stage by stage, and the query's text."""
+
+import re
+from collections.abc import Sequence
+from itertools import count
+
+from sqlglot import exp
+
+from bnclassify.exchange.sql.dialects import WORKING, Expression, SqlDialect, Stage, raw
+
+
+class Working:
+    def __init__(self, sql: SqlDialect) -> None:
+        self.sql, self._numbers = sql, count(1)
+        self.stages: list[Stage] = []
+
+    def stage(
+        self, kind: str, values: Sequence[Expression], stage: dict[str, Expression] | None = None
+    ) -> list[Expression]:
+        """Columns for these values, which may use those of any earlier stage."""
+        self.stages.append(stage := {} if stage is None else stage)
+        return [self.column(stage, kind, value) for value in values]
+
+    def column(self, stage: dict[str, Expression], kind: str, value: Expression) -> Expression:
+        name = f"{WORKING}{re.sub('[^A-Za-z0-9]', '_', kind)[:40]}_{next(self._numbers)}"
+        stage[name] = value
+        return exp.column(name)
+
+    def text(self, table: exp.Table, answers: Stage) -> str:
+        """Each column takes one line, unless it has been laid out already."""
+        stages = [stage for stage in self.stages if stage] or [{f"{WORKING}0": exp.convert(0)}]
+        has_breaks = self.sql.has_quoted_breaks or any("\n" in name for name in answers)
+        *stages, answers = (
+            type(stage)((name, raw(self.sql.written(value))) for name, value in stage.items())  # type: ignore[call-arg]
+            for stage in (*stages, answers)
+        )
+        # SQLGlot's pretty printer would indent the line breaks inside a quoted text, and so change it.
+        return self.sql.select(table, stages, answers).sql(self.sql.name, copy=False, pretty=not has_breaks)

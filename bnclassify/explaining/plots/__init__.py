@@ -1,0 +1,1 @@
+"""The plots of explanations, effects and sensitivities."""

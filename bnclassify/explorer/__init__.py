@@ -1,0 +1,1 @@
+"""The explorer: one offline page that answers questions about a model."""

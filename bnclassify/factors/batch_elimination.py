@@ -1,0 +1,289 @@
+"""Bucket elimination for many rows at once, where each row knows the states of different variables.
+
+All rows follow one order of elimination, but each carries only the variables that it lacks. So a row with few
+gaps costs little, however large the factors are. Rows that agree around a gap share one sum.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from bnclassify.basics.arrays import Flags, Floats, Integers, align, log_sum_exp
+from bnclassify.factors.elimination_order import check_factor
+from bnclassify.factors.factor import Factor, Scope
+
+# Keys up to this are told apart by a table, which is several times as quick as a sort.
+_MOST_KEYS = 2**18
+
+ROW = "\0row"  # the first axis of a factor that differs from row to row
+_CASE = "\0case"
+_WORKING_CELLS = 2**24
+
+Result = TypeVar("Result")
+
+
+class TooManyRowsError(Exception):
+    """The rows would fit in memory if they came fewer at a time."""
+
+
+def in_blocks(rows: int, step: int, work: Callable[[slice], Result]) -> Iterator[tuple[slice, Result]]:
+    """Work through the rows `step` at a time, and in smaller blocks once those prove too many."""
+    start = 0
+    while start < rows:
+        block = slice(start, min(start + step, rows))
+        try:
+            result = work(block)
+        except TooManyRowsError:
+            step = max((block.stop - start) // 4, 1)
+        else:
+            yield block, result
+            start = block.stop
+
+
+class _Share(NamedTuple):
+    """A batch of factors over (case, the names that these rows lack, the kept name), and each row's case."""
+
+    factor: Factor
+    rows: Integers
+    cases: Integers
+
+    @property
+    def lacking(self) -> Scope:
+        return self.factor.scope[1:-1]
+
+
+class BatchElimination:
+    """Adds log Σ ∏ factors to total[row, kept state]. Every factor's last axis is the kept one, or has length 1."""
+
+    def __init__(
+        self, codes: Mapping[str, Integers], order: Sequence[str], sizes: Mapping[str, int], total: Floats
+    ) -> None:
+        """`order` lists the variables that some row lacks: its code is -1, or `codes` has no column for it."""
+        self._codes, self._sizes, self._total = codes, sizes, total
+        self._turn = {name: position for position, name in enumerate(order)}
+        self._buckets: dict[str, list[_Share]] = {name: [] for name in order}
+        self._cells_held = 0
+
+    def add(self, factor: Factor, rows: Integers) -> None:
+        """Multiply these rows by a factor."""
+        *names, kept = factor.scope
+        codes = {ROW: rows} | {name: self._codes[name].take(rows) for name in names if name in self._codes}
+        doubtful = [name for name in names if name in self._turn]
+        gaps = [codes[name] < 0 if name in codes else np.ones(len(rows), bool) for name in doubtful]
+        for members, pattern in by_pattern(gaps, len(rows)):
+            lacking = [name for name, is_gap in zip(doubtful, pattern, strict=True) if is_gap]
+            known = [name for name in names if name not in lacking]
+            axes = (*known, *lacking, kept)
+            table, cell = factor.over(axes), tuple(codes[name].take(members) for name in known)
+            settings, shape = table.shape[: len(cell)], table.shape[len(cell) :]
+            if math.prod(settings) <= len(members):
+                cases = np.ravel_multi_index(cell, settings) if cell else np.zeros_like(members)
+                logs, picked = table.reshape(-1, *shape), None
+            else:
+                self._reserve(len(members), lacking)
+                logs, picked, cases = table[cell], cell, np.arange(len(members))
+            part = Factor((_CASE, *lacking, kept), logs)
+            self._note_cut(factor, axes, picked, part)
+            self._place(_Share(part, rows.take(members), cases))
+
+    def sum_out(self) -> None:
+        for name in self._turn:
+            if shares := self._buckets.pop(name):
+                self._sum_bucket(name, shares)
+
+    def _place(self, share: _Share) -> None:
+        if share.lacking:
+            self._buckets[min(share.lacking, key=self._turn.__getitem__)].append(share)
+        else:
+            add_to_rows(self._total, share.rows, share.factor.logs.take(share.cases, axis=0))
+
+    def _sum_bucket(self, name: str, shares: list[_Share]) -> None:
+        present = np.zeros(len(self._total), dtype=bool)
+        for share in shares:
+            present[share.rows] = True
+        rows = np.flatnonzero(present)
+        position = np.empty(len(present), dtype=np.intp)
+        position[rows] = np.arange(len(rows))
+        places = [position.take(share.rows) for share in shares]
+        traits = [(at, share.cases, len(share.factor.logs)) for at, share in zip(places, shares, strict=True)]
+        kind_of, examples = kinds_of_rows(len(rows), traits)
+        is_example = np.zeros(len(rows), dtype=bool)
+        is_example[examples] = True
+        for_kinds = []
+        for at, share in zip(places, shares, strict=True):
+            kept = np.flatnonzero(is_example.take(at))
+            for_kinds.append(_Share(share.factor, kind_of.take(at.take(kept)), share.cases.take(kept)))
+        for kinds, lacking, parts in self._groups(name, for_kinds, len(examples)):
+            case_of_kind = np.full(len(examples), -1)
+            case_of_kind[kinds] = np.arange(len(kinds))
+            cases = case_of_kind.take(kind_of)
+            members = np.flatnonzero(cases >= 0)
+            whole = self._multiply(parts, len(kinds), (name, *lacking))
+            self._place(_Share(self._sum_first(whole, parts), rows.take(members), cases.take(members)))
+
+    def _groups(
+        self, name: str, shares: list[_Share], count: int
+    ) -> list[tuple[Integers, Scope, list[_Share]]]:
+        """The rows that lack the same variables beside `name`, those variables, and the shares of those rows."""
+        carried: dict[str, Flags] = {}
+        for share in shares:
+            for other in share.lacking:
+                if other != name:
+                    carried.setdefault(other, np.zeros(count, dtype=bool))[share.rows] = True
+        group_of, place_of = np.empty(count, dtype=np.intp), np.empty(count, dtype=np.intp)
+        groups: list[tuple[Integers, Scope, list[_Share]]] = []
+        cells = 0
+        for rows, pattern in by_pattern(list(carried.values()), count):
+            lacking = tuple(other for other, is_carried in zip(carried, pattern, strict=True) if is_carried)
+            cells += self._reserve(len(rows), (name, *lacking), cells)
+            group_of[rows], place_of[rows] = len(groups), np.arange(len(rows))
+            groups.append((rows, lacking, []))
+        for share in shares:
+            numbers = group_of[share.rows]
+            for number in np.flatnonzero(np.bincount(numbers)):
+                members = np.flatnonzero(numbers == number)
+                groups[number][2].append(
+                    _Share(share.factor, place_of[share.rows[members]], share.cases[members])
+                )
+        return groups
+
+    def _multiply(self, parts: list[_Share], cases: int, lacking: Scope) -> Factor:
+        scope = (_CASE, *lacking, parts[0].factor.scope[-1])
+        logs = np.zeros((cases, *(self._sizes[name] for name in lacking), self._total.shape[1]))
+        for factor, rows, own_cases in parts:
+            add_to_rows(logs, rows, align(factor.logs.take(own_cases, axis=0), factor.scope, scope))
+        return Factor(scope, logs)
+
+    def _sum_first(self, whole: Factor, parts: list[_Share]) -> Factor:
+        """Sum out the first variable. Reductions are several times as quick along the leading axis."""
+        sums = log_sum_exp(np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0)), 0)
+        return Factor((_CASE, *whole.scope[2:]), sums)
+
+    def _note_cut(self, factor: Factor, axes: Scope, cell: Any, part: Factor) -> None:
+        """Only a pass back down needs to know where each part came from."""
+
+    def _reserve(self, rows: int, lacking: Sequence[str], in_use: int = 0) -> int:
+        """The cells that these rows need, if there is room for them."""
+        cells = rows * math.prod(self._sizes[name] for name in lacking) * self._total.shape[1]
+        if len(self._total) > 1 and self._cells_held + in_use + cells > _WORKING_CELLS:
+            raise TooManyRowsError
+        check_factor(self._cells_held + cells)
+        return cells
+
+
+class BatchMarginals(BatchElimination):
+    """An elimination that keeps its products, so that it can pass back down."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._cuts: list[tuple[Factor, Scope, Any, Factor]] = []
+        self._products: list[tuple[Factor, Factor, list[_Share]]] = []
+        self._ends: list[_Share] = []
+
+    def marginals(self, weights: Floats) -> dict[Factor, Floats]:
+        """For each factor, Σ weights[row, kept state] · P(its scope | row, kept state), in the factor's shape.
+
+        Each row's weight flows down from its total, and at every sum it splits in proportion to the terms. These
+        proportions lie between 0 and 1, so a row's probability may be far below the smallest float.
+        """
+        flows: dict[Factor, Floats] = {}
+
+        def pass_to(share: _Share, flow: Floats, scope: Scope) -> None:
+            factor = share.factor
+            axes = [scope.index(name) for name in factor.scope]
+            flow = np.einsum(flow.take(share.rows, axis=0), range(len(scope)), axes)  # type: ignore[arg-type]
+            flow = flow.sum(axis=-1, keepdims=True) if flow.shape[-1] > factor.logs.shape[-1] else flow
+            add_by_case(flows.setdefault(factor, np.zeros(factor.logs.shape)), share.cases, flow)
+
+        for share in self._ends:
+            pass_to(share, weights, share.factor.scope)
+        for sums, whole, parts in reversed(self._products):
+            flow = np.exp(whole.logs - np.where(sums.logs > -np.inf, sums.logs, 0.0)[:, np.newaxis])
+            flow *= flows.pop(sums)[:, np.newaxis]
+            for share in parts:
+                pass_to(share, flow, whole.scope)
+        found: dict[Factor, Floats] = {}
+        for factor, axes, cell, part in self._cuts:
+            view = align(found.setdefault(factor, np.zeros(factor.logs.shape)), factor.scope, axes)
+            if cell is None:
+                view += flows[part].reshape(view.shape)
+            else:
+                np.add.at(view, cell, flows[part])
+        return found
+
+    def _place(self, share: _Share) -> None:
+        super()._place(share)
+        if not share.lacking:
+            self._ends.append(share)
+
+    def _sum_first(self, whole: Factor, parts: list[_Share]) -> Factor:
+        sums = super()._sum_first(whole, parts)
+        self._products.append((sums, whole, parts))
+        self._cells_held += whole.logs.size
+        return sums
+
+    def _note_cut(self, factor: Factor, axes: Scope, cell: Any, part: Factor) -> None:
+        self._cuts.append((factor, axes, cell, part))
+        self._cells_held += part.logs.size
+
+
+def by_pattern(flags: Sequence[Flags], count: int) -> Iterator[tuple[Integers, list[bool]]]:
+    """The rising positions that share each pattern of flags, with the pattern."""
+    keys = np.zeros(count, dtype=np.intp)
+    for position, column in enumerate(flags):
+        keys = 2 * keys + column
+        if position % 16 == 15:
+            keys = np.unique(keys, return_inverse=True)[1]
+    if len(flags) <= 3:
+        groups = [np.flatnonzero(keys == key) for key in range(2 ** len(flags))]
+    else:
+        order = np.argsort(keys, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+    for members in groups:
+        if len(members):
+            yield members, [bool(column[members[0]]) for column in flags]
+
+
+def kinds_of_rows(count: int, traits: Sequence[tuple[Integers, Integers, int]]) -> tuple[Integers, Integers]:
+    """The kind of each row, and one row of each kind. Rows of one kind agree in every trait.
+
+    A trait is the rows that have it, their values, and a bound on the values. Where kinds are too many to pay,
+    each row is its own.
+    """
+    keys, span = np.zeros(count, dtype=np.intp), 1
+    for rows, values, bound in traits:
+        if span * (bound + 1) > _MOST_KEYS:
+            keys, examples = _renumber(keys, span)
+            span = len(examples)
+        if span * (bound + 1) > _MOST_KEYS:
+            return np.arange(count), np.arange(count)
+        keys[rows] += (values + 1) * span
+        span *= bound + 1
+    return _renumber(keys, span)
+
+
+def _renumber(keys: Integers, span: int) -> tuple[Integers, Integers]:
+    is_used, table = np.zeros(span, dtype=bool), np.empty(span, dtype=np.intp)
+    is_used[keys] = True
+    used = np.flatnonzero(is_used)
+    table[keys] = np.arange(len(keys))
+    examples = table[used]
+    table[used] = np.arange(len(used))
+    return table.take(keys), examples
+
+
+def add_to_rows(totals: Floats, rows: Integers, values: Floats) -> None:
+    """totals[rows] += values, for contiguous totals. Moving each row as one item is several times as quick."""
+    sums = totals.take(rows, axis=0)
+    sums += values
+    whole_row = np.dtype((np.void, totals[0].nbytes))
+    totals.reshape(-1).view(whole_row)[rows] = sums.reshape(-1).view(whole_row)
+
+
+def add_by_case(totals: Floats, cases: Integers, values: Floats) -> None:
+    """totals[cases] += values, for contiguous totals, where a case may come many times."""
+    width = totals[0].size
+    cells = cases if width == 1 else (cases[:, np.newaxis] * width + np.arange(width)).ravel()
+    totals += np.bincount(cells, values.ravel(), totals.size).reshape(totals.shape)

@@ -1,1 +1,0 @@
-"""Other tools' network files: BIF, XMLBIF, GeNIe's XDSL and Hugin's NET."""

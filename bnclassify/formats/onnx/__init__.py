@@ -1,1 +1,0 @@
-"""A model as an ONNX graph of standard operators."""

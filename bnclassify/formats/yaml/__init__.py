@@ -1,1 +1,0 @@
-"""The model file as YAML text."""

@@ -1,0 +1,117 @@
+"""How far an answer could move, given how few rows its tables rest on."""
+
+from collections.abc import Iterator
+from numbers import Real
+
+import numpy as np
+
+from bnclassify.basics.arrays import Floats, softmax
+from bnclassify.basics.messages import listing
+from bnclassify.errors import Error, warn
+from bnclassify.factors.bucket_elimination import eliminate, plan_for
+from bnclassify.factors.factor import Factor, Scope, cut, product
+from bnclassify.inference.evidence import Findings
+from bnclassify.inference.query_factors import QueryFactors
+from bnclassify.network.network import Network
+from bnclassify.network.tables.dirichlet import drawn_logs
+from bnclassify.tabular.spelling.names import State
+
+
+class Interval(dict[State, tuple[float, float]]):
+    """The low and high end of a credible interval for each state."""
+
+    level: float
+    certain: tuple[str, ...]  # the hand-written nodes that the answer rests on
+
+    @property
+    def note(self) -> str:
+        return (
+            f"The hand-written tables of {listing(self.certain, 6)} count as certain." if self.certain else ""
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(filter(None, [super().__repr__(), self.note]))
+
+
+def credible_interval(
+    network: Network, findings: Findings, target: str, answer: Floats, level: float
+) -> Interval:
+    """Equal tails, from seeded draws. It reaches to the answer if that is 0 or 1, as an unsmoothed table can give."""
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise Error(f"the level of an interval is between 0 and 1, as in 0.95, not {level!r}.")
+    check_drawable(network)
+    bearing = network.ancestral([target, *findings])
+    ends = np.array([answer, answer])
+    if any(network.nodes[name].learns for name in bearing):
+        logs = drawn_joints(network, findings, (target,))
+        ends = np.quantile(softmax(logs.T), tails(float(level)), axis=1)
+        ends[0, answer == 0], ends[1, answer == 1] = 0.0, 1.0
+        if network.em is not None:
+            warn(
+                "EM's counts include the values that it filled in, as if they were seen, so the interval is too narrow."
+            )
+    interval = Interval(zip(network.variables[target].typed_states, map(tuple, ends.T.tolist()), strict=True))
+    interval.level = float(level)
+    interval.certain = tuple(
+        name for name, node in network.nodes.items() if name in bearing and not node.learns
+    )
+    return interval
+
+
+def tails(level: float) -> list[float]:
+    return [(1 - level) / 2, (1 + level) / 2]
+
+
+_DRAW = "\0draw"  # one more axis of each factor, which is never summed out
+_MOST_DRAWS, _FEWEST_DRAWS = 40_000, 1_000
+_CELLS_IN_ALL, _CELLS_AT_ONCE = 2**23, 2**21
+
+
+def check_drawable(network: Network) -> None:
+    if tuned := [name for name, node in network.variables.items() if node.is_tuned]:
+        raise Error(
+            f"the tables of {listing(tuned, 4)} are tuned, so their counts define no posterior and no interval. "
+            "Fit with `discriminative: false` for intervals, or judge this model by cross-validation."
+        )
+
+
+def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int = _MOST_DRAWS) -> Floats:
+    """log P(targets, evidence) as [draw, *targets], up to a constant for each draw. The draws are seeded."""
+    network = network.chained
+    terms, random = QueryFactors(network, findings, targets), np.random.default_rng(0)
+    plan = plan_for(terms.factors, targets).check()
+    cells = plan.largest + sum(factor.logs.size for factor in _drawn(network, findings, terms, 1, random))
+    cells += sum(leaf.size[0] for name, leaf in network.leaves.items() if name in findings)
+    draws = min(max(_CELLS_IN_ALL // cells, _FEWEST_DRAWS), most)
+    step, parts = max(_CELLS_AT_ONCE // cells, 1), []
+    for start in range(0, draws, step):
+        count = min(step, draws - start)
+        factors = [Factor((_DRAW,), np.zeros(count)), *_drawn(network, findings, terms, count, random)]
+        parts.append(product(eliminate(factors, plan.order)).over((_DRAW, *targets)))
+    return np.concatenate(parts)
+
+
+def _drawn(
+    network: Network, findings: Findings, terms: QueryFactors, draws: int, random: np.random.Generator
+) -> Iterator[Factor]:
+    """The terms, each with the axis of the draws unless it is certain."""
+    for name, table in terms.tables.items():
+        node = network.variables[name]
+        if not node.learns:
+            yield table
+            continue
+        state = terms.known.get(name)
+        rows = cut(node.scope, node.concentration, _of(terms, node.parents))
+        logs = drawn_logs(rows.logs, None if state is None else [state], node.is_written, draws, random)
+        yield Factor((_DRAW, *table.scope), logs if state is None else logs[..., 0])
+    for name, likelihood in terms.likelihoods.items():
+        leaf = network.leaves.get(name)
+        if leaf is None or not leaf.learns:
+            yield likelihood
+        else:
+            logs = leaf.drawn_log_likelihoods(findings[name].value, draws, random)
+            yield cut((_DRAW, *leaf.parents), logs, terms.known)
+
+
+def _of(terms: QueryFactors, names: Scope) -> dict[str, int]:
+    return {name: terms.known[name] for name in names if name in terms.known}

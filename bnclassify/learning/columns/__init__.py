@@ -1,0 +1,1 @@
+"""How a fit reads each column: its type, unit, bins and gaps, and whether it is left out."""

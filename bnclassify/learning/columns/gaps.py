@@ -1,0 +1,123 @@
+"""Which columns' gaps tell about the label, and so deserve to be a state."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.messages import listing
+from bnclassify.errors import warn
+from bnclassify.learning.counting import blank
+from bnclassify.learning.structures.feature_information import (
+    Columns,
+    dependence,
+    doubt_among,
+    information_in,
+)
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Node
+from bnclassify.tabular.sparse_records import SparseColumn
+
+_DOUBT = 2.0  # with two labels, about one in 350 columns of random gaps passes
+_ROUNDING = 1e-9  # of a sum of row weights
+
+
+def gap_counts(gaps: Flags, labels: Integers, classes: int, weights: Floats | None) -> Floats:
+    """counts[(present, gap), label state], over the rows that have a label."""
+    cells = gaps * np.intp(classes + 1) + labels + 1
+    return np.bincount(cells, weights, 2 * (classes + 1)).reshape(2, -1)[:, 1:].astype(float)
+
+
+def gaps_tell(counts: Floats) -> bool:
+    """A G-test of `gap_counts`: whether the gaps are commoner under some labels, beyond chance."""
+    found = information_in(counts[None], [2], [counts.shape[1]])
+    return bool(found.freedom.item() and found.beyond_chance(_DOUBT).item() > 0)
+
+
+def with_telling_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The blank network with `missing: state` where the gaps tell, and the definition leaves that open."""
+    if not (names := _open_gaps(template, definition, rows)):
+        return template
+    labels, weights = rows.label_codes(template.variables[template.label or ""]), rows.weights(rows.sample)
+    if weights is not None and (weights % 1).any():  # survey weights, worth Kish's effective number of rows
+        weights = weights * min(float(weights.sum() / (weights @ weights)), 1.0)
+
+    def tells(name: str) -> bool:
+        cells = rows.sample[rows.columns[name]]
+        gaps = cells.gaps & (template.nodes[name].read(cells).values < 0)  # a state may be spelled like a gap
+        # A key that a record lacks is neither a gap nor a value.
+        asked = np.where(cells.absent, -1, labels) if isinstance(cells, SparseColumn) else labels
+        return gaps_tell(gap_counts(gaps, asked, int(labels.max()) + 1, weights))
+
+    telling = list(filter(tells, names)) if labels.max() > 0 else []
+    return blank(_with_gap_states(template, telling)) if telling else template
+
+
+def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """The same where gaps come with another column's. Such columns are mostly related, and so need an edge."""
+    if len(names := _open_gaps(template, definition, rows)) < 2:
+        return template
+    gaps = [rows.sample[rows.columns[name]].gaps.astype(np.int8) for name in names]
+    labels = rows.label_codes(template.variables[template.label or ""]).clip(0)
+    related = dependence(
+        Columns(gaps, [2] * len(gaps), labels, int(labels.max()) + 1), doubt=doubt_among(len(gaps))
+    )
+    return blank(_with_gap_states(template, compress(names, related.max(axis=1) > 0)))
+
+
+def _open_gaps(template: Network, definition: Definition, rows: TrainingRows) -> list[str]:
+    if template.label is None or template.label not in rows.columns or template.em is not None:
+        return []
+    settled = {
+        name for name, spec in definition.nodes.items() if spec.has_table or "gap_is_state" in spec.fields
+    }
+    settled |= {parent for node in template.nodes.values() if node.is_written for parent in node.parents}
+    names = (
+        name for name in template.variables if name in rows.columns and name not in {*settled, template.label}
+    )
+    return [name for name in names if _may_have_gaps(template.nodes[name], rows)]
+
+
+def _may_have_gaps(node: Node, rows: TrainingRows) -> bool:
+    """From what the fit has read already, which is quicker than a flag for each row."""
+    if node.takes_numbers:
+        return bool(np.isnan(node.numbers_in(rows.sample[rows.columns[node.name]]).values).any())
+    cells = rows.glance[rows.columns[node.name]]
+    return bool(cells.codes.min(initial=0) < 0) or any(map(cells.is_missing, cells.spellings))
+
+
+def _with_gap_states(network: Network, names: Iterable[str]) -> Network:
+    nodes = [replace(network.variables[name], gap_is_state=True) for name in names]
+    return network.with_nodes(nodes).with_states({node.name: node.states for node in nodes})
+
+
+def with_gaps_of(other: Network, network: Network) -> Network:
+    """The counted `network`, with a state for the gaps wherever `other` has one.
+
+    A node's gaps are the rows that have its parents and that its table has not counted.
+    """
+    names = [
+        name
+        for name, node in network.variables.items()
+        if name in other.variables and other.variables[name].gap_is_state and not node.gap_is_state
+        if not any(network.nodes[own].is_written for own in (name, *network.children[name]))
+    ]
+    result, partly = _with_gap_states(network, names), []
+    for name in filter(names.__contains__, network.order):
+        node = result.variables[name]
+        counts = node.counted_table.counts.copy()
+        if (reached := result.counts_of(node.parents or [result.label or name])) is not None:
+            gaps = (reached if node.parents else reached.sum()) - counts.sum(axis=-1)
+            counts[..., -1] = np.where(gaps > _ROUNDING * counts.sum(), gaps, 0.0)
+        result = result.with_nodes([node.with_counts(counts)])
+        partly += [name] * bool(counts[..., -1].any() and network.children[name])
+    if partly:
+        warn(
+            f"only one model has a state for the gaps in {listing(partly)}. The other left those rows out of the "
+            "tables that depend on it, and they stay out. Fit both with `missing: state` to count them."
+        )
+    return result

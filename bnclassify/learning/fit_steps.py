@@ -1,0 +1,149 @@
+"""The steps of a fit, from a definition and a table to a counted network."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from bnclassify.basics.messages import listing
+from bnclassify.errors import DataError, warn
+from bnclassify.learning.blank_network import blank_network
+from bnclassify.learning.columns.column_types import Useless
+from bnclassify.learning.columns.gaps import with_telling_gaps
+from bnclassify.learning.columns.parent_bins import with_parent_bins
+from bnclassify.learning.columns.screening import without_useless
+from bnclassify.learning.counting import Leftovers, count_rows
+from bnclassify.learning.default_smoothing import with_default_smoothing
+from bnclassify.learning.em import Expect, learn_by_em
+from bnclassify.learning.learned_states import settle_states, warn_of_variants
+from bnclassify.learning.link_fitting import counted_links
+from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
+from bnclassify.learning.training_rows import TrainingRows, named_nodes, training_rows
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.model_file.read_definition import annotate
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
+from bnclassify.network.normalising import with_totals_passed
+from bnclassify.tabular.sources import open_source
+
+Remark = Callable[[Network, TrainingRows], None]  # tells the user about the columns
+# Gives a blank network its parents, from the sample of the rows.
+StructureStep = Callable[[Network, Definition, TrainingRows], Network]
+
+
+def learn_network(definition: Definition, table: object, structure: StructureStep, remark: Remark) -> Network:
+    """Plan a blank network from a sample of the table, count every row into it, and finish it."""
+    rows = training_rows(definition, open_source(table, definition.read, named_nodes(definition)))
+    counted = count_table(
+        plan_network(definition, rows, structure),
+        definition,
+        rows,
+        lambda template, found: count_rows(template, rows, leftovers=found),
+    )
+    return finish_network(counted, definition, rows, remark=remark)
+
+
+def plan_network(definition: Definition, rows: TrainingRows, structure: StructureStep) -> Network:
+    """Settle the types, bins and structure from a sample of the rows, before any row is counted."""
+    template = blank_network(definition, rows)
+    for step in (with_telling_gaps, with_parent_bins, without_useless):
+        template = step(template, definition, rows)
+    return _with_structure(template, definition, rows, structure)
+
+
+def _with_structure(
+    template: Network, definition: Definition, rows: TrainingRows, structure: StructureStep
+) -> Network:
+    template = replace(template, selection=None)  # a saved model made its choice for other rows
+    specs = [definition.nodes.get(name) for name in template.features]
+    if (
+        definition.structure.name != "naive_bayes"
+        and "structure" in definition.entries
+        and specs
+        and all(spec and spec.is_counted for spec in specs)
+    ):
+        warn(
+            f"{definition.source} is a fitted model, whose parents stay as they are, so `structure` can add no edge. "
+            "Fit the table itself to search again."
+        )
+    network = structure(template, definition, rows)
+    for name in [name for name in template.nodes if name not in network.nodes]:
+        rows.left_out.setdefault(Useless.WEAKEST, []).append(name)
+        del rows.columns[name]
+    return network
+
+
+def count_table(
+    template: Network,
+    definition: Definition,
+    rows: TrainingRows,
+    count: Callable[[Network, Leftovers], Network],
+) -> Network:
+    """Count every row; and again, if a numeric column has a special word of which the sample held too few."""
+    counted = count(template, found := Leftovers())
+    specs = definition.nodes
+    renewed = [
+        replace(node, special=tuple(sorted({*(node.special or ()), *words})))
+        for name, node in template.nodes_of(Binned).items()
+        if name not in specs or not (specs[name].states or "special" in specs[name].fields)
+        if (words := node.common_words(found.strays.get(name, {})))
+    ]
+    if renewed:
+        states = {node.name: node.with_edges(node.edges).states for node in renewed}
+        counted = count(template.with_nodes(renewed).with_states(states), found := Leftovers())
+    found.warn(rows.source.name, rows.label)
+    return counted
+
+
+def finish_network(
+    counted: Network,
+    definition: Definition,
+    rows: TrainingRows,
+    expect_all: Expect | None = None,
+    remark: Remark = warn_of_columns,
+) -> Network:
+    """Check the counted network, run EM if that is wanted, and attach its annotations."""
+    network = drop_empty_nodes(settle_states(counted))
+    for name, spec in definition.nodes.items():
+        if (
+            (dtype := spec.fields.get("dtype"))
+            and name in network.nodes
+            and not network.variables[name].dtype
+        ):
+            states = listing(network.nodes[name].states)
+            raise DataError(
+                f"{name} has dtype {dtype}, but {rows.source.name} holds {states}. Remove `dtype`."
+            )
+    warn_of_variants(network)
+    warn_of_one_label(network, definition)
+    network = counted_links(with_default_smoothing(network), rows)
+    if (
+        expect_all
+        and network.em is None
+        and (noisy := [name for name, node in network.variables.items() if node.links])
+    ):
+        raise DataError(f"the links of {listing(noisy)} need several passes over the rows. Fit with `em`.")
+    if network.em is not None:
+        network = learn_by_em(network, rows, expect_all)
+    remark(network, rows)
+    network = replace(
+        network,
+        settling_rows=rows_counted(network) if _leaves_numbers_open(network, definition) else math.inf,
+    )
+    return with_totals_passed(annotate(network.with_strengths(), definition))
+
+
+def _leaves_numbers_open(network: Network, definition: Definition) -> bool:
+    numeric = (
+        name for name, node in network.variables.items() if node.ranks is not None and name != network.label
+    )
+    return any(name not in definition.nodes or definition.nodes[name].states is None for name in numeric)
+
+
+def drop_empty_nodes(network: Network) -> Network:
+    """A node with no states is no variable. One that others depend on cannot just go."""
+    empty = [name for name, node in network.variables.items() if not node.states]
+    if needed := [name for name in empty if name == network.label or network.children[name]]:
+        raise DataError(f"no row has a value for {listing(needed)}, on which other nodes depend.")
+    if empty:
+        warn(f"{listing(empty)} left out: empty.")
+    return replace(network, nodes={name: node for name, node in network.nodes.items() if name not in empty})

@@ -1,1 +1,0 @@
-"""From a smooth additive model to a card: few lines, few features, and directions that hold."""

@@ -1,0 +1,74 @@
+"""`fit(structure=...)` with a graph of the user's own, which becomes the `parents` of its nodes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bnclassify.basics.messages import shorten
+from bnclassify.errors import DefinitionError
+from bnclassify.model import Model, network_of
+from bnclassify.network.model_file.editing import TABLE_KEYS
+from bnclassify.network.model_file.write_definition import document_of
+from bnclassify.tabular.spelling.names import Names, spell
+
+NodeDocuments = dict[str, dict[str, Any]]
+
+
+def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
+    """The keywords of a fit. The graph's nodes are the columns to use, and what `nodes` says of one holds."""
+    graph, own = keys.get("structure"), keys.get("nodes") or {}
+    if isinstance(graph, Model):
+        nodes, keys = (
+            _of_model(graph),
+            keys | {"label": graph.label if keys.get("label") is None else keys["label"]},
+        )
+    elif isinstance(graph, Iterable) and not isinstance(graph, str | dict) and isinstance(own, Mapping):
+        if isinstance(graph, Mapping) and all(
+            isinstance(key, str) for key in graph
+        ):  # NetworkX's view of the edges is a mapping too
+            return keys
+        nodes = _of_edges(graph)
+    else:
+        return keys
+    names = Names(nodes)
+    for name, settings in own.items():
+        name = spell(name) if (at := names.find(name)) is None else names.names[at]
+        nodes[name] = nodes.get(name, {}) | (
+            {"type": settings} if isinstance(settings, str) else dict(settings or {})
+        )
+    features = (
+        list(nodes) if isinstance(keys["features"], str) and keys["features"] == "all" else keys["features"]
+    )
+    return keys | {"structure": None, "nodes": nodes, "features": features}
+
+
+def _of_model(model: Model) -> NodeDocuments:
+    """Each node keeps its type, declared states and bins. A gate too large for a full table keeps its form."""
+    network, nodes = network_of(model), {}
+    for name, keys in document_of(network)["nodes"].items():
+        node = network.nodes[name]
+        gone = {*TABLE_KEYS, "bins", *(() if node.declared else ("states", "dtype", "ordered"))}
+        nodes[name] = {key: value for key, value in keys.items() if key not in gone}
+        if name in network.large_gates:
+            form = next(key for key in ("noisy_or", "noisy_max", "at_least") if key in keys)
+            nodes[name][form] = keys[form] if form == "at_least" else list(node.parents)
+    return nodes
+
+
+def _of_edges(graph: Any) -> NodeDocuments:
+    is_graph = hasattr(graph, "is_directed")
+    if is_graph and not graph.is_directed():
+        raise DefinitionError("the graph in `structure` has no directions. Give a DiGraph.")
+    parents: dict[str, dict[str, None]] = {spell(name): {} for name in (graph.nodes if is_graph else ())}
+    for edge in graph.edges() if is_graph else graph:
+        if not isinstance(edge, tuple | list) or len(edge) != 2:
+            raise DefinitionError(
+                f"each edge in `structure` is a pair (parent, child), not {shorten(repr(edge))}."
+            )
+        parent, child = map(spell, edge)
+        parents.setdefault(parent, {})
+        parents.setdefault(child, {})[parent] = None
+    if not parents:
+        raise DefinitionError(
+            "the graph in `structure` has no nodes. List its edges as pairs (parent, child)."
+        )
+    return {name: {"parents": list(own)} for name, own in parents.items()}

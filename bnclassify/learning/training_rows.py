@@ -1,0 +1,245 @@
+"""The rows that a fit learns from: which columns feed it, which rows count, and a bounded sample of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.progress import track
+from bnclassify.errors import DataError, DefinitionError
+from bnclassify.inference.batch.coded_rows import row_weights
+from bnclassify.learning.columns.column_types import Useless
+from bnclassify.network.entries import Reader
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.model_file.read_parents import all_parents
+from bnclassify.network.nodes import Discrete
+from bnclassify.tabular.column import recode
+from bnclassify.tabular.sources import Batch, Source, join_batches
+
+# Types, bins and structure come from at most this many rows, and fewer in a very wide table.
+SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS = 10_000_000
+_FEWEST_SAMPLE_ROWS = 5_000
+KEPT_BYTES = 128 << 20  # a table that is no larger, with its text held as codes, is parsed only once
+
+
+class KeptBatches:
+    """A table's batches, which are parsed once and kept if they fit in memory, and else are read again for each pass.
+
+    A pass reads no further than it is asked to, and any number of passes may be under way at once.
+    """
+
+    def __init__(self) -> None:
+        self.is_too_large = False
+        self._kept: list[Batch] = []
+        self._unread: Iterator[Batch] | None = None  # the batches after those that are kept
+
+    def through(self, read: Callable[[], Iterator[Batch]]) -> Iterator[Batch]:
+        """One pass over the table. `read` gives its batches from the start, and is called only if it must be."""
+        unread = self._unread = self._unread or read()
+        given = 0
+        while not self.is_too_large:
+            if given == len(self._kept):
+                if (batch := next(unread, None)) is None:
+                    return
+                batch = self._keep(batch)
+                if self.is_too_large:  # this pass goes on with the open reader, and any other starts its own
+                    yield batch
+                    yield from unread
+                    return
+            # A batch holds on to the columns that are read from it, so all but the first are given as copies.
+            yield replace(self._kept[given]) if given else self._kept[0]
+            given += 1
+        yield from islice(read(), given, None)
+
+    def _keep(self, batch: Batch) -> Batch:
+        """Keep the batch, or let all of them go if it is one too many. A frame is in memory already."""
+        is_arrow = isinstance(batch.rows, pa.Table)
+        self._kept.append(batch := batch.compacted() if is_arrow else batch)
+        if is_arrow and len(self._kept) > 1 and sum(one.rows.nbytes for one in self._kept) > KEPT_BYTES:
+            self._kept, self.is_too_large = [], True
+        return batch
+
+
+@dataclass(eq=False)
+class TrainingRows:
+    source: Source
+    columns: dict[str, str]  # node -> column
+    label: str | None = None
+    weight: str | None = None  # a column
+    label_states: tuple[str, ...] = ()  # known ones, which count even if they are spelled like "missing"
+    keeps_unlabelled: bool = False
+    left_out: dict[Useless, list[str]] = field(default_factory=dict)  # the columns that cannot help
+    doubts: list[str] = field(default_factory=list)  # about the types guessed for the others
+    copies: dict[str, str] = field(default_factory=dict)  # each column left out, and the one that it repeats
+    read: int = 0  # the rows of the source, known once a pass has reached its end
+    unlabelled: int = 0  # those of them that were left out for want of a label
+    _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
+
+    @property
+    def needed_columns(self) -> list[str]:
+        """The columns of the nodes and of the weight, each once."""
+        return list(dict.fromkeys([*self.columns.values(), *filter(None, [self.weight])]))
+
+    def batches(self, description: str = "Counting") -> Iterator[Batch]:
+        """The rows that have a weight above 0 and, unless the others are kept too, a label."""
+        return iter(track(self._kept.through(self._read_source), description))
+
+    def _read_source(self) -> Iterator[Batch]:
+        read = unlabelled = 0
+        for batch in self.source.batches(self.needed_columns):
+            weights, labelled = self.weights(batch), self._labelled(batch)
+            usable = None if weights is None else weights > 0
+            if labelled is not None:
+                unlabelled += len(batch) - int(np.count_nonzero(labelled))
+                usable = labelled if usable is None else usable & labelled
+            read += len(batch)
+            yield batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
+        self.read, self.unlabelled = read, unlabelled
+
+    def _labelled(self, batch: Batch) -> Flags | None:
+        """Which rows have a label, or None if a row counts without one."""
+        if self.label not in self.columns or self.keeps_unlabelled:
+            return None
+        column = batch[self.columns[self.label]]
+        gaps = [column.is_missing(text) and text not in self.label_states for text in column.spellings]
+        return (recode(column.codes, [-gap for gap in gaps]) if any(gaps) else column.codes) >= 0
+
+    def weights(self, batch: Batch) -> Floats | None:
+        return row_weights(self.source, batch, self.weight)
+
+    def over(self, source: Source) -> TrainingRows:
+        """The same columns of another table."""
+        return TrainingRows(
+            source, self.columns, self.label, self.weight, self.label_states, self.keeps_unlabelled
+        )
+
+    @cached_property
+    def first_batch(self) -> Batch:
+        """The first batch that has a row that counts."""
+        for batch in self.batches("Reading"):
+            if len(batch):
+                return batch
+        fault = f"no row with a value for the label {self.label}" if self.unlabelled else "no rows"
+        raise DataError(
+            f"{self.source.name} has {fault}{' with a weight above 0' * bool(self.weight)} to fit to."
+        )
+
+    @cached_property
+    def glance(self) -> Batch:
+        """The sample if it has been drawn. Else a table that is one batch, whose columns need no copy."""
+        if "sample" not in vars(self) and len(list(islice(self.batches("Reading"), 2))) == 1:
+            return self.first_batch
+        return self.sample
+
+    def label_codes(self, label: Discrete) -> Integers:
+        """The state of each row of the sample; -1 for a row with no label."""
+        column = self.sample[self.columns[label.name]]
+        if not label.declared:
+            label = replace(label, states=tuple(label.states_with(column)))
+        return label.read(column).values
+
+    @cached_property
+    def sample(self) -> Batch:
+        """The rows whose positions hash lowest, in order: the same ones in memory and from a stream."""
+        size = sample_size(len(self.columns))
+        held: list[Batch] = []
+        lowest, bound = np.empty(0, np.uint64), np.uint64(2**64 - 1)
+        for batch in self.batches("Sampling"):
+            hashes = _hashes(batch)
+            lowest = np.concatenate([lowest, hashes[hashes <= bound]]) if held else hashes
+            if len(lowest) > size:
+                lowest = np.partition(lowest, size - 1)[:size]
+                bound = lowest[-1]
+            # Batches that stay in memory anyway wait for the final bound, so that their rows are copied once.
+            held.append(_up_to(bound, [batch]) if self._kept.is_too_large else batch)
+            if self._kept.is_too_large and sum(map(len, held)) > 1.5 * size:
+                held = [_up_to(bound, held)]
+        return _up_to(bound, held)
+
+
+def sample_size(columns: int) -> int:
+    return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(columns, 1), _FEWEST_SAMPLE_ROWS))
+
+
+def _up_to(bound: np.uint64, batches: list[Batch]) -> Batch:
+    """The rows whose hash is at most `bound`, as one batch."""
+    marked = ((batch, _hashes(batch) <= bound) for batch in batches)
+    return join_batches(
+        [batch if low.all() else batch.take_coded(np.flatnonzero(low)) for batch, low in marked]
+    )
+
+
+def _hashes(batch: Batch) -> NDArray[np.uint64]:
+    """Multiplications and shifts that scatter the positions, so that a periodic table cannot fool the sample."""
+    rows = batch.source_rows
+    mixed = (np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows).astype(
+        np.uint64
+    ) + np.uint64(1)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed *= np.uint64(multiplier)
+        mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+def named_nodes(definition: Definition) -> list[str]:
+    """The nodes that the definition asks for by name. No guess leaves one of them out."""
+    parents = [parent for spec in definition.nodes.values() for parent in spec.parents or ()]
+    return list(dict.fromkeys([*definition.nodes, *(definition.features or ()), *parents]))
+
+
+def training_rows(definition: Definition, source: Source) -> TrainingRows:
+    weight = None if definition.weight is None else source.require(definition.weight, "the row weights")
+    set_aside = {source.require(name, "listed in `ignore`"): "in `ignore`" for name in definition.ignore}
+    if weight is not None:
+        set_aside[weight] = "the column of weights"
+    columns = _named_columns(definition, source)
+    for name, column in columns.items():
+        if column in set_aside:
+            role = "the label" if name == definition.label else "a node"
+            raise DefinitionError(f"{name} is {role}, but also {set_aside[column]}. It can be only one.")
+    if definition.features is None:
+        hidden = [name for name, spec in definition.nodes.items() if spec.node.hidden]
+        node_of = {column: name for name, column in columns.items()}
+        columns = {
+            node_of.get(column, column): column
+            for column in source.columns
+            if column not in set_aside and column not in source.match(hidden).values()
+        }
+    label = definition.nodes.get(definition.label or "")
+    return TrainingRows(
+        source, columns, definition.label, weight, (label and label.states) or (), definition.em is not None
+    )
+
+
+def _named_columns(definition: Definition, source: Source) -> dict[str, str]:
+    names = named_nodes(definition)
+    hidden = {name for name, spec in definition.nodes.items() if spec.node.hidden}
+    columns = source.match([name for name in names if name not in hidden])
+    parents = all_parents(names, definition.nodes, definition.label)
+    learners = [name for name in names if name not in definition.nodes or not definition.nodes[name].is_fixed]
+    needed = {member for name in learners for member in (name, *parents[name])}
+    if definition.features is None:
+        needed.add(definition.label or "")
+    problems = []
+    for name in names:
+        if name in needed - hidden and name not in columns:
+            spec = definition.nodes.get(name)
+            try:
+                column = source.require(
+                    name, "the label" if name == definition.label else "a node of the model"
+                )
+                problem = f"two nodes ask for the column {column}. Spell {name} the same way everywhere."
+            except DataError as error:
+                problem = str(error)
+            problems.append(Reader(definition.source).located(spec.line if spec else None, problem))
+    if problems:
+        raise DataError("\n".join(problems[:20]))
+    return columns

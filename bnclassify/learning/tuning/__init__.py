@@ -1,1 +1,0 @@
-"""Tables tuned to predict the label. `docs/tuning.md` states the objective."""

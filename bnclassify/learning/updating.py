@@ -1,0 +1,311 @@
+"""`update`, `forget` and `merge`: counts add, so a model can go on learning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bnclassify.basics.arrays import Floats
+from bnclassify.basics.messages import listing
+from bnclassify.errors import DataError, DefinitionError, warn
+from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.learning.columns.gaps import with_gaps_of
+from bnclassify.learning.counting import blank, count_rows
+from bnclassify.learning.default_smoothing import with_default_smoothing
+from bnclassify.learning.em import one_step
+from bnclassify.learning.fit_steps import drop_empty_nodes
+from bnclassify.learning.learned_states import (
+    empty_states,
+    grow_states,
+    settle_states,
+    spelled_alike,
+    warn_of_variants,
+    without_states,
+)
+from bnclassify.learning.link_fitting import counted_links
+from bnclassify.learning.remarks import warn_if_outgrown
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.model import Model, network_of
+from bnclassify.network.em_settings import Em
+from bnclassify.network.model_file.editing import with_strength
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete, Node
+from bnclassify.network.tables.counted import NegativeCountError
+from bnclassify.network.tables.smoothing import K2, Default
+from bnclassify.tabular.read_options import Read
+from bnclassify.tabular.spelling.names import joined
+
+
+def update(
+    model: Model,
+    table: object,
+    *,
+    strength: float | None = None,
+    weight: str | None = None,
+    read: Read = None,
+) -> Model:
+    """A new model that has also counted these rows, with any new states and labels.
+
+    The structure, the bin edges and anything tuned stay as they were. A model that was fitted by EM adds the
+    expected counts of one step. With `strength`, each hand-written table learns too, as a prior worth so many rows.
+
+    >>> model = bn.update(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv")
+    >>> round(model.query()["yes"], 3)
+    0.643
+    """
+    network = (
+        network_of(model)
+        if strength is None
+        else network_of(Model(with_strength(network_of(model), strength)))
+    )
+    return _grown_model(network, _count(network, table, weight, read))
+
+
+def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
+    """A new model without these rows. It is an error if a count would go negative."""
+    network = network_of(model)
+    if _uses_em(network) or any(node.links for node in network.variables.values()):
+        raise DefinitionError(
+            "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
+            "Fit again on the other rows."
+        )
+    result = combine(network, _count(network, table, weight, read), -1)
+    result = settle_states(without_states(result, empty_states(result) - empty_states(network)))
+    if result.label is not None and not result.variables[result.label].states:
+        raise DataError(
+            "these are all the rows that the model has counted, so forgetting them would leave no model."
+        )
+    return _settled_model(drop_empty_nodes(result), network)
+
+
+def merge(a: Model, b: Model) -> Model:
+    """A new model with the rows of both. They need the same nodes, parents, bins and estimators.
+
+    A gap is a state if either has it so. Tuning, and the strengths of `estimator: hierarchical`, are those of `a`.
+    """
+    first, second = network_of(a), network_of(b)
+    first, second = _completed(first, second), _completed(second, first)
+    if differences := list(_differences(first, second)):
+        more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
+        raise DefinitionError(
+            f"these models cannot be merged: {'; '.join(differences[:5])}{more}. "
+            "Fit both from one model file that fixes these, or use update."
+        )
+    if first.hidden:
+        raise DefinitionError(
+            f"these models cannot be merged: each gives the states of the hidden {listing(first.hidden)} its own "
+            "meaning. Use update, or fit one model to all the rows."
+        )
+    return _grown_model(first, second)
+
+
+def _completed(network: Network, other: Network) -> Network:
+    """The network with what it leaves open and the other settles, so that the order of a merge does not matter."""
+    network = replace(network, weight=network.weight or other.weight, costs=network.costs or other.costs)
+    # A node that names no estimator goes with K2, which is what older releases gave such a node.
+    network = network.with_nodes(
+        node.with_estimator(K2())
+        for name, node in network.table_nodes.items()
+        if isinstance(node.estimator, Default) and name in other.table_nodes
+        if other.table_nodes[name].estimator == K2()
+    )
+    network = network.with_nodes(
+        replace(node, ordered=other.variables[name].ordered)
+        for name, node in network.variables.items()
+        if node.ordered is None and name in other.variables
+    )
+    network = network.with_nodes(
+        replace(node, unit=theirs.unit, decimal=theirs.decimal)
+        for name, node in network.nodes.items()
+        if (theirs := other.nodes.get(name)) and theirs.unit and not node.unit
+    )
+    return network if _uses_em(network) or network.is_tuned else with_gaps_of(other, network)
+
+
+def _settled_model(network: Network, before: Network) -> Model:
+    """Work out the states' order and the smoothing again, from the new counts."""
+    reordered = [
+        replace(node, ordered=_has_order(node) or None)
+        for name, node in network.variables.items()
+        if node.ordered is not False
+        and node.dtype == "integer"
+        and not node.declared
+        and name != network.label
+        if _has_order(node) != _has_order(before.variables[name])
+    ]
+    return Model(_fitted_to_labels(with_default_smoothing(network.with_nodes(reordered))))
+
+
+def _has_order(node: Discrete) -> bool:
+    return len(node.states) - node.gap_is_state > 2
+
+
+def _grown_model(network: Network, more: Network) -> Model:
+    result = settle_states(combine(network, more, 1))
+    warn_of_variants(result, network)
+    em = network.em or more.em
+    result = result.with_nodes(
+        replace(node, table=replace(node.links, is_updated=True))
+        for name, node in result.variables.items()
+        if node.links and network.variables[name].counted_table.counts.any()
+    )
+    result = replace(
+        result, em=em and replace(em, change=None), settling_rows=warn_if_outgrown(network, result)
+    )
+    return _settled_model(result, network)
+
+
+def _fitted_to_labels(network: Network) -> Network:
+    """Costs, points and `positive` are about the states of the label, and those may have come or gone."""
+    if network.label is None:
+        return network
+    states = network.variables[network.label].states
+    if network.points is not None and len(states) != 2:
+        warn(f"points need two labels, and the new model has {listing(states)}. So it gives no score.")
+        network = replace(network, points=None)
+    if network.positive not in (None, *states):
+        free = (replace(node, monotone=None) for node in network.variables.values())
+        network = replace(network.with_nodes(free), positive=None)
+    if new := [state for state in states if any(state not in row for row in network.costs.values())]:
+        written = (
+            f"{action}: {{{', '.join(f'{state}: {cost}' for state, cost in row.items())}}}"
+            for action, row in network.costs.items()
+        )
+        warn(
+            f"the costs say nothing of the new label {listing(new)}, so the new model has none. "
+            f"Complete them and add them again: costs: {{{', '.join(written)}}}"
+        )
+        return replace(network, costs={})
+    costs = {action: {s: c for s, c in row.items() if s in states} for action, row in network.costs.items()}
+    return replace(network, costs=costs)
+
+
+def combine(network: Network, other: Network, sign: int) -> Network:
+    """The counts of `network` plus or minus those of `other`, over the states of both."""
+    network, other = spelled_alike(network, other)
+    states = {name: _both(node, other.nodes[name]) for name, node in network.nodes.items()}
+    network, other = grow_states(network, states), grow_states(other, states)
+    try:
+        nodes = [
+            node.plus(other.nodes[name], sign) for name, node in network.nodes.items() if node.takes_rows
+        ]
+    except NegativeCountError as error:
+        family = (*network.nodes[error.node].parents, error.node)[: len(error.cell)]
+        cell = network.setting(family, error.cell)
+        raise DataError(
+            f"these rows cannot be forgotten: the count of {cell or 'all rows'} in the table of {error.node} "
+            "would go negative, so the model never counted them."
+        ) from None
+    return replace(network.with_nodes(nodes), checks=())
+
+
+def _both(node: Node, other: Node) -> Sequence[str]:
+    if not node.declared and set(node.states) < set(other.states):
+        return other.states  # which keeps the order of an ordered categorical
+    return joined(node.states, other.states)
+
+
+def _uses_em(network: Network) -> bool:
+    return network.em is not None or bool(network.hidden)
+
+
+def _count(network: Network, table: object, weight: str | None, read: Read) -> Network:
+    learners = [node for node in network.nodes.values() if node.takes_rows]
+    if not learners:
+        raise DefinitionError(
+            "every table of this model is hand-written, so rows cannot change it. Give them a `strength`."
+        )
+    source = source_for(network, table, read)
+    needed = {member for node in learners for member in (node.name, *node.parents)}
+    if _uses_em(network):  # any cell may say something about a gap
+        network, needed = replace(network, em=network.em or Em()), network.nodes.keys() - set(network.hidden)
+    columns = {
+        name: column
+        for name, column in source.match(network.nodes).items()
+        if name in needed | {network.label} and name not in network.hidden
+    }
+    if network.label in needed and network.em is None:
+        source.require(network.label or "", "the label")
+    absent = [name for name in network.nodes if name in needed and name not in columns]
+    if not columns:
+        raise DataError(f"{source.name} has none of the model's columns: {listing(absent)}.")
+    if absent := [name for name in absent if name != network.label]:
+        warn(f"{source.name} has no column for {listing(absent)}: unobserved in every row.")
+    labels = () if network.label is None else network.variables[network.label].states
+    rows = TrainingRows(
+        source, columns, network.label, weight_column(network, source, weight), labels, network.em is not None
+    )
+    counted = count_rows(blank(network), rows, keep_states=True)
+    if not rows.read:
+        warn(f"{source.name} has no rows, so no count changes. A stream that has been read once is empty.")
+    noisy = [name for name, node in network.variables.items() if node.links]
+    if network.em is None and not noisy:
+        return counted
+    grown = combine(network, blank(counted), 1)  # with the states that these rows bring
+    if network.em is not None:
+        return one_step(grown, rows)
+    fitted = counted_links(grown, rows)
+    return combine(blank(grown), counted, 1).with_nodes(fitted.nodes[name] for name in noisy)
+
+
+def _differences(first: Network, second: Network) -> Iterator[str]:
+    if first.label != second.label:
+        yield f"the label is {first.label} in one and {second.label} in the other"
+    if (first.missing and set(first.missing)) != (second.missing and set(second.missing)):
+        yield "the read option `missing` differs"
+    if first.weight != second.weight:
+        yield f"the weight is {first.weight} in one and {second.weight} in the other"
+    if first.costs != second.costs:
+        yield "the `costs` differ"
+    if alone := [
+        name for name in {**first.nodes, **second.nodes} if (name in first.nodes) != (name in second.nodes)
+    ]:
+        yield f"only one has {listing(alone)}"
+    for name in filter(second.nodes.__contains__, first.nodes):
+        if difference := _node_difference(first, second, name):
+            yield f"{name} has {difference}"
+
+
+def _node_difference(first: Network, second: Network, name: str) -> str | None:
+    node, other = first.nodes[name], second.nodes[name]
+    if node.type == other.type and (node.learns, node.takes_rows) != (other.learns, other.takes_rows):
+        return "a hand-written table in only one"
+    ours, theirs = (
+        {"type": one.type, "parents": one.parents, "unit": one.unit, **one.settings} for one in (node, other)
+    )
+    for key, value in ours.items():
+        if value != theirs[key]:
+            one, two = (
+                f"[{listing(item)}]" if isinstance(item, tuple) else item for item in (value, theirs[key])
+            )
+            return f"the {key} {one} in one and {two} in the other"
+    for declared, free in ((node, other), (other, node)):
+        if declared.declared and (extra := [state for state in free.states if state not in declared.states]):
+            return f"declared states in one that leave out {listing(extra)}"
+    if name in first.large_gates or (name in first.gates and first.variables[name].links):
+        return _gate_difference(first.variables[name], second.variables[name])
+    if node.is_written and not np.array_equal(_written_numbers(node), _written_numbers(other)):
+        return "different hand-written tables"
+    return None
+
+
+def _written_numbers(node: Node) -> Floats:
+    return (node if node.counts is None else node.blank(node.counts.shape[:-1])).frame()[1]
+
+
+def _gate_difference(node: Discrete, other: Discrete) -> str | None:
+    """Gates are compared by their keys, since their full tables may be too large to write out."""
+
+    def form(one: Discrete) -> object:
+        if one.gate is None:
+            return None
+        keys = one.gate.document(
+            {
+                parent: list(map(str, range(size)))
+                for parent, size in zip(one.parents, one.gate.shape, strict=False)
+            },
+            one.states,
+        )
+        return keys | {"links": one.links and (one.links.sizes, one.links.acts.tolist())}
+
+    return None if form(node) == form(other) else "different causes or hand-written links"

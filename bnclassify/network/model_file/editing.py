@@ -1,0 +1,141 @@
+"""A network with some keys changed. It goes through its own document, so an edit passes every check of a file."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from bnclassify.basics.messages import suggest
+from bnclassify.errors import DefinitionError
+from bnclassify.network.entries import Reader, entry_of
+from bnclassify.network.model_file.read_definition import read_definition, written_network
+from bnclassify.network.model_file.write_definition import document_of
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Binned
+from bnclassify.network.nodes.binned import bin_names
+from bnclassify.network.normalising import with_independent_tables, with_totals_passed
+from bnclassify.network.tables.forms import SHORT_FORMS, WRITTEN_KEYS
+from bnclassify.tabular.spelling.names import spell
+
+NodeDocument = dict[str, Any]
+
+_REMARKS = frozenset({"description", "reason", "cost", "ask"})  # they change no probability
+_COUNTED = ("counts", "links", "messages")
+_FITTED = ("estimator", "terms", "tempering", "monotone", "states_from", "ddof")
+TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", *_COUNTED, *_FITTED)
+
+
+def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Network:
+    named = _by_node(network, changes)
+    # A scorecard stays one through new `terms`. Any other table has to stand alone before it can change.
+    light, heavy = (
+        {name: own for name, own in named.items() if (own.keys() <= _REMARKS | {"terms"}) == is_light}
+        for is_light in (True, False)
+    )
+    result = _applied(network, light) if light else network
+    result = _applied(with_independent_tables(with_totals_passed(result)), heavy) if heavy else result
+    return replace(result, settling_rows=network.settling_rows)
+
+
+def with_strength(network: Network, strength: object) -> Network:
+    """The network in which each written table is a prior that is worth so many rows."""
+    document = document_of(network)
+    for keys in document["nodes"].values():
+        if "strength" in keys:
+            keys["strength"] = strength
+    return replace(_read(document | {"strength": strength}), settling_rows=network.settling_rows)
+
+
+def _by_node(network: Network, changes: object) -> dict[str, NodeDocument]:
+    if not isinstance(changes, Mapping) or not all(isinstance(keys, Mapping) for keys in changes.values()):
+        raise DefinitionError(
+            "the changes map each node to its keys, as in {'Rain': {'probabilities': 0.2}}."
+        )
+    named: dict[str, NodeDocument] = {}
+    for name, keys in changes.items():
+        if (position := network.names.find(name)) is None:
+            raise DefinitionError(
+                f"{spell(name)} is not a node. {suggest(spell(name), network.names.names, 'nodes')}"
+            )
+        named.setdefault(network.names.names[position], {}).update(keys)
+    return named
+
+
+def _applied(network: Network, changes: Mapping[str, NodeDocument]) -> Network:
+    network = network.with_states(dict(_regrouped(network, changes)))
+    document = document_of(network)
+    nodes = document["nodes"]
+    _release_bins(network, nodes, changes)
+    for name, own in changes.items():
+        kept = _kept(network, nodes[name], own)
+        nodes[name] = {key: value for key, value in (kept | own).items() if value is not None}
+    if not all(own.keys() <= _REMARKS for own in changes.values()):
+        document |= {"checks": None, "selection": None}  # they were worked out for the old tables
+    return _read(document | {"discriminative": None})
+
+
+def _regrouped(
+    network: Network, changes: Mapping[str, NodeDocument]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """The counted nodes whose states are reordered or added to. A file lists counts by position, so they must move."""
+    for name, own in changes.items():
+        node = network.table_nodes.get(name)
+        if node and own.get("states") is not None and node.learns:
+            listed = Reader().names(entry_of(own["states"]), "")
+            states = tuple(
+                state if (at := node.names.find(state)) is None else node.states[at] for state in listed
+            )
+            if set(node.arranged(states)) >= set(node.states):
+                yield name, states
+
+
+def _read(document: NodeDocument) -> Network:
+    return written_network(read_definition(entry_of(document)))
+
+
+def _kept(network: Network, old: NodeDocument, new: NodeDocument) -> NodeDocument:
+    """The old keys, less those that belong to a table which the new ones replace."""
+    form = next((key for key in WRITTEN_KEYS if new.get(key) is not None), None)
+    if form is None:
+        is_recounted = new.get("counts") is not None and "strength" not in old | new
+        gone = {*WRITTEN_KEYS, "leak", "curve", "terms"} if is_recounted else set()
+        return {key: value for key, value in old.items() if key not in gone}
+    gone, parents = set(TABLE_KEYS), new.get("parents", old["parents"]) or []
+    if form in SHORT_FORMS and "parents" not in new:
+        named = SHORT_FORMS[form].named_parents(entry_of(new[form]))
+        if named is not None and {network.names.find(entry.value) for entry in named} != set(
+            map(network.names.find, parents)
+        ):
+            gone, parents = gone | {"parents"}, []
+    if form in old:
+        gone -= {"leak"}
+    if "strength" in old and new.get("strength", True) is not None:  # a new prior, under the same rows
+        gone -= {"strength"}
+        is_same_family = parents == old["parents"] and (form in old or "links" not in old)
+        gone -= set(_COUNTED) if is_same_family else set()
+    return {key: value for key, value in old.items() if key not in gone}
+
+
+def _release_bins(
+    network: Network, nodes: Mapping[str, NodeDocument], changes: Mapping[str, NodeDocument]
+) -> None:
+    """A curve that moves takes its bins along, and so do those below it, unless some table goes by those bins."""
+    moved = {name for name, own in changes.items() if own.keys() & {"normal", "bins", "edges"}}
+    for name, node in network.nodes_of(Binned).items():
+        keys, own = nodes[name], changes.get(name, {})
+        is_moved = "normal" in keys and "bins" in keys and not moved.isdisjoint(network.ancestral([name]))
+        if "normal" in keys and not moved.isdisjoint(network.ancestral([name])):
+            keys.pop("curve", None)
+        holders = [child for child in (name, *network.children[name]) if _goes_by_bins(nodes[child])]
+        if "edges" in own or "bins" in own or (is_moved and not holders):
+            del keys["edges"]
+            if "edges" in own:
+                keys.pop("bins", None)
+            if node.states[: len(node.edges) + 1] == bin_names(node.edges, node.special):
+                del keys["states"]
+        elif own.keys() & set(WRITTEN_KEYS) - {"normal"}:
+            keys.pop("bins", None)
+
+
+def _goes_by_bins(keys: NodeDocument) -> bool:
+    is_linear = keys["type"] == "binned" and "mean" in keys.get("normal", ())
+    return "counts" in keys or not (is_linear or keys.keys() & {"logistic", "rules", "at_least"})

@@ -1,0 +1,242 @@
+"""A whole definition: its top-level keys, and the network that it describes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from bnclassify.basics.messages import listing, suggest
+from bnclassify.errors import DefinitionError, warn
+from bnclassify.network.additive import why_not_additive
+from bnclassify.network.em_settings import Em
+from bnclassify.network.entries import Entry, Reader
+from bnclassify.network.model_file.checks_and_costs import Annotations
+from bnclassify.network.model_file.definition import FORMAT, Definition
+from bnclassify.network.model_file.read_nodes import read_nodes
+from bnclassify.network.model_file.read_parents import warn_of_stray_features
+from bnclassify.network.model_file.read_settings import (
+    read_em,
+    read_estimator,
+    read_options,
+    read_points,
+    read_selection,
+    read_structure,
+)
+from bnclassify.network.model_file.tuning_keys import with_tuning_checked
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Node
+from bnclassify.network.normalising import with_independent_tables
+from bnclassify.tabular.spelling.names import Names, spell
+
+TOP_LEVEL_KEYS = (
+    *(
+        "format",
+        "name",
+        "description",
+        "label",
+        "positive",
+        "points",
+        "structure",
+        "estimator",
+        "discriminative",
+        "em",
+    ),
+    *("strength", "selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
+)
+
+
+def read_definition(root: Entry, source: str | None = None, *, has_data: bool = False) -> Definition:
+    """Check a definition and report all its problems at once. `has_data`: a table comes from elsewhere."""
+    reader = Reader(source)
+    _refuse_newer_format(root, source)
+    keys = reader.keys(root, "the model", TOP_LEVEL_KEYS)
+    if not root.is_mapping:
+        reader.raise_problems()
+    reader.format = reader.whole(keys.get("format"), "the format", 1)
+    has_data = has_data or "data" in keys
+    entries = _node_entries(reader, keys.get("nodes"))
+    definition = Definition(
+        source=source,
+        name=reader.text(keys.get("name"), "the name"),
+        description=reader.text(keys.get("description"), "the description"),
+        label=_label(reader, keys.get("label"), Names(entries), has_data),
+        positive=reader.name(keys.get("positive"), "the positive label"),
+        points=read_points(reader, keys.get("points")),
+        structure=read_structure(reader, keys.get("structure")),
+        estimator=read_estimator(reader, keys.get("estimator")),
+        discriminative=reader.switch(keys.get("discriminative"), "discriminative"),
+        em=read_em(reader, keys.get("em")),
+        selection=read_selection(reader, keys.get("selection")),
+        data=reader.name(keys.get("data"), "data"),
+        weight=reader.name(keys.get("weight"), "the weight column"),
+        ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
+        features=_features(reader, keys.get("features"), entries),
+        read=read_options(reader, keys.get("read")),
+        entries=keys,
+    )
+    if "strength" in keys and reader.positive(keys["strength"], "the strength") is None:
+        keys["strength"] = Entry("1")  # or else every node would report it too
+    definition = replace(definition, nodes=read_nodes(reader, definition, entries, has_data))
+    definition = _with_em_checked(reader, definition, has_data)
+    _check_whole(reader, definition, has_data)
+    definition = with_tuning_checked(reader, definition, has_data)
+    draft = bare_network(definition, (spec.node for spec in definition.nodes.values()))
+    annotations = Annotations(reader, draft, more_may_come=has_data)
+    annotations.checks(keys.get("checks"))
+    annotations.costs(keys.get("costs"))
+    reader.raise_problems()
+    return definition
+
+
+def written_network(definition: Definition) -> Network:
+    """The network of a definition in which every node has its table."""
+    nodes = (spec.node for spec in definition.nodes.values())
+    return annotate(bare_network(definition, nodes), definition)
+
+
+def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
+    return Network(
+        nodes={node.name: node for node in nodes},
+        label=definition.label,
+        positive=definition.positive,
+        points=definition.points,
+        name=definition.name,
+        description=definition.description,
+        em=definition.em,
+        selection=definition.selection,
+        weight=definition.weight,
+        missing=definition.read.missing,
+    )
+
+
+def annotate(network: Network, definition: Definition) -> Network:
+    """Attach `checks` and `costs`, now that every state is known."""
+    reader = Reader(definition.source)
+    annotations = Annotations(reader, network)
+    checks = annotations.checks(definition.entries.get("checks"))
+    costs = annotations.costs(definition.entries.get("costs"))
+    if network.label is not None and definition.positive is not None:
+        label = network.variables[network.label]
+        if label.names.find(definition.positive) is None:
+            hint = suggest(definition.positive, label.states, "states")
+            reader.report(
+                definition.line_of("positive"),
+                f"`positive` is {definition.positive}, which is no state of {label.name}. {hint}",
+            )
+    if definition.points is not None and (fault := why_not_additive(network)):
+        reader.report(
+            definition.line_of("points"), f"`points` are for a scorecard, and this is none: {fault}."
+        )
+    reader.raise_problems()
+    warn_of_stray_features(network)
+    return replace(network, checks=checks, costs=costs, positive=network.positive and network.positive_name)
+
+
+def relabelled(network: Network, label: object) -> Network:
+    """The same graph with another class node. Checks keep their target; costs belong to the old label."""
+    position = network.names.find(label)
+    if position is None:
+        hint = suggest(spell(label), network.names.names, "nodes")
+        raise DefinitionError(f"the label {spell(label)} is not a node. {hint}")
+    name = network.names.names[position]
+    if name not in network.variables:
+        raise DefinitionError(
+            f"the label {name} needs states, so it cannot be a {network.nodes[name].type} node."
+        )
+    if name == network.label:
+        return network
+    if network.costs:
+        warn(f"the costs are by state of {network.label}, so they are left out with the label {name}.")
+    checks = tuple(replace(check, target=check.target or network.label) for check in network.checks)
+    return replace(
+        with_independent_tables(network), label=name, checks=checks, costs={}, positive=None, points=None
+    )
+
+
+def _refuse_newer_format(root: Entry, source: str | None) -> None:
+    """Before anything else, since a newer file's other keys would only add noise."""
+    entry = Reader().mapping(root, "").get("format") if root.is_mapping else None
+    if entry is not None and (version := Reader().whole(entry, "", 1)) and version > FORMAT:
+        reader = Reader(source)
+        reader.report(
+            entry.line,
+            f"this file has format {version}, and this version reads up to {FORMAT}. Upgrade bnclassify.",
+        )
+        reader.raise_problems()
+
+
+def _node_entries(reader: Reader, entry: Entry | None) -> dict[str, Entry]:
+    if entry is not None and entry.is_list:
+        reader.report(
+            entry.line,
+            "`nodes` maps each name to its keys: remove the dashes. To list columns use `features`.",
+        )
+        return {}
+    return reader.mapping(entry, "nodes")
+
+
+def _label(reader: Reader, entry: Entry | None, nodes: Names, has_data: bool) -> str | None:
+    label = reader.name(entry, "the label")
+    if entry is None or label is None:
+        return None
+    position = nodes.find(label)
+    if position is None and not has_data and nodes.names:
+        reader.report(entry.line, f"the label {label} is not a node. {suggest(label, nodes.names, 'nodes')}")
+    return label if position is None else nodes.names[position]
+
+
+def _features(reader: Reader, entry: Entry | None, nodes: Mapping[str, Entry]) -> tuple[str, ...] | None:
+    if entry is None:
+        return tuple(nodes) or None
+    if entry.value == "all":
+        return None
+    known = Names(nodes)
+    features = [(name, known.find(name)) for name in reader.names(entry, "features")]
+    return tuple(name if position is None else known.names[position] for name, position in features)
+
+
+def _with_em_checked(reader: Reader, definition: Definition, has_data: bool) -> Definition:
+    """Only EM can learn about a hidden node, so one of those asks for it."""
+    hidden = [name for name, spec in definition.nodes.items() if spec.node.hidden]
+    if hidden and has_data and definition.em is None:
+        if "em" in definition.entries:
+            reader.report(
+                definition.line_of("em"),
+                f"`em` is false, but only EM can learn the hidden {listing(hidden)}.",
+            )
+        definition = replace(definition, em=Em())
+    if definition.em is None:
+        return definition
+    if definition.discriminative or definition.structure.name == "scorecard":
+        key, what = (
+            ("discriminative", "`discriminative`")
+            if definition.discriminative
+            else ("structure", "a scorecard")
+        )
+        fault = f"`em` fits the tables to all the cells, and {what} tunes them for the label. Choose one."
+        reader.report(definition.line_of(key), fault)
+    return replace(definition, discriminative=False) if has_data else definition
+
+
+def _check_whole(reader: Reader, definition: Definition, has_data: bool) -> None:
+    label = definition.label
+    if label is not None and not (spec := definition.nodes[label]).kind.is_variable:
+        reader.report(spec.line, f"the label {label} needs states, so it cannot be a {spec.type} node.")
+    is_searched = has_data and definition.structure.name == "search"
+    if label is not None and definition.nodes[label].fields.get("gap_is_state"):
+        fault = f"a row with no {label} has no label, so that cannot be a state. To learn from such rows, use `em`."
+        reader.report(definition.nodes[label].line, fault)
+    if not definition.nodes and not reader.problems and not is_searched:
+        fix = (
+            "Name the `label` to predict, or list `nodes` with their `parents`."
+            if has_data
+            else "Add `nodes`."
+        )
+        reader.report(None, f"the model has no label and no nodes. {fix}")
+    elif label is None and (definition.structure.needs_label or definition.discriminative):
+        key = "discriminative" if definition.discriminative else "structure"
+        reader.report(definition.line_of(key), f"`{key}` is about predicting a label. Add `label`.")
+    if not has_data:
+        for name in definition.features or ():
+            if name not in definition.nodes:
+                reader.report(
+                    definition.line_of("features"), f"the feature {name} has no table. Add it to `nodes`."
+                )

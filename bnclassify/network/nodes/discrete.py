@@ -1,0 +1,159 @@
+"""A variable of the network: what categorical and binned nodes have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bnclassify.basics import limits
+from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest
+from bnclassify.network.curve import Scale
+from bnclassify.network.entries import NodeKeys
+from bnclassify.network.nodes.node import Fields
+from bnclassify.network.nodes.table_node import TableNode
+from bnclassify.network.tables import forms
+from bnclassify.tabular.cell_codes import UNOBSERVED, Cells, Coding, Reading
+from bnclassify.tabular.spelling.names import MISSING_STATE
+from bnclassify.tabular.spelling.ranges import Range
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Discrete(TableNode):
+    """A variable of the network: it takes one of its states, and may have children."""
+
+    is_variable: ClassVar[bool] = True
+    short_forms: ClassVar[tuple[str, ...]] = tuple(key for key in forms.SHORT_FORMS if key != "normal")
+    keys: ClassVar[tuple[str, ...]] = (
+        *TableNode.keys,
+        *short_forms,
+        "leak",
+        "links",
+        "terms",
+        "tuning",  # of older files, which `older_formats.py` turns into `terms`
+        "missing",
+        "monotone",
+    )
+    table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *short_forms, "counts")
+
+    dtype: str | None = None  # "integer" or "boolean", if the states go back to the user as those
+    gap_is_state: bool = False
+    # The states are whole numbers, and the nearest stands in for an unseen one. None: once there are three.
+    ordered: bool | None = None
+    gate_name: str | None = None  # of the large gate in whose chain the node is a partial result
+    monotone: str | None = None  # how the probability of `positive` goes as the number rises
+
+    @classmethod
+    def read_settings(cls, keys: NodeKeys) -> Fields:
+        missing = keys.reader.choice(
+            keys.about("missing")[0], f"`missing` of {keys.name}", ["unknown", "state"]
+        )
+        directions = ["increasing", "decreasing", "none", "auto"]
+        monotone = keys.reader.choice(keys.about("monotone")[0], f"`monotone` of {keys.name}", directions)
+        return super().read_settings(keys) | {
+            "gap_is_state": missing and missing == "state",
+            "monotone": monotone,
+        }
+
+    @classmethod
+    def added_states(cls, settings: Fields) -> tuple[str, ...]:
+        return (MISSING_STATE,) if settings.get("gap_is_state") else ()
+
+    @classmethod
+    def check_states(cls, keys: NodeKeys, settings: Fields) -> None:
+        limits.check_states(keys.name, len(settings["states"]))
+        forms.check_listed_causes(
+            keys, settings["states"][: len(settings["states"]) - len(cls.added_states(settings))]
+        )
+
+    def settings_document(self) -> dict[str, Any]:
+        return {"missing": "state" if self.gap_is_state else None, "monotone": self.monotone}
+
+    @property
+    def settings(self) -> Fields:
+        own = {"missing": "state" if self.gap_is_state else "unknown", "monotone": self.monotone or "none"}
+        return own | super().settings
+
+    def arranged(self, states: Sequence[str]) -> Sequence[str]:
+        if not self.gap_is_state:
+            return states
+        return [*(state for state in states if state != MISSING_STATE), MISSING_STATE]
+
+    def likenesses(self, states: Sequence[str]) -> Integers:
+        """For each of the node's next states, the position among them of the one that has stood in for it so far."""
+        return np.arange(len(states))
+
+    def with_terms_of(self, sources: Sequence[Integers]) -> Self:
+        return replace(self, table=self.table.with_terms_of(sources))
+
+    @property
+    def bin_count(self) -> int:
+        """How many of the first states are bins of numbers."""
+        return 0
+
+    @property
+    def special_states(self) -> tuple[str, ...]:
+        """The values that have states of their own, after the bins."""
+        return ()
+
+    @property
+    def state_labels(self) -> Sequence[str]:
+        """The states as a reader is shown them."""
+        return self.states
+
+    @property
+    def gap_code(self) -> int:
+        return len(self.states) - 1 if self.gap_is_state else UNOBSERVED
+
+    @property
+    @abstractmethod
+    def coding(self) -> Coding: ...
+
+    def read(self, cells: Cells) -> Reading:
+        reading = self.read_states(cells)
+        if not self.gap_is_state:
+            return reading
+        codes = reading.values.astype(narrowest(len(self.states)))
+        codes[(codes < 0) & cells.gaps] = len(self.states) - 1
+        return replace(reading, values=codes)
+
+    @abstractmethod
+    def read_states(self, cells: Cells) -> Reading:
+        """The state of each cell, and -1 for a gap or a value that the node cannot read."""
+
+    def state_of(self, value: object) -> int | None:
+        """The position of the state that one value of a query stands for."""
+        return self.names.find(value)
+
+    @property
+    def scale(self) -> Scale:
+        return Scale(self.name, self.states)
+
+    def range_of(self, value: object) -> Range | None:
+        """The range of numbers that one value of a query stands for, if it is one and the node takes those."""
+        return None
+
+    def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
+        """The reading of rows to predict, with the state that stands in for each unseen value that has one."""
+        return reading, {}
+
+    def fitted_to_states(self) -> Self:
+        """The node without any setting that the states from the data have outgrown."""
+        return self
+
+    @property
+    def ranks(self) -> Integers | None:
+        """The positions of the states from the lowest to the highest, if they are amounts."""
+        return None
+
+    def present(self, readings: Integers) -> Flags:
+        return readings >= 0
+
+    def sample(self, settings: Integers, random: np.random.Generator) -> Integers:
+        return self.draw_states(settings, random)
+
+    def outcomes(self, context: Floats) -> Floats:
+        return context

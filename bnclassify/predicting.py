@@ -1,0 +1,106 @@
+"""Rows with their predictions beside them, as the `predict` command and Spark give them."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bnclassify.basics.arrays import Flags, Floats, softmax
+from bnclassify.explaining.chosen_label import chosen_label
+from bnclassify.explaining.costs import needed_costs
+from bnclassify.explaining.reasons import Weigher, findings, strongest
+from bnclassify.inference.batch.scorer import Observed
+from bnclassify.inference.batch.table_prediction import label_of, worked_batches
+from bnclassify.inference.posterior import best_states
+from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.network.additive import gives_points
+from bnclassify.scorecards.card import Scorecard
+from bnclassify.scorecards.reason_codes import CardReasons, ReasonRanker
+from bnclassify.tabular.sources import Batch, Source
+from bnclassify.tabular.spelling.names import kept_names
+
+_INT64_DIGITS = 18  # labels with more digits than this are written as text
+
+
+def answer_columns(model: Model, logs: Floats, observed: Observed) -> dict[str, Any]:
+    """`prediction`, a `p_STATE` for each label, a scorecard's `score`, and `decision` if there are costs.
+
+    They are null where there is no answer.
+    """
+    label = label_of(network_of(model))
+    codes, probabilities = best_states(logs), softmax(logs)
+    hopeless = codes < 0
+    fits_int64 = max(map(len, label.states)) <= _INT64_DIGITS
+    states = pa.array(label.typed_states if fits_int64 else label.states)
+    columns = {"prediction": states.take(pa.array(codes, mask=hopeless))}
+    for state, line in zip(label.states, probabilities, strict=True):
+        columns[f"p_{state}"] = pa.array(line, mask=hopeless)
+    if network_of(model).points is not None:
+        scores = Scorecard.of(network_of(model)).scores(observed, logs)
+        columns["score"] = pa.array(
+            np.nan_to_num(scores).clip(-(2**53), 2**53).astype(np.int64), mask=hopeless
+        )
+    if network_of(model).costs:
+        table = needed_costs(network_of(model), label.name)
+        actions = table.cheapest(np.nan_to_num(probabilities.T))
+        columns["decision"] = pa.array(table.actions).take(pa.array(actions, mask=hopeless))
+    return columns
+
+
+def answer_schema(model: Model) -> Any:
+    return pa.table(answer_columns(model, np.zeros((len(label_of(network_of(model)).states), 1)), {})).schema
+
+
+def rows_with_answers(
+    model: Model, source: Source, unknown: str, reasons: int = 0, towards: str | None = None
+) -> Iterator[Any]:
+    """The rows of a file with their answers and `reasons` reasons each, as an Arrow table for each batch.
+
+    With `towards`, only a finding that pushes towards that label is given as a reason.
+    """
+    network, label = network_of(model), label_of(network_of(model)).name
+    explain = _reason_columns(model, source, reasons, towards)
+
+    def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Observed], Flags]:
+        logs, _ = compiled_engine(model).score(observed, rows, label)
+        return (logs, observed), logs.max(axis=0) == -np.inf
+
+    for batch, (logs, observed) in worked_batches(network, source, unknown, source.columns, work):
+        added = answer_columns(model, logs, observed)
+        for rank, columns in enumerate(explain(observed, batch), 1):
+            added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
+        names = kept_names(source.columns, list(added))
+        yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+
+
+def _reason_columns(
+    model: Model, source: Source, count: int, towards: str | None
+) -> Callable[[Observed, Batch], list[dict[str, Any]]]:
+    """A function from rows to the columns of each of their reasons, by suffix."""
+    network = network_of(model)
+    if not count:
+        return lambda observed, batch: []
+    if gives_points(network):
+        card = CardReasons(Scorecard.of(network), chosen_label(model, towards))
+        return lambda observed, batch: card.columns(observed, len(batch), count)
+    weigher = Weigher(model, towards, source)
+    letters = (
+        ReasonRanker(network, weigher.features)
+        if any(node.reason for node in network.nodes.values())
+        else None
+    )
+
+    def columns(observed: Observed, batch: Batch) -> list[dict[str, Any]]:
+        weights = np.nan_to_num(
+            weigher.weigh(observed, len(batch))[0][1:], nan=0.0, posinf=np.inf, neginf=-np.inf
+        )
+        if letters is None:
+            pushes = np.abs(weights) if towards is None else weights
+            return [{"": findings(weigher, weights, batch, source, at)} for at in strongest(pushes, count)]
+        return [
+            {"": findings(weigher, weights, batch, source, at), **letters.columns(chosen)}
+            for chosen, _, at in letters.ranked(weights, count)
+        ]
+
+    return columns

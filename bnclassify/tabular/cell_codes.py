@@ -1,0 +1,103 @@
+"""What a node may ask of a column of cells. The column finds the cells, and the node gives them their meaning."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnclassify.basics.messages import listing, plural
+from bnclassify.tabular.spelling.names import Names
+from bnclassify.tabular.spelling.units import Notation
+from bnclassify.tabular.spelling.words import Tokeniser
+
+Finder = Callable[[str], int | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    values: Any  # for each row: a state's position or -1, a number or NaN, or the counts of its words
+    unknown: dict[str, int] = field(default_factory=dict)  # the cells that could not be read, with their rows
+
+
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    vocabulary: list[str]  # it may list a word that no message has
+    counts: Any  # a sparse matrix of [message, word]
+    present: NDArray[np.bool_]  # False for a gap
+
+
+class Cells(Protocol):
+    @property
+    def numbers(self) -> Reading:
+        """Each cell as a number, or NaN."""
+
+    @property
+    def gaps(self) -> NDArray[np.bool_]:
+        """The cells that are empty, or spelled as missing."""
+
+    def in_notation(self, notation: Notation) -> "Cells":
+        """The same cells, whose numbers may also be written in this notation."""
+
+    def is_missing(self, spelling: str) -> bool:
+        """Whether a cell that is spelled so is a gap."""
+
+    def match(self, states: Names, otherwise: Finder | None = None) -> Reading:
+        """The position of the state that each cell names, or that `otherwise` gives for it, or -1."""
+
+    def states_with(self, states: Names, dtype: str | None) -> Sequence[str]:
+        """These states, and the new ones that the cells bring."""
+
+    def words(self, tokeniser: Tokeniser) -> WordCounts:
+        """The words of each row's message."""
+
+
+class CellReader(Protocol):
+    """A node, as a file's reader sees it. A cell that the node can read shows that its row is data, and no header."""
+
+    def read(self, cells: Cells) -> Reading: ...
+
+    def present(self, readings: Any) -> NDArray[np.bool_]: ...
+
+
+def describe_values(counts: Mapping[str, int]) -> str:
+    """Values with their numbers of rows, for a message: `c (2 rows), d (1 row)`."""
+    commonest = Counter(counts).most_common()
+    return listing((f"{value[:40]} ({plural(count, 'row')})" for value, count in commonest), 6)
+
+
+UNOBSERVED = -1
+UNREAD = -2  # no rule of the coding applies: the cell has another spelling, or was never seen
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """A cell's code is a position among a node's states. Of these rules, the first that applies gives it."""
+
+    gap: int  # of an empty cell
+    names: Mapping[str, int] = field(default_factory=dict)
+    numbers: Mapping[float, int] = field(default_factory=dict)
+    # Any other number has the code of its interval. One on an edge belongs to the interval below.
+    edges: tuple[float, ...] = ()
+    intervals: tuple[int, ...] = ()
+    stands_in: bool = False  # the intervals are only for whole numbers, which the model never saw
+
+    def of_numbers(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The code of each number. A stand-in is left unread, since it earns a warning."""
+        cuts, codes = self._pieces
+        return codes.take(cuts.searchsorted(values))
+
+    @cached_property
+    def _pieces(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+        """The top of each run of doubles that have one code, and those codes. NaN sorts after infinity."""
+        cuts = np.unique([*self.numbers, *np.nextafter(list(self.numbers), -np.inf), *self.edges, np.inf])
+        has_intervals = self.intervals and not self.stands_in
+        codes = [
+            self.numbers.get(top, self.intervals[bisect_left(self.edges, top)] if has_intervals else UNREAD)
+            for top in cuts.tolist()
+        ]
+        return cuts, np.array([*codes, self.gap])

@@ -1,0 +1,1 @@
+"""A reader for each format of table, and the writing of files."""

@@ -1,1 +1,0 @@
-"""Names, numbers and words: what a value means, and how it is written."""

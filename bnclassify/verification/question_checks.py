@@ -1,0 +1,141 @@
+"""The questions beside a posterior, against the calculation by hand: joints, marginals, likeliest states, and more."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from bnclassify.basics.messages import listing, plural
+from bnclassify.errors import ImpossibleEvidenceError, LimitError
+from bnclassify.inference.intervention import set_nodes
+from bnclassify.model import Model, network_of
+from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.exact_amounts import Amount, add
+from bnclassify.verification.by_hand.node_twins import BinnedTwin
+from bnclassify.verification.engine_checks import ENGINES, Worked, log_error, shown
+from bnclassify.verification.twins import plain_evidence
+from bnclassify.verification.verdict import Tally
+
+_CASES = 8  # of which the other questions are asked
+_MARGINALS = 3  # that are worked out by hand in each case
+_MOST_JOINT_CELLS = 100
+_MOST_MAXIMISED = 60  # with more unobserved nodes than this, only a few of them are asked about
+
+_LARGEST_LOG = 700  # of a probability or density that a float can hold
+
+# A route, what was asked of it, the logs that it gave, and the logs by hand.
+QuestionResult = tuple[str, str, Sequence[float], Sequence[float]]
+
+
+def spread_cases(cases: Sequence[Worked]) -> list[Worked]:
+    """A few of the cases, spread evenly among those whose evidence is possible."""
+    possible = [worked for worked in cases if worked.posterior is not None]
+    step = max(len(possible) // _CASES, 1) | 1  # odd, since the cases repeat their patterns in even numbers
+    return [*possible[:-1:step][:_CASES], *possible[-1:]]
+
+
+def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+    """Ask every other question of a few cases, and return what is not covered."""
+    refused = 0
+    for worked in spread_cases(cases):
+        try:
+            for route, subject, got, wanted in _Questions(model, nodes, worked).comparisons():
+                error = max(map(log_error, got, wanted)) if len(got) == len(wanted) else math.inf
+                message = (
+                    f"for {worked.case}, {subject} has the logs {shown(got)}, but by hand {shown(wanted)}."
+                )
+                tally.note(route, error, message.__str__)
+        except LimitError:
+            refused += 1
+        except ImpossibleEvidenceError:
+            fault = f"the evidence of {worked.case} is refused as impossible, but by hand it is possible."
+            tally.note("marginals", math.inf, fault.__str__)
+    return [f"other questions on {plural(refused, 'case')} past the size limit"] if refused else []
+
+
+class _Questions:
+    def __init__(self, model: Model, nodes: HandNodes, worked: Worked) -> None:
+        self._model, self._nodes, self._case = model, nodes, worked.case
+        self._given, self._total = plain_evidence(nodes, worked.case.evidence), add(worked.joints)
+        unobserved = [name for name, node in nodes.items() if node.is_variable and not self._is_known(name)]
+        self._unobserved = sorted(unobserved, key=lambda name: name != worked.case.target)
+
+    def _is_known(self, name: str) -> bool:
+        return self._nodes[name].is_variable and isinstance(self._given.get(name), int)
+
+    def comparisons(self) -> Iterator[QuestionResult]:
+        if abs(self._total.log) < _LARGEST_LOG:
+            probability = self._model.probability(self._case.evidence)
+            yield "probability", "P(evidence)", [_log(probability)], [self._total.log]
+        yield from self._marginals()
+        pair = tuple(dict.fromkeys([self._unobserved[-1], self._case.target]))
+        if math.prod(len(self._nodes[name].states) for name in pair) <= _MOST_JOINT_CELLS:
+            yield from self._joint(pair)
+        yield from self._most_probable(pair)
+        if len(self._unobserved) <= _MOST_MAXIMISED:
+            yield from self._most_probable(None)
+        yield from self._intervention()
+
+    def _by_hand(self, targets: Sequence[str] = (), maximised: Sequence[str] = ()) -> list[Amount] | None:
+        calculation = Calculation(self._nodes, self._given, tuple(targets), maximised=tuple(maximised))
+        return calculation.joints() if calculation.is_feasible else None
+
+    def _marginals(self) -> Iterator[QuestionResult]:
+        marginals = self._model.marginals(self._case.evidence)
+        yield "marginals", "the number of nodes", [len(marginals)], [len(self._unobserved)]
+        for name in self._unobserved[:: -(len(self._unobserved) // _MARGINALS or 1)]:
+            if joints := self._by_hand([name]):
+                got = list(marginals[name].log_joint.values())
+                yield "marginals", f"the joint with {name}", got, [joint.log for joint in joints]
+        curves = [
+            (name, twin)
+            for name in self._unobserved
+            if isinstance(twin := self._nodes[name], BinnedTwin) and twin.curve
+        ]
+        for name, twin in curves[:_MARGINALS]:
+            if name not in self._given and (joints := self._by_hand([name])):
+                mean, sd = twin.mean_and_sd([float((joint / self._total).value) for joint in joints])
+                got = [marginals[name].mean / sd, marginals[name].sd / sd]
+                yield "mean and sd", f"the mean and sd of {name}, in units of that sd", got, [mean / sd, 1.0]
+
+    def _joint(self, pair: Sequence[str]) -> Iterator[QuestionResult]:
+        if not (joints := self._by_hand(pair)):
+            return
+        wanted = [_log(float((joint / self._total).value)) for joint in joints]
+        for engine in ENGINES:
+            got = self._model.joint(list(pair), self._case.evidence, engine=engine).tolist()
+            yield "joint", f"the joint of {listing(pair)}", list(map(_log, got)), wanted
+
+    def _most_probable(self, names: Sequence[str] | None) -> Iterator[QuestionResult]:
+        """The states that it gives must have the probability that it says, and no others may have more."""
+        if not (largest := self._by_hand(maximised=names or self._unobserved)):
+            return
+        found = self._model.most_probable(self._case.evidence, names and list(names))
+        variables = network_of(self._model).variables
+        states = {name: variables[name].typed_states.index(state) for name, state in found.states.items()}
+        soft = [
+            given[states[name]]
+            for name in states
+            if isinstance(given := self._given.get(name), dict)
+            if states[name] in given
+        ]
+        (own,) = Calculation(self._nodes, self._given | states).joints()
+        own = Amount(own.fraction * math.prod(soft), own.exponent)
+        wanted = [(amount / self._total).log for amount in (largest[0], own)]
+        yield "most_probable", f"the most probable {listing(states)}", [found.log_probability] * 2, wanted
+
+    def _intervention(self) -> Iterator[QuestionResult]:
+        """Setting a node from outside takes its own factor out of the product."""
+        target, evidence = self._case.target, self._case.evidence
+        if not (known := list(filter(self._is_known, evidence))):
+            return
+        name = next((name for name in known if self._nodes[name].parents), known[0])
+        joints = Calculation(self._nodes, self._given, (target,), done=[name]).joints()
+        changed = Model(set_nodes(network_of(self._model), {name: evidence[name]}))
+        others: dict[str, Any] = {other: value for other, value in evidence.items() if other != name}
+        got = changed.query(others, target=target, engine="compiled").log_joint
+        yield "intervene", f"setting {name}", list(got.values()), [joint.log for joint in joints]
+
+
+def _log(probability: float) -> float:
+    """The log of a probability. A float near its smallest has few digits left, so any that small counts as 0."""
+    return -math.inf if probability <= 1e-305 else math.log(probability)

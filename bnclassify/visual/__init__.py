@@ -1,1 +1,0 @@
-"""Pictures, plots and the explorer page."""

@@ -1,1 +1,0 @@
-"""The interactive page: one file that holds the network, its styles and its script."""

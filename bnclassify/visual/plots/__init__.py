@@ -1,1 +1,0 @@
-"""A plot for each kind of result."""
