@@ -36,7 +36,7 @@ class Batch:
     names: tuple[str, ...]
     make_column: ColumnMaker = Column
     positions: range | Integers | None = None  # of these rows in their source; None: from its start
-    # The own type of each text column that is held as codes.
+    # The original type of each text column that is held as codes.
     coded: Mapping[str, Any] = field(default_factory=dict)
     chosen: Integers | None = None  # a frame's rows that count, which are taken a column at a time
     _columns: dict[str, Column] = field(default_factory=dict, init=False)
@@ -55,8 +55,8 @@ class Batch:
 
     @cached_property
     def arrays(self) -> dict[str, Any]:
-        """A frame's whole columns. The public ways to one build a Series, which is slower than scoring a few rows."""
-        return dict(zip(self.names, self.rows._iter_column_arrays(), strict=True))
+        """A frame's whole columns, as pandas arrays."""
+        return {name: cells.array for name, (_, cells) in zip(self.names, self.rows.items(), strict=True)}
 
     @cached_property
     def _position_of(self) -> dict[str, int]:
@@ -76,7 +76,7 @@ class Batch:
         return join_batches([self.take_coded(chosen)])
 
     def take_coded(self, chosen: Integers) -> Batch:
-        """Some rows, whose coded columns may still list values that none of them has. `join_batches` drops those."""
+        """Take some rows. Their coded columns may list values that none of them has, which `join_batches` drops."""
         rows = self.source_rows
         positions = chosen + rows.start if isinstance(rows, range) else rows[chosen]
         if isinstance(self.rows, pd.DataFrame):
@@ -86,9 +86,11 @@ class Batch:
         return replace(self, rows=self.rows.take(chosen), positions=positions)
 
     def compacted(self) -> Batch:
-        """The same Arrow rows, in a fraction of the memory if their text repeats."""
+        """Hold the text of Arrow rows as codes, which takes a fraction of the memory if it repeats."""
         cells = dict(zip(self.names, self.rows.columns, strict=True))
-        kinds = {name: own.type for name, own in cells.items() if is_string(own.type)} | dict(self.coded)
+        kinds = {name: column.type for name, column in cells.items() if is_string(column.type)} | dict(
+            self.coded
+        )
         texts = {name: as_codes(self[name].dictionary) for name in kinds if len(self)}
         return replace(self, rows=pa.table(cells | texts), coded=kinds) if texts else self
 
@@ -118,7 +120,7 @@ class Source:
 
     def match(self, names: Collection[str]) -> dict[str, str]:
         """The column of each name that has one. No column serves two names."""
-        return dict(_matched(self.columns, tuple(names)))
+        return dict(_matched_columns(self.columns, tuple(names)))
 
     def require(self, name: str, role: str) -> str:
         position = self._names.find(name)
@@ -134,8 +136,8 @@ class Source:
 
 
 @lru_cache(maxsize=16)
-def _matched(columns: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]:
-    """A service sends the same columns call after call."""
+def _matched_columns(columns: tuple[str, ...], names: tuple[str, ...]) -> dict[str, str]:
+    """Match names to columns once, since a service sends the same columns call after call."""
     finder = Names(columns)
     found = {name: columns[at] for name in names if (at := finder.find(name)) is not None}
     claims = Counter(found.values())
@@ -185,7 +187,8 @@ def open_source(
             "the table", _column_names(names), batches, make_column, lambda row: f"the table's row {row}"
         )
     raise DataError(
-        f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. {_way_in(table)}"
+        f"a table must be a pandas DataFrame, a path or an Arrow stream, not {type(table).__name__}. "
+        f"{_table_hint(table)}"
     )
 
 
@@ -206,7 +209,7 @@ def _from_records(records: list[Any], make_column: ColumnMaker) -> tuple[pd.Data
 
 
 def _frame_of(table: Any) -> pd.DataFrame:
-    """Beside a gap, pandas makes whole numbers into floats, which rounds the large ones. Those stay as given."""
+    """Make a DataFrame that keeps large whole numbers as given. Beside a gap, pandas would round them to floats."""
     frame = pd.DataFrame(table)
     if rounded := [
         name for name, cells in frame.select_dtypes(float).items() if (cells.abs() >= 2**53).any()
@@ -216,13 +219,16 @@ def _frame_of(table: Any) -> pd.DataFrame:
 
 
 def _in_native_order(batch: Batch) -> Batch:
-    """FITS and MATLAB files give big-endian numbers, which neither pandas nor Arrow computes with."""
-    kinds = {at: cells.dtype for at, cells in enumerate(batch.arrays.values()) if type(cells) is np.ndarray}
-    swapped = {batch.rows.columns[at]: kind.newbyteorder() for at, kind in kinds.items() if not kind.isnative}
+    """Swap the bytes of big-endian columns, as FITS and MATLAB give. Neither pandas nor Arrow computes with those."""
+    swapped = {
+        name: kind.newbyteorder()
+        for name, kind in batch.rows.dtypes.items()
+        if isinstance(kind, np.dtype) and not kind.isnative
+    }
     return replace(batch, rows=batch.rows.astype(swapped)) if swapped else batch
 
 
-def _way_in(table: object) -> str:
+def _table_hint(table: object) -> str:
     if isinstance(table, list | tuple) and table and isinstance(table[0], str | os.PathLike):
         return "For several files, give their folder or a pattern such as 'part-*.csv'."
     ways = {
@@ -238,7 +244,7 @@ def _way_in(table: object) -> str:
 def one_pass_source(
     batches: Iterator[Any], names: Sequence[str], options: ReadOptions, name: str
 ) -> Source | None:
-    """Arrow batches with these columns, for a caller that reads them once. None if there is no batch."""
+    """A source of Arrow batches with these columns, for a caller that reads them once. None if there is no batch."""
     from bnclassify.tabular.batching import rebatched
 
     tables = rebatched(pa.Table.from_batches([batch]) for batch in batches)
@@ -311,7 +317,9 @@ def _file_source(
 
     columns = _column_names(file.columns)
     coded = {
-        name: file.coded[own] for name, own in zip(columns, file.columns, strict=True) if own in file.coded
+        name: file.coded[written]
+        for name, written in zip(columns, file.columns, strict=True)
+        if written in file.coded
     }
     source = _streamed(file.name, columns, batches, make_column, file.locate, coded)
     return replace(source, is_file=True)

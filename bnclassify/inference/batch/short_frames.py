@@ -5,6 +5,7 @@ A `Column` first finds the distinct spellings, which pays for many rows, but cos
 
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _MOST_NAMES = 2000  # of the columns that are looked up together; Arrow hashes t
 
 
 def plain_readings(batch: Batch, network: Network, columns: Mapping[str, str]) -> dict[str, Any]:
-    """What `read` would give for each node whose column needs no other rule, and no warning."""
+    """Read the columns that need no rule beyond their node's coding, and no warning, as the node's `read` would."""
     if (
         not isinstance(batch.rows, pd.DataFrame)
         or batch.chosen is not None
@@ -38,8 +39,8 @@ def plain_readings(batch: Batch, network: Network, columns: Mapping[str, str]) -
         coding, cells = variables[name].coding if name in variables else None, arrays[column]
         if coding and isinstance(cells, ArrowStringArray) and listed + len(coding.names) <= _MOST_NAMES:
             texts[name], listed = (coding, cells.__arrow_array__().chunks), listed + len(coding.names)
-        elif (numbers := _numbers(cells)) is None:
-            if coding and (found := _of_objects(coding, cells)):
+        elif (numbers := _as_doubles(cells)) is None:
+            if coding and (found := _codes_of_objects(coding, cells)):
                 codes[name] = found
         elif coding:
             codes[name] = coding.of_numbers(numbers)
@@ -51,7 +52,7 @@ def plain_readings(batch: Batch, network: Network, columns: Mapping[str, str]) -
     if texts:
         codings, chunks = zip(*texts.values(), strict=True)
         names, table, starts = _name_table(codings)
-        places = _INDEX_IN.call([pa.concat_arrays([chunk for own in chunks for chunk in own])], names)
+        places = _INDEX_IN.call([pa.concat_arrays(list(chain.from_iterable(chunks)))], names)
         if places.null_count:
             places = places.fill_null(starts[1, 0] - 1)
         lines[len(codes) :] = table.take(places.to_numpy().reshape(len(texts), -1) + starts[:-1])
@@ -64,7 +65,11 @@ def plain_readings(batch: Batch, network: Network, columns: Mapping[str, str]) -
 
 @lru_cache(maxsize=16)
 def _name_table(codings: tuple[Coding, ...]) -> tuple[Any, Any, Any]:
-    """Null and all the names; codes[column, one of those or any other text], flat; and where each column starts."""
+    """What looks up several columns of text at once.
+
+    That is the set of null and all the names; codes[column, one of those or any other text], flat; and where each
+    column starts in it.
+    """
     names = list(dict.fromkeys(name for coding in codings for name in coding.names if name.isprintable()))
     table = [[coding.gap, *(coding.names.get(name, UNREAD) for name in names), UNREAD] for coding in codings]
     starts = np.arange(len(codings) + 1)[:, np.newaxis] * (len(names) + 2)
@@ -75,27 +80,33 @@ def _name_table(codings: tuple[Coding, ...]) -> tuple[Any, Any, Any]:
     )
 
 
-def _of_objects(coding: Coding, cells: Any) -> list[int] | None:
-    """None if a cell is neither a name, a gap nor one of a column of booleans."""
+def _codes_of_objects(coding: Coding, cells: Any) -> list[int] | None:
+    """Look up each cell of a column of Python objects. Give None unless all are names, gaps or booleans."""
     try:
         return list(
-            map(_known(coding, cells.dtype.kind == "b").__getitem__, np.asarray(cells, object).tolist())
+            map(
+                _codes_by_object(coding, cells.dtype.kind == "b").__getitem__,
+                np.asarray(cells, object).tolist(),
+            )
         )
     except (KeyError, TypeError):
         return None
 
 
 @lru_cache(maxsize=4096)
-def _known(coding: Coding, are_truths: bool) -> dict[object, int]:
-    """Booleans are kept apart, since True equals 1."""
+def _codes_by_object(coding: Coding, are_truths: bool) -> dict[object, int]:
+    """The code of each object that a cell may hold. A column of booleans is kept apart, since True equals 1."""
     gaps: dict[object, int] = dict.fromkeys((None, np.nan, pd.NA), coding.gap)
     if are_truths:
         return gaps | {word == "true": coding.names.get(word, UNREAD) for word in ("true", "false")}
     return gaps | dict(coding.names.items())
 
 
-def _numbers(cells: Any) -> Any:
-    """As doubles, or None. A narrower float is read by its shortest decimal, which is left to `Column`."""
+def _as_doubles(cells: Any) -> Any:
+    """A column of integers or doubles as doubles, and None for any other.
+
+    A narrower float is read by its shortest decimal, which is left to `Column`.
+    """
     kind = cells.dtype
     if (
         kind.kind not in "iuf"
@@ -103,8 +114,6 @@ def _numbers(cells: Any) -> Any:
         or (kind.kind == "f" and kind.itemsize != 8)
     ):
         return None
-    return (
-        cells.astype(float, copy=False)
-        if isinstance(cells, np.ndarray)
-        else cells.to_numpy(float, na_value=np.nan)
-    )
+    if isinstance(cells, pd.arrays.NumpyExtensionArray):
+        return np.asarray(cells, float)
+    return cells.to_numpy(float, na_value=np.nan)
