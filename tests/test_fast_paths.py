@@ -180,15 +180,18 @@ def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(
     ],
 )
 def test_a_spread_of_the_rows_gives_the_type_that_all_of_them_do(pattern, kind, is_spared, monkeypatch):
-    def guess():
+    def batch():
         table = pd.DataFrame({"x": [pattern.format(at) for at in range(5000)]})
-        batch = next(open_source(table, ReadOptions()).batches())
-        return column_types.guess_type(batch, "x").type, "spellings" not in vars(batch["x"])
+        return next(open_source(table, ReadOptions()).batches())
 
-    found, has_spelled_nothing = guess()
-    assert (found, has_spelled_nothing and found == "text") == (kind, is_spared)
+    rows = batch()
+    assert column_types._is_plainly_text(rows, "x") == is_spared
+    assert "spellings" not in vars(rows["x"])  # it spelled the spread alone
+    assert column_types.guess_type(rows, "x").type == kind
+    if is_spared:
+        assert "spellings" not in vars(rows["x"])
     monkeypatch.setattr(column_types, "_is_plainly_text", lambda batch, name: False)
-    assert guess()[0] == kind
+    assert column_types.guess_type(batch(), "x").type == kind
 
 
 def test_a_bif_file_in_the_usual_layout_is_read_as_it_is_word_by_word(models, tmp_path, monkeypatch):
