@@ -45,7 +45,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
 
     model_: Model
     classes_: NDArray[Any]
-    # For a pickle that was made without them.
+    # The defaults of an older pickle, which was made without these parameters.
     class_weight: Mapping[Any, float] | str | None = None
     label: str | None = None
     positive: Any = None
@@ -94,7 +94,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
             return self._by_class((logs - log_sum_exp(logs, 0)).T, -np.inf)
 
     def _by_class(self, by_state: Floats, never: float) -> Floats:
-        """A class whose rows all had weight 0 is not in the model."""
+        """Arrange the columns as `classes_` is. A class whose rows all had weight 0 gets `never`."""
         values = np.full((len(by_state), len(self.classes_)), never)
         states = network_of(self.model_).variables[self.model_.label or ""].states
         values[:, pd.Index([spell(label) for label in _named(self.classes_)]).get_indexer(states)] = by_state
@@ -145,7 +145,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
                 f"some labels are blank, or differ only by the spaces around them: {every.tolist()[:12]}."
             )
         table[label] = pd.Categorical(labels, categories=every, ordered=True).rename_categories(_named(every))
-        weights = None if sample_weight is None else _weights(sample_weight, len(table))
+        weights = None if sample_weight is None else _checked_weights(sample_weight, len(table))
         if self.class_weight is not None:
             weights = _with_class_weights(self.class_weight, every, labels, weights)
         weight = None if weights is None else _free_name("sample_weight", table)
@@ -174,7 +174,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         names: Mapping[str, str],
     ) -> Model:
         nodes = {
-            names.get(spell(name), name): _renamed(keys, ["parents"], names)
+            names.get(spell(name), name): _with_node_names(keys, ["parents"], names)
             for name, keys in dict(self.nodes or {}).items()
         }
         if classes is not None:
@@ -184,7 +184,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
                 "states": _named(np.unique(classes)).tolist(),
             }
         settings = {
-            "structure": _renamed(self.structure, ["required", "forbidden"], names),
+            "structure": _with_node_names(self.structure, ["required", "forbidden"], names),
             "estimator": self.estimator,
             "discriminative": self.discriminative,
             "positive": self.positive,
@@ -194,7 +194,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         return Model(replace(network, weight=None))
 
     def _frame(self, X: Any, *, reset: bool) -> pd.DataFrame:
-        """A frame of our own, to which the label can be added."""
+        """X as a new frame, to which the label can be added."""
         if not isinstance(X, pd.DataFrame) and hasattr(X, "__arrow_c_stream__") and hasattr(X, "to_pandas"):
             # Beside a null, integers would become floats, which round the large ones.
             X = X.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}.get)
@@ -213,7 +213,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):  # type: ignore
         return table
 
 
-def _renamed(keys: Any, listing_columns: Sequence[str], names: Mapping[str, str]) -> Any:
+def _with_node_names(keys: Any, listing_columns: Sequence[str], names: Mapping[str, str]) -> Any:
     """The keys of a node or a structure, with their nodes' names for the columns that some of the keys list."""
 
     def rename(value: Any) -> Any:
@@ -239,7 +239,7 @@ def _labels(y: Any) -> NDArray[Any]:
     return labels
 
 
-def _weights(sample_weight: Any, rows: int) -> Floats:
+def _checked_weights(sample_weight: Any, rows: int) -> Floats:
     weights = np.asarray(sample_weight, dtype=float)
     if weights.ndim and weights.shape != (rows,):
         raise DataError(f"sample_weight has the shape {weights.shape}, but there are {rows} rows.")
@@ -256,8 +256,8 @@ def _with_class_weights(
     if class_weight == "balanced":
         classes = np.unique(labels)
     by_class = compute_class_weight(class_weight, classes=classes, y=labels, sample_weight=weights)
-    own = np.nan_to_num(by_class, posinf=0.0)[np.searchsorted(classes, labels)]
-    return own if weights is None else own * weights
+    of_rows = np.nan_to_num(by_class, posinf=0.0)[np.searchsorted(classes, labels)]
+    return of_rows if weights is None else of_rows * weights
 
 
 def _free_name(name: str, table: pd.DataFrame) -> str:

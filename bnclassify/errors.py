@@ -65,7 +65,7 @@ def holding_warnings() -> Iterator[list[str]]:
 
 @contextmanager
 def each_warning_once() -> Iterator[None]:
-    """For several steps that read the same input, and would each warn of it."""
+    """Give each warning of the block once, at its end. Several steps that read one input would each warn of it."""
     messages: list[str] = []
     try:
         with holding_warnings() as messages:

@@ -268,7 +268,7 @@ class Model:
 
 
 def _unpickle(content: str) -> Model:
-    """A pickle is the JSON of the model's file and the name of this function, which must therefore never move."""
+    """Make a model from its pickle, which holds its file as JSON and this function's name. So this must not move."""
     with holding_warnings():  # the user saw them when the model was made
         return Model(written_network(read_definition(entry_of(json.loads(content)))))
 
@@ -306,10 +306,10 @@ def network_of(model: object) -> Network:
 
 
 def compiled_engine(model: Model) -> CompiledEngine:
-    """The model's own compiled engine, with whatever it has prepared so far."""
+    """The compiled engine that the model keeps, with whatever it has prepared so far."""
     return model._compiled
 
 
 def elimination_engine(model: Model) -> PgmpyEngine:
-    """The model's own pgmpy engine. The first call imports pgmpy."""
+    """The pgmpy engine that the model keeps. The first call imports pgmpy."""
     return model._elimination

@@ -40,7 +40,7 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     definition = fitting.keyword_definition(label=label, **keywords)
     plan = training_rows(definition, open_source(_no_rows(frame), definition.read))
     names, options = plan.needed_columns, definition.read
-    chosen = _columns(frame, plan.source, names)
+    chosen = _selected_columns(frame, plan.source, names)
     rows = plan.over(open_source(_sample(chosen, names), options))
     template = plan_network(definition, rows, fitting.build_structure)
     counter = PartCounter(template, rows.columns, rows.weight, rows.label_states)
@@ -99,7 +99,7 @@ def predict(
     from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StructType
 
-    numbered = _columns(frame, empty, list(empty.columns))
+    numbered = _selected_columns(frame, empty, list(empty.columns))
     scored = numbered.mapInArrow(score, StructType([*numbered.schema, *from_arrow_schema(answers)]))
     spelled = zip(frame.columns, empty.columns, names, strict=True)
     return scored.toDF(*(old if name == new else new for old, name, new in spelled), *answers.names)
@@ -114,8 +114,8 @@ def _no_rows(frame: Any) -> Any:
     return pa.table([pa.nulls(0)] * len(frame.columns), names=frame.columns)
 
 
-def _columns(frame: Any, source: Source, names: list[str]) -> Any:
-    """Chosen by position, since Spark reads dots and backticks in a name as syntax."""
+def _selected_columns(frame: Any, source: Source, names: list[str]) -> Any:
+    """Select these columns by their positions, since Spark reads dots and backticks in a name as syntax."""
     numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
     return numbered.select(*(f"c{source.columns.index(name)}" for name in names))
 

@@ -42,9 +42,8 @@ def log_sum_exp(logs: Floats, axis: int) -> Floats:
 
 def softmax(logs: Floats) -> Floats:
     """Probabilities in proportion to exp(logs[state, ...]). Where every state is impossible they are NaN."""
-    if (
-        logs.ndim == 1 and len(logs) < 100 and (peak := max(logs.tolist())) > -np.inf
-    ):  # twice as quick for a query
+    # For the few states of one query, this is twice as quick.
+    if logs.ndim == 1 and len(logs) < 100 and (peak := max(logs.tolist())) > -np.inf:
         weights = np.exp(logs - peak)
         return weights / weights.sum()
     with np.errstate(invalid="ignore"):

@@ -1,4 +1,4 @@
-"""A heading and a table, as text and as HTML."""
+"""How results are printed: numbers as text, and sections of a heading and a table, as text and as HTML."""
 
 from __future__ import annotations
 

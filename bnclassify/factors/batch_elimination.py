@@ -42,8 +42,11 @@ def in_blocks(rows: int, step: int, work: Callable[[slice], Result]) -> Iterator
             start = block.stop
 
 
-class _Share(NamedTuple):
-    """A batch of factors over (case, the names that these rows lack, the kept name), and each row's case."""
+class _RowFactors(NamedTuple):
+    """The factors of some rows, as one array over (case, the names that they lack, the kept name).
+
+    Rows that have the same factor share a case.
+    """
 
     factor: Factor
     rows: Integers
@@ -60,10 +63,10 @@ class BatchElimination:
     def __init__(
         self, codes: Mapping[str, Integers], order: Sequence[str], sizes: Mapping[str, int], total: Floats
     ) -> None:
-        """`order` lists the variables that some row lacks: its code is -1, or `codes` has no column for it."""
+        """Prepare to sum out the variables in `order`: those whose code is -1 in some row, or that `codes` lacks."""
         self._codes, self._sizes, self._total = codes, sizes, total
         self._turn = {name: position for position, name in enumerate(order)}
-        self._buckets: dict[str, list[_Share]] = {name: [] for name in order}
+        self._buckets: dict[str, list[_RowFactors]] = {name: [] for name in order}
         self._cells_held = 0
 
     def add(self, factor: Factor, rows: Integers) -> None:
@@ -86,86 +89,88 @@ class BatchElimination:
                 logs, picked, cases = table[cell], cell, np.arange(len(members))
             part = Factor((_CASE, *lacking, kept), logs)
             self._note_cut(factor, axes, picked, part)
-            self._place(_Share(part, rows.take(members), cases))
+            self._place(_RowFactors(part, rows.take(members), cases))
 
     def sum_out(self) -> None:
         for name in self._turn:
-            if shares := self._buckets.pop(name):
-                self._sum_bucket(name, shares)
+            if batches := self._buckets.pop(name):
+                self._sum_bucket(name, batches)
 
-    def _place(self, share: _Share) -> None:
-        if share.lacking:
-            self._buckets[min(share.lacking, key=self._turn.__getitem__)].append(share)
+    def _place(self, batch: _RowFactors) -> None:
+        if batch.lacking:
+            self._buckets[min(batch.lacking, key=self._turn.__getitem__)].append(batch)
         else:
-            add_to_rows(self._total, share.rows, share.factor.logs.take(share.cases, axis=0))
+            add_to_rows(self._total, batch.rows, batch.factor.logs.take(batch.cases, axis=0))
 
-    def _sum_bucket(self, name: str, shares: list[_Share]) -> None:
+    def _sum_bucket(self, name: str, batches: list[_RowFactors]) -> None:
         present = np.zeros(len(self._total), dtype=bool)
-        for share in shares:
-            present[share.rows] = True
+        for batch in batches:
+            present[batch.rows] = True
         rows = np.flatnonzero(present)
         position = np.empty(len(present), dtype=np.intp)
         position[rows] = np.arange(len(rows))
-        places = [position.take(share.rows) for share in shares]
-        traits = [(at, share.cases, len(share.factor.logs)) for at, share in zip(places, shares, strict=True)]
+        places = [position.take(batch.rows) for batch in batches]
+        traits = [
+            (at, batch.cases, len(batch.factor.logs)) for at, batch in zip(places, batches, strict=True)
+        ]
         kind_of, examples = kinds_of_rows(len(rows), traits)
         is_example = np.zeros(len(rows), dtype=bool)
         is_example[examples] = True
         for_kinds = []
-        for at, share in zip(places, shares, strict=True):
+        for at, batch in zip(places, batches, strict=True):
             kept = np.flatnonzero(is_example.take(at))
-            for_kinds.append(_Share(share.factor, kind_of.take(at.take(kept)), share.cases.take(kept)))
+            for_kinds.append(_RowFactors(batch.factor, kind_of.take(at.take(kept)), batch.cases.take(kept)))
         for kinds, lacking, parts in self._groups(name, for_kinds, len(examples)):
             case_of_kind = np.full(len(examples), -1)
             case_of_kind[kinds] = np.arange(len(kinds))
             cases = case_of_kind.take(kind_of)
             members = np.flatnonzero(cases >= 0)
             whole = self._multiply(parts, len(kinds), (name, *lacking))
-            self._place(_Share(self._sum_first(whole, parts), rows.take(members), cases.take(members)))
+            self._place(_RowFactors(self._sum_first(whole, parts), rows.take(members), cases.take(members)))
 
     def _groups(
-        self, name: str, shares: list[_Share], count: int
-    ) -> list[tuple[Integers, Scope, list[_Share]]]:
-        """The rows that lack the same variables beside `name`, those variables, and the shares of those rows."""
+        self, name: str, batches: list[_RowFactors], count: int
+    ) -> list[tuple[Integers, Scope, list[_RowFactors]]]:
+        """Group rows by what they lack beside `name`. Give each group's rows, those variables and its factors."""
         carried: dict[str, Flags] = {}
-        for share in shares:
-            for other in share.lacking:
+        for batch in batches:
+            for other in batch.lacking:
                 if other != name:
-                    carried.setdefault(other, np.zeros(count, dtype=bool))[share.rows] = True
+                    carried.setdefault(other, np.zeros(count, dtype=bool))[batch.rows] = True
         group_of, place_of = np.empty(count, dtype=np.intp), np.empty(count, dtype=np.intp)
-        groups: list[tuple[Integers, Scope, list[_Share]]] = []
+        groups: list[tuple[Integers, Scope, list[_RowFactors]]] = []
         cells = 0
         for rows, pattern in by_pattern(list(carried.values()), count):
             lacking = tuple(other for other, is_carried in zip(carried, pattern, strict=True) if is_carried)
             cells += self._reserve(len(rows), (name, *lacking), cells)
             group_of[rows], place_of[rows] = len(groups), np.arange(len(rows))
             groups.append((rows, lacking, []))
-        for share in shares:
-            numbers = group_of[share.rows]
+        for batch in batches:
+            numbers = group_of[batch.rows]
             for number in np.flatnonzero(np.bincount(numbers)):
                 members = np.flatnonzero(numbers == number)
                 groups[number][2].append(
-                    _Share(share.factor, place_of[share.rows[members]], share.cases[members])
+                    _RowFactors(batch.factor, place_of[batch.rows[members]], batch.cases[members])
                 )
         return groups
 
-    def _multiply(self, parts: list[_Share], cases: int, lacking: Scope) -> Factor:
+    def _multiply(self, parts: list[_RowFactors], cases: int, lacking: Scope) -> Factor:
         scope = (_CASE, *lacking, parts[0].factor.scope[-1])
         logs = np.zeros((cases, *(self._sizes[name] for name in lacking), self._total.shape[1]))
-        for factor, rows, own_cases in parts:
-            add_to_rows(logs, rows, align(factor.logs.take(own_cases, axis=0), factor.scope, scope))
+        for factor, rows, their_cases in parts:
+            add_to_rows(logs, rows, align(factor.logs.take(their_cases, axis=0), factor.scope, scope))
         return Factor(scope, logs)
 
-    def _sum_first(self, whole: Factor, parts: list[_Share]) -> Factor:
+    def _sum_first(self, whole: Factor, parts: list[_RowFactors]) -> Factor:
         """Sum out the first variable. Reductions are several times as quick along the leading axis."""
         sums = log_sum_exp(np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0)), 0)
         return Factor((_CASE, *whole.scope[2:]), sums)
 
     def _note_cut(self, factor: Factor, axes: Scope, cell: Any, part: Factor) -> None:
-        """Only a pass back down needs to know where each part came from."""
+        """Record which factor a part was cut from. Only a subclass that passes back down needs to know."""
 
     def _reserve(self, rows: int, lacking: Sequence[str], in_use: int = 0) -> int:
-        """The cells that these rows need, if there is room for them."""
+        """Count the cells that these rows need, and raise an error if there is no room for them."""
         cells = rows * math.prod(self._sizes[name] for name in lacking) * self._total.shape[1]
         if len(self._total) > 1 and self._cells_held + in_use + cells > _WORKING_CELLS:
             raise TooManyRowsError
@@ -179,8 +184,8 @@ class BatchMarginals(BatchElimination):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._cuts: list[tuple[Factor, Scope, Any, Factor]] = []
-        self._products: list[tuple[Factor, Factor, list[_Share]]] = []
-        self._ends: list[_Share] = []
+        self._products: list[tuple[Factor, Factor, list[_RowFactors]]] = []
+        self._ends: list[_RowFactors] = []
 
     def marginals(self, weights: Floats) -> dict[Factor, Floats]:
         """For each factor, Σ weights[row, kept state] · P(its scope | row, kept state), in the factor's shape.
@@ -190,20 +195,20 @@ class BatchMarginals(BatchElimination):
         """
         flows: dict[Factor, Floats] = {}
 
-        def pass_to(share: _Share, flow: Floats, scope: Scope) -> None:
-            factor = share.factor
+        def pass_to(batch: _RowFactors, flow: Floats, scope: Scope) -> None:
+            factor = batch.factor
             axes = [scope.index(name) for name in factor.scope]
-            flow = np.einsum(flow.take(share.rows, axis=0), range(len(scope)), axes)  # type: ignore[arg-type]
+            flow = np.einsum(flow.take(batch.rows, axis=0), range(len(scope)), axes)  # type: ignore[arg-type]
             flow = flow.sum(axis=-1, keepdims=True) if flow.shape[-1] > factor.logs.shape[-1] else flow
-            add_by_case(flows.setdefault(factor, np.zeros(factor.logs.shape)), share.cases, flow)
+            add_by_case(flows.setdefault(factor, np.zeros(factor.logs.shape)), batch.cases, flow)
 
-        for share in self._ends:
-            pass_to(share, weights, share.factor.scope)
+        for batch in self._ends:
+            pass_to(batch, weights, batch.factor.scope)
         for sums, whole, parts in reversed(self._products):
             flow = np.exp(whole.logs - np.where(sums.logs > -np.inf, sums.logs, 0.0)[:, np.newaxis])
             flow *= flows.pop(sums)[:, np.newaxis]
-            for share in parts:
-                pass_to(share, flow, whole.scope)
+            for batch in parts:
+                pass_to(batch, flow, whole.scope)
         found: dict[Factor, Floats] = {}
         for factor, axes, cell, part in self._cuts:
             view = align(found.setdefault(factor, np.zeros(factor.logs.shape)), factor.scope, axes)
@@ -213,12 +218,12 @@ class BatchMarginals(BatchElimination):
                 np.add.at(view, cell, flows[part])
         return found
 
-    def _place(self, share: _Share) -> None:
-        super()._place(share)
-        if not share.lacking:
-            self._ends.append(share)
+    def _place(self, batch: _RowFactors) -> None:
+        super()._place(batch)
+        if not batch.lacking:
+            self._ends.append(batch)
 
-    def _sum_first(self, whole: Factor, parts: list[_Share]) -> Factor:
+    def _sum_first(self, whole: Factor, parts: list[_RowFactors]) -> Factor:
         sums = super()._sum_first(whole, parts)
         self._products.append((sums, whole, parts))
         self._cells_held += whole.logs.size

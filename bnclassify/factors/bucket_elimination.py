@@ -27,10 +27,12 @@ _TIE_DIGITS = 12
 
 
 def sum_out(factors: Sequence[Factor], name: str) -> Factor:
+    """Multiply the factors of a bucket, and sum over the states of `name`."""
     return sum_of_product(factors, {other for factor in factors for other in factor.scope if other != name})
 
 
 def max_out(factors: Sequence[Factor], name: str) -> Factor:
+    """Multiply the factors of a bucket, and keep the largest value over the states of `name`."""
     whole = product(factors)
     rest = tuple(other for other in whole.scope if other != name)
     return Factor(rest, np.asarray(whole.logs.max(axis=whole.scope.index(name))))
@@ -50,13 +52,13 @@ def eliminate(
 
     for factor in factors:
         place(factor)
-    for position, name in enumerate(_shown(order, work, "Eliminating")):
+    for position, name in enumerate(_with_progress(order, work, "Eliminating")):
         place(step(buckets[position], name))
         buckets[position] = []
     return buckets[-1]
 
 
-def _shown(steps: Sequence[T], work: int, description: str) -> Iterable[T]:
+def _with_progress(steps: Sequence[T], work: int, description: str) -> Iterable[T]:
     return track(steps, description, len(steps)) if work > LONG_WORK else steps
 
 
@@ -77,7 +79,7 @@ def differentiate(
 ) -> tuple[Factor, dict[Factor, Factor]]:
     """The sum of the product, and its derivative by the entries of each wanted factor.
 
-    A derivative is over the factor's own names and those that the plan keeps, less any that it does not vary with.
+    A derivative is over the factor's names and those that the plan keeps, less any that it does not vary with.
     """
     buckets, left = _pass_up(factors, steps, lambda _: sum_out)
     total, needed = product(left), set(wanted)
@@ -85,7 +87,7 @@ def differentiate(
         if not needed.isdisjoint(bucket.members):
             needed.add(bucket.result)
     derivatives = _pass_down(left, product([]), needed, total.scope)
-    for bucket in _shown(buckets[::-1], steps.work, "Passing back"):
+    for bucket in _with_progress(buckets[::-1], steps.work, "Passing back"):
         if bucket.result in needed:
             derivatives |= _pass_down(bucket.members, derivatives.pop(bucket.result), needed, total.scope)
     return total, derivatives
@@ -104,15 +106,14 @@ def maximise(factors: Sequence[Factor], names: Collection[str]) -> tuple[float, 
 
 
 def maximise_as_it_goes(factors: Sequence[Factor], names: Collection[str]) -> tuple[float, dict[str, int]]:
-    """`maximise`, in an order that need not do all the sums first (Mauá and de Campos, 2012).
+    """Find what `maximise` finds, in an order that need not do all the sums first (Mauá and de Campos, 2012).
 
     Where a variable's turn comes while its factor still has others to sum over, no one state need be best for all of
     those. Its states then stay on as candidates, along one axis, less any that another beats in every cell.
     """
     chosen = set(names)
-    choices: dict[
-        str, tuple[dict[str, int], Factor]
-    ] = {}  # the axes that each joined, and its place among them
+    # For each axis of candidates: the axes that it joined, and each candidate's place among them.
+    choices: dict[str, tuple[dict[str, int], Factor]] = {}
 
     def step(members: Sequence[Factor], name: str) -> Factor:
         check_factor(math.prod(sizes_of(members).values()))

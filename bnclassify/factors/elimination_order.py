@@ -20,6 +20,8 @@ _MOST_NEIGHBOURS = 64
 
 @dataclass(frozen=True)
 class EliminationPlan:
+    """An order of elimination, and what it will cost."""
+
     order: tuple[str, ...]
     largest: int  # the cells of the largest factor on the way
     work: int  # the cells of all of them
@@ -60,7 +62,7 @@ def plan(
             and not max(LONG_WORK, 10_000 * restart * len(neighbours)) < best.work < 100 * limits.FACTOR_CELLS
         ):
             break
-        steps = _up_to(
+        steps = _steps_within(
             min(best.work, limits.FACTOR_CELLS), _greedy(_FillGraph(neighbours, sizes, restart), keep, last)
         )
         other = _cost(steps, sizes, keep)
@@ -69,7 +71,7 @@ def plan(
     return best
 
 
-def _up_to(cells: int, steps: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+def _steps_within(cells: int, steps: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
     return list(takewhile(lambda step: step[1] <= cells, steps))
 
 
@@ -91,7 +93,7 @@ def _cost(
 
 
 class _Graph:
-    """Which variables share a factor. The next to go is the one whose product is smallest."""
+    """A graph of which variables share a factor. The next to go is the one whose product is smallest."""
 
     def __init__(self, neighbours: Mapping[str, set[str]], sizes: Mapping[str, int]) -> None:
         self.neighbours = {name: set(others) for name, others in neighbours.items()}
@@ -113,7 +115,7 @@ class _Graph:
 
 
 class _FillGraph(_Graph):
-    """The next to go is the one that joins the fewest new pairs of states."""
+    """A graph for the min-fill rule: the next variable to go is the one that joins the fewest new pairs of states."""
 
     def __init__(self, neighbours: Mapping[str, set[str]], sizes: Mapping[str, int], seed: int = 0) -> None:
         super().__init__(neighbours, sizes)
@@ -122,19 +124,19 @@ class _FillGraph(_Graph):
         # With a bit for each state, counting the bits of a set of variables adds up their sizes.
         widths = [min(sizes[name], 64) for name in neighbours]
         starts = accumulate(widths, initial=0)
-        self._own = {
+        self._bits = {
             name: (2**width - 1) << at for name, width, at in zip(neighbours, widths, starts, strict=False)
         }
         self._near = {
-            name: sum(map(self._own.__getitem__, (name, *others))) for name, others in neighbours.items()
+            name: sum(map(self._bits.__getitem__, (name, *others))) for name, others in neighbours.items()
         }
 
     def score(self, name: str) -> float:
         if len(self.neighbours[name]) > _MOST_NEIGHBOURS:
             return math.inf
-        near, own = self._near, self._near[name]
+        near, near_name = self._near, self._near[name]
         return self._noise[name] * sum(
-            [self.size_of(other) * (own & ~near[other]).bit_count() for other in self.neighbours[name]]
+            [self.size_of(other) * (near_name & ~near[other]).bit_count() for other in self.neighbours[name]]
         )
 
     def remove(self, name: str) -> set[str]:
@@ -146,7 +148,7 @@ class _FillGraph(_Graph):
             if joined & ~self._near[other]:
                 changed |= once & self.neighbours[other]
                 once |= self.neighbours[other]
-            self._near[other] = (self._near[other] | joined) ^ self._own[name]
+            self._near[other] = (self._near[other] | joined) ^ self._bits[name]
         return changed
 
 

@@ -19,7 +19,10 @@ _MOST_AXES, _MOST_OPERANDS = 32, 16  # of one call to `einsum`
 
 @dataclass(eq=False, slots=True)
 class Factor:
-    """A batch of factors is a factor too: its cases lie along one more named axis, which is never summed out."""
+    """An array of log probabilities with a name for each axis.
+
+    A batch of factors is a factor too: its cases lie along one more named axis, which is never summed out.
+    """
 
     scope: Scope
     logs: Floats  # an axis for each name in the scope
@@ -72,7 +75,7 @@ def sizes_of(factors: Iterable[Factor]) -> dict[str, int]:
 
 
 def product(factors: Sequence[Factor]) -> Factor:
-    """The product. Its last axes are those of the largest factor, which is then read in order."""
+    """Multiply factors. The product's last axes are those of the largest, which is then read in order."""
     if len(factors) < 2:
         return factors[0] if factors else Factor((), np.zeros(()))
     *smaller, largest = sorted(factors, key=lambda factor: factor.logs.size)
@@ -85,7 +88,7 @@ def product(factors: Sequence[Factor]) -> Factor:
 
 
 def sum_of_product(factors: Sequence[Factor], kept: Collection[str]) -> Factor:
-    """The product, summed onto some names. Where it is large and cannot underflow, that is a matrix product."""
+    """Multiply factors and sum onto the `kept` names, by a matrix product if that is large and cannot underflow."""
     sizes = sizes_of(factors)
     cells, scope = math.prod(sizes.values()), tuple(name for name in sizes if name in kept)
     if (
@@ -111,7 +114,7 @@ def sum_of_product(factors: Sequence[Factor], kept: Collection[str]) -> Factor:
 
 
 def merge_alike(factors: Iterable[Factor]) -> list[Factor]:
-    """The same product, with one factor for each scope."""
+    """Multiply the factors that have the same scope, so that each scope has one."""
     alike: dict[Scope, list[Floats]] = {}
     for factor in factors:
         alike.setdefault(factor.scope, []).append(factor.logs)

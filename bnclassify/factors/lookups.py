@@ -18,7 +18,9 @@ _INDEXED_BLOCKS = 16  # slots are worked out for this many blocks at a time
 
 
 class Lookups:
-    """Each factor has a slot for each setting of its scope, after slot 0, which adds nothing: a member is missing.
+    """Adds up factors for many rows, by one lookup for each group of small factors.
+
+    Each factor has a slot for each setting of its scope, after slot 0, which adds nothing: a member is missing.
 
     Every factor's last axis is the target's, and has length 1 if the target makes no difference to it.
     """

@@ -85,7 +85,7 @@ def loads(text: str, *, data: object = None, label: object = None, read: Read = 
 
 
 def model_of(definition: Definition, data: object = None, label: object = None, **hooks: Any) -> Model:
-    """`hooks` are those of `fit_definition`."""
+    """Make the model of a definition, and fit it if there is a table. `hooks` are those of `fit_definition`."""
     if data is None and definition.data is None:
         network = written_network(definition)
     else:
@@ -157,9 +157,9 @@ def load_definition(
     if read:
         overrides["read"] = read
     definition = read_definition(_overridden(root, overrides), name, has_data=has_data)
-    own = [spec.name for spec in definition.nodes.values() if spec.estimator and spec.is_counted]
-    if overrides.get("estimator") is not None and own:
-        warn(f"{name} gives {listing(own)} an estimator of their own, which stays.")
+    with_estimator = [spec.name for spec in definition.nodes.values() if spec.estimator and spec.is_counted]
+    if overrides.get("estimator") is not None and with_estimator:
+        warn(f"{name} gives {listing(with_estimator)} an estimator of their own, which stays.")
     return definition
 
 
@@ -168,7 +168,7 @@ def _parsed(source: ModelSource) -> tuple[str, Entry]:
     if isinstance(source, Mapping):
         return "<mapping>", entry_of(source)
     if hasattr(source, "read"):
-        name = own if isinstance(own := getattr(source, "name", None), str) else "<text>"
+        name = given if isinstance(given := getattr(source, "name", None), str) else "<text>"
         parse, text = _parser(name), _text_in(source, name)
     else:
         if "\n" in (name := os.fspath(_as_path(source))):
@@ -220,7 +220,7 @@ def format_of(path: FilePath) -> Format | None:
 
 
 def _unfenced(text: str) -> str:
-    """Without the Markdown code fence that comes along when a model is copied. Lines keep their numbers."""
+    """Remove the Markdown code fence that comes along when a model is copied. Lines keep their numbers."""
     match = re.match(r"(\s*+)```[^\n]*+", text)
     return text if match is None else match[1] + text[match.end() :].rstrip().removesuffix("```")
 
@@ -232,7 +232,7 @@ def _as_path(path: object) -> FilePath:
 
 
 def _overridden(root: Entry, overrides: dict[str, object], depth: int = 0) -> Entry:
-    """`read`, `nodes` and each node are overridden key by key, and the others whole."""
+    """Put `overrides` in place of a file's keys: `read`, `nodes` and each node key by key, and the others whole."""
     if not isinstance(root.value, Pairs):
         return root
     pairs = root.value

@@ -36,6 +36,8 @@ _MOST_SHOWN = 200  # rows in a notebook
 
 
 class Engine(Protocol):
+    """What both engines offer: the joint of some targets and the evidence."""
+
     network: Network
 
     def joint(self, findings: Findings, *targets: str) -> Joint: ...
@@ -81,6 +83,7 @@ class Marginals(dict[str, Posterior]):
 
 
 def posterior(engine: Engine, findings: Findings, target: object) -> Posterior:
+    """Answer a query: normalise the engine's joint of the target and the evidence."""
     network = engine.network
     name = find_target(network, target, findings)
     joint = _possible(network, findings, engine.joint(findings, name), name)

@@ -16,6 +16,8 @@ from bnclassify.network.network import Network
 
 
 class CompiledEngine:
+    """Answers from the network's log tables, with NumPy alone."""
+
     def __init__(self, network: Network) -> None:
         self.network = network
         self._scorers: dict[str, Scorer] = {}
@@ -47,7 +49,7 @@ class CompiledEngine:
         return self._scorers[target]
 
     def _naive_joint(self, findings: Findings) -> Joint | None:
-        """log P(y) + Σ log P(xᵢ | y), if that is all there is to it."""
+        """Naive Bayes in one lookup: log P(y) + Σ log P(xᵢ | y). None if the question needs more than that."""
         starts, stacked = self._stacked
         try:
             lines = [starts[name] + finding.state for name, finding in findings.items()]  # type: ignore[operator]

@@ -21,14 +21,14 @@ def contexts(
     network: Network, findings: Findings, names: Sequence[str], targets: Scope = ()
 ) -> dict[str, Factor]:
     """For each node, P(targets, the variables that it bears on, all evidence but its own), up to a constant."""
-    return {name: context for name, context, _ in _Pass(network, findings, names, targets).contexts()}
+    return {name: context for name, context, _ in _ContextPass(network, findings, names, targets).contexts()}
 
 
 def joints_of_each(network: Network, findings: Findings, names: Sequence[str]) -> dict[str, Joint]:
     """For each variable, P(its state, evidence)."""
     return {
         name: Joint(context.logs + (findings[name].log_likelihoods if name in findings else 0.0), offset)
-        for name, context, offset in _Pass(network, findings, names, ()).contexts()
+        for name, context, offset in _ContextPass(network, findings, names, ()).contexts()
     }
 
 
@@ -38,7 +38,7 @@ def table_derivatives(network: Network, findings: Findings, target: str) -> tupl
     wanted = terms.likelihoods | terms.tables
     total, derivatives = differentiate(terms.factors, plan_for(terms.factors, (target,)), wanted.values())
     return Joint(total.logs, terms.offset), {
-        name: _uncut(network, terms, derivatives[wanted[name]], (target, *node.scope))
+        name: _with_observed_axes(network, terms, derivatives[wanted[name]], (target, *node.scope))
         for name, node in network.nodes.items()
         if name in wanted
     }
@@ -47,22 +47,25 @@ def table_derivatives(network: Network, findings: Findings, target: str) -> tupl
 def family_priors(network: Network, names: Sequence[str], target: str) -> dict[str, Factor]:
     """For each node, P(target, its scope) before any evidence. It is approximate only past the size limit."""
     network, terms = network.chained, QueryFactors(network, {}, (target,), set(names))
-    own, steps = terms.likelihoods | terms.tables, plan_for(terms.factors, (target,))
+    factors, steps = terms.likelihoods | terms.tables, plan_for(terms.factors, (target,))
     if max(steps.largest, steps.stored) > limits.FACTOR_CELLS:
-        found = _with_independent_parents(network, own, target)
+        found = _with_independent_parents(network, factors, target)
     else:
-        _, derivatives = differentiate(list(own.values()), steps, [own[name] for name in names])
-        found = {name: product([derivatives[own[name]], own[name]]) for name in names}
-    return {name: _uncut(network, terms, found[name], (target, *network.nodes[name].scope)) for name in names}
+        _, derivatives = differentiate(list(factors.values()), steps, [factors[name] for name in names])
+        found = {name: product([derivatives[factors[name]], factors[name]]) for name in names}
+    return {
+        name: _with_observed_axes(network, terms, found[name], (target, *network.nodes[name].scope))
+        for name in names
+    }
 
 
-def _with_independent_parents(network: Network, own: dict[str, Factor], target: str) -> dict[str, Factor]:
+def _with_independent_parents(network: Network, factors: dict[str, Factor], target: str) -> dict[str, Factor]:
     """One pass down the graph, which takes a node's parents as independent given the target."""
     families: dict[str, Factor] = {}
     alone: dict[str, Factor] = {}
-    for name in filter(own.__contains__, network.order):
-        parents = [alone[parent] for parent in own[name].scope if parent not in (name, target)]
-        families[name] = product([own[name], *parents])
+    for name in filter(factors.__contains__, network.order):
+        parents = [alone[parent] for parent in factors[name].scope if parent not in (name, target)]
+        families[name] = product([factors[name], *parents])
         alone[name] = families[name].sum_onto((name, target))
     return {
         name: family if name == target else product([family, alone[target]])
@@ -70,7 +73,9 @@ def _with_independent_parents(network: Network, own: dict[str, Factor], target: 
     }
 
 
-class _Pass:
+class _ContextPass:
+    """One elimination and its pass back down, or several smaller ones where those are cheaper."""
+
     def __init__(self, network: Network, findings: Findings, names: Sequence[str], targets: Scope) -> None:
         self._network, self._findings, self._names, self._targets = network, findings, names, targets
         self._terms = QueryFactors(network, findings, targets, set(names))
@@ -97,21 +102,21 @@ class _Pass:
             if name in tables:
                 context = product([context, tables[name]]).sum_onto(scope)
             offset = self._terms.offset - self._terms.scales.get(name, 0.0)
-            yield name, _uncut(self._network, self._terms, context, scope), offset
+            yield name, _with_observed_axes(self._network, self._terms, context, scope), offset
 
-    def _cheaper_parts(self) -> list["_Pass"]:
-        """With fewer nodes in question, more of the network is observed or drops out."""
+    def _cheaper_parts(self) -> list["_ContextPass"]:
+        """Split the nodes in two if that pays: with fewer in question, more of the network is observed or drops out."""
         if len(self._names) == 1 or self._plan.work <= _QUICK_CELLS:
             return []
         half = len(self._names) // 2
         halves = self._names[:half], self._names[half:]
-        parts = [_Pass(self._network, self._findings, names, self._targets) for names in halves]
+        parts = [_ContextPass(self._network, self._findings, names, self._targets) for names in halves]
         is_refused = max(self._plan.largest, self._plan.stored) > limits.FACTOR_CELLS
         return parts if is_refused or min(part._plan.work for part in parts) < self._plan.work / 2 else []
 
 
-def _uncut(network: Network, terms: QueryFactors, derivative: Factor, names: Scope) -> Factor:
-    """The derivative over all these names. An entry that the observed states cut away makes no difference."""
+def _with_observed_axes(network: Network, terms: QueryFactors, derivative: Factor, names: Scope) -> Factor:
+    """Give a derivative back the axes that the evidence cut away. Their other entries make no difference."""
     scope = tuple(dict.fromkeys(names))
     shape = network.shape(scope)
     check_factor(math.prod(shape))

@@ -36,7 +36,10 @@ class Interval(dict[State, tuple[float, float]]):
 def credible_interval(
     network: Network, findings: Findings, target: str, answer: Floats, level: float
 ) -> Interval:
-    """Equal tails, from seeded draws. It reaches to the answer if that is 0 or 1, as an unsmoothed table can give."""
+    """The equal-tailed interval of each state's probability, from seeded draws of the tables.
+
+    It reaches to the answer if that is 0 or 1, as an unsmoothed table can give.
+    """
     if not isinstance(level, Real) or not 0 < level < 1:
         raise Error(f"the level of an interval is between 0 and 1, as in 0.95, not {level!r}.")
     check_drawable(network)
@@ -94,14 +97,14 @@ def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int
 def _drawn(
     network: Network, findings: Findings, terms: QueryFactors, draws: int, random: np.random.Generator
 ) -> Iterator[Factor]:
-    """The terms, each with the axis of the draws unless it is certain."""
+    """Draw each factor of the query. It gains the axis of the draws, unless its table is certain."""
     for name, table in terms.tables.items():
         node = network.variables[name]
         if not node.learns:
             yield table
             continue
         state = terms.known.get(name)
-        rows = cut(node.scope, node.concentration, _of(terms, node.parents))
+        rows = cut(node.scope, node.concentration, _known_among(terms, node.parents))
         logs = drawn_logs(rows.logs, None if state is None else [state], node.is_written, draws, random)
         yield Factor((_DRAW, *table.scope), logs if state is None else logs[..., 0])
     for name, likelihood in terms.likelihoods.items():
@@ -113,5 +116,5 @@ def _drawn(
             yield cut((_DRAW, *leaf.parents), logs, terms.known)
 
 
-def _of(terms: QueryFactors, names: Scope) -> dict[str, int]:
+def _known_among(terms: QueryFactors, names: Scope) -> dict[str, int]:
     return {name: terms.known[name] for name in names if name in terms.known}

@@ -39,7 +39,7 @@ class Finding:
 
     @cached_property
     def log_likelihoods(self) -> Floats:
-        """Over the node's states; for a leaf, over its parents' states."""
+        """The finding's log likelihood for each state of the node, or for a leaf each setting of its parents."""
         if self.value is not None:
             leaf = cast(Leaf, self.node)
             return leaf.log_likelihoods(leaf.readings_of(self.value))[0, ...]
@@ -49,7 +49,7 @@ class Finding:
 
     @property
     def scaled_log_likelihoods(self) -> tuple[Floats, float]:
-        """The same as logs plus a shared term, which for an outlier is large enough to swamp them."""
+        """The log likelihoods less a shared term, and that term, which for an outlier would swamp them."""
         if not self.is_outlier:
             return self.log_likelihoods, 0.0
         leaf = cast(Leaf, self.node)
@@ -86,9 +86,9 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
                     continue
                 value, is_plain = MISSING_STATE, False
             finding = (
-                _reading(network.leaves[name], value)
+                _leaf_finding(network.leaves[name], value)
                 if name in network.leaves
-                else _finding(network.variables[name], value)
+                else _variable_finding(network.variables[name], value)
             )
             if is_plain and finding.state is not None and len(remembered) < _MOST_REMEMBERED:
                 remembered[key, value] = finding
@@ -152,7 +152,7 @@ def _negation_hint(node: Discrete, value: object) -> str | None:
 
 
 def is_mapping(value: object) -> bool:
-    """A pandas Series counts as one. There can be none unless pandas is loaded, and a query need not wait for that."""
+    """Whether the value is a mapping or a pandas Series. pandas is not imported for this, since that is slow."""
     return isinstance(value, dict | Mapping) or (
         "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].Series)
     )
@@ -185,7 +185,7 @@ def _is_zero_dimensional(value: object) -> bool:
     return isinstance(value, np.ndarray) and value.ndim == 0
 
 
-def _reading(leaf: Leaf, value: object) -> Finding:
+def _leaf_finding(leaf: Leaf, value: object) -> Finding:
     if (plain := leaf.read_value(value)) is None:
         raise EvidenceError(
             f"{leaf.name} is a {leaf.type} node and needs {leaf.wanted}, not {shorten(repr(value))}."
@@ -196,9 +196,9 @@ def _reading(leaf: Leaf, value: object) -> Finding:
     return Finding(leaf, spell(value), value=plain, is_outlier=bool(distances))
 
 
-def _finding(node: Discrete, value: object) -> Finding:
+def _variable_finding(node: Discrete, value: object) -> Finding:
     if is_mapping(value):
-        return _soft(node, cast(Mapping[Any, Any], value))
+        return _soft_finding(node, cast(Mapping[Any, Any], value))
     if (
         isinstance(value, Collection)
         and not isinstance(value, str | bytes)
@@ -226,8 +226,8 @@ def _finding(node: Discrete, value: object) -> Finding:
     return Finding(node, spell(value) if is_number else node.states[state], state)
 
 
-def _soft(node: Discrete, given: Any) -> Finding:
-    """A state that is left out has likelihood 0."""
+def _soft_finding(node: Discrete, given: Any) -> Finding:
+    """Read soft evidence: a likelihood for each state, and 0 for one that is left out."""
     found: dict[int, float] = {}
     for key, value in given.items():
         state = find_state(node, key)

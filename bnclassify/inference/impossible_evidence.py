@@ -19,7 +19,8 @@ def impossible_evidence(
     cases = [{}] if target is None else [{target: state} for state in range(network.shape([target])[0])]
     zeros = [_zeros(network, findings, supposed) for supposed in cases]
     named = list(dict.fromkeys(zero for of_state in zeros for zero in of_state))
-    reason = f"{'; '.join(named[:12])}{'; and more' * (len(named) > 12)}. " if named else ""
+    more = "; and more" if len(named) > 12 else ""
+    reason = f"{'; '.join(named[:12])}{more}. " if named else ""
     if not all(zeros):
         reason += f"The tables rule out {describe_findings(_conflict(engine, findings))}. "
     counted = any(node.estimator == MaximumLikelihood() for node in network.variables.values())

@@ -31,7 +31,7 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
 
 
 def _with_curves_pinned(network: Network, changed: Collection[str]) -> Network:
-    """The bins of these nodes, and of those below them, go on standing for the same numbers."""
+    """Fix the curves of these nodes and of those below them, so that their bins stand for the same numbers."""
     curves = {name: node.curve for name, node in network.nodes_of(Binned).items() if node.curve}
     return network.with_nodes(
         replace(network.nodes_of(Binned)[name], curve=replace(curve, is_pinned=True))

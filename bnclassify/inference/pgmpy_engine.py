@@ -21,6 +21,8 @@ _FACTORS_AT_ONCE = 64
 
 
 class PgmpyEngine:
+    """Answers by variable elimination on the pgmpy network, and rescales the factors where they could underflow."""
+
     def __init__(self, network: Network) -> None:
         self.network = network
         self.pgmpy_network = pgmpy.build_network(network.chained)
@@ -89,24 +91,32 @@ def _rescaled_product(factors: Sequence[Factor]) -> Factor:
     constants = [factor for factor in factors if not factor.scope]
     batches = _safe_batches([factor for factor in factors if factor.scope])
     return product(
-        [*constants, *(batch[0] if len(batch) == 1 else _run(batch, scope_of(batch)) for batch in batches)]
+        [
+            *constants,
+            *(
+                batch[0] if len(batch) == 1 else _eliminate_in_pgmpy(batch, scope_of(batch))
+                for batch in batches
+            ),
+        ]
     )
 
 
 def _rescaled_sum(factors: Sequence[Factor], name: str) -> Factor:
     rest = tuple(other for other in scope_of(factors) if other != name)
     if rest and len(factors) <= _FACTORS_AT_ONCE and sum(_depth(f, _peak(f)) for f in factors) < SAFE_DEPTH:
-        return _run(factors, rest)
+        return _eliminate_in_pgmpy(factors, rest)
     whole = _rescaled_product(factors)
     axis = whole.scope.index(name)
     rest = tuple(other for other in whole.scope if other != name)
     if not rest:
         return Factor((), np.asarray(log_sum_exp(whole.logs, axis)))
     peak = finite_peak(whole.logs, axis)  # each sum is scaled to its own largest term
-    return Factor(rest, _run([Factor(whole.scope, whole.logs - peak)], rest).logs + peak.squeeze(axis))
+    return Factor(
+        rest, _eliminate_in_pgmpy([Factor(whole.scope, whole.logs - peak)], rest).logs + peak.squeeze(axis)
+    )
 
 
-def _run(factors: Sequence[Factor], keep: tuple[str, ...]) -> Factor:
+def _eliminate_in_pgmpy(factors: Sequence[Factor], keep: tuple[str, ...]) -> Factor:
     """Multiply the factors and sum out all but `keep`. On a Markov network, pgmpy does not normalise."""
     graph = pgmpy.DiscreteMarkovNetwork()
     graph.add_nodes_from(scope_of(factors))

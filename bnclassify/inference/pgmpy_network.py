@@ -30,7 +30,7 @@ __all__ = [
 
 def build_network(network: Network) -> Any:
     """A `DiscreteBayesianNetwork` of the categorical and binned nodes."""
-    return _assemble([_cpd(network, node, _table(node)) for node in network.variables.values()])
+    return _assemble([_cpd(network, node, _fitted_by_pgmpy(node)) for node in network.variables.values()])
 
 
 def copy_network(built: Any) -> Any:
@@ -57,10 +57,10 @@ def _cpd(network: Network, node: Discrete, table: Floats) -> Any:
     )
 
 
-def _table(node: Discrete) -> Floats:
-    """P[parent_1, ..., state]. pgmpy gets a weighted row for each counted cell, and the parents as one.
+def _fitted_by_pgmpy(node: Discrete) -> Floats:
+    """P[parent_1, ..., state], as pgmpy's estimator fits it from a weighted row for each counted cell.
 
-    Its estimators sort the parents by name, and treat all their settings alike, so nothing is lost by joining them.
+    The parents go in as one variable. pgmpy would sort them by name, and it treats all their settings alike.
     """
     if node.counts is None or node.is_tuned:  # no estimator of pgmpy gives these
         return node.probabilities

@@ -36,7 +36,7 @@ def best_states(logs: Floats) -> Integers:
 
 
 class _NoCurveError(Error, AttributeError):
-    """So that `hasattr(answer, "mean")` is false."""
+    """A node with no curve has no mean. This is an AttributeError, so that `hasattr(answer, "mean")` is false."""
 
 
 class ByState(Mapping[State, float]):
@@ -119,7 +119,7 @@ class Posterior(ByState):
 
     @property
     def sd(self) -> float:
-        """Its standard deviation, with the spread inside each bin."""
+        """The posterior standard deviation of a binned node that has a curve, with the spread inside each bin."""
         return self._moments[1]
 
     @cached_property

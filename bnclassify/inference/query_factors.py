@@ -12,7 +12,10 @@ from bnclassify.network.network import Network
 
 
 class Joint(NamedTuple):
-    """log P(target states, evidence) = logs + offset. A huge shared term would swamp the differences."""
+    """An engine's answer: log P(target states, evidence) = logs + offset.
+
+    The offset is kept apart, since a huge shared term would swamp the differences between the logs.
+    """
 
     logs: Floats
     offset: float = 0.0
@@ -34,7 +37,7 @@ class QueryFactors:
     ) -> None:
         network, free = network.chained, {*targets, *in_question}
         self.known = {name: 0 for name in network.constants if name not in targets}
-        # Of the evidence that fills in no state, each with a peak of 1.
+        # The likelihoods of the evidence that fixes no state, each scaled to a peak of 1.
         self.likelihoods: dict[str, Factor] = {}
         self.tables: dict[str, Factor] = {}
         self.scales: dict[str, float] = {}  # the log of what each likelihood was divided by

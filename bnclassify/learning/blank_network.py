@@ -27,7 +27,7 @@ _SMALL_TABLE = 100  # rows
 
 
 def blank_network(definition: Definition, rows: TrainingRows) -> Network:
-    """Columns that cannot help are moved to `rows.left_out`."""
+    """Settle each node's type, bins and written parents. Columns that cannot help go to `rows.left_out`."""
     _ = rows.first_batch  # refuses a table with no row that counts
     specs = _typed_specs(definition, rows)
     parents = all_parents(specs, specs, definition.label)
@@ -52,7 +52,7 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
 
 @dataclass(frozen=True)
 class _ColumnSample:
-    """Each answer is worked out only if the node asks for it, since sampling a large table takes a pass over it."""
+    """A node's column in the sample. Each answer is worked out only if asked for, since sampling takes a pass."""
 
     rows: TrainingRows
     name: str
@@ -117,7 +117,7 @@ def _typed_specs(definition: Definition, rows: TrainingRows) -> dict[str, NodeSp
 
 
 def _as_written(spec: NodeSpec, rows: TrainingRows) -> Guess:
-    """A node that is said to be numeric takes the unit of its cells too."""
+    """The type that the definition gives, and for a numeric one the unit that its cells share."""
     column, shared = rows.columns.get(spec.name), None
     if column is not None and spec.kind.takes_numbers and not rows.first_batch[column].is_numeric_type:
         shared = shared_notation(rows.sample[column])
@@ -142,7 +142,7 @@ def _guess(name: str, rows: TrainingRows) -> Guess:
 
 
 def _is_small_categorical(column: str, rows: TrainingRows) -> bool:
-    """Such a column says what it is, which spares a large table the sampling."""
+    """Whether the column's type says that it has a few states, which spares a large table the sampling."""
     cells = rows.first_batch[column]
     is_whole_label = (
         column == rows.columns.get(rows.label or "") and cells.is_numeric_type and not cells.is_float_type

@@ -107,7 +107,7 @@ def count_rows(
 
 
 def _seen_but_uncounted(network: Network, observed: Mapping[str, Any]) -> set[tuple[str, str]]:
-    """A state may occur only in rows that lack one of its node's parents. It is a state all the same."""
+    """The states that occur only in rows that lack one of their node's parents. They are states all the same."""
     doubtful = {name for name, _ in empty_states(network)} & observed.keys()
     seen = {
         name: np.bincount(observed[name].astype(np.intp) + 1)[1:]
@@ -122,7 +122,7 @@ def _seen_but_uncounted(network: Network, observed: Mapping[str, Any]) -> set[tu
 def observe(
     network: Network, rows: TrainingRows, batch: Batch, leftovers: Leftovers | None = None
 ) -> tuple[Network, dict[str, Any]]:
-    """The network with the batch's new states, and each node's codes (-1 for missing) or readings."""
+    """Read a batch. Give the network with the batch's new states, and each node's codes (-1: missing) or readings."""
     columns = {name: batch[column] for name, column in rows.columns.items() if name in network.nodes}
     open_ended = [node for node in network.table_nodes.values() if not node.declared]
     network = grow_states(
@@ -154,7 +154,7 @@ def count_families(
     """counts[member_1, ...] for each family, in order."""
     for scope, group in _groups(families, sizes, len(next(iter(codes.values()), ()))):
         if len(group) == 1 and math.prod(sizes[name] + 1 for name in scope) > _JOINT_CELLS:
-            rows, cells = _cells([codes[name] for name in scope], [sizes[name] for name in scope])
+            rows, cells = _cells_of_rows([codes[name] for name in scope], [sizes[name] for name in scope])
             shape = [sizes[name] for name in scope]
             counts = np.bincount(cells, None if weights is None else weights[rows], math.prod(shape))
             yield counts.reshape(shape).astype(float)
@@ -184,7 +184,7 @@ def _groups(
 
 
 def _joint_counts(columns: Sequence[Integers], shape: Sequence[int], weights: Floats | None) -> Floats:
-    """Position 0 of each axis takes the missing cells."""
+    """Count the rows in the joint table of these columns. Position 0 of each axis takes the missing cells."""
     counts = np.zeros(math.prod(shape))
     shift = sum(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
     for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
@@ -198,7 +198,7 @@ def _joint_counts(columns: Sequence[Integers], shape: Sequence[int], weights: Fl
     return counts.reshape(shape)
 
 
-def _cells(
+def _cells_of_rows(
     columns: Sequence[Integers], shape: Sequence[int], present: Any = True
 ) -> tuple[Integers | slice, Integers]:
     """The rows that have every column, and the flat position of each in a table of this shape."""
@@ -228,9 +228,9 @@ def count_batch(network: Network, observed: Mapping[str, Any], weights: Floats |
     for leaves in alike(node for name, node in network.leaves.items() if name in learners):
         readings, shape = [observed[leaf.name] for leaf in leaves], network.shape(leaves[0].parents)
         every = np.ones(readings[0].shape[0], dtype=bool)
-        rows, cells = _cells([codes[name] for name in leaves[0].parents], shape, every)
+        rows, cells = _cells_of_rows([codes[name] for name in leaves[0].parents], shape, every)
         shares = np.ones(len(cells)) if weights is None else weights[rows]
-        readings = readings if len(cells) == len(every) else [own[rows] for own in readings]
+        readings = readings if len(cells) == len(every) else [column[rows] for column in readings]
         for leaf, counted in zip(
             leaves, leaves[0].all_counted(leaves, readings, cells, shares, shape), strict=True
         ):

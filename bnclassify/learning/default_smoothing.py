@@ -13,7 +13,10 @@ def is_unbalanced(labels: Floats) -> bool:
 
 
 def with_default_smoothing(network: Network) -> Network:
-    """Chosen anew whenever the counts change, so that every way to the same counts gives the same tables."""
+    """Choose K2 or hierarchical smoothing for the tables that name no estimator.
+
+    The choice is made anew whenever the counts change, so that every way to the same counts gives the same tables.
+    """
     if network.label is None or network.hidden or network.is_tuned:
         return network
     labels = network.counts_of([network.label])

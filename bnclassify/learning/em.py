@@ -29,6 +29,8 @@ _SHARES_AT_ONCE = 2**22
 
 @dataclass(frozen=True, eq=False)
 class CodedRows:
+    """A batch of rows, as each node's codes or readings, with their weights."""
+
     observed: Mapping[str, Any]  # each node's codes or readings
     weights: Floats
 
@@ -41,6 +43,8 @@ class CodedRows:
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
+    """What one E-step finds."""
+
     counted: Network  # with the expected counts of the rows
     log_likelihood: float = 0.0  # of the rows that are possible, under the tables that shared them out
     impossible: float = 0.0  # the weight of the others
@@ -175,9 +179,11 @@ def climb(
 
 
 def _best_start(counted: Network, sample: CodedRows, settings: Em) -> Network:
-    """A variable that no row has could be anything, so it gets several seeded starts."""
+    """The network that EM starts from. A variable that no row has could be anything, so it gets several tries."""
     unseen = [name for name in counted.variables if not np.any(sample.observed.get(name, -1) >= 0)]
-    unseen = [name for name in unseen if any(counted.nodes[own].takes_rows for own in counted.children[name])]
+    unseen = [
+        name for name in unseen if any(counted.nodes[child].takes_rows for child in counted.children[name])
+    ]
     if not unseen:
         return _pooled(counted, _spread_evenly(counted, sample.weighing(_SOFTENING * sample.weights.sum())))
     random, best = np.random.default_rng(settings.seed), (-math.inf, counted)
@@ -194,7 +200,7 @@ def _best_start(counted: Network, sample: CodedRows, settings: Em) -> Network:
 def _seeded(
     network: Network, sample: CodedRows, unseen: Sequence[str], random: np.random.Generator
 ) -> Network:
-    """Each state of an unseen variable starts as a few random rows, on top of a little of every row."""
+    """A random start, in which each state of an unseen variable has a few rows, on top of a little of every row."""
     count = _SEED_ROWS * max(network.shape(unseen))
     seeds = sample.take(random.choice(len(sample.weights), count, p=sample.weights / sample.weights.sum()))
     states = {name: random.permutation(count) % network.shape([name])[0] for name in unseen}

@@ -78,7 +78,7 @@ def count_table(
     rows: TrainingRows,
     count: Callable[[Network, Leftovers], Network],
 ) -> Network:
-    """Count every row; and again, if a numeric column has a special word of which the sample held too few."""
+    """Count every row. Count again if a numeric column has a special word of which the sample held too few."""
     counted = count(template, found := Leftovers())
     specs = definition.nodes
     renewed = [
@@ -140,7 +140,7 @@ def _leaves_numbers_open(network: Network, definition: Definition) -> bool:
 
 
 def drop_empty_nodes(network: Network) -> Network:
-    """A node with no states is no variable. One that others depend on cannot just go."""
+    """Leave out the variables that have no states. It is an error if another node depends on one."""
     empty = [name for name, node in network.variables.items() if not node.states]
     if needed := [name for name in empty if name == network.label or network.children[name]]:
         raise DataError(f"no row has a value for {listing(needed)}, on which other nodes depend.")

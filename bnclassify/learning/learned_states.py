@@ -53,7 +53,10 @@ def empty_states(network: Network) -> set[tuple[str, str]]:
 def without_states(network: Network, gone: Set[tuple[str, str]]) -> Network:
     states = {name: network.nodes[name].states for name, _ in gone}
     return network.with_states(
-        {name: _kept(own, ((name, state) not in gone for state in own)) for name, own in states.items()}
+        {
+            name: _used_states(listed, ((name, state) not in gone for state in listed))
+            for name, listed in states.items()
+        }
     )
 
 
@@ -67,7 +70,7 @@ def settle_states(network: Network) -> Network:
     return network.with_states(both)
 
 
-def _kept(states: Sequence[str], used: Iterable[bool]) -> Sequence[str]:
+def _used_states(states: Sequence[str], used: Iterable[bool]) -> Sequence[str]:
     kept = [state for state, is_used in zip(states, used, strict=True) if is_used]
     return sort_states(kept) if len(kept) < len(states) and list(states) == sort_states(states) else kept
 
@@ -85,12 +88,14 @@ def spelled_alike(first: Network, second: Network) -> tuple[Network, Network]:
             if at is not None and meaning_of(state) in ours.names.meanings:
                 pair = ((ours, state), (theirs, theirs.states[at]))
                 usual = usual_spelling(
-                    [own for node, own in pair if node.declared] or [own for _, own in pair], rows
+                    [spelling for node, spelling in pair if node.declared]
+                    or [spelling for _, spelling in pair],
+                    rows,
                 )
                 names |= {state: usual, theirs.states[at]: usual}
         first, second = (
-            _renamed(first, ours, names, theirs.dtype),
-            _renamed(second, theirs, names, ours.dtype),
+            _with_states_renamed(first, ours, names, theirs.dtype),
+            _with_states_renamed(second, theirs, names, ours.dtype),
         )
     return first, second
 
@@ -102,7 +107,9 @@ def _rows_by_state(node: Discrete) -> dict[str, float]:
     )
 
 
-def _renamed(network: Network, node: Discrete, names: Mapping[str, str], dtype: str | None) -> Network:
+def _with_states_renamed(
+    network: Network, node: Discrete, names: Mapping[str, str], dtype: str | None
+) -> Network:
     states = tuple(names.get(state, state) for state in node.states)
     if node.declared or states == node.states:
         return network
@@ -119,13 +126,13 @@ def _renamed(network: Network, node: Discrete, names: Mapping[str, str], dtype: 
 
 
 def warn_of_variants(network: Network, before: Network | None = None) -> None:
-    """Of short codes that differ only by case or a full stop, and of a new state that is an old number respelled."""
-    if notes := _variants(network, before, lambda state: folded(state).removesuffix(".")):
+    """Warn of short codes that differ only by case or a full stop, and of a new state that respells an old number."""
+    if notes := _variant_spellings(network, before, lambda state: folded(state).removesuffix(".")):
         warn(
             f"short codes that differ only by case or a full stop stay separate states. {notes}. "
             "If they are one, spell them alike or declare `states`."
         )
-    if before and (notes := _variants(network, before, _as_number)):
+    if before and (notes := _variant_spellings(network, before, _as_number)):
         warn(f"two spellings of one value are now separate states. {notes}. Spell the new rows like the old.")
 
 
@@ -133,7 +140,7 @@ def _as_number(state: str) -> str:
     return unpadded_number(state) or {"false": "0", "true": "1"}.get(state, state)
 
 
-def _variants(network: Network, before: Network | None, key: Callable[[str], str]) -> str:
+def _variant_spellings(network: Network, before: Network | None, key: Callable[[str], str]) -> str:
     notes = []
     for name, node in network.variables.items():
         if not node.declared:

@@ -25,7 +25,7 @@ _LOST_SHARE = 0.1  # of a node's rows, for want of a cause, that is worth a warn
 
 
 def with_effect_first(node: Discrete) -> Discrete:
-    """A noisy node whose states come from the data, which must then show which of them is "no effect"."""
+    """Order the states that the data gave a noisy node, with the effect first. They must show which that is."""
     if node.links is None or node.declared:
         return node
     states = sorted(
@@ -91,10 +91,10 @@ def _fitted(network: Network, node: Discrete, parts: Sequence[tuple[Integers, Fl
     row, column = np.nonzero(table.acts[links])
     active = csr_array((np.ones(len(row)), (row, links[row, column])), shape=(len(codes), len(table.acts)))
     levels = [
-        (active[own], weights[own])
-        for own in map(np.flatnonzero, np.equal.outer(range(table.effects), codes[:, -1]))
+        (active[with_effect], weights[with_effect])
+        for with_effect in map(np.flatnonzero, np.equal.outer(range(table.effects), codes[:, -1]))
     ]
-    counts = _climbed(table, levels, network.em is None)
+    counts = _links_by_em(table, levels, network.em is None)
     return replace(node, table=replace(table, counts=counts))
 
 
@@ -103,25 +103,25 @@ def _with_causes(network: Network, node: Discrete, codes: Integers, weights: Flo
     assert node.links is not None
     table, acts = node.links, node.links.acts.copy()
     for axis, parent in enumerate(node.parents if table.prior is None else ()):
-        own, states = acts[table.starts[axis] : table.starts[axis + 1]], network.nodes[parent].states
+        of_parent, states = acts[table.starts[axis] : table.starts[axis + 1]], network.nodes[parent].states
         seen = codes[:, axis] >= 0
         rows, quiet = (
             np.bincount(codes[seen, axis], (weights * kept)[seen], len(states))
             for kept in (1.0, codes[:, -1] == table.effects - 1)
         )
-        idle = np.flatnonzero(~own).tolist()
+        idle = np.flatnonzero(~of_parent).tolist()
         ranks = [(states[at].casefold() in ABSENCE, quiet[at] / (rows[at] + 1), at) for at in idle]
-        own[:] = np.arange(len(states)) != max(ranks, default=(-1,))[-1]
+        of_parent[:] = np.arange(len(states)) != max(ranks, default=(-1,))[-1]
     return replace(table, acts=acts)
 
 
-def _climbed(table: Links, levels: Sequence[tuple[Any, Floats]], to_the_top: bool) -> Floats:
-    """`levels` has, for each effect, the links that act in each row with that effect, and the rows' weights."""
+def _links_by_em(table: Links, levels: Sequence[tuple[Any, Floats]], to_convergence: bool) -> Floats:
+    """Run EM on the links. `levels` has, for each effect, the links that act in each row with it, and their weights."""
     prior = table.counts + table.pseudo_counts
     trials = [active.T @ weights for active, weights in levels]
     # EM never leaves a 0 or a 1, so it starts away from them.
     shares = 0.9 * normalise(prior) + 0.1 / table.effects
-    for _ in track(range(_MOST_STEPS if to_the_top else 20), "Fitting links"):
+    for _ in track(range(_MOST_STEPS if to_convergence else 20), "Fitting links"):
         counts = np.zeros(shares.shape)
         counts[:, -1] = trials[-1]
         for level, (active, weights) in enumerate(levels[:-1]):
@@ -145,13 +145,13 @@ def expected_links(network: Network, chained: Network, counts: Mapping[str, Floa
             continue
         found, step = np.zeros(table.counts.shape), chained.variables[node.name]
         while step.parents:
-            own = counts[step.name][..., : table.effects]
+            of_step = counts[step.name][..., : table.effects]
             start = table.starts[node.parents.index(step.parents[-1])]
-            links = slice(start, start + own.shape[-2])
+            links = slice(start, start + of_step.shape[-2])
             if not (before := chained.variables[step.parents[0]]).gate_name:
-                own = _with_leak_apart(own, table.shares[links], table.shares[-1])
-                found[-1] = own.sum(axis=(1, 2))
-            found[links] = _own_effects(own, table.shares[links])
+                of_step = _with_leak_apart(of_step, table.shares[links], table.shares[-1])
+                found[-1] = of_step.sum(axis=(1, 2))
+            found[links] = _effects_of_cause(of_step, table.shares[links])
             if not (step := before).gate_name:
                 break
         yield node.with_counts(found * table.acts[:, np.newaxis])
@@ -166,10 +166,13 @@ def _with_leak_apart(counts: Floats, shares: Floats, leak: Floats) -> Floats:
     return joint * np.divide(counts, totals, out=np.zeros(counts.shape), where=totals > 0)
 
 
-def _own_effects(counts: Floats, shares: Floats) -> Floats:
-    """From counts[effect before, cause's state, effect after]. Where it stays, the cause's own is no stronger."""
-    own = np.zeros(shares.shape)
+def _effects_of_cause(counts: Floats, shares: Floats) -> Floats:
+    """The counts of what the cause did by itself, from counts[effect before, cause's state, effect after].
+
+    Where the effect stays as it was, that of the cause is no stronger.
+    """
+    alone = np.zeros(shares.shape)
     for level in range(shares.shape[1]):
-        own[:, level] += counts[level + 1 :, :, level].sum(axis=0)
-        own[:, level:] += counts[level, :, level, np.newaxis] * normalise(shares[:, level:])
-    return own
+        alone[:, level] += counts[level + 1 :, :, level].sum(axis=0)
+        alone[:, level:] += counts[level, :, level, np.newaxis] * normalise(shares[:, level:])
+    return alone

@@ -18,14 +18,12 @@ from bnclassify.network.tables.smoothing import Hierarchical
 
 # Types and bins that fewer rows than this settled are doubtful once the model has ten times as many.
 FEW_ROWS, _GROWTH = 1000, 10
-_DOUBT_LEFT, _ROWS_PER_STATE = (
-    0.05,
-    10,
-)  # a column gives the label away if it leaves this share of its entropy
+# A column gives the label away if it leaves this share of its entropy, with so many rows for each state.
+_DOUBT_LEFT, _ROWS_PER_STATE = 0.05, 10
 
 
 def warn_of_columns(network: Network, rows: TrainingRows) -> None:
-    """All in one warning, since an ordinary table has an identifier and a column that says nothing."""
+    """Give all the remarks in one warning, since an ordinary table has an identifier and a column that says nothing."""
     if sentences := remarks_on_columns(network, rows):
         warn(" ".join(sentences))
 
@@ -38,7 +36,7 @@ def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
     if rows.copies:
         copies = listing(f"{copy} (as {first})" for copy, first in rows.copies.items())
         left_out.append(f"{copies} left out: the same as another column, under other names.")
-    return [*rows.doubts, *left_out, *_mute_features(network)]
+    return [*rows.doubts, *left_out, *_remarks_on_constants(network)]
 
 
 def giveaways(network: Network) -> list[str]:
@@ -65,17 +63,17 @@ def giveaways(network: Network) -> list[str]:
     ]
 
 
-def _mute_features(network: Network) -> Iterator[str]:
+def _remarks_on_constants(network: Network) -> Iterator[str]:
     counted = (
         node for name, node in network.variables.items() if name != network.label and not node.is_written
     )
-    mute = [node for node in counted if not node.hidden and _states_seen(node) == 1 and _may_vary(node)]
-    if uncut := [node.name for node in mute if node.takes_numbers and not node.summary["edges"]]:
+    single = [node for node in counted if not node.hidden and _states_seen(node) == 1 and _may_vary(node)]
+    if uncut := [node.name for node in single if node.takes_numbers and not node.summary["edges"]]:
         yield (
             f"No cut of {listing(uncut)} told the labels apart, so with one bin it cannot change the answer. "
             f"To keep it, give it `bins: 5` or the type gaussian (--type {shlex.quote(uncut[0])}=gaussian)."
         )
-    if constant := [node.name for node in mute if node.name not in uncut]:
+    if constant := [node.name for node in single if node.name not in uncut]:
         yield (
             f"The rows have one value for {listing(constant)}, which tells nothing. If a gap there means something, "
             f"give it `missing: state` (--missing-state {shlex.quote(constant[0])}); if not, `ignore` it."
@@ -87,12 +85,12 @@ def _states_seen(node: Discrete) -> int:
 
 
 def _may_vary(node: Discrete) -> bool:
-    """A person who listed several states, or gave the edges, expects the others in later rows."""
+    """Whether one state seen is worth a remark. A person who listed several expects the others in later rows."""
     return len(node.states) == 1 or not node.declared
 
 
 def warn_of_one_label(network: Network, definition: Definition) -> None:
-    """A file sorted by label often starts so, and `update` keeps what the first rows chose."""
+    """Warn if every row has one label. A file sorted by label starts so, and `update` keeps what those rows chose."""
     if (
         network.label is None
         or not network.variables[network.label].learns
@@ -124,7 +122,10 @@ def rows_counted(network: Network) -> float:
 
 
 def warn_if_outgrown(before: Network, after: Network) -> float:
-    """Returns the rows that settled the types and bins, or infinity once there is nothing more to say."""
+    """Warn if the model has outgrown the few rows that settled its types and bins.
+
+    Return the number of those rows, or infinity once there is nothing more to say.
+    """
     first, now = before.settling_rows or rows_counted(before), rows_counted(after)
     numeric = [
         name for name, node in after.variables.items() if node.ranks is not None and not node.is_written

@@ -70,6 +70,8 @@ class KeptBatches:
 
 @dataclass(eq=False)
 class TrainingRows:
+    """A table as a fit reads it: the column of each node, the rows that count, and what was left out."""
+
     source: Source
     columns: dict[str, str]  # node -> column
     label: str | None = None
@@ -128,13 +130,12 @@ class TrainingRows:
             if len(batch):
                 return batch
         fault = f"no row with a value for the label {self.label}" if self.unlabelled else "no rows"
-        raise DataError(
-            f"{self.source.name} has {fault}{' with a weight above 0' * bool(self.weight)} to fit to."
-        )
+        weighted = " with a weight above 0" if self.weight else ""
+        raise DataError(f"{self.source.name} has {fault}{weighted} to fit to.")
 
     @cached_property
-    def glance(self) -> Batch:
-        """The sample if it has been drawn. Else a table that is one batch, whose columns need no copy."""
+    def quick_sample(self) -> Batch:
+        """The sample, or the whole table if that is one batch and no sample is drawn yet: it needs no copy."""
         if "sample" not in vars(self) and len(list(islice(self.batches("Reading"), 2))) == 1:
             return self.first_batch
         return self.sample
@@ -159,17 +160,17 @@ class TrainingRows:
                 lowest = np.partition(lowest, size - 1)[:size]
                 bound = lowest[-1]
             # Batches that stay in memory anyway wait for the final bound, so that their rows are copied once.
-            held.append(_up_to(bound, [batch]) if self._kept.is_too_large else batch)
+            held.append(_rows_hashed_below(bound, [batch]) if self._kept.is_too_large else batch)
             if self._kept.is_too_large and sum(map(len, held)) > 1.5 * size:
-                held = [_up_to(bound, held)]
-        return _up_to(bound, held)
+                held = [_rows_hashed_below(bound, held)]
+        return _rows_hashed_below(bound, held)
 
 
 def sample_size(columns: int) -> int:
     return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(columns, 1), _FEWEST_SAMPLE_ROWS))
 
 
-def _up_to(bound: np.uint64, batches: list[Batch]) -> Batch:
+def _rows_hashed_below(bound: np.uint64, batches: list[Batch]) -> Batch:
     """The rows whose hash is at most `bound`, as one batch."""
     marked = ((batch, _hashes(batch) <= bound) for batch in batches)
     return join_batches(
@@ -178,7 +179,7 @@ def _up_to(bound: np.uint64, batches: list[Batch]) -> Batch:
 
 
 def _hashes(batch: Batch) -> NDArray[np.uint64]:
-    """Multiplications and shifts that scatter the positions, so that a periodic table cannot fool the sample."""
+    """Hash each row's position. That scatters them, so that a periodic table cannot fool the sample."""
     rows = batch.source_rows
     mixed = (np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows).astype(
         np.uint64

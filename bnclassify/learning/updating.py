@@ -84,7 +84,7 @@ def merge(a: Model, b: Model) -> Model:
     A gap is a state if either has it so. Tuning, and the strengths of `estimator: hierarchical`, are those of `a`.
     """
     first, second = network_of(a), network_of(b)
-    first, second = _completed(first, second), _completed(second, first)
+    first, second = _with_settings_of(first, second), _with_settings_of(second, first)
     if differences := list(_differences(first, second)):
         more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
         raise DefinitionError(
@@ -99,7 +99,7 @@ def merge(a: Model, b: Model) -> Model:
     return _grown_model(first, second)
 
 
-def _completed(network: Network, other: Network) -> Network:
+def _with_settings_of(network: Network, other: Network) -> Network:
     """The network with what it leaves open and the other settles, so that the order of a merge does not matter."""
     network = replace(network, weight=network.weight or other.weight, costs=network.costs or other.costs)
     # A node that names no estimator goes with K2, which is what older releases gave such a node.
@@ -156,7 +156,7 @@ def _grown_model(network: Network, more: Network) -> Model:
 
 
 def _fitted_to_labels(network: Network) -> Network:
-    """Costs, points and `positive` are about the states of the label, and those may have come or gone."""
+    """Drop the costs, points or `positive` that no longer suit the label, whose states may have come or gone."""
     if network.label is None:
         return network
     states = network.variables[network.label].states
@@ -294,7 +294,7 @@ def _written_numbers(node: Node) -> Floats:
 
 
 def _gate_difference(node: Discrete, other: Discrete) -> str | None:
-    """Gates are compared by their keys, since their full tables may be too large to write out."""
+    """Say how two gates differ, if they do. Their keys are compared, since their tables may be too large to write."""
 
     def form(one: Discrete) -> object:
         if one.gate is None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Points:
-    """`score` points at `odds` to 1 against the positive label. `pdo` more points double those odds."""
+    """A scorecard's scale: `score` points at `odds` to 1 against the positive label, and `pdo` more double the odds."""
 
     score: Fraction = Fraction(600)
     odds: Fraction = Fraction(50)
@@ -111,7 +111,7 @@ def additive_weights(network: Network, positive: int) -> tuple[float, dict[str, 
 
 
 def _passed_to_label(network: Network) -> Floats:
-    """The part of the label's log table that the features' weights have put there."""
+    """The part of the label's log table that normalising the features' tables has put there."""
     bias, nothing = _label_bias(network), np.zeros(network.shape([network.label or ""]))
     return bias.passed + nothing if bias and weighted_terms(network) else nothing
 

@@ -14,6 +14,8 @@ HYPOTHESES = ("map", "ml")
 
 @dataclass(frozen=True)
 class Check:
+    """A question, and the answers to it that a person worked out by hand."""
+
     place: str  # "file:line", for the report
     given: Mapping[str, Given]
     target: str | tuple[str, ...] | None = None

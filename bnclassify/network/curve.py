@@ -40,7 +40,7 @@ class Curve:
 
     @classmethod
     def of(cls, weights: Floats, means: Floats, sds: Floats) -> Self:
-        """From a normal for each setting of the parents."""
+        """The mixture of a normal for each setting of the parents, with these weights."""
         normals, which = np.unique(means.ravel() + 1j * sds.ravel(), return_inverse=True)
         return cls(np.bincount(which, weights.ravel()) / weights.sum(), normals.real, normals.imag)
 
@@ -64,7 +64,7 @@ class Curve:
         return nearest + mean, np.maximum(square - mean**2, 0.0)
 
     def even_edges(self, bins: int) -> list[float]:
-        """Round edges for bins of one width. The two open bins hold less as the bins grow in number."""
+        """Choose round edges for bins of one width. The two open bins hold less as the bins grow in number."""
         tail = 0.5 / bins**2
         low, high = self._quantile(tail), self._quantile(1 - tail)
         width = (high - low) / max(bins - 2, 2)
@@ -76,8 +76,8 @@ class Curve:
     def _quantile(self, share: float) -> float:
         from scipy.special import ndtr, ndtri
 
-        own = self.means + self.sds * ndtri(share)
-        low, high = float(own.min()), float(own.max())
+        quantiles = self.means + self.sds * ndtri(share)
+        low, high = float(quantiles.min()), float(quantiles.max())
         for _ in range(30):
             middle = (low + high) / 2
             is_below = self.weights @ ndtr((middle - self.means) / self.sds) < share

@@ -1,4 +1,4 @@
-"""A definition before it is understood: text, lists and mappings that remember their lines."""
+"""Entries: a definition's text, lists and mappings, with their lines. And the readers that check them."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ class Reader:
             raise DefinitionError("\n".join(message for _, message in ordered))
 
     def mapping(self, entry: Entry | None, what: str) -> dict[str, Entry]:
-        """Each value comes back with the line of its key."""
+        """Read a mapping. Each value comes back with the line of its key."""
         if entry is None or entry.value in (None, "null", "~"):
             return {}
         if not isinstance(entry.value, Pairs):
@@ -207,6 +207,8 @@ def _known_keys(key: str, known: Collection[str]) -> str:
 
 @dataclass(frozen=True)
 class NodeKeys:
+    """The keys that a definition gives one node."""
+
     reader: Reader
     name: str
     line: int | None

@@ -11,13 +11,14 @@ from bnclassify.network.tables.table import Gate
 
 
 def chain_of(node: Discrete, nodes: Mapping[str, Node], places: Mapping[str, int]) -> Iterator[Discrete]:
-    """What the gate would give from its first few parents alone, and last the node itself.
+    """The nodes of a gate's chain: what the gate gives from its first few parents alone, and last the gate itself.
 
-    Each has the one before it and one cause for parents."""
+    The parents of each are the one before it and one cause.
+    """
     assert node.gate is not None
 
     def place(axis: int) -> tuple[list[int], int]:
-        """Causes with the same parents come together, and all gates take theirs in one order, so factors stay small."""
+        """Sort causes with the same parents together, and in one order for all gates, so that factors stay small."""
         cause = nodes[node.parents[axis]]
         return sorted(places[parent] for parent in cause.parents), places[cause.name]
 

@@ -27,6 +27,8 @@ Kind = TypeVar("Kind", bound=Node)
 
 
 class SharedReason(NamedTuple):
+    """A reason code, its sentence, and the features that give it."""
+
     code: str
     text: str
     nodes: list[str]
@@ -34,6 +36,8 @@ class SharedReason(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Network:
+    """The nodes of a Bayesian network, and its settings. It is a frozen value, with no engine and no file."""
+
     nodes: Mapping[str, Node]  # by name, in the order written
     label: str | None = None
     positive: str | None = None  # the state of the label that is to be caught
@@ -56,7 +60,7 @@ class Network:
 
     @cached_property
     def leaves(self) -> dict[str, Leaf]:
-        """The other nodes, which reach inference as likelihoods on their parents."""
+        """The Gaussian and text nodes, which reach inference as likelihoods on their parents."""
         return self.nodes_of(Leaf)  # type: ignore[type-abstract]
 
     @cached_property
@@ -99,7 +103,7 @@ class Network:
 
     @cached_property
     def order(self) -> tuple[str, ...]:
-        """Parents before their children."""
+        """The nodes' names, with parents before their children."""
         return tuple(
             TopologicalSorter({name: node.parents for name, node in self.nodes.items()}).static_order()
         )
@@ -201,7 +205,7 @@ class Network:
         return max(tables, key=np.sum, default=None)
 
     def setting(self, names: Sequence[str], cell: Sequence[int]) -> str:
-        """`Flu=yes, Cold=no`."""
+        """Write these states of these nodes as `Flu=yes, Cold=no`."""
         pairs = zip(names, cell, strict=True)
         return self.labels.setting({name: self.nodes[name].states[index] for name, index in pairs})
 

@@ -30,5 +30,5 @@ def size_of(network: Network) -> Size:
 
 
 def write_count(count: int) -> str:
-    """A joint table's size can have more digits than Python agrees to print."""
+    """Write a count, in powers of ten if it is huge. A joint table's size can have more digits than Python prints."""
     return f"{count:,}" if count < 10**15 else f"{Decimal(count):.2e}"

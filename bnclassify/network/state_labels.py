@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class StateLabels:
-    """Results keep the names of states, and use this only when they are printed or drawn."""
+    """The labels of the states that have any. Results keep the names, and use these only to print or draw."""
 
     by_node: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
@@ -14,5 +14,5 @@ class StateLabels:
         return self.by_node.get(node, {}).get(str(state), str(state))
 
     def setting(self, states: Mapping[str, object]) -> str:
-        """`Flu=yes, Age=>18 to 28`."""
+        """Write some nodes' states as `Flu=yes, Age=>18 to 28`."""
         return ", ".join(f"{node}={self.of(node, state)}" for node, state in states.items())

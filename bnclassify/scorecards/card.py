@@ -196,7 +196,7 @@ class Scorecard(Printable):
 def scorecard(model: Model, positive: State | None = None) -> Scorecard:
     """The card of a scorecard, or of Naive Bayes with two labels.
 
-    `positive` is the label to be caught: by default the model's own, or else the rarest.
+    `positive` is the label to be caught: by default the model's `positive`, or else the rarest.
 
     >>> card = bn.scorecard(bn.load("models/socrative.yaml"))
     >>> card.base, card.to_frame()["points"].tolist()

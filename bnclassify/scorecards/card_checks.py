@@ -27,7 +27,7 @@ LogOddsTerm = tuple[tuple[str, ...], Floats]  # the variables along its axes, an
 
 
 def prove_constraints(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
-    """It returns what is not covered."""
+    """Prove that the model is as additive and monotone as it says, and check its points. Return what is not covered."""
     network, gaps = network_of(model), []
     is_card = has_card_terms(network) and network.variables[network.label or ""].probabilities.all()
     if network.points is not None or is_card:
@@ -48,7 +48,7 @@ def _prove_additive(network: Network, card: Scorecard, nodes: HandNodes, tally: 
         _log_odds_term(network, nodes, name, card.positive_at, 1 - card.positive_at)
         for name in network.variables
     ]
-    terms += [((), np.array(-card.prior)), *(((name,), -own) for name, own in card.weights.items())]
+    terms += [((), np.array(-card.prior)), *(((name,), -weights) for name, weights in card.weights.items())]
     error = max(-_least(terms, network), -_least([(scope, -values) for scope, values in terms], network), 0.0)
     tally.note(
         "additivity, for every row",
@@ -104,15 +104,17 @@ def _check_points(
         )
 
     note("the base", card.base, origin - factor * sign * prior)
-    for name, own in weights.items():
-        for state, got, weight in zip(nodes[name].states, card.state_points[name], own, strict=True):
+    for name, of_states in weights.items():
+        for state, got, weight in zip(nodes[name].states, card.state_points[name], of_states, strict=True):
             note(f"the points of {name}={state}", got, -factor * sign * weight)
     for worked in (one for one in cases if one.case.target == label and np.isfinite(one.log_joints).all()):
         given = plain_evidence(nodes, worked.case.evidence)
         if all(isinstance(state, int) and name in weights for name, state in given.items()):
             observed = {name: np.array([state]) for name, state in given.items()}
             (got,) = card.scores(observed, compiled_engine(model).score(observed, 1, label)[0])
-            used = [name for name, own in weights.items() if max(own) - min(own) > TOLERANCE]
+            used = [
+                name for name, of_states in weights.items() if max(of_states) - min(of_states) > TOLERANCE
+            ]
             exact = origin - factor * sign * (worked.log_joints[0] - worked.log_joints[1])
             if given.keys() >= set(used):
                 exact = card.base + sum(card.state_points[name][given[name]] for name in used)
@@ -139,10 +141,10 @@ def _least(terms: Iterable[LogOddsTerm], network: Network) -> float:
     """The least sum of the terms over every setting of their variables."""
     terms = list(terms)
     for name in reversed(network.order):
-        if own := [term for term in terms if name in term[0]]:
-            scope = tuple(dict.fromkeys([name, *(one for members, _ in own for one in members)]))
+        if involved := [term for term in terms if name in term[0]]:
+            scope = tuple(dict.fromkeys([name, *(one for members, _ in involved for one in members)]))
             if math.prod(network.shape(scope)) > limits.FACTOR_CELLS:
                 raise LimitError("the proof is past the size limit")
-            total = sum((align(values, members, scope) for members, values in own), np.zeros(()))
+            total = sum((align(values, members, scope) for members, values in involved), np.zeros(()))
             terms = [*(term for term in terms if name not in term[0]), (scope[1:], total.min(axis=0))]
     return math.fsum(float(values) for _, values in terms)

@@ -1,4 +1,4 @@
-"""`structure: scorecard`."""
+"""The fit of `structure: scorecard`: smooth weights from the regression, merged into a few steps for each feature."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -31,19 +31,19 @@ def fit_card(tuner: Tuner, settings: Structure) -> Network:
     if settings.max_features is not None:
         projection.keep_strongest(max(settings.max_features - len(network.leaves), 0))
     lines = {
-        name: _lines(tuner, network.variables[name], settings, directions) for name in projection.weights
+        name: _line_rules(tuner, network.variables[name], settings, directions) for name in projection.weights
     }
     projection.obey(lines)
     weights, errors, binned = {}, {}, network.nodes_of(Binned)
-    for name, own in lines.items():
-        kept = np.arange(len(own.groups))
+    for name, feature_lines in lines.items():
+        kept = np.arange(len(feature_lines.groups))
         if name in tuner.open_bins:
-            network = network.with_nodes([merged(binned[name], own.groups[own.ranks])])
-            kept = np.unique(own.groups, return_index=True)[1]
+            network = network.with_nodes([merged(binned[name], feature_lines.groups[feature_lines.ranks])])
+            kept = np.unique(feature_lines.groups, return_index=True)[1]
         weights[name] = projection.weights[name][:, kept]
         if examples.classes == 2:
-            means = means_over(own.groups, examples.rows_by_state(name))
-            errors[name] = tuner.smooth.errors(name, means)[own.groups[kept]]
+            means = means_over(feature_lines.groups, examples.rows_by_state(name))
+            errors[name] = tuner.smooth.errors(name, means)[feature_lines.groups[kept]]
     network = _without(directions.recorded(network, lines), set(tuner.tuned) - weights.keys())
     terms = LabelTerms(tuner.smooth.bias + projection.bias, weights, errors=errors)
     network = tuned_network(
@@ -54,7 +54,7 @@ def fit_card(tuner: Tuner, settings: Structure) -> Network:
     return replace(network, points=network.points or Points(), positive=network.positive_name)
 
 
-def _lines(tuner: Tuner, node: Discrete, settings: Structure, directions: Directions) -> Lines:
+def _line_rules(tuner: Tuner, node: Discrete, settings: Structure, directions: Directions) -> Lines:
     is_binned, is_open = node.bin_count > 0, node.name in tuner.open_bins
     is_ordered = is_binned or node.ordered or node.monotone is not None
     ranks = node.ranks if is_ordered and node.ranks is not None else np.zeros(0, dtype=np.intp)

@@ -17,7 +17,7 @@ class ReasonRanker:
 
     def __init__(self, network: Network, features: Sequence[str]) -> None:
         self._reasons = network.reasons_of(features)
-        groups = [*(own.nodes for own in self._reasons), ()]  # the last is for no reason
+        groups = [*(reason.nodes for reason in self._reasons), ()]  # the last is for no reason
         self._members = np.array([[name in group for name in features] for group in groups], dtype=float)
 
     def ranked(self, pushes: Floats, count: int) -> Iterator[tuple[Integers, Floats, Integers]]:
@@ -34,7 +34,7 @@ class ReasonRanker:
             yield chosen, totals[chosen, rows], np.where(chosen < 0, -1, feature)
 
     def columns(self, chosen: Integers) -> dict[str, Any]:
-        codes, texts = [own.code for own in self._reasons], [own.text for own in self._reasons]
+        codes, texts = [reason.code for reason in self._reasons], [reason.text for reason in self._reasons]
         return {"_code": _picked(codes, chosen), "_text": _picked(texts, chosen)}
 
 
@@ -72,7 +72,7 @@ class CardReasons:
         ]
 
     def _lost_by_leaf(self, name: str, readings: Any) -> Floats:
-        """It has no best line, so its points are counted from 0."""
+        """The points that a leaf costs each row. It has no best line, so they are counted from 0."""
         logs, positive = (
             self._network.leaves[name].scaled_log_likelihoods(readings)[0].T,
             self._card.positive_at,

@@ -31,7 +31,7 @@ def source_for(network: Network, table: object, read: Read, *, predicting: bool 
 
 
 class Observer:
-    """Encodes batch after batch for prediction, and warns once about all of them."""
+    """Reads batch after batch as each node's codes, and warns once about the values that it could not read."""
 
     def __init__(
         self, network: Network, source: Source, names: Collection[str], unknown: str = "missing"
@@ -44,12 +44,12 @@ class Observer:
         self.columns = {name: column for name, column in source.match(network.nodes).items() if name in names}
         names = [name for name in names if name not in network.hidden]  # which need no column
         if names and not self.columns:
-            is_numbered = source.is_file and all(name.isdigit() for name in names)
+            hint = ""
+            if source.is_file and all(name.isdigit() for name in names):
+                hint = " If the file has no header, set the read option `header` to false (--no-header)."
             raise DataError(
                 f"{source.name} has none of the model's columns. It has {listing(source.columns)}; "
-                f"the model needs {listing(names)}."
-                + " If the file has no header, set the read option `header` to false (--no-header)."
-                * is_numbered
+                f"the model needs {listing(names)}.{hint}"
             )
         if absent := [name for name in names if name not in self.columns]:
             if self._refuses and (needed := [name for name in absent if network.nodes[name].ask]):
@@ -81,8 +81,8 @@ class Observer:
         if any(self._stand_ins.values()):
             pairs = (
                 f"{name}={text} as {state}"
-                for name, own in self._stand_ins.items()
-                for text, state in own.items()
+                for name, nearest in self._stand_ins.items()
+                for text, state in nearest.items()
             )
             warn(
                 f"{self._source.name} has numbers never seen, each counted as the nearest: {listing(pairs)}."

@@ -16,7 +16,10 @@ _FAMILY_ROWS_AT_ONCE = 2**22
 
 @dataclass(frozen=True, eq=False)
 class FamilyMarginals:
-    """A row that is impossible, or has weight 0, adds to no count, and its `leaf_parents` are all 0."""
+    """The expected counts of some rows, and the probability of each row.
+
+    A row that is impossible, or has weight 0, adds to no count, and its `leaf_parents` are all 0.
+    """
 
     log_probabilities: Floats  # log P(the row's cells), for each row
     counts: dict[str, Floats]  # for each variable, Σ weight · P(family | row) as [parent_1, ..., state]

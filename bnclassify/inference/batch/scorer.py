@@ -15,7 +15,7 @@ Observed = Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf
 
 
 class Scorer(ScoringPlan):
-    """Scores rows for one target."""
+    """Scores many rows for one target, by the tables of its plan."""
 
     def __init__(self, network: Network, target: str) -> None:
         super().__init__(network, target)

@@ -40,7 +40,7 @@ class PlanTerm(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PlanStep:
-    """Add up the terms and the earlier steps' results, and sum over the states of `variable` that the row allows."""
+    """One step of an elimination: add up its terms and earlier steps, and sum over the allowed states of `variable`."""
 
     variable: str
     terms: list[PlanTerm]
@@ -51,14 +51,14 @@ class PlanStep:
 
 
 class ExportElimination(NamedTuple):
-    """log P(target, row) is the sum of the terms and of the steps that have an empty scope."""
+    """The steps that an export takes. log P(target, row) is the sum of the terms and of the steps with no scope."""
 
     terms: list[PlanTerm]
     steps: list[PlanStep]
 
 
 class ScoringPlan:
-    """A network as rows are scored with it. A cell becomes a code by its node's `coding`.
+    """A network laid out for scoring rows. A cell becomes a code by its node's `coding`.
 
     Each of the `tables` has the target's axis last. The batch engine sums out just what its rows lack, in an
     `order` that suits them. An export cannot see its rows, so it follows an `elimination` that suits any.
@@ -104,7 +104,7 @@ class ScoringPlan:
         return MISSING_IN_FILES if self.network.missing is None else frozenset(self.network.missing)
 
     def elimination(self, deepest: float = math.inf) -> ExportElimination:
-        """Steps for any pattern of gaps. Past the depth `deepest`, larger steps are taken if fewer must wait."""
+        """Plan steps that suit any pattern of gaps. Past the depth `deepest`, take larger steps if fewer must wait."""
         nodes = [self.network.nodes[name] for name in self.network.ancestral([self.target, *self.inputs])]
         summed = {parent for node in nodes for parent in node.parents} - {self.target}
         terms = [PlanTerm(node, tuple(filter(summed.__contains__, node.scope))) for node in nodes]
@@ -129,15 +129,15 @@ class ScoringPlan:
         for term in (term for term in terms if term.scope):
             buckets[min(term.scope, key=turn.__getitem__)][0].append(term)
         steps = []
-        for name, (own, inputs) in buckets.items():
+        for name, (waiting, inputs) in buckets.items():
             names = {
-                *(one for term in own for one in term.scope),
+                *(one for term in waiting for one in term.scope),
                 *(one for step in inputs for one in step.scope),
             }
             scope = tuple(sorted(names - {name}, key=turn.__getitem__))
             cells = math.prod(self.sizes[one] for one in (*names, self.target))
             depth = 1 + max((step.depth for step in inputs), default=0)
-            steps.append(PlanStep(name, own, inputs, scope, cells, depth))
+            steps.append(PlanStep(name, waiting, inputs, scope, cells, depth))
             if scope:
                 buckets[scope[0]][1].append(steps[-1])
         return steps
@@ -157,7 +157,7 @@ class ScoringPlan:
 def _remembered_plan(
     scopes: tuple[Scope, ...], sizes: tuple[tuple[str, int], ...], target: str
 ) -> EliminationPlan:
-    """Block after block, and step after step of a fit, have their gaps in the same columns."""
+    """Plan an elimination once, since block after block, and step after step of a fit, lack the same columns."""
     return plan(scopes, dict(sizes), [target])
 
 

@@ -62,7 +62,7 @@ def scored_batches(
     *,
     normalised: bool = False,
 ) -> Iterator[tuple[Batch, Floats]]:
-    """Each batch, with the columns `also`, and its log joints as [label state, row], up to a constant per row.
+    """Give each batch, with the columns `also`, and its log joints as [label state, row], up to a constant per row.
 
     `normalised` gives the posteriors instead.
     """
@@ -85,7 +85,7 @@ def worked_batches(
     also: Sequence[str],
     work: Callable[[Observed, int], tuple[Result, Flags]],
 ) -> Iterator[tuple[Batch, Result]]:
-    """Each batch, and what `work` makes of its features. `work` also flags the rows that are impossible."""
+    """Give each batch, and what `work` makes of its features' codes. `work` also flags the impossible rows."""
     observer = Observer(network, source, network.features, unknown)
     impossible, first, outliers = 0, 0, _Outliers(network, source)
     for batch in track(source.batches([*also, *observer.columns.values()] or None), "Predicting"):

@@ -11,11 +11,8 @@ import numpy as np
 from bnclassify.basics.arrays import Floats, Integers, n_log_n, total_entropy
 
 DEFAULT_QUANTILES = 5
-_END_SHARE, _PLACES, _BY_CHANCE = (
-    0.02,
-    200,
-    0.01,
-)  # a lone cut is sought at so many places, away from the ends
+# A lone cut is sought at so many places, this far from the ends, and kept if chance gives its gain this seldom.
+_PLACES, _END_SHARE, _BY_CHANCE = 200, 0.02, 0.01
 _MOST_CELLS = 5_000_000
 _NARROWEST, _SHRINK = 4, 4  # cuts in a run for each of its corners; runs into which one is divided
 

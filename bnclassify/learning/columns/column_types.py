@@ -59,6 +59,8 @@ class Useless(Enum):
 
 @dataclass(frozen=True)
 class Guess:
+    """The type of node that a column makes, and what else its cells showed."""
+
     type: str
     useless: Useless | None = None
     doubt: str | None = None  # what the user should know about the guess
@@ -73,7 +75,7 @@ def guess_type(batch: Batch, name: str) -> Guess:
         return _numeric(batch, column)
     if column.dictionary.is_date:
         return Guess("categorical", Useless.DATE)
-    if not column.dictionary.is_categorical and (guess := _amounts(batch, column)):
+    if not column.dictionary.is_categorical and (guess := _guess_with_unit(batch, column)):
         return guess
     if _is_plainly_text(batch, name):
         return Guess("text")
@@ -82,8 +84,8 @@ def guess_type(batch: Batch, name: str) -> Guess:
     return _textual(column)
 
 
-def _amounts(batch: Batch, column: Column) -> Guess | None:
-    """Numbers with a unit make the node that the bare numbers would."""
+def _guess_with_unit(batch: Batch, column: Column) -> Guess | None:
+    """Guess for numbers that have a unit: they make the node that the bare numbers would."""
     if (shared := shared_notation(column)) is None:
         return None
     notation, doubt = shared.notation, shared.doubt(column.name)
@@ -99,7 +101,7 @@ def _amounts(batch: Batch, column: Column) -> Guess | None:
 
 
 def guess_dtype(column: Column, *, from_file: bool) -> str | None:
-    """A frame's strings stay strings. A file has only text, so its spelling decides."""
+    """Whether the states are booleans or integers. A frame's strings stay strings; in a file, the spelling decides."""
     has_unit = column.notation is not None
     if column.dictionary.is_text and (not from_file or column.declared == "string") and not has_unit:
         return None
@@ -114,7 +116,7 @@ def guess_dtype(column: Column, *, from_file: bool) -> str | None:
 
 
 def _is_plainly_text(batch: Batch, name: str) -> bool:
-    """Where most of many values differ, a spread of the rows can show them to be messages, which spares the rest."""
+    """Whether an even spread of the rows shows many distinct values to be messages. The rest then need no look."""
     dictionary = batch[name].dictionary
     if dictionary.is_categorical or len(dictionary.values) <= max(len(batch) / 2, 2 * _LOOKED_AT):
         return False
@@ -170,7 +172,7 @@ def _numeric(batch: Batch, column: Column) -> Guess:
 
 
 def _are_measurements(values: Floats, distinct: Floats) -> bool:
-    """In a small table, codes repeat or run 1, 2, 3, and measurements do neither."""
+    """Whether a small table's whole numbers are measurements. Codes repeat or run 1, 2, 3; these do neither."""
     are_mostly_distinct = len(distinct) > max(np.count_nonzero(~np.isnan(values)) / 2, 2)
     return bool(
         are_mostly_distinct and (len(distinct) > FEW_VALUES // 2 or np.ptp(distinct) >= 2 * len(distinct))
@@ -201,7 +203,7 @@ def _textual(column: Column) -> Guess:
 
 
 def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
-    """The shorter the values, the less often they may repeat: states have names of two words too."""
+    """Whether texts are messages. The shorter they are, the less they may repeat: states have two words too."""
     if sum(plain_spelling(text) is not None for text in texts) > len(texts) / 2:  # such as 1 234 567
         return False
     words = [word for text in texts for word in _WORD.findall(text)]
@@ -213,7 +215,7 @@ def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
 
 
 def _are_set_phrases(counts: dict[str, int]) -> bool:
-    """Short values from a list. The share of values seen once is the chance of a new one (Good, 1953)."""
+    """Whether texts are short and come from a list. The share seen once is the chance of a new one (Good, 1953)."""
     if len(counts) > _MOST_PHRASES or sum(rows == 1 for rows in counts.values()) > _NEW_SHARE * sum(
         counts.values()
     ):

@@ -39,7 +39,7 @@ def gaps_tell(counts: Floats) -> bool:
 
 
 def with_telling_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    """The blank network with `missing: state` where the gaps tell, and the definition leaves that open."""
+    """Make a gap a state in columns whose gaps are informative of the label, unless the definition settles that."""
     if not (names := _open_gaps(template, definition, rows)):
         return template
     labels, weights = rows.label_codes(template.variables[template.label or ""]), rows.weights(rows.sample)
@@ -58,7 +58,7 @@ def with_telling_gaps(template: Network, definition: Definition, rows: TrainingR
 
 
 def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    """The same where gaps come with another column's. Such columns are mostly related, and so need an edge."""
+    """Make a gap a state in columns whose gaps are correlated. Such columns are mostly related, and need an edge."""
     if len(names := _open_gaps(template, definition, rows)) < 2:
         return template
     gaps = [rows.sample[rows.columns[name]].gaps.astype(np.int8) for name in names]
@@ -83,10 +83,10 @@ def _open_gaps(template: Network, definition: Definition, rows: TrainingRows) ->
 
 
 def _may_have_gaps(node: Node, rows: TrainingRows) -> bool:
-    """From what the fit has read already, which is quicker than a flag for each row."""
+    """Whether the column may have a gap, judged from what the fit has read, which is quicker than a flag per row."""
     if node.takes_numbers:
         return bool(np.isnan(node.numbers_in(rows.sample[rows.columns[node.name]]).values).any())
-    cells = rows.glance[rows.columns[node.name]]
+    cells = rows.quick_sample[rows.columns[node.name]]
     return bool(cells.codes.min(initial=0) < 0) or any(map(cells.is_missing, cells.spellings))
 
 
@@ -104,7 +104,7 @@ def with_gaps_of(other: Network, network: Network) -> Network:
         name
         for name, node in network.variables.items()
         if name in other.variables and other.variables[name].gap_is_state and not node.gap_is_state
-        if not any(network.nodes[own].is_written for own in (name, *network.children[name]))
+        if not any(network.nodes[member].is_written for member in (name, *network.children[name]))
     ]
     result, partly = _with_gap_states(network, names), []
     for name in filter(names.__contains__, network.order):
@@ -114,7 +114,8 @@ def with_gaps_of(other: Network, network: Network) -> Network:
             gaps = (reached if node.parents else reached.sum()) - counts.sum(axis=-1)
             counts[..., -1] = np.where(gaps > _ROUNDING * counts.sum(), gaps, 0.0)
         result = result.with_nodes([node.with_counts(counts)])
-        partly += [name] * bool(counts[..., -1].any() and network.children[name])
+        if counts[..., -1].any() and network.children[name]:
+            partly.append(name)
     if partly:
         warn(
             f"only one model has a state for the gaps in {listing(partly)}. The other left those rows out of the "

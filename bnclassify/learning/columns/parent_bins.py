@@ -18,7 +18,7 @@ _JOINING = ("tan", "kdb", "search")  # the structures that take the bins as they
 
 
 def with_parent_bins(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    """A number with one bin gets quartiles if it is in a written edge, or depends on a feature that it may join."""
+    """Give quartiles to a number with one bin, if it is in a written edge or depends on a feature that it may join."""
     written = {name for edge in definition.structure.required for name in edge}
     for name, node in template.nodes.items():
         if parents := set(node.parents) - {template.label}:

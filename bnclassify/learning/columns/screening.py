@@ -14,7 +14,7 @@ from bnclassify.learning.default_smoothing import is_unbalanced
 from bnclassify.learning.training_rows import TrainingRows, named_nodes
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete, Node
+from bnclassify.network.nodes import Binned, Discrete
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.smoothing import Default, Estimator
@@ -32,7 +32,7 @@ _FEWEST_OTHERS = 5  # rows without the commonest value. Two columns that have fe
 
 
 def without_useless(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    """The blank network without them. They go to `rows.left_out` and `rows.copies`. A named column always stays."""
+    """Leave out the columns that are noise or copies, and list them in `rows`. A column that was named stays."""
     if template.label is None or template.label not in rows.columns:
         return template
     edges = (*definition.structure.required, *definition.structure.forbidden)
@@ -47,11 +47,12 @@ def without_useless(template: Network, definition: Definition, rows: TrainingRow
         "search",
     )
     gone = {}
-    for node in features if len(rows.glance) >= _ROWS_TO_JUDGE else ():
+    with_states = [template.table_nodes[node.name] for node in features if node.has_states]
+    for node in with_states if len(rows.quick_sample) >= _ROWS_TO_JUDGE else ():
         if node.name not in named and _is_noise(node, template.variables[template.label], rows, is_counted):
             gone[node.name] = Useless.IDLE_TEXT if node.takes_messages else Useless.RARE_VALUES
             rows.left_out.setdefault(gone[node.name], []).append(node.name)
-    if len(rows.glance) >= _ROWS_TO_COMPARE:
+    if len(rows.quick_sample) >= _ROWS_TO_COMPARE:
         variables = (
             template.variables[node.name] for node in features if node.is_variable and node.name not in gone
         )
@@ -65,12 +66,12 @@ def without_useless(template: Network, definition: Definition, rows: TrainingRow
     return replace(template, nodes=kept)
 
 
-def _is_noise(node: Node, label: Discrete, rows: TrainingRows, is_counted: bool) -> bool:
-    if isinstance(node, Binned):
+def _is_noise(node: TableNode, label: Discrete, rows: TrainingRows, is_counted: bool) -> bool:
+    if node.takes_numbers:
         return len(node.states) == 1 and _are_serials(
             node.numbers_in(rows.sample[rows.columns[node.name]]).values
         )
-    if not isinstance(node, TableNode) or not (node.takes_messages or len(node.states) > _MANY_STATES):
+    if not (node.takes_messages or len(node.states) > _MANY_STATES):
         return False
     labels, weights = rows.label_codes(label), rows.weights(rows.sample)
     labelled, weights = np.flatnonzero(labels >= 0), np.ones(len(labels)) if weights is None else weights
@@ -134,8 +135,8 @@ def _gains(
         evidence = values[out][:, seen] @ np.log(np.maximum(table, 1e-300)).T
         for at, scale in enumerate(_SCALES):
             logs = prior + scale * evidence
-            own = logs[np.arange(len(out)), labels[out]] - log_sum_exp(logs, 1)
-            gains[at] += weights[out] @ (own - prior[labels[out]])
+            of_truth = logs[np.arange(len(out)), labels[out]] - log_sum_exp(logs, 1)
+            gains[at] += weights[out] @ (of_truth - prior[labels[out]])
     return gains
 
 
@@ -162,7 +163,7 @@ def _head(node: Discrete, rows: TrainingRows) -> Integers:
     """Codes for the first rows, from what the fit has read already."""
     if isinstance(node, Binned):
         return node.bins_of(node.numbers_in(rows.sample[rows.columns[node.name]]).values[:_HEAD])
-    cells = rows.glance[rows.columns[node.name]]
+    cells = rows.quick_sample[rows.columns[node.name]]
     codes = cells.codes[:_HEAD]
     if len(cells.dictionary.values) == len(node.states):
         return codes
@@ -171,5 +172,5 @@ def _head(node: Discrete, rows: TrainingRows) -> Integers:
 
 
 def _pattern(codes: Integers) -> bytes:
-    """The same for any two columns of codes that differ only in which code stands for what."""
+    """A key that is equal for any two columns of codes that differ only in which code stands for what."""
     return bytes(pd.factorize(codes)[0].astype(np.int32).tobytes())

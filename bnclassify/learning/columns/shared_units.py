@@ -21,6 +21,8 @@ _LEAST_SHARE = 0.2  # of the numbers. A rarer word may be another unit than thei
 
 @dataclass(frozen=True)
 class Shared:
+    """The notation of most of a column's numbers, and the other units among them."""
+
     notation: Notation
     units: tuple[str, ...] = ()  # all that the cells have, the commonest first
     covers: float = 1.0  # the share of the rows that hold a number, with whichever unit
@@ -32,7 +34,7 @@ class Shared:
 
 
 def shared_notation(column: Column) -> Shared | None:
-    """None if the cells are bare numbers, or no numbers."""
+    """Find the unit that a column's numbers share. None if the cells are bare numbers, or no numbers."""
     if column.is_numeric_type or column.dictionary.is_date:
         return None
     odd, bare = column.with_digits(_LOOKED_AT)

@@ -1,1 +1,1 @@
-"""Structures that give a feature other features as parents."""
+"""The graphs that a fit can give a network."""

@@ -14,7 +14,7 @@ _MOST_CELLS = 100_000  # of one table, counting a gap as one more state
 
 
 class FamilyScores:
-    """Nodes are numbered. A graph's score is the sum of those of its families.
+    """Scores families of numbered nodes. A graph's score is the sum of those of its families.
 
     Every row that has a node takes part in its score, whatever the parents, or else a parent with gaps would win by
     dropping rows. A row that lacks some parents is scored by the table over those that it has.
@@ -83,15 +83,17 @@ class FamilyScores:
         shape, step, parts = self._sizes[family] + 1, max(_CELLS_AT_ONCE // extras.shape[1], 1), []
         settings = np.ravel_multi_index(tuple(self._slots[family]), tuple(shape))
         for first in range(0, len(extras), step):
-            own = widths[first : first + step]
-            cells = extras[first : first + step] + (own.cumsum() - own)[:, None]
-            cells += settings * own.sum()
-            weights = None if self._weights is None else np.tile(self._weights, len(own))
-            parts.append(np.bincount(cells.ravel(), weights, shape.prod() * own.sum()).reshape(-1, own.sum()))
+            chosen = widths[first : first + step]
+            cells = extras[first : first + step] + (chosen.cumsum() - chosen)[:, None]
+            cells += settings * chosen.sum()
+            weights = None if self._weights is None else np.tile(self._weights, len(chosen))
+            parts.append(
+                np.bincount(cells.ravel(), weights, shape.prod() * chosen.sum()).reshape(-1, chosen.sum())
+            )
         return np.hstack(parts, dtype=float)
 
     def _scores(self, child: int, parents: tuple[int, ...], extras: Integers, sizes: Integers) -> Floats:
-        """One pass over the rows counts the family with each of the `extras`, whose slots lie side by side."""
+        """Score the family with each of the `extras` as one more parent, from one pass over the rows."""
         family, starts = [*parents, child], np.cumsum([0, *(sizes[:-1] + 1)])
         shape = (*(self._sizes[family] + 1), int((sizes + 1).sum()))
         counts = self._counts(family, extras, sizes + 1).reshape(shape)[..., 1:, :]

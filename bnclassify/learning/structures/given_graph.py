@@ -14,23 +14,22 @@ NodeDocuments = dict[str, dict[str, Any]]
 
 
 def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
-    """The keywords of a fit. The graph's nodes are the columns to use, and what `nodes` says of one holds."""
-    graph, own = keys.get("structure"), keys.get("nodes") or {}
+    """Turn a graph among a fit's keywords into `nodes`. Its nodes are the columns to use; what `nodes` says holds."""
+    graph, given = keys.get("structure"), keys.get("nodes") or {}
     if isinstance(graph, Model):
         nodes, keys = (
             _of_model(graph),
             keys | {"label": graph.label if keys.get("label") is None else keys["label"]},
         )
-    elif isinstance(graph, Iterable) and not isinstance(graph, str | dict) and isinstance(own, Mapping):
-        if isinstance(graph, Mapping) and all(
-            isinstance(key, str) for key in graph
-        ):  # NetworkX's view of the edges is a mapping too
+    elif isinstance(graph, Iterable) and not isinstance(graph, str | dict) and isinstance(given, Mapping):
+        # NetworkX's view of the edges is a mapping too, but its keys are pairs.
+        if isinstance(graph, Mapping) and all(isinstance(key, str) for key in graph):
             return keys
         nodes = _of_edges(graph)
     else:
         return keys
     names = Names(nodes)
-    for name, settings in own.items():
+    for name, settings in given.items():
         name = spell(name) if (at := names.find(name)) is None else names.names[at]
         nodes[name] = nodes.get(name, {}) | (
             {"type": settings} if isinstance(settings, str) else dict(settings or {})
@@ -42,7 +41,7 @@ def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _of_model(model: Model) -> NodeDocuments:
-    """Each node keeps its type, declared states and bins. A gate too large for a full table keeps its form."""
+    """The nodes of a model, with their types, declared states and bins. A large gate keeps its form too."""
     network, nodes = network_of(model), {}
     for name, keys in document_of(network)["nodes"].items():
         node = network.nodes[name]
@@ -71,4 +70,4 @@ def _of_edges(graph: Any) -> NodeDocuments:
         raise DefinitionError(
             "the graph in `structure` has no nodes. List its edges as pairs (parent, child)."
         )
-    return {name: {"parents": list(own)} for name, own in parents.items()}
+    return {name: {"parents": list(listed)} for name, listed in parents.items()}

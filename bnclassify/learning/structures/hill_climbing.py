@@ -46,7 +46,7 @@ def _best_parents(
         definition.structure,
         sorted(network.nodes, key=lambda name: (name != network.label, name)),
     )
-    required, forbidden = (_edges(network, definition, key) for key in ("required", "forbidden"))
+    required, forbidden = (_edges_of_key(network, definition, key) for key in ("required", "forbidden"))
     members = {name for name, node in network.variables.items() if name in codes and node.states}
     written = {name for name, spec in definition.nodes.items() if spec.parents is not None}
     given = {
@@ -78,20 +78,20 @@ def _best_parents(
             limits.PARENTS if structure.max_parents is None else structure.max_parents, limits.PARENTS
         )
         has_label = network.label in members and most_parents > 1
-        start = _with_crossed_pairs(scores, edges, free) if has_label else edges
+        start = _with_interacting_pairs(scores, edges, free) if has_label else edges
         start = start if largest_factor(start) <= most else edges
         for _ in range(_MOST_CLIMBS):
             budget = _FactorBudget(most, largest_factor, list(sizes.values()))
             edges = _Climb(scores, start, free, most_parents, budget).best_graph()
-            if not (idle := _stand_ins(scores, edges, free)).any():
+            if not (idle := _edges_due_to_gaps(scores, edges, free)).any():
                 break
             free, edges = free & ~idle & ~idle.T, edges & ~idle
     found = {name: [names[at] for at in np.flatnonzero(edges[:, child])] for child, name in enumerate(names)}
     return {name: tuple(dict.fromkeys([*given[name], *found[name]])) for name in names}
 
 
-def _with_crossed_pairs(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
-    """Two features may tell about the label, which is node 0, only together. No single step finds those edges."""
+def _with_interacting_pairs(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
+    """Add the pairs of features that tell about the label, node 0, only together. No single step finds those edges."""
     edges = edges.copy()
     for child in np.flatnonzero(free[0]).tolist():
         alone = scores.of(child, ())
@@ -104,7 +104,7 @@ def _with_crossed_pairs(scores: FamilyScores, edges: Flags, free: Flags) -> Flag
     return edges
 
 
-def _stand_ins(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
+def _edges_due_to_gaps(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
     """The edges whose ends are independent given a node between them, on the rows that have all three.
 
     Where that node has a gap, one end tells about the other. A network knows that without an edge, but a family's
@@ -126,7 +126,7 @@ def _stand_ins(scores: FamilyScores, edges: Flags, free: Flags) -> Flags:
     return idle
 
 
-def _edges(network: Network, definition: Definition, key: str) -> list[Edge]:
+def _edges_of_key(network: Network, definition: Definition, key: str) -> list[Edge]:
     def node(name: str) -> str:
         if (position := network.names.find(name)) is None:
             hint = suggest(name, network.names.names, "nodes")
@@ -193,7 +193,7 @@ class _FactorBudget:
 
 
 class _Climb:
-    """Each step adds, removes or reverses the edge that gains most, or loses least. Matrices are [parent, child]."""
+    """One hill climb. Each step adds, removes or reverses the edge that gains most. Matrices are [parent, child]."""
 
     def __init__(
         self,
@@ -203,10 +203,10 @@ class _Climb:
         most_parents: int,
         budget: _FactorBudget,
     ) -> None:
-        self._scores, self._edges, self._free = scores, edges.copy(), free
+        self._scores, self._edges_of_key, self._free = scores, edges.copy(), free
         self._most_parents, self._budget = most_parents, budget
         self._reaches = _paths(edges)
-        # From adding an edge that is not there, or removing one that is.
+        # The gain from adding an edge that is not there, or removing one that is.
         self._gains = np.full(edges.shape, -np.inf)
         self._too_dense = np.zeros(edges.shape, dtype=bool)
         self._shortfall = 0.0  # of the present graph's score from the best so far
@@ -215,11 +215,11 @@ class _Climb:
             self._rescore(child)
 
     def best_graph(self) -> Flags:
-        best, idle = self._edges.copy(), 0
+        best, idle = self._edges_of_key.copy(), 0
         for gain in track(self._steps(), "Searching"):
             self._shortfall, idle = self._shortfall - gain, idle + 1
             if self._shortfall < -_SLIGHT:
-                best, self._shortfall, idle = self._edges.copy(), 0.0, 0
+                best, self._shortfall, idle = self._edges_of_key.copy(), 0.0, 0
             if idle >= _PATIENCE:
                 break
         for child in range(len(best)):
@@ -239,8 +239,8 @@ class _Climb:
                 yield move[0]
 
     def _best_move(self) -> tuple[float, int, int, int] | None:
-        """Its gain, kind, parent and child. Only the edges that there are can be removed or reversed."""
-        edges, size = self._edges, len(self._edges)
+        """The best move's gain, kind, parent and child. Only the edges that there are can be removed or reversed."""
+        edges, size = self._edges_of_key, len(self._edges_of_key)
         parents, children = np.nonzero(edges)
         adding = np.where(self._too_dense | edges | self._reaches.T, -np.inf, self._gains)
         removing = self._gains[parents, children]
@@ -249,14 +249,11 @@ class _Climb:
         ]
         reversing = np.where(is_stuck, -np.inf, removing + self._gains[children, parents])
         places, gains = parents * size + children, (adding.ravel(), removing, reversing)
-        for (
-            kind,
-            parent,
-            child,
-        ) in self._tabu:  # a move that gives the best graph so far is allowed all the same
+        # A move on the tabu list is allowed only if it gives the best graph so far.
+        for kind, parent, child in self._tabu:
             at = parent * size + child if kind == _ADD else places == parent * size + child
             gains[kind][at] = np.where(gains[kind][at] > self._shortfall + _SLIGHT, gains[kind][at], -np.inf)
-        tops = [own.max(initial=-np.inf) for own in gains]
+        tops = [of_kind.max(initial=-np.inf) for of_kind in gains]
         kind = int(np.argmax(np.round(tops, _DECIMALS)))
         if tops[kind] == -np.inf:
             return None
@@ -264,12 +261,12 @@ class _Climb:
         return float(gains[kind][at]), kind, *divmod(at if kind == _ADD else int(places[at]), size)
 
     def _take(self, kind: int, parent: int, child: int) -> bool:
-        edges = self._edges.copy()
+        edges = self._edges_of_key.copy()
         edges[parent, child], edges[child, parent] = kind == _ADD, kind == _REVERSE
         if kind != _REMOVE and not self._budget.allows(edges, parent if kind == _ADD else child):
             self._too_dense[(parent, child) if kind == _ADD else (child, parent)] = True
             return False
-        self._edges = edges
+        self._edges_of_key = edges
         if kind == _ADD:
             _join(self._reaches, parent, child)
         else:
@@ -286,7 +283,7 @@ class _Climb:
 
     def _rescore(self, child: int) -> None:
         free, scores = self._free[:, child], self._scores
-        parents = tuple(np.flatnonzero(self._edges[:, child]).tolist())
+        parents = tuple(np.flatnonzero(self._edges_of_key[:, child]).tolist())
         gains = np.full(len(free), -np.inf)
         if free.any() and (now := scores.of(child, parents)) > -np.inf:
             if len(parents) < self._most_parents:

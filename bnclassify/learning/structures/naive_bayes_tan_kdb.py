@@ -1,4 +1,4 @@
-"""Between a network and the search for parents: which nodes take part, and which edges are given."""
+"""Naive Bayes, and the structures that add edges between its features: TAN and KDB."""
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,7 @@ _MOST_KDB_CELLS = 1_000_000  # in one table; a feature gets fewer parents sooner
 
 
 def naive_bayes(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    """The label is the parent of every feature that names none, as it is in the template."""
+    """Naive Bayes: the label is the parent of every feature that names none, as it is in the blank network."""
     return template
 
 

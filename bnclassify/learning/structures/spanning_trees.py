@@ -13,6 +13,8 @@ ParentNumbers = dict[int, tuple[int, ...]]
 
 @dataclass(frozen=True, eq=False)
 class Choices:
+    """What a search for parents chooses from."""
+
     scores: Floats  # scores[child, parent]: the worth of an edge; -inf forbids it
     relevance: Floats  # the most relevant feature starts the graph
     sizes: Sequence[int]
@@ -57,7 +59,11 @@ def k_tree(choices: Choices, k: int) -> ParentNumbers:
             if feature not in growth.parents and growth.parents.keys() >= choices.ancestors[feature]
         ]
         # The childless go last, when every parent is on offer.
-        due = growth.waiting & growth.fertile if (growth.waiting & growth.fertile).any() else growth.waiting
+        due = (
+            growth.waiting & growth.may_be_parent
+            if (growth.waiting & growth.may_be_parent).any()
+            else growth.waiting
+        )
         if ready:
             growth.place(ready[0], choices.written[ready[0]])
         elif np.isfinite(growth.gain[due]).any():
@@ -78,7 +84,7 @@ class _Growth:
         self._choices, self._k, self._sizes = choices, k, np.array(choices.sizes, dtype=float)
         self.parents: ParentNumbers = {}
         self.waiting = np.array([feature not in choices.written for feature in range(count)], dtype=bool)
-        self.fertile = ~np.isin(np.arange(count), choices.childless)
+        self.may_be_parent = ~np.isin(np.arange(count), choices.childless)
         self.gain = np.full(count, -np.inf)
         self.offers: list[tuple[int, ...]] = [()] * count
 
@@ -89,7 +95,7 @@ class _Growth:
         self._offer(np.array((feature, *parents) if joined else (feature,)))
 
     def _offer(self, clique: np.ndarray) -> None:
-        scores = np.where(self.fertile[clique], self._choices.scores[:, clique], -np.inf)
+        scores = np.where(self.may_be_parent[clique], self._choices.scores[:, clique], -np.inf)
         ranked = np.argsort(-scores, axis=1, kind="stable")[:, : self._k]
         scores, members = np.take_along_axis(scores, ranked, axis=1), clique[ranked]
         cells = self._sizes[:, None] * np.cumprod(self._sizes[members], axis=1)

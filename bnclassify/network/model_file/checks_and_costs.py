@@ -18,6 +18,8 @@ _CHECK_KEYS = ("given", "target", "do", "tolerance", *_EXPECTATIONS)
 
 @dataclass(frozen=True)
 class Annotations:
+    """Reads `checks` and `costs`, and reports the nodes and states in them that the network lacks."""
+
     reader: Reader
     network: Network
     more_may_come: bool = False  # the data has not been read yet, and may bring more nodes and states

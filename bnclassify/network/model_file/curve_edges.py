@@ -31,19 +31,19 @@ Bounds = Mapping[str, Collection[float]]
 def bounds_in(specs: Specs, keys: Mapping[str, NodeKeys]) -> Bounds:
     """The numbers at which rules and gates divide each binned node."""
     names, bounds = Names(specs), defaultdict(set)
-    for own in keys.values():
-        for parent, wanted in forms.named_conditions(own):
+    for node_keys in keys.values():
+        for parent, wanted in forms.named_conditions(node_keys):
             at = names.find(parent.value) if isinstance(parent.value, str) else None
             if at is None or (spec := specs[names.names[at]]).type != "binned":
                 continue
-            for item in own.reader.items(wanted, "") if wanted.is_list else [wanted]:
+            for item in node_keys.reader.items(wanted, "") if wanted.is_list else [wanted]:
                 if (span := read_range(item.value)) and item.value not in spec.fields.get("special", ()):
                     bounds[spec.name].update(span.bounds)
     return bounds
 
 
 def with_bounds(spec: NodeSpec, bounds: Collection[float]) -> NodeSpec:
-    """A node whose table is left to the data takes the bounds as edges. A curve does so in `settle_curves`."""
+    """Give a node whose table is left to the data these bounds as edges. A curve gets them in `settle_curves`."""
     return spec if spec.has_table or "bins" in spec.fields or not bounds else _with_edges(spec, bounds)
 
 
@@ -62,8 +62,8 @@ def settle_curves(
     for name in () if find_cycle(curved) else TopologicalSorter(curved).static_order():
         if name not in curved or (rows := reader_of(name)) is None:
             continue
-        spec, own, earlier_problems = specs[name], keys[name], len(rows.reader.problems)
-        table = NormalBins.read(own, "normal", rows, Names(["any"]), 0)
+        spec, node_keys, earlier_problems = specs[name], keys[name], len(rows.reader.problems)
+        table = NormalBins.read(node_keys, "normal", rows, Names(["any"]), 0)
         if len(rows.reader.problems) > earlier_problems:
             table = replace(table, values=0 * table.values, sds=np.ones(table.sds.shape))
         above = list(dict.fromkeys(factor for parent in curved[name] for factor in factors.get(parent, ())))
@@ -71,7 +71,7 @@ def settle_curves(
         every = Factor(curved[name], np.zeros(table.values.shape))
         weights = np.exp(sum_product([every, *above], curved[name]))
         curve = spec.fields.get("curve") or Curve.of(weights, table.values, table.sds)
-        spec = _with_bins(spec.with_fields(curve=curve), own, bounds.get(name, ()))
+        spec = _with_bins(spec.with_fields(curve=curve), node_keys, bounds.get(name, ()))
         added = spec.added_states
         table = replace(table, edges=spec.fields["edges"], added=len(added))
         limits.check_table(name, [*table.values.shape, len(table.edges) + 1 + len(added)])

@@ -21,12 +21,14 @@ FORMAT = 4  # what `save` writes; every earlier one loads
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NodeSpec:
+    """What a definition says of one node."""
+
     name: str
     line: int | None = None
     type: str | None = None
     parents: tuple[str, ...] | None = None
     has_table: bool = False
-    estimator: Estimator | None = None  # its own, in place of the model's
+    estimator: Estimator | None = None  # the node's, in place of the model's
     fields: Fields = field(default_factory=dict)  # those of the node that the definition settles
 
     @property
@@ -40,7 +42,7 @@ class NodeSpec:
 
     @property
     def table_kind(self) -> builtins.type[TableNode] | None:
-        """The same class, if it is one that has states."""
+        """The node's class if it is one that has states, and otherwise None."""
         return self.kind if issubclass(self.kind, TableNode) else None
 
     @property
@@ -80,20 +82,22 @@ class NodeSpec:
             {} if self.parents is None else {"parents": self.parents}
         )
         return self.kind(
-            **{own.name: settings[own.name] for own in fields(self.kind) if own.name in settings}
+            **{one.name: settings[one.name] for one in fields(self.kind) if one.name in settings}
         )
 
 
 @dataclass(frozen=True)
 class Structure:
+    """The `structure` key: which graph to learn, and with what settings."""
+
     name: str = "naive_bayes"
     k: int | None = None
-    # Of `search`. An edge is a parent and its child.
+    # The settings of `search`. An edge is a parent and its child.
     score: str = "bic"
     max_parents: int | None = None
     required: tuple[tuple[str, ...], ...] = ()
     forbidden: tuple[tuple[str, ...], ...] = ()
-    # Of `scorecard`.
+    # The settings of `scorecard`.
     max_bins: int = 8
     min_bin_share: float = 0.02
     max_features: int | None = None
@@ -109,6 +113,8 @@ class Structure:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Definition:
+    """A checked model file, or the checked keywords of a fit."""
+
     source: str | None = None  # the file, for messages
     name: str | None = None
     description: str | None = None

@@ -28,7 +28,11 @@ def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Networ
     named = _by_node(network, changes)
     # A scorecard stays one through new `terms`. Any other table has to stand alone before it can change.
     light, heavy = (
-        {name: own for name, own in named.items() if (own.keys() <= _REMARKS | {"terms"}) == is_light}
+        {
+            name: changed
+            for name, changed in named.items()
+            if (changed.keys() <= _REMARKS | {"terms"}) == is_light
+        }
         for is_light in (True, False)
     )
     result = _applied(network, light) if light else network
@@ -42,7 +46,9 @@ def with_strength(network: Network, strength: object) -> Network:
     for keys in document["nodes"].values():
         if "strength" in keys:
             keys["strength"] = strength
-    return replace(_read(document | {"strength": strength}), settling_rows=network.settling_rows)
+    return replace(
+        _network_from_document(document | {"strength": strength}), settling_rows=network.settling_rows
+    )
 
 
 def _by_node(network: Network, changes: object) -> dict[str, NodeDocument]:
@@ -65,22 +71,22 @@ def _applied(network: Network, changes: Mapping[str, NodeDocument]) -> Network:
     document = document_of(network)
     nodes = document["nodes"]
     _release_bins(network, nodes, changes)
-    for name, own in changes.items():
-        kept = _kept(network, nodes[name], own)
-        nodes[name] = {key: value for key, value in (kept | own).items() if value is not None}
-    if not all(own.keys() <= _REMARKS for own in changes.values()):
+    for name, changed in changes.items():
+        kept = _keys_that_stay(network, nodes[name], changed)
+        nodes[name] = {key: value for key, value in (kept | changed).items() if value is not None}
+    if not all(changed.keys() <= _REMARKS for changed in changes.values()):
         document |= {"checks": None, "selection": None}  # they were worked out for the old tables
-    return _read(document | {"discriminative": None})
+    return _network_from_document(document | {"discriminative": None})
 
 
 def _regrouped(
     network: Network, changes: Mapping[str, NodeDocument]
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
     """The counted nodes whose states are reordered or added to. A file lists counts by position, so they must move."""
-    for name, own in changes.items():
+    for name, changed in changes.items():
         node = network.table_nodes.get(name)
-        if node and own.get("states") is not None and node.learns:
-            listed = Reader().names(entry_of(own["states"]), "")
+        if node and changed.get("states") is not None and node.learns:
+            listed = Reader().names(entry_of(changed["states"]), "")
             states = tuple(
                 state if (at := node.names.find(state)) is None else node.states[at] for state in listed
             )
@@ -88,11 +94,11 @@ def _regrouped(
                 yield name, states
 
 
-def _read(document: NodeDocument) -> Network:
+def _network_from_document(document: NodeDocument) -> Network:
     return written_network(read_definition(entry_of(document)))
 
 
-def _kept(network: Network, old: NodeDocument, new: NodeDocument) -> NodeDocument:
+def _keys_that_stay(network: Network, old: NodeDocument, new: NodeDocument) -> NodeDocument:
     """The old keys, less those that belong to a table which the new ones replace."""
     form = next((key for key in WRITTEN_KEYS if new.get(key) is not None), None)
     if form is None:
@@ -118,21 +124,21 @@ def _kept(network: Network, old: NodeDocument, new: NodeDocument) -> NodeDocumen
 def _release_bins(
     network: Network, nodes: Mapping[str, NodeDocument], changes: Mapping[str, NodeDocument]
 ) -> None:
-    """A curve that moves takes its bins along, and so do those below it, unless some table goes by those bins."""
-    moved = {name for name, own in changes.items() if own.keys() & {"normal", "bins", "edges"}}
+    """Drop the saved bins of a curve that moves, and of those below it, unless some table goes by those bins."""
+    moved = {name for name, changed in changes.items() if changed.keys() & {"normal", "bins", "edges"}}
     for name, node in network.nodes_of(Binned).items():
-        keys, own = nodes[name], changes.get(name, {})
+        keys, changed = nodes[name], changes.get(name, {})
         is_moved = "normal" in keys and "bins" in keys and not moved.isdisjoint(network.ancestral([name]))
         if "normal" in keys and not moved.isdisjoint(network.ancestral([name])):
             keys.pop("curve", None)
         holders = [child for child in (name, *network.children[name]) if _goes_by_bins(nodes[child])]
-        if "edges" in own or "bins" in own or (is_moved and not holders):
+        if "edges" in changed or "bins" in changed or (is_moved and not holders):
             del keys["edges"]
-            if "edges" in own:
+            if "edges" in changed:
                 keys.pop("bins", None)
             if node.states[: len(node.edges) + 1] == bin_names(node.edges, node.special):
                 del keys["states"]
-        elif own.keys() & set(WRITTEN_KEYS) - {"normal"}:
+        elif changed.keys() & set(WRITTEN_KEYS) - {"normal"}:
             keys.pop("bins", None)
 
 

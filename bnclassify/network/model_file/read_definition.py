@@ -57,7 +57,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         source=source,
         name=reader.text(keys.get("name"), "the name"),
         description=reader.text(keys.get("description"), "the description"),
-        label=_label(reader, keys.get("label"), Names(entries), has_data),
+        label=_read_label(reader, keys.get("label"), Names(entries), has_data),
         positive=reader.name(keys.get("positive"), "the positive label"),
         points=read_points(reader, keys.get("points")),
         structure=read_structure(reader, keys.get("structure")),
@@ -68,7 +68,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         data=reader.name(keys.get("data"), "data"),
         weight=reader.name(keys.get("weight"), "the weight column"),
         ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
-        features=_features(reader, keys.get("features"), entries),
+        features=_read_features(reader, keys.get("features"), entries),
         read=read_options(reader, keys.get("read")),
         entries=keys,
     )
@@ -131,7 +131,7 @@ def annotate(network: Network, definition: Definition) -> Network:
 
 
 def relabelled(network: Network, label: object) -> Network:
-    """The same graph with another class node. Checks keep their target; costs belong to the old label."""
+    """Give the same graph another class node. Checks keep their target; costs belong to the old label, and go."""
     position = network.names.find(label)
     if position is None:
         hint = suggest(spell(label), network.names.names, "nodes")
@@ -152,7 +152,7 @@ def relabelled(network: Network, label: object) -> Network:
 
 
 def _refuse_newer_format(root: Entry, source: str | None) -> None:
-    """Before anything else, since a newer file's other keys would only add noise."""
+    """Refuse a file of a later format. This comes first, since its other keys would only add noise."""
     entry = Reader().mapping(root, "").get("format") if root.is_mapping else None
     if entry is not None and (version := Reader().whole(entry, "", 1)) and version > FORMAT:
         reader = Reader(source)
@@ -173,7 +173,7 @@ def _node_entries(reader: Reader, entry: Entry | None) -> dict[str, Entry]:
     return reader.mapping(entry, "nodes")
 
 
-def _label(reader: Reader, entry: Entry | None, nodes: Names, has_data: bool) -> str | None:
+def _read_label(reader: Reader, entry: Entry | None, nodes: Names, has_data: bool) -> str | None:
     label = reader.name(entry, "the label")
     if entry is None or label is None:
         return None
@@ -183,7 +183,7 @@ def _label(reader: Reader, entry: Entry | None, nodes: Names, has_data: bool) ->
     return label if position is None else nodes.names[position]
 
 
-def _features(reader: Reader, entry: Entry | None, nodes: Mapping[str, Entry]) -> tuple[str, ...] | None:
+def _read_features(reader: Reader, entry: Entry | None, nodes: Mapping[str, Entry]) -> tuple[str, ...] | None:
     if entry is None:
         return tuple(nodes) or None
     if entry.value == "all":
@@ -194,7 +194,7 @@ def _features(reader: Reader, entry: Entry | None, nodes: Mapping[str, Entry]) -
 
 
 def _with_em_checked(reader: Reader, definition: Definition, has_data: bool) -> Definition:
-    """Only EM can learn about a hidden node, so one of those asks for it."""
+    """Turn EM on for a hidden node, which nothing else can learn, and report the keys that conflict with EM."""
     hidden = [name for name, spec in definition.nodes.items() if spec.node.hidden]
     if hidden and has_data and definition.em is None:
         if "em" in definition.entries:

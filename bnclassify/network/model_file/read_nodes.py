@@ -118,9 +118,9 @@ def _read_reason(keys: NodeKeys) -> Reason | None:
     entry, what = keys.about("reason")
     if entry is None:
         return None
-    own = keys.reader.keys(entry, what, Reason._fields) if entry.is_mapping else {"text": entry}
+    parts = keys.reader.keys(entry, what, Reason._fields) if entry.is_mapping else {"text": entry}
     return Reason(
-        keys.reader.name(own.get("code"), f"the code of {what}"), keys.reader.text(own.get("text"), what)
+        keys.reader.name(parts.get("code"), f"the code of {what}"), keys.reader.text(parts.get("text"), what)
     )
 
 
@@ -132,7 +132,7 @@ def _read_tempering(keys: NodeKeys) -> float | None:
 
 
 def _written_parents(spec: NodeSpec, keys: NodeKeys, known: Names) -> list[Entry] | None:
-    """Those in `parents`, or else those that the table names, each once."""
+    """The parents that `parents` lists, or else those that the table names, each once."""
     if "parents" in keys:
         entry = keys["parents"]
         return (
@@ -193,7 +193,7 @@ def _read_tables(
         if forms.lists_causes(keys[name]):
             table = spec.fields["table"]
             specs[name] = spec = spec.with_fields(table=replace(table, added=len(spec.added_states)))
-        if spec.has_table and (rows := reader_of(name)) and _has_own_states(spec, keys[name], rows, specs):
+        if spec.has_table and (rows := reader_of(name)) and _is_table_readable(spec, keys[name], rows, specs):
             found = spec.kind.read_table(upgraded_keys(spec, rows, keys, label), spec.fields, rows)
             specs[name] = replace(spec.with_fields(**found), parents=parents[name])
     return specs
@@ -214,7 +214,7 @@ def _with_states(spec: NodeSpec, keys: NodeKeys, states: Sequence[str]) -> NodeS
 def _declare_parents(
     specs: dict[str, NodeSpec], keys: Mapping[str, NodeKeys], child: str, parents: Sequence[str]
 ) -> None:
-    """A hand-written table has a row for each state of a parent, so the data can no longer add states there."""
+    """Fix the states of a hand-written table's parents. It has a row for each, so the data can add none."""
     is_nested = specs[child].parents_in_table(keys[child]) is None
     table = _table_entry(specs[child], keys[child])
     for depth, parent in enumerate(parents):
@@ -251,7 +251,9 @@ def _has_parents_states(
     return True
 
 
-def _has_own_states(spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Mapping[str, NodeSpec]) -> bool:
+def _is_table_readable(
+    spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Mapping[str, NodeSpec]
+) -> bool:
     """Whether the node's states are known, and its table is nested by its parents. If not, that is reported."""
     reader, line, parents = keys.reader, _table_entry(spec, keys).line, rows.parents
     if "probabilities" in keys and (fault := _nesting_fault(spec, keys, rows, specs)):
@@ -279,7 +281,7 @@ def _has_own_states(spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Ma
 def _nesting_fault(
     spec: NodeSpec, keys: NodeKeys, rows: TableReader, specs: Mapping[str, NodeSpec]
 ) -> str | None:
-    """Two common slips in `probabilities`, each of which would otherwise give an error for every row."""
+    """Describe two common slips in `probabilities`, each of which would otherwise give an error for every row."""
     levels: list[list[str]] = []
     inner = keys["probabilities"]
     while isinstance(inner.value, Pairs) and inner.value:

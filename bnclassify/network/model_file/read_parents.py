@@ -14,7 +14,7 @@ from bnclassify.tabular.spelling.names import Names
 def read_parents(
     reader: Reader, name: str, entries: Sequence[Entry], known: Names, *, more_may_come: bool
 ) -> tuple[str, ...]:
-    """`more_may_come`: a name that is not a node yet may be a column of the data."""
+    """Read a node's list of parents. With `more_may_come`, a name that is no node yet may be a column of the data."""
     parents: list[str] = []
     for entry in entries:
         if (written := reader.name(entry, f"each of the parents of {name}")) is None:
@@ -44,7 +44,7 @@ def with_ancestors(name: str, specs: Mapping[str, NodeSpec]) -> set[str]:
 def all_parents(
     names: Collection[str], specs: Mapping[str, NodeSpec], label: str | None
 ) -> dict[str, tuple[str, ...]]:
-    """The parents as written. Left out, they are the label, except for the label and its ancestors."""
+    """Each node's parents. Left out, they are the label, except for the label and its ancestors."""
     above = set(names) if label is None else with_ancestors(label, specs)
     parents: dict[str, tuple[str, ...]] = {}
     for name in names:

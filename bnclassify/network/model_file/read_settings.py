@@ -59,8 +59,8 @@ def read_structure(reader: Reader, entry: Entry | None) -> Structure:
         reader.whole(settings.get("k"), "the structure's k", 0),
         reader.choice(settings.get("score"), "the structure's score", ["bic", "bdeu", "k2"]) or "bic",
         reader.whole(settings.get("max_parents"), "the structure's max_parents", 0),
-        _edges(reader, settings.get("required"), "the required edges"),
-        _edges(reader, settings.get("forbidden"), "the forbidden edges"),
+        _read_edge_list(reader, settings.get("required"), "the required edges"),
+        _read_edge_list(reader, settings.get("forbidden"), "the forbidden edges"),
         max_bins=reader.whole(settings.get("max_bins"), "the structure's max_bins", 2) or Structure.max_bins,
         min_bin_share=Structure.min_bin_share if share is None else float(share),
         max_features=reader.whole(settings.get("max_features"), "the structure's max_features", 1),
@@ -78,7 +78,7 @@ def read_points(reader: Reader, entry: Entry | None) -> Points | None:
     return Points(**{key: number for key, number in numbers.items() if number is not None})
 
 
-def _edges(reader: Reader, entry: Entry | None, what: str) -> tuple[tuple[str, ...], ...]:
+def _read_edge_list(reader: Reader, entry: Entry | None, what: str) -> tuple[tuple[str, ...], ...]:
     edges = []
     for item in reader.items(entry, what) if entry else ():
         edges.append(reader.names(item, f"one of {what}") if item.is_list else ())
@@ -104,7 +104,7 @@ def read_em(reader: Reader, entry: Entry | None) -> Em | None:
 def _named_settings(
     reader: Reader, entry: Entry | None, what: str, keys: Mapping[str, Collection[str]]
 ) -> tuple[str | None, dict[str, Entry]]:
-    """A bare name, or a mapping with `name` and the keys that go with that name."""
+    """Read a setting that is a bare name, or a mapping with `name` and the keys that go with that name."""
     if entry is None or not entry.is_mapping:
         return reader.choice(entry, f"the {what}", keys), {}
     given = reader.mapping(entry, f"the {what}")
@@ -126,12 +126,12 @@ def _named_settings(
 def read_options(reader: Reader, entry: Entry | None) -> ReadOptions:
     keys = reader.keys(entry, "read", [field.name for field in fields(ReadOptions)])
     return ReadOptions(
-        separator=_separator(reader, keys.get("separator")),
+        separator=_read_separator(reader, keys.get("separator")),
         decimal=reader.choice(keys.get("decimal"), "the decimal mark", [".", ","]),
-        encoding=_encoding(reader, keys.get("encoding")),
+        encoding=_read_encoding(reader, keys.get("encoding")),
         sheet=reader.name(keys.get("sheet"), "the sheet"),
         header=reader.switch(keys.get("header"), "header"),
-        missing=_missing(reader, keys.get("missing")),
+        missing=_read_missing(reader, keys.get("missing")),
     )
 
 
@@ -143,7 +143,7 @@ def options_from(read: Mapping[str, object] | None) -> ReadOptions:
     return options
 
 
-def _separator(reader: Reader, entry: Entry | None) -> str | None:
+def _read_separator(reader: Reader, entry: Entry | None) -> str | None:
     text = reader.text(entry, "the separator")
     if entry is None or text is None:
         return None
@@ -155,7 +155,7 @@ def _separator(reader: Reader, entry: Entry | None) -> str | None:
     return separator
 
 
-def _encoding(reader: Reader, entry: Entry | None) -> str | None:
+def _read_encoding(reader: Reader, entry: Entry | None) -> str | None:
     name = reader.name(entry, "the encoding")
     if entry is not None and name is not None:
         try:
@@ -165,7 +165,7 @@ def _encoding(reader: Reader, entry: Entry | None) -> str | None:
     return name
 
 
-def _missing(reader: Reader, entry: Entry | None) -> tuple[str, ...] | None:
+def _read_missing(reader: Reader, entry: Entry | None) -> tuple[str, ...] | None:
     if entry is None:
         return None
     items = [entry] if isinstance(entry.value, str) else reader.items(entry, "missing")

@@ -9,7 +9,10 @@ from bnclassify.network.tables.terms import Bias, Terms
 
 
 def with_tuning_checked(reader: Reader, definition: Definition, has_data: bool) -> Definition:
-    """`discriminative` with no `structure` asks for a scorecard, unless the nodes' own parents say otherwise."""
+    """Report the keys about tuning that disagree, and settle what they leave open.
+
+    `discriminative` with no `structure` asks for a scorecard, unless the nodes' parents say otherwise.
+    """
     for key in ("positive", "points"):
         if key in definition.entries and definition.label is None:
             reader.report(definition.line_of(key), f"`{key}` is about the label. Add `label`.")

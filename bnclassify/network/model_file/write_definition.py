@@ -18,7 +18,7 @@ def document_of(network: Network) -> dict[str, Any]:
     estimators = Counter(node.estimator.general for node in network.table_nodes.values() if node.estimator)
     usual = estimators.most_common(1)[0][0] if 0 < len(estimators) < _MANY_ESTIMATORS else None
     usual = Default() if Default() in estimators else usual  # any other would take its place
-    document = _present(
+    document = _without_nones(
         {
             "name": network.name,
             "description": network.description,
@@ -28,32 +28,32 @@ def document_of(network: Network) -> dict[str, Any]:
             "estimator": usual and usual.document(),
             "discriminative": TRUE if network.is_tuned else None,
             "em": network.em and network.em.document(),
-            "selection": network.selection and _selection(network.selection),
+            "selection": network.selection and _selection_document(network.selection),
             "weight": network.weight,
             "read": None if network.missing is None else {"missing": list(network.missing)},
-            "nodes": {name: _node(network, node, usual) for name, node in network.nodes.items()},
+            "nodes": {name: _node_document(network, node, usual) for name, node in network.nodes.items()},
             "costs": {action: numbers(costs) for action, costs in network.costs.items()} or None,
-            "checks": [_check(check) for check in network.checks] or None,
+            "checks": [_check_document(check) for check in network.checks] or None,
         }
     )
     return {"format": Unquoted(FORMAT), **document}
 
 
-def _present(keys: dict[str, Any]) -> dict[str, Any]:
+def _without_nones(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
 
 
-def _selection(selection: Selection) -> dict[str, Any]:
+def _selection_document(selection: Selection) -> dict[str, Any]:
     candidates = {name: {"log_loss": number(loss)} for name, loss in selection.log_loss.items()}
     return {"chosen": selection.chosen, "reason": selection.reason, "candidates": candidates}
 
 
-def _node(network: Network, node: Node, usual: Estimator | None) -> dict[str, Any]:
+def _node_document(network: Network, node: Node, usual: Estimator | None) -> dict[str, Any]:
     leaf = network.leaves.get(node.name)
     keys = {
         "type": node.type,
         "description": node.description,
-        "reason": node.reason and _present(node.reason._asdict()),
+        "reason": node.reason and _without_nones(node.reason._asdict()),
         "unit": node.unit,
         "decimal": node.decimal,
         "cost": None if node.cost is None else number(node.cost),
@@ -63,14 +63,14 @@ def _node(network: Network, node: Node, usual: Estimator | None) -> dict[str, An
         **node.document({parent: network.nodes[parent].states for parent in node.parents}),
     }
     has_usual = node.has_states and network.table_nodes[node.name].estimator == usual
-    return _present(keys | {"estimator": None} if has_usual else keys)
+    return _without_nones(keys | {"estimator": None} if has_usual else keys)
 
 
-def _check(check: Check) -> dict[str, Any]:
+def _check_document(check: Check) -> dict[str, Any]:
     given = {
         name: numbers(value) if isinstance(value, dict) else value for name, value in check.given.items()
     }
-    return _present(
+    return _without_nones(
         {
             "given": given,
             "do": check.do and dict(check.do),

@@ -33,12 +33,12 @@ def parse_yaml(text: str, source: str) -> Entry:
     except yaml.YAMLError as error:
         if "nesting depth" in str(error):  # the parser's own limit, which it can meet while looking ahead
             raise LimitError(f"{source}: nested past the limit of {limits.NESTING_LEVELS} levels.") from None
-        raise DefinitionError(_describe(error, text, source)) from None
+        raise DefinitionError(_syntax_error_message(error, text, source)) from None
     finally:
         loader.dispose()
 
 
-def _describe(error: Any, text: str, source: str) -> str:
+def _syntax_error_message(error: Any, text: str, source: str) -> str:
     if isinstance(error, yaml.MarkedYAMLError):
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = str(error.problem)
@@ -65,7 +65,7 @@ def _describe(error: Any, text: str, source: str) -> str:
 
 
 class _Builder:
-    """A loop with its own stack, so that depth and aliases are counted before they cost anything."""
+    """Builds entries from the parser's events, with no recursion, so that depth and aliases are counted in time."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -125,7 +125,7 @@ class _Builder:
             self._anchors[event.anchor] = (entry, values, levels)
 
     def _pairs(self, items: list[Entry]) -> Pairs:
-        """A merge key (`<<: *base`) brings the keys that the mapping does not have itself."""
+        """Pair up a mapping's items. A merge key (`<<: *base`) brings the keys that the mapping lacks."""
         pairs = Pairs(zip(items[::2], items[1::2], strict=True))
         merges = [
             pair
@@ -137,11 +137,11 @@ class _Builder:
             if all(base.is_mapping for base in bases):
                 pairs.remove(merge)
                 for base in bases:
-                    own = {key.value for key, _ in pairs if isinstance(key.value, str)}
+                    present = {key.value for key, _ in pairs if isinstance(key.value, str)}
                     pairs += [
                         pair
                         for pair in base.value
-                        if not isinstance(pair[0].value, str) or pair[0].value not in own
+                        if not isinstance(pair[0].value, str) or pair[0].value not in present
                     ]
         return pairs
 

@@ -62,6 +62,6 @@ def _events(value: Any, depth: int = 0) -> Iterator[Any]:
 
 @lru_cache(maxsize=4096)
 def _scalar(text: str, is_literal: bool) -> Any:
-    """A name that another YAML reader would take for a number or a switch goes in quotes."""
+    """The event for one scalar. A name that another YAML reader would take for a number or a switch goes in quotes."""
     plain = is_literal or _RESOLVER.resolve(yaml.ScalarNode, text, (True, False)) == _TEXT  # type: ignore[no-untyped-call]
     return yaml.ScalarEvent(None, None, (plain, True), str(text))

@@ -26,7 +26,7 @@ _CELLS_AT_ONCE = 2**22
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class BernoulliText(Text):
-    """Its table holds P(the word is present | parents), and its counts are of the messages that have each word.
+    """A text node whose table holds P(the word is present | parents), from counts of the messages that have it.
 
     Readings have one more column than there are words. It marks a message, which is evidence even with no known word.
     """
@@ -35,7 +35,7 @@ class BernoulliText(Text):
     keys: ClassVar[tuple[str, ...]] = (*Text.keys, "messages")
     telling_keys: ClassVar[tuple[str, ...]] = ("messages",)
 
-    # How many were counted, as [parent_1, ...].
+    # How many messages were counted, as [parent_1, ...].
     messages: Floats = field(default_factory=partial(np.zeros, 0))
 
     @classmethod
@@ -90,7 +90,7 @@ class BernoulliText(Text):
 
     @property
     def _pseudo_counts(self) -> Floats:
-        """Each word has a table of two states, and those are what the estimator smooths."""
+        """What smoothing adds to each word's two counts: of the messages with it, and of those without."""
         table: Any = self.table
         if self.is_written:
             return (
@@ -173,7 +173,7 @@ class BernoulliText(Text):
         return [" ".join(words[drawn]) for block in blocks for drawn in random.random(block.shape) < block]
 
     def prepare(self, sample: Sample) -> Self:
-        """A word's two states are too few to choose strengths by, so K2 stands in for an estimator that backs off."""
+        """Put K2 in place of an estimator that backs off: a word's two states are too few to choose strengths by."""
         return replace(self, table=Counted()) if self.estimator and self.estimator.backs_off else self
 
     def blank(self, shape: tuple[int, ...]) -> Self:

@@ -93,13 +93,13 @@ class Binned(Discrete):
             )
 
     def document(self, parents: Parents) -> dict[str, Any]:
-        own = {
+        bins = {
             "edges": [number(float(edge)) for edge in self.edges],
             "bins": number(float(len(self.edges) + 1)) if self.curve and self.bins else None,
             "special": list(self.special or ()) or None,
             "whole": None if self.whole is None else TRUE if self.whole else FALSE,
         }
-        keys = own | super().document(parents)
+        keys = bins | super().document(parents)
         if self.curve and self.curve.is_pinned:
             normals = np.column_stack([self.curve.weights, self.curve.means, self.curve.sds]).tolist()
             keys["curve"] = [list(map(number, normal)) for normal in normals]
@@ -119,10 +119,10 @@ class Binned(Discrete):
             return np.where(np.isnan(numbers), np.int32(-1), found)
         bins = np.empty(len(numbers), dtype=np.int8)
         for start in range(0, len(numbers), _ROWS_IN_CACHE):
-            block, own = numbers[start : start + _ROWS_IN_CACHE], bins[start : start + _ROWS_IN_CACHE]
-            np.negative(np.isnan(block).view(np.int8), out=own)
+            block, codes = numbers[start : start + _ROWS_IN_CACHE], bins[start : start + _ROWS_IN_CACHE]
+            np.negative(np.isnan(block).view(np.int8), out=codes)
             for edge in self.edges:
-                own += (block > edge).view(np.int8)
+                codes += (block > edge).view(np.int8)
         return bins
 
     @cached_property
@@ -181,7 +181,7 @@ class Binned(Discrete):
     def state_labels(self) -> Sequence[str]:
         """The states, with the bins as `<=5`, `>5 to 7` and `>7`, or for whole numbers as `1` and `2 to 4`.
 
-        A bin keeps a name that a person gave it, and its own where the label would be read as another state.
+        A bin keeps a name that a person gave it, and its interval where the label would be read as another state.
         """
         tops = [math.floor(edge) for edge in self.edges]
         can_be_listed = 0 < len(tops) == len(set(tops)) and max(map(abs, tops)) < _LARGEST_WHOLE
@@ -197,15 +197,14 @@ class Binned(Discrete):
 
     @cached_property
     def names(self) -> Names:
-        """What is printed for a bin names it too. A label that is one number falls in its bin already."""
+        """Finds a state by its name, or by the label printed for it. A label that is one number falls in its bin."""
         labels = {label: at for at, label in enumerate(self.state_labels) if as_number(label) is None}
         return Names(self.states, labels)
 
     def prepare(self, sample: Sample) -> Self:
         node = self if self.states else self._with_bins_for(sample)
-        if (
-            node.has_whole_bins and node.whole is None and node.learns
-        ):  # the edges suggest it, but the rows decide
+        # The edges suggest whole numbers, but the rows decide.
+        if node.has_whole_bins and node.whole is None and node.learns:
             numbers = self.numbers_in(sample.cells)
             stored = Names(node.states)
             names_a_bin = any(stored.find(text) in node.ranks for text in numbers.unknown)
@@ -269,13 +268,13 @@ def _interval_labels(edges: Sequence[float]) -> list[str]:
 
 
 def _whole_labels(tops: Sequence[int]) -> list[str]:
-    """From the largest whole number in each bin but the last."""
+    """Label bins of whole numbers, given the largest number in each bin but the last."""
     between = (str(high) if low + 1 == high else f"{low + 1} to {high}" for low, high in pairwise(tops))
     return [f"<={tops[0]}", *between, f">{tops[-1]}"]
 
 
 def bin_names(edges: Sequence[float], special: Sequence[str] | None) -> tuple[str, ...]:
-    """A special value such as `>20` keeps its name, so a bin that would have the same one says `number >20`."""
+    """Name the bins. A special value such as `>20` keeps its name, so a bin with the same one says `number >20`."""
     return tuple(f"number {name}" if name in (special or ()) else name for name in interval_names(edges))
 
 

@@ -28,10 +28,10 @@ class Categorical(Discrete):
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
         reader, name = keys.reader, keys.name
-        own: Fields = {
+        switches: Fields = {
             key: reader.switch(keys.about(key)[0], f"`{key}` of {name}") for key in ("ordered", "hidden")
         }
-        if own["hidden"]:
+        if switches["hidden"]:
             has_states = "states" in keys or "probabilities" in keys
             keys.refuse(
                 "hidden", not has_states, f"no column gives the hidden node {name} states. List its `states`."
@@ -40,10 +40,10 @@ class Categorical(Discrete):
                 keys.refuse(
                     key, True, f"{name} is hidden, so its `{key}` would do nothing. Remove one of them."
                 )
-            own["ask"] = False
+            switches["ask"] = False
         return (
             super().read_settings(keys)
-            | own
+            | switches
             | {"dtype": reader.choice(*keys.about("dtype"), ["integer", "boolean"])}
         )
 
@@ -103,7 +103,7 @@ class Categorical(Discrete):
         )
 
     def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
-        """Of two states that are equally near, the lower stands in."""
+        """Read each unseen whole number as the nearest state, or the lower of two that are equally near."""
         if not (self.ordered and reading.unknown and len(self.amounts[0])):
             return reading, {}
         amounts, positions = self.amounts

@@ -74,8 +74,11 @@ class Discrete(TableNode):
 
     @property
     def settings(self) -> Fields:
-        own = {"missing": "state" if self.gap_is_state else "unknown", "monotone": self.monotone or "none"}
-        return own | super().settings
+        settings = {
+            "missing": "state" if self.gap_is_state else "unknown",
+            "monotone": self.monotone or "none",
+        }
+        return settings | super().settings
 
     def arranged(self, states: Sequence[str]) -> Sequence[str]:
         if not self.gap_is_state:
@@ -83,7 +86,7 @@ class Discrete(TableNode):
         return [*(state for state in states if state != MISSING_STATE), MISSING_STATE]
 
     def likenesses(self, states: Sequence[str]) -> Integers:
-        """For each of the node's next states, the position among them of the one that has stood in for it so far."""
+        """For each of these new states, the position among them of the state that the node has read it as so far."""
         return np.arange(len(states))
 
     def with_terms_of(self, sources: Sequence[Integers]) -> Self:
@@ -110,7 +113,8 @@ class Discrete(TableNode):
 
     @property
     @abstractmethod
-    def coding(self) -> Coding: ...
+    def coding(self) -> Coding:
+        """How a plainly spelled cell becomes a code, for the short frames and the exports."""
 
     def read(self, cells: Cells) -> Reading:
         reading = self.read_states(cells)

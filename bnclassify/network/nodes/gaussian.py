@@ -26,7 +26,7 @@ _BLOCK_CELLS = 2**17
 _MOST_CANCELLED = 100  # times the sum of squares that is left
 _LARGEST_SQUARES = 1e4  # of a row, in variances: its log density is then right to 1e-12
 
-VARIANCE_FLOOR = 1e-9  # as a share of the feature's own variance
+VARIANCE_FLOOR = 1e-9  # as a share of the whole feature's variance
 _LEVELS = 41
 _FAR = 10  # standard deviations from the nearest mean, past which a value is an outlier
 _NARROWEST = 1e-50  # of a hand-written sd
@@ -46,7 +46,7 @@ class Gaussian(Leaf):
 
     # Each is [parent_1, ...].
     mean: Floats = field(default_factory=_NO_ROWS)
-    sd: Floats = field(default_factory=_NO_ROWS)  # a fitted one is the rows' own, before the floor
+    sd: Floats = field(default_factory=_NO_ROWS)  # a fitted one is that of the rows, before the floor
     count: Floats | None = field(default_factory=_NO_ROWS)  # None: hand-written
     variance: Floats | None = None  # above 0 where a person wrote that in place of the sd
     ddof: int = 0  # a fitted variance divides by the count less this
@@ -70,7 +70,7 @@ class Gaussian(Leaf):
         )
         values = rows.allocate(4, 0.0)
         for cell, row in rows.rows(keys["normal"], complete=not is_fitted):
-            values[cell] = _read_normal(keys.reader, row, rows.title(cell), is_fitted)
+            values[cell] = _read_gaussian_row(keys.reader, row, rows.title(cell), is_fitted)
         mean, sd, variance, count = (values[..., position] for position in range(4))
         written = {"count": None, "variance": variance if variance.any() else None}
         return {"mean": mean, "sd": sd} | ({"count": count} if is_fitted else written)
@@ -107,7 +107,7 @@ class Gaussian(Leaf):
 
     @property
     def is_constant(self) -> bool:
-        """A feature that never varied carries no evidence."""
+        """Whether the feature never varied, and so carries no evidence."""
         return not self.parameters[1].all()
 
     def log_likelihoods(self, readings: Floats) -> Floats:
@@ -121,7 +121,10 @@ class Gaussian(Leaf):
         return logs
 
     def scaled_log_likelihoods(self, readings: Floats) -> tuple[Floats, Floats]:
-        """Far out, z² loses the digits that tell two settings apart, so z₁² - z₀² is taken as (z₁ - z₀)(z₁ + z₀)."""
+        """The log likelihoods less each row's largest, and that largest.
+
+        Far out, z² loses the digits that tell two settings apart, so z₁² - z₀² is taken as (z₁ - z₀)(z₁ + z₀).
+        """
         logs, peaks = super().scaled_log_likelihoods(readings)
         rows, _ = self.outliers(readings)
         if len(rows):
@@ -147,7 +150,9 @@ class Gaussian(Leaf):
         logs, is_sound = _log_densities(readings, mean, variance)
         logs, scales = logs.reshape(len(logs), *leaves[0].mean.shape), np.zeros(len(logs))
         if len(rows := np.flatnonzero(~is_sound)):
-            logs[rows], scales[rows] = super().summed_log_likelihoods(leaves, [own[rows] for own in readings])
+            logs[rows], scales[rows] = super().summed_log_likelihoods(
+                leaves, [column[rows] for column in readings]
+            )
         return logs, scales
 
     def outliers(self, readings: Floats) -> tuple[Integers, Floats]:
@@ -163,7 +168,7 @@ class Gaussian(Leaf):
 
     @cached_property
     def _widest_curve(self) -> tuple[float, float]:
-        """Its mean, and the distance from it within which no value is an outlier. Most values lie there."""
+        """The mean of the widest normal, and the distance from it within which no value is an outlier."""
         mean, sd = self._flat_parameters
         return mean[sd.argmax()], math.inf if self.is_constant else _FAR * sd.max()
 
@@ -191,7 +196,7 @@ class Gaussian(Leaf):
         return np.zeros(0) if self.is_constant else np.unique(mean[:, None] + sd[:, None] * steps)
 
     def dials(self, value: float) -> Iterator[Dials]:
-        """A mean is moved by half a standard deviation, and a variance is halved and doubled."""
+        """The means, each tried half a standard deviation away, and the variances, each halved and doubled."""
         if self.is_constant:
             return
         mean, sd = self._flat_parameters
@@ -233,7 +238,9 @@ class Gaussian(Leaf):
         return self._drawn_densities(np.array([value]), draws, random)[..., 0]
 
     def _drawn_densities(self, numbers: Floats, draws: int, random: np.random.Generator) -> Floats:
-        """Under the prior 1/σ², σ² is Σ(x - mean)² / χ²(n - 1), and the mean is normal with variance σ² / n.
+        """Draw the normals from their posterior, and give the log density of these numbers under each draw.
+
+        Under the prior 1/σ², σ² is Σ(x - mean)² / χ²(n - 1), and the mean is normal with variance σ² / n.
 
         A setting with fewer than two rows is taken to have two, with the variance in use.
         """
@@ -250,7 +257,7 @@ class Gaussian(Leaf):
         return -0.5 * (np.log(2 * np.pi * variance)[..., None] + squares)
 
     def outcomes(self, context: Floats) -> Floats:
-        """An outcome is a point of a quadrature rule over the numbers."""
+        """P[target state, outcome], where an outcome is a point of a quadrature rule over the numbers."""
         if self.is_constant:
             return context.sum(axis=1, keepdims=True)
         possible = np.flatnonzero(context.any(axis=0))
@@ -308,15 +315,15 @@ class Gaussian(Leaf):
         if len(cells) < _FEWEST_ROWS or math.prod(shape) > _MOST_SETTINGS:
             yield from super().all_counted(leaves, readings, cells, weights, shape)
             return
-        found = _moments(readings, cells, weights, math.prod(shape))
-        for leaf, own, count, mean, squares, is_sound in zip(leaves, readings, *found, strict=True):
+        found = _column_moments(readings, cells, weights, math.prod(shape))
+        for leaf, column, count, mean, squares, is_sound in zip(leaves, readings, *found, strict=True):
             if is_sound:
                 sd = np.sqrt(squares / leaf._divisor(count))
                 yield replace(
                     leaf, mean=mean.reshape(shape), sd=sd.reshape(shape), count=count.reshape(shape)
                 )
             else:
-                yield from super().all_counted([leaf], [own], cells, weights, shape)
+                yield from super().all_counted([leaf], [column], cells, weights, shape)
 
     def plus(self, other: Self, sign: int) -> Self:
         """Pool the two sets of moments (Chan, Golub and LeVeque); a negative count undoes a pooling."""
@@ -346,7 +353,7 @@ class Gaussian(Leaf):
 
     @property
     def log_prior(self) -> float:
-        """Dividing by n - 1 gives the most probable variance under a prior in proportion to the sd."""
+        """The log of a prior in proportion to the sd. Under it, dividing by n - 1 gives the likeliest variance."""
         assert self.count is not None
         return (
             0.0
@@ -355,7 +362,7 @@ class Gaussian(Leaf):
         )
 
     def distance(self, other: Self) -> float:
-        """A mean that moves by one sd, or a variance by all of itself, counts as all of its rows moving."""
+        """How far `other` is. A mean that moves by one sd, or a variance by all of itself, moves all of its rows."""
         assert self.count is not None
         variance = np.maximum(self.parameters[1], 1e-300)
         moves = np.maximum(
@@ -374,27 +381,27 @@ class Gaussian(Leaf):
     def _without_rounding(
         self, squares: Floats, mean: Floats, scale: Floats, count: Floats
     ) -> tuple[Floats, Floats]:
-        """Subtraction leaves dust where the remaining rows are all equal; a true negative is a misuse."""
-        dust = 2e-15 * (scale + np.sqrt(scale * count) * np.abs(mean))
+        """Clear the rounding that subtraction leaves where the remaining rows are equal. Refuse a true negative."""
+        rounding = 2e-15 * (scale + np.sqrt(scale * count) * np.abs(mean))
         seen = count > 0
         if not seen.any():
             return squares, mean
-        if (squares < -1e5 * dust)[seen].any():
+        if (squares < -1e5 * rounding)[seen].any():
             raise DataError(
                 f"these rows cannot be forgotten: the variance of {self.name} would go negative, "
                 "so the model never counted them."
             )
         spread = 1e-12 * (np.abs(mean[seen]).max() + math.sqrt(scale.max()))
-        if (squares <= 50 * dust)[seen].all() and np.ptp(mean[seen]) <= spread:
+        if (squares <= 50 * rounding)[seen].all() and np.ptp(mean[seen]) <= spread:
             return np.zeros(squares.shape), np.full(mean.shape, mean[seen][0])
-        squares = np.where(squares <= dust, 0.0, squares)
-        self._check_digits(squares[seen], mean[seen], count[seen], np.where(count == 1, 0.0, dust)[seen])
+        squares = np.where(squares <= rounding, 0.0, squares)
+        self._check_digits(squares[seen], mean[seen], count[seen], np.where(count == 1, 0.0, rounding)[seen])
         return squares, mean
 
-    def _check_digits(self, squares: Floats, mean: Floats, count: Floats, dust: Floats) -> None:
-        """A huge outlier pushes the other rows' spread out of a float's digits, and cannot give it back."""
+    def _check_digits(self, squares: Floats, mean: Floats, count: Floats, rounding: Floats) -> None:
+        """Warn, or refuse, if forgetting a huge outlier cannot give back the digits of the other rows' spread."""
         whole = (squares.sum() + (count * (mean - np.average(mean, weights=count)) ** 2).sum()) / count.sum()
-        error = (dust / np.maximum(squares, 1e-4 * whole * count)).max() if whole else 0.0
+        error = (rounding / np.maximum(squares, 1e-4 * whole * count)).max() if whole else 0.0
         cause = f"their values of {self.name} are so far from the rest that its variance"
         if error > 0.1:
             raise DataError(
@@ -404,11 +411,11 @@ class Gaussian(Leaf):
             warn(f"{cause} may now be off by {error:.2%}. Fit again on the other rows for the exact one.")
 
 
-def _read_normal(reader: Reader, row: Entry, title: str, is_fitted: bool) -> list[float]:
-    """The mean, the sd, the variance if that is what was written, and the count."""
-    what = f"the normal of {title}"
-    keys = reader.keys(row, what, ["mean", "sd", "variance"] + ["count"] * is_fitted)
-    needed = ["mean"] + ["sd"] * ("variance" not in keys) + ["count"] * is_fitted
+def _read_gaussian_row(reader: Reader, row: Entry, title: str, is_fitted: bool) -> list[float]:
+    """Read one row of `normal`: the mean, the sd, the variance if that is what was written, and the count."""
+    what, count_key = f"the normal of {title}", ["count"] if is_fitted else []
+    keys = reader.keys(row, what, ["mean", "sd", "variance", *count_key])
+    needed = ["mean", *([] if "variance" in keys else ["sd"]), *count_key]
     if absent := [key for key in needed if key not in keys]:
         reader.report(row.line, f"{what} has no {listing(absent)}. Write it as {{mean: 73, sd: 6.2}}.")
     if "sd" in keys and "variance" in keys:
@@ -443,7 +450,7 @@ def _quadrature(mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
 # digits where x is far from the centre, so each function flags what it could not keep.
 
 
-def _moments(
+def _column_moments(
     columns: Sequence[Floats], cells: Integers, weights: Floats, settings: int
 ) -> tuple[Floats, Floats, Floats, Flags]:
     """The count, mean and Σ (x - mean)² as [column, setting], and which columns kept their digits."""
@@ -451,7 +458,7 @@ def _moments(
     centres = np.nansum(firsts, axis=1) / np.maximum(np.count_nonzero(firsts == firsts, axis=1), 1)
     count, sums, squares = np.zeros((3, len(columns), settings))
     each = np.arange(settings)[:, None]
-    for block, values, present in _centred(columns, centres):
+    for block, values, present in _centred_blocks(columns, centres):
         shares = ((cells[block] == each) * weights[block]).T
         count += shares.sum(axis=0) if present is None else present @ shares
         sums += values @ shares
@@ -470,7 +477,7 @@ def _log_densities(columns: Sequence[Floats], mean: Floats, variance: Floats) ->
     linear, quadratic = offset * precision, np.column_stack([-0.5 * precision, precision.max(axis=1)])
     logs, sizes = np.empty((mean.shape[1], len(columns[0]))).T, np.empty(len(columns[0]))
     with np.errstate(over="ignore", invalid="ignore"):
-        for block, values, present in _centred(columns, centres):
+        for block, values, present in _centred_blocks(columns, centres):
             total = linear.T @ values
             both = quadratic.T @ np.square(values, out=values)
             total += both[:-1]
@@ -480,12 +487,14 @@ def _log_densities(columns: Sequence[Floats], mean: Floats, variance: Floats) ->
 
 
 def _all_within(values: Floats, low: float, high: float) -> bool:
-    """False also if there is a gap. Each block is still in the cache for the second look at it."""
+    """Whether every value is present and within the bounds. It goes by blocks, which stay in the cache for both."""
     blocks = (values[start : start + _BLOCK_CELLS] for start in range(0, len(values), _BLOCK_CELLS))
     return all(low <= block.min() and block.max() <= high for block in blocks)
 
 
-def _centred(columns: Sequence[Floats], centres: Floats) -> Iterator[tuple[slice, Floats, Floats | None]]:
+def _centred_blocks(
+    columns: Sequence[Floats], centres: Floats
+) -> Iterator[tuple[slice, Floats, Floats | None]]:
     """Each block as values[column, row], with 0 for a gap, and if it has gaps then 1 where it has none."""
     rows, step = len(columns[0]), max(_BLOCK_CELLS // len(columns), _FEWEST_ROWS)
     buffer = np.empty((len(columns), step))

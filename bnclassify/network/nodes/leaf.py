@@ -83,17 +83,19 @@ class Leaf(Node):
         return self.counted(np.zeros(0), np.zeros(0, dtype=np.intp), np.zeros(0), shape)
 
     def plus(self, other: Self, sign: int) -> Self:
-        return self._with_statistics(lambda name, own: own + sign * getattr(other, name))
+        return self._with_statistics(lambda name, values: values + sign * getattr(other, name))
 
     def scaled(self, factor: float) -> Self:
-        return self._with_statistics(lambda _, own: factor * own)
+        return self._with_statistics(lambda _, values: factor * values)
 
     def realigned(self, parent_sources: Sequence[Integers]) -> Self:
-        return self._with_statistics(lambda _, own: rearrange(own, parent_sources))
+        return self._with_statistics(lambda _, values: rearrange(values, parent_sources))
 
     def _with_statistics(self, change: Callable[[str, Floats], Any]) -> Self:
         arrays = {name: getattr(self, name) for name in self.statistics}
-        return replace(self, **{name: change(name, own) for name, own in arrays.items() if own is not None})
+        return replace(
+            self, **{name: change(name, values) for name, values in arrays.items() if values is not None}
+        )
 
     @abstractmethod
     def log_likelihoods(self, readings: Any) -> Floats:
@@ -138,18 +140,18 @@ class Leaf(Node):
         weights: Floats,
         shape: tuple[int, ...],
     ) -> Iterator[Self]:
-        """`counted` for several leaves with the same parents, each on the rows in which it is present."""
-        for leaf, own in zip(leaves, readings, strict=True):
-            present = leaf.present(own)
+        """Count several leaves that have the same parents, each on the rows in which it is present."""
+        for leaf, column in zip(leaves, readings, strict=True):
+            present = leaf.present(column)
             rows = slice(None) if present.all() else np.flatnonzero(present)
-            yield leaf.counted(own if present.all() else own[rows], cells[rows], weights[rows], shape)
+            yield leaf.counted(column if present.all() else column[rows], cells[rows], weights[rows], shape)
 
     @classmethod
     def summed_log_likelihoods(cls, leaves: Sequence[Self], readings: Sequence[Any]) -> tuple[Floats, Floats]:
         """The sum of `scaled_log_likelihoods` over several leaves with the same parents."""
         total, scales = leaves[0].scaled_log_likelihoods(readings[0])
-        for leaf, own in zip(leaves[1:], readings[1:], strict=True):
-            logs, scale = leaf.scaled_log_likelihoods(own)
+        for leaf, column in zip(leaves[1:], readings[1:], strict=True):
+            logs, scale = leaf.scaled_log_likelihoods(column)
             total, scales = total + logs, scales + scale
         return total, scales
 

@@ -35,7 +35,7 @@ class Sample(Protocol):
 
     @property
     def named_cells(self) -> Cells:
-        """The same, or fewer rows that have every name among them."""
+        """The column in the sample, or in fewer rows if those have every name that it holds."""
 
     @property
     def holds_numbers(self) -> bool:
@@ -56,6 +56,8 @@ class Reason(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Node(ABC):
+    """One node of a network. A kind says how it reads its keys and cells, counts its rows, and shows its table."""
+
     type: ClassVar[str]
     is_variable: ClassVar[bool]
     has_states: ClassVar[bool] = False
@@ -142,7 +144,7 @@ class Node(ABC):
         return 0.0
 
     def distance(self, other: Self) -> float:
-        """How far the counts of an aligned `other` are from the node's own, as a share of their total."""
+        """How far the counts of an aligned `other` are from the node's, as a share of their total."""
         assert self.counts is not None
         return float(np.abs(other.counts - self.counts).max(initial=0) / (self.counts.sum() or 1.0))  # type: ignore[operator]
 

@@ -1,4 +1,4 @@
-"""Nodes with a row of probabilities for each setting of their parents, and the variables among them."""
+"""Nodes that have a row of probabilities over their states for each setting of their parents."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ from bnclassify.tabular.spelling.names import Names, State
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TableNode(Node):
+    """A categorical, binned or text node. Its `table` says where its probabilities come from."""
+
     has_states: ClassVar[bool] = True
     keys: ClassVar[tuple[str, ...]] = ("states", "estimator", "probabilities", "strength", "counts")
     table_keys: ClassVar[tuple[str, ...]] = ("probabilities", "counts")
@@ -70,8 +72,8 @@ class TableNode(Node):
         return {"table": forms.read_table(keys, rows, states, settings["table"], added)}
 
     def document(self, parents: Parents) -> dict[str, Any]:
-        own = {"states": list(self.states), "states_from": None if self.declared else "data"}
-        return own | self.settings_document() | self.table.document(parents, self.states)
+        listed = {"states": list(self.states), "states_from": None if self.declared else "data"}
+        return listed | self.settings_document() | self.table.document(parents, self.states)
 
     def settings_document(self) -> dict[str, Any]:
         """The keys that a file has between the states and the table."""
@@ -138,9 +140,9 @@ class TableNode(Node):
         return replace(self, table=self.counted_table.blank((*shape, len(self.states))))
 
     def distance(self, other: Self) -> float:
-        own = self.counted_table.counts
-        total = own[-1].sum() if self.links else own.sum()  # the leak has a trial in every row
-        return float(np.abs(other.counted_table.counts - own).max(initial=0) / (total or 1.0))
+        counts = self.counted_table.counts
+        total = counts[-1].sum() if self.links else counts.sum()  # the leak has a trial in every row
+        return float(np.abs(other.counted_table.counts - counts).max(initial=0) / (total or 1.0))
 
     def plus(self, other: Self, sign: int) -> Self:
         if self.links and other.links:
@@ -210,7 +212,7 @@ class TableNode(Node):
 
     @property
     def is_chained(self) -> bool:
-        """Whether the engines take it so, and never write out its table."""
+        """Whether the node is a large gate, which the engines take as a chain and never write out."""
         return self.gate is not None and self.gate.is_large
 
     @cached_property

@@ -30,7 +30,7 @@ _SAMPLED_WORDS = 10
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Text(TableNode, Leaf):
-    """Its states are its words. Readings are a sparse matrix of counts[row, word]."""
+    """A text node, whose states are its words. Its readings are a sparse matrix of counts[row, word]."""
 
     type: ClassVar[str] = "text"
     is_variable: ClassVar[bool] = False
@@ -59,12 +59,12 @@ class Text(TableNode, Leaf):
             reader.name(item, f"each of {what}") or ""
             for item in (reader.items(entry, what) if entry else ())
         ]
-        own = {
+        settings = {
             "split": split,
             "ngrams": reader.whole(*keys.about("ngrams"), 1),
             "stop_words": tuple(stop_words),
         }
-        return super().read_settings(keys) | own
+        return super().read_settings(keys) | settings
 
     @classmethod
     def check_states(cls, keys: NodeKeys, settings: Fields) -> None:
@@ -81,17 +81,16 @@ class Text(TableNode, Leaf):
                 if node.split == "words"
                 else "words at each space. Respell them"
             )
-            more = ", or change `ngrams` or `stop_words`" * any(
-                " " in word or word in node.stop_words for word in lost
-            )
+            is_filtered = any(" " in word or word in node.stop_words for word in lost)
+            more = ", or change `ngrams` or `stop_words`" if is_filtered else ""
             keys.report(
                 f"no message can match {listing(lost)} in {keys.name}, which is split into {rule}{more}."
             )
 
     def document(self, parents: Parents) -> dict[str, Any]:
         ngrams = number(float(self.ngrams)) if self.ngrams > 1 else None
-        own = {"split": self.split, "ngrams": ngrams, "stop_words": list(self.stop_words) or None}
-        return own | super().document(parents)
+        settings = {"split": self.split, "ngrams": ngrams, "stop_words": list(self.stop_words) or None}
+        return settings | super().document(parents)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -200,15 +199,15 @@ class Text(TableNode, Leaf):
         counts = np.array(list(words.values()))
         logs = np.array([self._logs_of(word).ravel() for word in words])  # [word, setting]
         word, setting = np.nonzero((logs > -np.inf).all(axis=0) & (logs < 0))
-        entry, own, others = np.exp(logs[word, setting]), counts[word], counts.sum() - counts[word]
+        entry, times, others = np.exp(logs[word, setting]), counts[word], counts.sum() - counts[word]
         whole = (counts[:, np.newaxis] * logs).sum(axis=0)[setting]
-        constant = whole - xlogy(own, entry) - xlog1py(others, -entry)
+        constant = whole - xlogy(times, entry) - xlog1py(others, -entry)
 
         def log_likelihood(which: Any, entry: Floats) -> Floats:
-            return constant[which] + xlogy(own[which], entry) + xlog1py(others[which], -entry)
+            return constant[which] + xlogy(times[which], entry) + xlog1py(others[which], -entry)
 
         names = np.array(list(words), dtype=object)[word].tolist()
-        yield Dials(setting, names, entry, *odds_range(entry, own / counts.sum()), log_likelihood, True)
+        yield Dials(setting, names, entry, *odds_range(entry, times / counts.sum()), log_likelihood, True)
 
     @property
     def levels(self) -> tuple[Sequence[str], Floats]:
@@ -226,7 +225,7 @@ class Text(TableNode, Leaf):
         return self.drawn_level_logs(self.sources(list(words)), draws, random) @ list(words.values())
 
     def outcomes(self, context: Floats) -> Floats:
-        """An outcome is one word of a message."""
+        """P[target state, outcome], where an outcome is one word of a message."""
         return context @ self.probabilities.reshape(context.shape[1], -1)
 
     def sample(self, settings: Integers, random: np.random.Generator) -> list[str]:

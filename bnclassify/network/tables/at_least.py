@@ -36,19 +36,19 @@ class AtLeast(Gate):
     def read(cls, keys: NodeKeys, key: str, rows: TableReader, states: Names, added: int) -> Self:
         reader, what = keys.reader, f"the `at_least` of {keys.name}"
         check_event_states(keys, key, states.names[: len(states.names) - added])
-        own = reader.keys(keys[key], what, ("count", "of"))
-        count = reader.whole(own.get("count"), f"the count in {what}", 1) or 1
+        given = reader.keys(keys[key], what, ("count", "of"))
+        count = reader.whole(given.get("count"), f"the count in {what}", 1) or 1
         named = len(cls.named_parents(keys[key]))
-        if len(own) < 2:
+        if len(given) < 2:
             keys.refuse(
                 key, True, f"{what} needs `count` and `of`: {{count: 2, of: {{A: failed, B: failed}}}}."
             )
-        elif own["of"].is_mapping and count > named:
+        elif given["of"].is_mapping and count > named:
             keys.refuse(
                 key, True, f"{what} asks for {count} of {named}, which can never be. Lower the count."
             )
-        sizes = tuple(len(own.names) for own in rows.parent_states)
-        conditions = read_conditions(rows, own.get("of"), f"the `of` in {what}")
+        sizes = tuple(len(parent.names) for parent in rows.parent_states)
+        conditions = read_conditions(rows, given.get("of"), f"the `of` in {what}")
         return cls(count=count, conditions=conditions, sizes=sizes, added=added)
 
     @property
@@ -66,12 +66,12 @@ class AtLeast(Gate):
         return np.eye(self.shape[-1])[(totals < self.count).astype(np.int8)]
 
     def steps(self, order: Sequence[int]) -> Iterator[Table]:
-        """A running count. It stops at `count`, and counts that can no longer reach that are one state."""
+        """The tables of a running count, which stops at `count`. Counts that can no longer reach that are one state."""
         before: Integers = np.zeros((), dtype=int)
         for taken, axis in enumerate(order, 1):
             least, most = max(self.count - (len(order) - taken) - 1, 0), min(taken, self.count)
             after = np.clip(np.add.outer(before, self.hits(axis)), least, most)
-            width = most - least + 1 + self.added * (taken == len(order))
+            width = most - least + 1 + (self.added if taken == len(order) else 0)
             yield _Counter(after=most - after, width=width)
             before = np.arange(most, least - 1, -1)
 
@@ -85,16 +85,21 @@ class AtLeast(Gate):
 
     def listed(self, parents: Parents, states: Sequence[str]) -> Listed:
         names = list(parents)
-        counted = ((names[axis], at) for axis, own in self.conditions.items() for at in own.states)
+        counted = (
+            (names[axis], at) for axis, condition in self.conditions.items() for at in condition.states
+        )
         return ["counts as"], [(f"{name}={parents[name][at]}", [1.0]) for name, at in counted]
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
-        moved = {axis: own.rearranged(sources[axis]) for axis, own in self.conditions.items()}
+        moved = {axis: condition.rearranged(sources[axis]) for axis, condition in self.conditions.items()}
         return replace(self, conditions=moved, sizes=tuple(map(len, sources)))
 
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
         names = list(parents)
-        of = {names[axis]: own.document(parents[names[axis]]) for axis, own in self.conditions.items()}
+        of = {
+            names[axis]: condition.document(parents[names[axis]])
+            for axis, condition in self.conditions.items()
+        }
         return {"at_least": {"count": number(Fraction(self.count)), "of": of}}
 
 

@@ -33,10 +33,13 @@ def conditions_in(entry: Entry, key: str) -> list[tuple[Entry, Entry]]:
 
 
 def read_conditions(rows: TableReader, entry: Entry | None, what: str) -> dict[int, Condition]:
-    return {axis: _read(rows, axis, wanted, what) for axis, wanted in rows.by_parent(entry, what).items()}
+    return {
+        axis: _read_condition(rows, axis, wanted, what)
+        for axis, wanted in rows.by_parent(entry, what).items()
+    }
 
 
-def _read(rows: TableReader, axis: int, wanted: Entry, what: str) -> Condition:
+def _read_condition(rows: TableReader, axis: int, wanted: Entry, what: str) -> Condition:
     reader, parent, states, scale = (
         rows.reader,
         rows.parents[axis],

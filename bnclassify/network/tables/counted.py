@@ -21,7 +21,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Counted(Table):
-    """P = (count + pseudo-count) / the row's total."""
+    """A table estimated from counts: P = (count + pseudo-count) / the row's total. See `smoothing.py`."""
 
     is_written: ClassVar[bool] = False
 

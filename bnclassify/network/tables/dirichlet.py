@@ -49,8 +49,8 @@ def drawn_sums(pairs: Floats, keeps_zeros: bool, draws: int, random: np.random.G
     if keeps_zeros or pairs.shape[-2] <= _MOST_DRAWN:
         return drawn_logs(pairs, None, keeps_zeros, draws, random)[..., 0].sum(axis=-1)
     usable = np.where(pairs > 0, pairs, _UNSEEN)
-    own, both = usable[..., 0], usable.sum(axis=-1)
-    means, variances = digamma(own) - digamma(both), polygamma(1, own) - polygamma(1, both)
+    first, both = usable[..., 0], usable.sum(axis=-1)
+    means, variances = digamma(first) - digamma(both), polygamma(1, first) - polygamma(1, both)
     drawn, others = np.split(np.argsort(-variances, axis=-1), [_MOST_DRAWN], axis=-1)
     mean, variance = (np.take_along_axis(values, others, -1).sum(axis=-1) for values in (means, variances))
     exact = drawn_sums(np.take_along_axis(usable, drawn[..., None], -2), False, draws, random)

@@ -41,7 +41,7 @@ def lists_causes(keys: NodeKeys) -> bool:
 
 
 def takes_strength(keys: NodeKeys) -> bool:
-    """Whether the model's own `strength` is for this node. A gate too large to write out has no rows to blend."""
+    """Whether the top-level `strength` applies to this node. A gate too large to write out has no rows to blend."""
     key = written_key(keys)
     is_large = key == "at_least" and 2 * 2 ** len(AtLeast.named_parents(keys[key])) > limits.GATE_CELLS
     return key is not None and "strength" not in keys and not lists_causes(keys) and not is_large
@@ -98,7 +98,7 @@ def check_keys(keys: NodeKeys) -> None:
 
 
 def check_listed_causes(keys: NodeKeys, states: Sequence[str]) -> None:
-    """A table that is left to the data is never read, so its states are checked here."""
+    """Check the states of a noisy node that only lists its causes. It has no table to be checked with."""
     if lists_causes(keys):
         check_event_states(keys, written_key(keys) or "", states)
 

@@ -44,7 +44,7 @@ class Linear(Table):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Logistic(Linear):
-    """P(first state) = 1 / (1 + exp(-values))."""
+    """A table of two states, with P(first state) = 1 / (1 + exp(-values))."""
 
     added: int  # the states that `missing` and `special` bring, which have probability 0
 
@@ -74,7 +74,7 @@ class Logistic(Linear):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class NormalBins(Linear):
-    """Each bin has the mass of a normal curve whose mean is `values`."""
+    """A table in which each bin has its mass under a normal curve whose mean is `values`."""
 
     sds: Floats
     edges: Sequence[float]
@@ -82,7 +82,7 @@ class NormalBins(Linear):
 
     @staticmethod
     def named_parents(entry: Entry) -> list[Entry] | None:
-        """None if the normals are nested by parent state, as those of a Gaussian node are."""
+        """The parents that the mean names. None if the normals are nested by parent state, as a Gaussian node's are."""
         if not _is_one_normal(entry):
             return None
         return [name for key, value in _pairs(entry) if key.value == "mean" for name in _named_in(value)]
@@ -94,9 +94,12 @@ class NormalBins(Linear):
         depth = min(_depth_of(keys[key]), len(shape))
         outer = replace(rows, parents=rows.parents[:depth], parent_states=rows.parent_states[:depth])
         for cell, entry in outer.rows(keys[key], complete=True):
-            written[cell], every_mean, sds[cell] = _read_normal(rows, entry, outer.title(cell))
+            written[cell], every_mean, sds[cell] = _read_linear_normal(rows, entry, outer.title(cell))
             means[cell] = every_mean[cell]
-        levels = {parent: own.names for parent, own in zip(outer.parents, outer.parent_states, strict=True)}
+        levels = {
+            parent: of_parent.names
+            for parent, of_parent in zip(outer.parents, outer.parent_states, strict=True)
+        }
         return cls(written=nested(levels, written.get), values=means, sds=sds, edges=rows.edges, added=added)
 
     @cached_property
@@ -133,16 +136,19 @@ def _depth_of(entry: Entry) -> int:
     return 0 if _is_one_normal(entry) else 1 + _depth_of(next(_pairs(entry))[1])
 
 
-def _read_normal(rows: TableReader, entry: Entry, title: str) -> tuple[dict[str, Any], Floats, float]:
+def _read_linear_normal(rows: TableReader, entry: Entry, title: str) -> tuple[dict[str, Any], Floats, float]:
     reader, earlier_problems = rows.reader, len(rows.reader.problems)
-    own = reader.keys(entry, f"the normal of {title}", _NORMAL_KEYS)
-    if own.keys() not in ({"mean", "sd"}, {"mean", "variance"}) and len(reader.problems) == earlier_problems:
+    given = reader.keys(entry, f"the normal of {title}", _NORMAL_KEYS)
+    if (
+        given.keys() not in ({"mean", "sd"}, {"mean", "variance"})
+        and len(reader.problems) == earlier_problems
+    ):
         reader.report(entry.line, f"the normal of {title} needs a `mean` and an `sd`: {{mean: 55, sd: 12}}.")
-    mean = own.get("mean", Entry("0"))
+    mean = given.get("mean", Entry("0"))
     terms = mean if mean.is_mapping else Entry(Pairs([(Entry(_INTERCEPT), mean)]), mean.line)
     written, means = _read_sum(rows, terms, f"the mean of {title}")
-    key = "variance" if "variance" in own else "sd"
-    spread = reader.positive(own.get(key), f"the {key} of {title}") or Fraction(1)
+    key = "variance" if "variance" in given else "sd"
+    spread = reader.positive(given.get(key), f"the {key} of {title}") or Fraction(1)
     sd = math.sqrt(spread) if key == "variance" else float(spread)
     if not max(_NARROWEST * np.abs(means).max(), 1 / LARGEST_NUMBER) < sd < LARGEST_NUMBER:
         reader.report(entry.line, f"the {key} of {title} is out of all proportion to its mean. Rescale it.")
@@ -150,7 +156,7 @@ def _read_normal(rows: TableReader, entry: Entry, title: str) -> tuple[dict[str,
 
 
 def _read_sum(rows: TableReader, entry: Entry, what: str) -> tuple[dict[str, Any], Floats]:
-    """An intercept and a term for each parent: a slope, or a number for some of its states."""
+    """Read an intercept and a term for each parent: a slope, or a number for some of its states."""
     reader, shape = rows.reader, [len(states.names) for states in rows.parent_states]
 
     def amount(entry: Entry, of: str) -> Fraction:
@@ -167,12 +173,14 @@ def _read_sum(rows: TableReader, entry: Entry, what: str) -> tuple[dict[str, Any
         parent, states = rows.parents[axis], rows.parent_states[axis]
         if term.is_mapping:
             found = rows.by_state(term, what, parent, states)
-            amounts = {at: amount(own, f"{parent}={states.names[at]}") for at, own in found.items()}
-            written[parent] = {states.names[at]: number(own) for at, own in amounts.items()}
+            amounts = {at: amount(one, f"{parent}={states.names[at]}") for at, one in found.items()}
+            written[parent] = {states.names[at]: number(value) for at, value in amounts.items()}
             line = np.array([float(amounts.get(at, 0)) for at in range(shape[axis])])
         else:
             slope, numbers = amount(term, f"the slope of {parent}"), rows.scales[axis].numbers
-            if words := [state for state, own in zip(states.names, numbers, strict=True) if np.isnan(own)]:
+            if words := [
+                state for state, value in zip(states.names, numbers, strict=True) if np.isnan(value)
+            ]:
                 reader.report(
                     term.line,
                     f"{parent} has a slope in {what}, but no number stands for {listing(words, 4)}. "

@@ -19,7 +19,7 @@ from bnclassify.tabular.spelling.names import Names
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Noisy(Gate):
-    """The states go from the strongest effect to none. Each row here leaves the last state out."""
+    """A noisy table as written. The states go from the strongest effect to none, and each row leaves the last out."""
 
     key: str  # `noisy_or` or `noisy_max`
     causes: tuple[Fractions, ...]  # for each parent, P[its state, effect] from that cause alone
@@ -37,18 +37,20 @@ class Noisy(Gate):
         name, reader = keys.name, keys.reader
         states = Names(states.names[: max(len(states.names) - added, 1)])
         check_event_states(keys, key, states.names)
-        causes = [np.full((len(own.names), len(states.names) - 1), Fraction(0)) for own in rows.parent_states]
+        causes = [
+            np.full((len(listed.names), len(states.names) - 1), Fraction(0)) for listed in rows.parent_states
+        ]
         for at, entry in rows.by_parent(keys[key], f"the `{key}` of {name}").items():
-            parent, own = rows.parents[at], rows.parent_states[at]
+            parent, listed = rows.parents[at], rows.parent_states[at]
             if isinstance(entry.value, str):
                 reader.report(
                     entry.line,
-                    f"say which state of {parent} causes {name}, as in {parent}: {{{own.names[0]}: {entry.value}}}.",
+                    f"say which state of {parent} causes {name}, as in {parent}: {{{listed.names[0]}: {entry.value}}}.",
                 )
                 continue
-            for state, row in rows.by_state(entry, f"the causes of {name}", parent, own).items():
+            for state, row in rows.by_state(entry, f"the causes of {name}", parent, listed).items():
                 causes[at][state] = _read_effects(
-                    rows, row, f"{name} | {parent}={own.names[state]} alone", states
+                    rows, row, f"{name} | {parent}={listed.names[state]} alone", states
                 )
         leak = np.full(len(states.names) - 1, Fraction(0))
         if "leak" in keys:
@@ -72,7 +74,7 @@ class Noisy(Gate):
         return (*map(len, self.causes), len(self.leak) + 1 + self.added)
 
     def steps(self, order: Sequence[int]) -> Iterator[Table]:
-        """The effect so far is one more cause, which is sure to give itself."""
+        """The tables of a chain, in which the effect so far is one more cause, which is sure to give itself."""
         so_far = np.eye(len(self.leak) + 1, len(self.leak), dtype=int).astype(object) * Fraction(1)
         for taken, axis in enumerate(order):
             added = self.added if taken == len(order) - 1 else 0
@@ -84,8 +86,8 @@ class Noisy(Gate):
     def listed(self, parents: Parents, states: Sequence[str]) -> Listed:
         rows = [
             (f"{parent}={state}", list(map(float, row)))
-            for (parent, own), cause in zip(parents.items(), self.causes, strict=True)
-            for state, row in zip(own, cause, strict=True)
+            for (parent, listed), cause in zip(parents.items(), self.causes, strict=True)
+            for state, row in zip(listed, cause, strict=True)
             if row.any()
         ]
         return list(states[: len(self.leak)]), [*rows, ("no cause", list(map(float, self.leak)))]
@@ -110,14 +112,14 @@ class Noisy(Gate):
             return numbers({state: share for state, share in zip(states, row, strict=False) if share})
 
         causes = {
-            parent: {state: effects(row) for state, row in zip(own, cause, strict=True) if row.any()}
-            for (parent, own), cause in zip(parents.items(), self.causes, strict=True)
+            parent: {state: effects(row) for state, row in zip(listed, cause, strict=True) if row.any()}
+            for (parent, listed), cause in zip(parents.items(), self.causes, strict=True)
         }
         return {self.key: causes, "leak": effects(self.leak) if self.leak.any() else None}
 
 
 def _read_effects(rows: TableReader, row: Entry, title: str, states: Names) -> list[Fraction]:
-    """An effect that is left out has probability 0, and the last state takes what is left."""
+    """Read one cause's effects. One that is left out has probability 0, and the last state takes what is left."""
     if isinstance(row.value, Pairs):
         written = {states.find(key.value) for key, _ in row.value if isinstance(key.value, str)}
         last = len(states.names) - 1

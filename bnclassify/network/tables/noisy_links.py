@@ -21,7 +21,7 @@ from bnclassify.tabular.spelling.names import Names
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Links(Counted, Gate):
-    """counts[link, effect]: a link for each state of each parent in turn, and then the leak."""
+    """A noisy table as counts[link, effect]. There is a link for each state of each parent, and then the leak."""
 
     is_written: ClassVar[bool] = True  # a person chose its form, so nothing tunes or smooths it further
 
@@ -41,32 +41,32 @@ class Links(Counted, Gate):
 
     @classmethod
     def around(cls, prior: Noisy, strength: Fraction) -> Self:
-        shares = _stacked(prior)
+        shares = _link_shares(prior)
         acts = np.append(shares[:-1, :-1].any(axis=1), True)
-        own: dict[str, Any] = {"sizes": prior.shape[:-1], "effects": shares.shape[1], "added": prior.added}
-        return cls(key=prior.key, counts=0 * shares, acts=acts, prior=prior, strength=strength, **own)
+        layout: dict[str, Any] = {"sizes": prior.shape[:-1], "effects": shares.shape[1], "added": prior.added}
+        return cls(key=prior.key, counts=0 * shares, acts=acts, prior=prior, strength=strength, **layout)
 
     def with_saved_counts(self, keys: NodeKeys, rows: TableReader, states: Names) -> Self:
         entry, what = keys.about("links")
-        own = keys.reader.keys(entry, what, ("causes", "leak", "smoothing", "updated"))
+        saved = keys.reader.keys(entry, what, ("causes", "leak", "smoothing", "updated"))
         table = self.blank([len(names.names) for names in (*rows.parent_states, states)])
         counts, acts = table.counts.copy(), table.acts.copy()
         alone = replace(rows, parents=(), parent_states=())
         effects = Names(states.names[: table.effects])
-        for axis, cause in rows.by_parent(own.get("causes"), what).items():
+        for axis, cause in rows.by_parent(saved.get("causes"), what).items():
             for state, row in rows.by_state(
                 cause, what, rows.parents[axis], rows.parent_states[axis]
             ).items():
                 link = table.starts[axis] + state
                 counts[link], acts[link] = alone.counts(row, effects), True
-        counts[-1] = alone.counts(own.get("leak"), effects)
-        smoothing = keys.reader.positive(own.get("smoothing"), f"the smoothing of {what}", or_zero=True)
+        counts[-1] = alone.counts(saved.get("leak"), effects)
+        smoothing = keys.reader.positive(saved.get("smoothing"), f"the smoothing of {what}", or_zero=True)
         return replace(
             table,
             counts=counts,
             acts=acts,
             strength=self.strength if smoothing is None or self.prior else smoothing,
-            is_updated=bool(keys.reader.switch(own.get("updated"), f"`updated` in {what}")),
+            is_updated=bool(keys.reader.switch(saved.get("updated"), f"`updated` in {what}")),
         )
 
     @cached_property
@@ -76,7 +76,7 @@ class Links(Counted, Gate):
 
     @property
     def pseudo_counts(self) -> Floats:
-        shares = np.ones(self.counts.shape) if self.prior is None else _stacked(self.prior)
+        shares = np.ones(self.counts.shape) if self.prior is None else _link_shares(self.prior)
         return float(self.strength) * shares * self.acts[:, np.newaxis]
 
     @cached_property
@@ -130,7 +130,7 @@ class Links(Counted, Gate):
     def rearranged(self, sources: Sequence[Integers]) -> Self:
         pairs = zip(self.starts, sources, strict=False)
         links = np.concatenate(
-            [*(np.where(own < 0, -1, start + own) for start, own in pairs), self.starts[-1:]]
+            [*(np.where(source < 0, -1, start + source) for start, source in pairs), self.starts[-1:]]
         )
         return replace(
             self,
@@ -143,8 +143,8 @@ class Links(Counted, Gate):
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
         rows = [list(map(number, row)) for row in self.counts.tolist()]
         causes = {
-            parent: {state: rows[link] for link, state in enumerate(own, start) if self.acts[link]}
-            for (parent, own), start in zip(parents.items(), self.starts, strict=False)
+            parent: {state: rows[link] for link, state in enumerate(cause_states, start) if self.acts[link]}
+            for (parent, cause_states), start in zip(parents.items(), self.starts, strict=False)
         }
         links = {"causes": causes, "leak": rows[-1]} | ({"updated": TRUE} if self.is_updated else {})
         if self.prior is None:
@@ -153,6 +153,6 @@ class Links(Counted, Gate):
         return written | {"links": links if self.counts.any() else None}
 
 
-def _stacked(table: Noisy) -> Floats:
+def _link_shares(table: Noisy) -> Floats:
     shares = np.concatenate([*table.causes, table.leak[np.newaxis]])
     return np.column_stack([shares, 1 - shares.sum(axis=1)]).astype(float)

@@ -48,7 +48,7 @@ class Rules(Table):
         rows.check_size(len(states.names))
         entries = reader.items(keys[key], f"the rules of {keys.name}")
         rules = tuple(_read_rule(rows, entry, place, states) for place, entry in enumerate(entries, 1))
-        table = cls(rules=rules, shape=tuple(len(own.names) for own in rows.parent_states))
+        table = cls(rules=rules, shape=tuple(len(parent.names) for parent in rows.parent_states))
         if len(reader.problems) > earlier_problems:
             return table
         if len(unmatched := np.argwhere(table.choices < 0)):
@@ -91,7 +91,8 @@ class Rules(Table):
     def rearranged(self, sources: Sequence[Integers]) -> Self:
         def moved(rule: Rule) -> Rule:
             return Rule(
-                {axis: own.rearranged(sources[axis]) for axis, own in rule.conditions.items()}, rule.row
+                {axis: condition.rearranged(sources[axis]) for axis, condition in rule.conditions.items()},
+                rule.row,
             )
 
         return replace(self, rules=tuple(map(moved, self.rules)), shape=tuple(map(len, sources)))
@@ -105,7 +106,8 @@ class Rules(Table):
                 states[rule.row.index(1)] if is_certain else numbers(dict(zip(states, rule.row, strict=True)))
             )
             conditions = {
-                names[axis]: own.document(parents[names[axis]]) for axis, own in rule.conditions.items()
+                names[axis]: condition.document(parents[names[axis]])
+                for axis, condition in rule.conditions.items()
             }
             return {"if": conditions, "then": then} if conditions else {"else": then}
 

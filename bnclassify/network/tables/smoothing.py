@@ -1,4 +1,7 @@
-"""Estimators: the pseudo-counts that each adds to a table's counts."""
+"""Where a table is smoothed: the estimators, and the pseudo-counts that each adds to a table's counts.
+
+`Counted`, in `counted.py`, adds them and normalises each row.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -14,7 +17,7 @@ from bnclassify.tabular.spelling.numbers import write_number
 
 @dataclass(frozen=True)
 class Estimator:
-    """A subclass's fields are its keys in a model file."""
+    """A way to smooth a table. A subclass's fields are its keys in a model file."""
 
     name: ClassVar[str]
 
@@ -54,6 +57,8 @@ class Estimator:
 
 @dataclass(frozen=True)
 class MaximumLikelihood(Estimator):
+    """No smoothing: each probability is a count over its row's total."""
+
     name: ClassVar[str] = "mle"
 
     def pseudo_counts(self, counts: Floats) -> Floats:
@@ -62,6 +67,8 @@ class MaximumLikelihood(Estimator):
 
 @dataclass(frozen=True)
 class K2(Estimator):
+    """Add 1 to every count (Cooper and Herskovits, 1992)."""
+
     name: ClassVar[str] = "k2"
 
     def pseudo_counts(self, counts: Floats) -> Floats:
@@ -70,6 +77,8 @@ class K2(Estimator):
 
 @dataclass(frozen=True)
 class Laplace(Estimator):
+    """Add `alpha` to every count."""
+
     name: ClassVar[str] = "laplace"
     alpha: Fraction = Fraction(1)
 
@@ -79,6 +88,8 @@ class Laplace(Estimator):
 
 @dataclass(frozen=True)
 class BDeu(Estimator):
+    """Spread `equivalent_sample_size` rows evenly over the cells of the table."""
+
     name: ClassVar[str] = "bdeu"
     equivalent_sample_size: Fraction = Fraction(5)
 
@@ -106,7 +117,7 @@ class _Levelled(Estimator):
 
 @dataclass(frozen=True)
 class Hierarchical(_Levelled):
-    """The pseudo-counts of a row are the table with one parent fewer, times a strength."""
+    """Back off: the pseudo-counts of a row are the table with one parent fewer, times a strength."""
 
     name: ClassVar[str] = "hierarchical"
 
@@ -134,7 +145,9 @@ class Hierarchical(_Levelled):
 
 @dataclass(frozen=True)
 class Default(_Levelled):
-    """The estimator where none is named: K2, or with `strengths` hierarchical. `learning/smoothing.py` chooses.
+    """The estimator where none is named: K2, or with `strengths` hierarchical.
+
+    `learning/default_smoothing.py` chooses between the two.
 
     Any pseudo-count weighs more in a rare label's row than in a common one's, so a state that no row has would be
     evidence for the rare label. Here every probability of the hierarchical table is therefore raised by the same
@@ -146,7 +159,7 @@ class Default(_Levelled):
 
     @classmethod
     def hierarchical(cls, counts: Floats) -> Self:
-        """The lowest level gets the least strength, since the floor does its work."""
+        """The hierarchical form for these counts. The floor smooths the lowest level, so its strength is least."""
         return cls((min(STRENGTHS), *best_strengths(counts)[1:]))
 
     @property

@@ -48,7 +48,7 @@ def report_list_as_key(reader: Reader, table: Entry, what: str) -> bool:
 
 
 def check_event_states(keys: NodeKeys, key: str, states: Sequence[str]) -> None:
-    """For a form that gives the probability of an event, which is the first state."""
+    """Check the states of a node whose form gives the probability of an event, which is the first state."""
     name = keys.name
     if len(states) < 2 or (key != "noisy_max" and len(states) > 2):
         fixes = {"noisy_or": "List two, or use `noisy_max`", "noisy_max": "List the effects, then none"}
@@ -66,6 +66,8 @@ def check_event_states(keys: NodeKeys, key: str, states: Sequence[str]) -> None:
 
 @dataclass(frozen=True)
 class TableReader:
+    """Reads one node's table, row by row, against the states of its parents."""
+
     reader: Reader
     node: str
     parents: Sequence[str]
@@ -73,11 +75,11 @@ class TableReader:
     are_parents_written: bool = True  # False: the label is the parent because the node names none
     sums_to_one: bool = True  # False: each number of a row is a probability of its own
     scales: Sequence[Scale] = ()  # the parents' states as numbers
-    edges: Sequence[float] = ()  # the node's own, if it is binned
+    edges: Sequence[float] = ()  # of the node itself, if it is binned
 
     def probabilities(self, table: Entry, states: Names) -> Fractions:
         values = self.allocate(len(states.names), Fraction(0))
-        takes_bare_numbers = len(states.names) == 2 and not self._could_be_own_row(table, states)
+        takes_bare_numbers = len(states.names) == 2 and not self._could_be_one_row(table, states)
         for cell, row in self.rows(table, complete=True, takes_bare_numbers=takes_bare_numbers):
             texts: Any = [entry.value for entry in row.value] if row.is_list else ()  # type: ignore[union-attr]
             is_plain = len(texts) == len(states.names) and is_plain_distribution(texts)
@@ -86,7 +88,7 @@ class TableReader:
             )
         return values
 
-    def _could_be_own_row(self, table: Entry, states: Names) -> bool:
+    def _could_be_one_row(self, table: Entry, states: Names) -> bool:
         """Whether `{yes: 0.3, no: 0.7}` may be the row of a node that was meant to have no parent."""
         if self.are_parents_written or not isinstance(table.value, Pairs):
             return False
@@ -237,12 +239,13 @@ class TableReader:
         may_be_flat = takes_bare_numbers and len(cell) == len(self.parents) - 1
         may_be_flat &= any(states.find(name) is not None for name in next(keys_at(table, 0), ()))
         if is_flat and not may_be_flat:
+            hint = ""
+            if pairs is not None and not self.are_parents_written and len(pairs) == len(states.names):
+                hint = f" If these are one number for each state of {parent}, write `parents: [{parent}]`."
             self.reader.report(
                 table.line,
                 f"{what} needs a row under each state of its parent {parent} ({listing(states.names)}). "
-                f"If {parent} is no parent of {self.node}, say so in `parents`."
-                + f" If these are one number for each state of {parent}, write `parents: [{parent}]`."
-                * (pairs is not None and not self.are_parents_written and len(pairs) == len(states.names)),
+                f"If {parent} is no parent of {self.node}, say so in `parents`.{hint}",
             )
             return {}
         found = self.by_state(table, what, parent, states)
@@ -297,5 +300,5 @@ class TableReader:
 
 
 def _with_state(title: str, node: str, state: str) -> str:
-    """From `Fever | Flu=yes` to `Fever=high | Flu=yes`."""
+    """Put the state into a row's title: `Fever | Flu=yes` becomes `Fever=high | Flu=yes`."""
     return f"{node}={state}{title.removeprefix(node)}"

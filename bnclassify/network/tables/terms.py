@@ -23,7 +23,7 @@ _RAREST = 1e-12  # stands in for a share of 0, where a log must be finite
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TunedTable(Counted):
-    """P(state | parents) ∝ exp(the node's own terms + what its children pass up)."""
+    """A table of a log-linear model: P(state | parents) ∝ exp(the node's terms + what its children pass up)."""
 
     is_tuned: ClassVar[bool] = True
 
@@ -31,16 +31,16 @@ class TunedTable(Counted):
 
     @property
     @abstractmethod
-    def own_logs(self) -> Floats: ...
+    def log_terms(self) -> Floats: ...
 
     @cached_property
     def log_totals(self) -> Floats:
         """What normalising takes from each row."""
-        return log_sum_exp(self.own_logs + self.passed, -1)
+        return log_sum_exp(self.log_terms + self.passed, -1)
 
     @cached_property
     def probabilities(self) -> Floats:
-        return np.exp(self.own_logs + self.passed - self.log_totals[..., None])
+        return np.exp(self.log_terms + self.passed - self.log_totals[..., None])
 
     @property
     def method(self) -> str:
@@ -58,7 +58,7 @@ class Bias(TunedTable):
     bias: Floats
 
     @cached_property
-    def own_logs(self) -> Floats:
+    def log_terms(self) -> Floats:
         return log(self.levels[-1]) + self.bias
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
@@ -71,7 +71,7 @@ class Bias(TunedTable):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Terms(TunedTable):
-    """exp(weight + offset + interaction) for a feature, whose first parent is the label.
+    """The table of a feature whose first parent is the label: exp(weight + offset + interaction).
 
     Its counts say what it was fitted to, and play no part in it. So later rows move no weight.
     A table that has interactions and no weights is not about the label, and may have any parents.
@@ -91,7 +91,7 @@ class Terms(TunedTable):
         return self.errors
 
     @cached_property
-    def own_logs(self) -> Floats:
+    def log_terms(self) -> Floats:
         axes = [str(axis) for axis in range(self.counts.ndim)]
         logs = self.offsets + align(self.weights, (axes[0], axes[-1]), axes)
         return logs if self.interactions is None else logs + self.interactions
@@ -107,15 +107,15 @@ class Terms(TunedTable):
 
     def with_terms_of(self, sources: Sequence[Integers]) -> Self:
         """The table in which each state along the leading axes has the label's terms of its source."""
-        own = sources[self.counts.ndim - 1 :]
+        of_node = sources[self.counts.ndim - 1 :]
         interactions = None if self.interactions is None else rearrange(self.interactions, sources)
         if interactions is not None:  # a row may have lost the only state that was possible in it
             interactions = np.where(np.isfinite(interactions).any(axis=-1, keepdims=True), interactions, 0.0)
         return replace(
             self,
-            weights=rearrange(self.weights, [sources[0], *own]),
+            weights=rearrange(self.weights, [sources[0], *of_node]),
             interactions=interactions,
-            errors=None if self.errors is None else rearrange(self.errors, own),
+            errors=None if self.errors is None else rearrange(self.errors, of_node),
         )
 
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
@@ -156,7 +156,7 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         interactions=read("interactions", slice(None)) if "interactions" in keys else None,
         errors=read("errors", slice(0)) if "errors" in keys else None,
     )
-    for cell in np.argwhere((table.own_logs == -np.inf).all(axis=-1))[:1]:
+    for cell in np.argwhere((table.log_terms == -np.inf).all(axis=-1))[:1]:
         fault = f"the terms of {rows.title(tuple(cell))} are -inf for every state. Leave one possible."
         rows.reader.report(entry.line, fault)
     return table
