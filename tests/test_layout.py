@@ -1,14 +1,20 @@
 """What `docs/architecture.md` says of the code's shape. import-linter checks the layers."""
 
 import ast
+import doctest
 import re
+import sys
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 import bnclassify as bn
 
 PACKAGE = Path(bn.__file__).parent
+ROOT = Path(__file__).parent.parent
+ARCHITECTURE = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
 
 
 @cache
@@ -43,16 +49,47 @@ def test_the_name_of_a_class_or_a_function_is_found_once():
 def test_no_module_reads_a_private_member_that_it_does_not_define():
     strangers = []
     for path, tree in modules().items():
-        own = {"_asdict", "_fields", "_replace", "_getframe"}  # documented by Python
+        defined = {"_asdict", "_fields", "_replace", "_getframe"}  # documented by Python
         for node in ast.walk(tree):
             if isinstance(node, ast.FunctionDef):
-                own.add(node.name)
+                defined.add(node.name)
             elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
-                own.add(node.id if isinstance(node, ast.Name) else node.attr)
+                defined.add(node.id if isinstance(node, ast.Name) else node.attr)
         strangers += [
             f"{path}:{node.lineno} {node.attr}"
             for node in ast.walk(tree)
-            if isinstance(node, ast.Attribute) and re.fullmatch("_[^_].*", node.attr) and node.attr not in own
+            if isinstance(node, ast.Attribute)
+            and re.fullmatch("_[^_].*", node.attr)
+            and node.attr not in defined
             if ast.unparse(node.value) not in ("self", "super()")
         ]
     assert strangers == []
+
+
+def test_every_path_on_the_architecture_page_exists():
+    paths = re.findall(r"`([\w/]+(?:/|\.pyi?|\.js|\.toml))`", ARCHITECTURE)
+    assert len(paths) > 50
+    assert [path for path in paths if not (PACKAGE / path).exists() and not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("heading", ["One query", "One fit"])
+def test_an_example_on_the_architecture_page_takes_the_steps_that_are_listed(heading, monkeypatch):
+    section = ARCHITECTURE.split(f"## {heading}\n")[1].split("\n## ")[0]
+    steps = re.findall(r"(?m)^\| `(.+?)` \| `(.+?)` \|", section)
+    calls = []
+
+    def note(frame, event, argument):
+        if event == "call" and frame.f_code.co_filename.startswith(str(PACKAGE)):
+            path = Path(frame.f_code.co_filename).relative_to(PACKAGE).as_posix()
+            calls.append((path, frame.f_code.co_qualname.removesuffix(".__init__")))
+
+    monkeypatch.chdir(ROOT)
+    source = "".join(example.source for example in doctest.DocTestParser().get_examples(section))
+    sys.setprofile(note)
+    try:
+        exec(source, {"bn": bn})
+    finally:
+        sys.setprofile(None)
+    later_calls = iter(calls)
+    assert len(steps) > 10
+    assert [step for step in steps if step not in later_calls] == []
