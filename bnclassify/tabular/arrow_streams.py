@@ -30,14 +30,14 @@ def arrow_batches(table: Any) -> tuple[list[str], Callable[[Sequence[int]], Iter
 
 
 def _exportable(table: Any) -> Any:
-    """Arrow has no type for the 128-bit integers of Polars, and would refuse the whole table for one of them."""
+    """The table with Polars's 128-bit integers as text. Arrow has no type for them, and would refuse the table."""
     if type(table).__module__.startswith("polars") and hasattr(table, "schema"):
         return table.cast({name: str for name, kind in table.schema.items() if str(kind).endswith("Int128")})
     return table
 
 
 def _without_views(kind: Any) -> Any:
-    """Polars hands over string views, on which Arrow cannot yet take or filter."""
+    """The type without string views, which Polars hands over and Arrow cannot yet take or filter."""
     if pa.types.is_dictionary(kind):
         return pa.dictionary(pa.int32(), _without_views(kind.value_type), kind.ordered)
     if pa.types.is_struct(kind):
@@ -52,6 +52,8 @@ def _without_views(kind: Any) -> Any:
 
 
 class _Spool:
+    """A stream copied to a temporary file, from which it can be read again."""
+
     def __init__(self, schema: Any, chunks: Iterator[Any]) -> None:
         folder = tempfile.TemporaryDirectory(prefix="bnclassify-")
         weakref.finalize(self, folder.cleanup)

@@ -9,7 +9,7 @@ BATCH_BYTES = 64 << 20
 
 
 def rebatched(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows in as few batches as the bounds allow; each column of a batch is one chunk."""
+    """The rows of the pieces, in as few batches as the bounds allow. Each column of a batch is one chunk."""
     held: list[pa.Table] = []
     fill = 0.0
     for piece in filter(len, pieces):
@@ -19,15 +19,15 @@ def rebatched(pieces: Iterable[pa.Table]) -> Iterator[pa.Table]:
         for start in range(0, len(piece), step):
             rows = min(step, len(piece) - start)
             if held and fill + rows * share_of_row > 1:
-                yield _emptied(held)
+                yield _join_and_clear(held)
                 fill = 0.0
             held.append(piece.slice(start, rows))
             fill += rows * share_of_row
     if held:
-        yield _emptied(held)
+        yield _join_and_clear(held)
 
 
-def _emptied(held: list[pa.Table]) -> pa.Table:
+def _join_and_clear(held: list[pa.Table]) -> pa.Table:
     """Join the pieces and let go of them, so that the rows are in memory once."""
     if held[0].num_columns:
         batch = pa.concat_tables(held).combine_chunks()

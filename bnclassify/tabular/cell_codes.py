@@ -1,4 +1,7 @@
-"""What a node may ask of a column of cells. The column finds the cells, and the node gives them their meaning."""
+"""What a node may ask of a column of cells, and the rules that turn a plainly spelled cell into a code.
+
+The column finds the cells, and the node gives them their meaning.
+"""
 
 from bisect import bisect_left
 from collections import Counter
@@ -20,18 +23,24 @@ Finder = Callable[[str], int | None]
 
 @dataclass(frozen=True, eq=False)
 class Reading:
+    """A column as a node has read it."""
+
     values: Any  # for each row: a state's position or -1, a number or NaN, or the counts of its words
     unknown: dict[str, int] = field(default_factory=dict)  # the cells that could not be read, with their rows
 
 
 @dataclass(frozen=True, eq=False)
 class WordCounts:
+    """How often each word occurs in each message of a column."""
+
     vocabulary: list[str]  # it may list a word that no message has
     counts: Any  # a sparse matrix of [message, word]
     present: NDArray[np.bool_]  # False for a gap
 
 
 class Cells(Protocol):
+    """A column of cells, as a node sees it."""
+
     @property
     def numbers(self) -> Reading:
         """Each cell as a number, or NaN."""
@@ -41,7 +50,7 @@ class Cells(Protocol):
         """The cells that are empty, or spelled as missing."""
 
     def in_notation(self, notation: Notation) -> "Cells":
-        """The same cells, whose numbers may also be written in this notation."""
+        """These cells, with numbers that may also be written in this notation."""
 
     def is_missing(self, spelling: str) -> bool:
         """Whether a cell that is spelled so is a gap."""
@@ -76,18 +85,18 @@ UNREAD = -2  # no rule of the coding applies: the cell has another spelling, or 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """A cell's code is a position among a node's states. Of these rules, the first that applies gives it."""
+    """The rules that give a cell's code, which is a position among a node's states. The first that applies wins."""
 
-    gap: int  # of an empty cell
+    gap: int  # the code of an empty cell
     names: Mapping[str, int] = field(default_factory=dict)
     numbers: Mapping[float, int] = field(default_factory=dict)
     # Any other number has the code of its interval. One on an edge belongs to the interval below.
     edges: tuple[float, ...] = ()
     intervals: tuple[int, ...] = ()
-    stands_in: bool = False  # the intervals are only for whole numbers, which the model never saw
+    stands_in: bool = False  # the intervals only give an unseen whole number the nearest state
 
     def of_numbers(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
-        """The code of each number. A stand-in is left unread, since it earns a warning."""
+        """The code of each number. One that would only get the nearest state is left unread, as it earns a warning."""
         cuts, codes = self._pieces
         return codes.take(cuts.searchsorted(values))
 

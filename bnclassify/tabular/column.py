@@ -41,14 +41,16 @@ _MANY_CATEGORIES = 100
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """A column's cells, with the options by which they are read. It provides what `Cells` describes."""
+
     name: str
     cells: Any  # a pandas Series or an Arrow array
     missing: frozenset[str] = frozenset()  # the spellings that mean "missing", beside a blank
     decimal: str | None = None  # the read option
-    marks: DecimalMarks | None = None  # of the file that the column is from
+    marks: DecimalMarks | None = None  # the decimal marks of the column's file
     declared: str | None = None  # "nominal" or "numeric" where an ARFF file says so, and "string" in Parquet
     is_coded: bool = False  # the cells are held as codes only to save memory, and are no categorical
-    notation: Notation | None = None  # of the node that reads the cells
+    notation: Notation | None = None  # the notation of the node that reads the cells
     _notated: dict[Notation, "Column"] = field(default_factory=dict, init=False)
     _words: dict[Tokeniser, WordCounts] = field(default_factory=dict, init=False)
 
@@ -68,11 +70,14 @@ class Column:
         return self._notated[notation]
 
     def with_digits(self, most: int) -> tuple[Counter[str], int]:
-        """Of the first distinct values: the rows of each odd one that has a digit, and those of the plain numbers."""
+        """Count the rows of each value that has a digit but is no plain number, and the rows of all plain numbers.
+
+        Only the first `most` distinct values are looked at.
+        """
         values, tally = self.dictionary.values[:most], self.tally[:most]
         if isinstance(values, list) or not self.dictionary.is_text:
-            own = replace(self.dictionary, values=values).python_values()
-            values = pa.array([spell(value).encode(errors="replace") for value in own], pa.string())
+            distinct = replace(self.dictionary, values=values).python_values()
+            values = pa.array([spell(value).encode(errors="replace") for value in distinct], pa.string())
         is_plain, has_digit = (
             pc.match_substring_regex(values, pattern).fill_null(False).to_numpy(zero_copy_only=False)
             for pattern in (f"^{NUMBER}$", "[0-9０-９]")
@@ -80,7 +85,7 @@ class Column:
         is_odd = has_digit & ~is_plain
         odd: Counter[str] = Counter()
         for text, rows in zip(values.filter(is_odd).to_pylist(), tally[is_odd].tolist(), strict=True):
-            odd[text.strip(PADDING)] += rows * (not self.is_missing(text))
+            odd[text.strip(PADDING)] += 0 if self.is_missing(text) else rows
         return +odd, int(tally[is_plain].sum())
 
     @property
@@ -90,7 +95,7 @@ class Column:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Tidied, so two may be equal. A categorical may list some that no row has."""
+        """The distinct values as tidied text, so two may be equal. A categorical may list some that no row has."""
         values = self.dictionary.python_values()
         return ["" if value is None or value != value else spell(value) for value in values]
 
@@ -228,7 +233,7 @@ class Column:
         return self.notation.plain(text, self.decimal) if self.notation else None
 
     def mark_for(self, text: str) -> str | None:
-        """The decimal mark by which to read a cell of this column; None if the cell is to show it."""
+        """The decimal mark by which to read a cell of this column; None if the cell's spelling must decide."""
         if not self.dictionary.is_text or text in self.dictionary.numbers:
             return None  # only text obeys a mark
         return self._marks["," if "," in text else "."] if _AMBIGUOUS.fullmatch(text) else self.decimal
@@ -264,13 +269,13 @@ class Column:
     def _read_numbers(
         self, marks: Marks, read: Callable[[str], float | None], commas: bool = True
     ) -> Reading:
-        """The commonest spellings are converted in bulk, and each other distinct value goes to `read`."""
+        """Read the cells as numbers: the commonest spellings in bulk, and each other distinct value with `read`."""
         values = self.dictionary.values
         notation = self.notation or Notation()
         if isinstance(values, list):
             distinct = None
         elif self.dictionary.is_text:
-            distinct = _in_bulk(values, marks, commas and self.decimal != ".")
+            distinct = _numbers_in_bulk(values, marks, commas and self.decimal != ".")
             if notation.unit is not None:
                 distinct = np.where(
                     np.isnan(distinct), _amounts_in_bulk(values, notation, self.decimal), distinct
@@ -302,12 +307,12 @@ class Column:
 
 
 def _has_huge(values: Floats) -> bool:
-    """A dot product is the quickest look at every value."""
+    """Whether any value is past `LARGEST_NUMBER`. A dot product is the quickest look at them all."""
     with np.errstate(over="ignore"):
         return not values @ values <= LARGEST_NUMBER and bool((np.abs(values) > LARGEST_NUMBER).any())
 
 
-def _in_bulk(texts: Any, marks: Marks, commas: bool) -> Any:
+def _numbers_in_bulk(texts: Any, marks: Marks, commas: bool) -> Any:
     """What `as_number` gives for plain numbers and for those with just a decimal comma; NaN for all else."""
 
     def matches(pattern: str) -> Any:
@@ -356,7 +361,10 @@ _LONGEST_GAP = 3
 def count_words(
     messages: Any, tokeniser: Tokeniser, is_missing: Callable[[str], bool], longest: int
 ) -> WordCounts:
-    """`messages` is an Arrow array of text. `longest` is the most blanks in a spelling of "missing"."""
+    """Count the words of each message in an Arrow array of text.
+
+    `longest` is the most blank-separated pieces in a spelling of "missing".
+    """
     messages = messages.fill_null("")
     if tokeniser.ngrams == 1:
         split = pc.ascii_split_whitespace(messages)
@@ -365,7 +373,7 @@ def count_words(
     else:  # a run of words crosses the blanks
         distinct, which, starts = messages, np.arange(len(messages)), np.arange(len(messages) + 1)
     found = [tokeniser(piece.strip()) for piece in distinct.to_pylist()]
-    words = pa.array([word for own in found for word in own], pa.large_string()).dictionary_encode()
+    words = pa.array([word for piece in found for word in piece], pa.large_string()).dictionary_encode()
     in_pieces = _matrix(words.indices.to_numpy(), np.cumsum([0, *map(len, found)]), len(words.dictionary))
     counts = _matrix(which, starts, len(distinct)) @ in_pieces
     is_short = (np.diff(starts) <= longest + _LONGEST_GAP) | (np.diff(counts.indptr) == 0)

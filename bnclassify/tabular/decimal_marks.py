@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class DecimalMarks:
-    """The marks of one file's columns. Every other number reads the same whatever stands beside it."""
+    """The decimal marks of one file's columns. Only a number such as 1,234 or 1.234 depends on them."""
 
     def __init__(self, file: "FileTable") -> None:
         self._file = file
@@ -87,4 +87,5 @@ def _marks_shown(cells: Any) -> Counter[str]:
 
 
 def _prevailing(shown: Counter[str]) -> str | None:
+    """The mark that at least nine in ten of the counted cells show, if there is one."""
     return next((mark for mark, count in shown.items() if count >= 0.9 * shown.total()), None)

@@ -16,14 +16,14 @@ from bnclassify.tabular.spelling.names import spell
 
 @dataclass(frozen=True, eq=False)
 class Dictionary:
+    """A dictionary-encoded column: its distinct values, and each row's position among them."""
+
     codes: Integers  # -1 for a null
     values: Any  # an Arrow array, or a list
     is_categorical: bool = False  # the source says so itself
     is_ordered: bool = False
     was_typed: bool = False  # the values are the spellings of Python numbers or booleans
-    numbers: frozenset[str] = (
-        frozenset()
-    )  # in a list that also has text: the values that were held as numbers
+    numbers: frozenset[str] = frozenset()  # the values held as numbers, in a list that also has text
 
     @cached_property
     def is_text(self) -> bool:
@@ -38,7 +38,7 @@ class Dictionary:
         return bool(pa.types.is_date(kind) or pa.types.is_timestamp(kind))
 
     def without_unused(self) -> "Dictionary":
-        """Of Arrow values."""
+        """The dictionary without the values that no row has. The values must be an Arrow array."""
         is_used = np.zeros(len(self.values) + 1, dtype=bool)
         is_used[self.codes] = True
         if is_used[:-1].all():

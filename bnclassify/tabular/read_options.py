@@ -11,7 +11,7 @@ MISSING_IN_FILES = frozenset({"?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "nu
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`None` means "detect it"."""
+    """How to read a table's file. An option that is `None` is detected."""
 
     separator: str | None = None  # one character; a space stands for any run of blanks
     decimal: str | None = None  # "." or ","

@@ -14,12 +14,15 @@ from bnclassify.tabular.column import Column
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SparseColumn(Column):
+    """A column of records, some of which lack its key."""
+
     absent: Flags  # the rows that lack the key; their cells are null
 
     @classmethod
     def of(cls, column: Column, absent: Flags) -> "SparseColumn":
         return cls(
-            absent=absent, **{own.name: getattr(column, own.name) for own in fields(column) if own.init}
+            absent=absent,
+            **{field.name: getattr(column, field.name) for field in fields(column) if field.init},
         )
 
     @cached_property

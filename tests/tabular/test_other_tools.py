@@ -165,7 +165,7 @@ def test_a_hangup_removes_the_half_written_file(tmp_path, models):
         from bnclassify import cli
         from bnclassify.tabular.files import table_output as writing
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
-        writing._lines = lambda *_: signal.raise_signal(signal.SIGHUP)
+        writing._delimited_lines = lambda *_: signal.raise_signal(signal.SIGHUP)
         cli.main(sys.argv[1:])"""
     command = [
         "predict",

@@ -245,7 +245,7 @@ def test_a_merge_names_a_state_as_one_fit_would_and_an_update_keeps_its_name():
     )
 
 
-# For the databases and the page, which read cells by code of their own.
+# These cells also test the databases and the page, which read cells by code of their own.
 CELLS = {
     "dollars": [
         *(

@@ -59,7 +59,7 @@ class ArffFile(TablePart):
                 if text.lower() == "@data" and attributes:
                     return attributes, line + 1
                 if not text.lower().startswith(("@relation", "#")):
-                    attributes.append(_attribute(text, f"{self.name}:{line}"))
+                    attributes.append(_read_attribute(text, f"{self.name}:{line}"))
         raise DataError(f"{self.name} has no @data line, so it is not a whole ARFF file.")
 
     def _text_blocks(self, text: bytes, first: int) -> Iterator[Block]:
@@ -82,7 +82,7 @@ class ArffFile(TablePart):
             )
         if text.startswith("{"):
             return self._sparse_row(text, place)
-        words = _split(text)
+        words = _split_at_commas(text)
         if len(words) == 1 < len(self._attributes):
             words = _WORD.findall(text)
         if len(words) == len(self._attributes) + 1 and not words[-1]:
@@ -92,18 +92,18 @@ class ArffFile(TablePart):
                 f"{place}: this row has {len(words)} values for {len(self._attributes)} attributes. "
                 "Write ? for a missing value, and put quotes around one that holds a comma."
             )
-        return [_value(word, place) for word in words]
+        return [_unquoted_value(word, place) for word in words]
 
     def _sparse_row(self, text: str, place: str) -> list[str | None]:
         row = [attribute.zero for attribute in self._attributes]
-        for entry in filter(None, _split(text[1:-1])) if text.endswith("}") else [text]:
+        for entry in filter(None, _split_at_commas(text[1:-1])) if text.endswith("}") else [text]:
             match = re.fullmatch(r"([0-9]{1,9})\s+(\S.*)", entry)
             if not match or int(match[1]) >= len(row):
                 raise DataError(
                     f"{place}: {entry[:40]!r} does not suit a sparse row, which is written "
                     f"{{POSITION VALUE, ...}} with positions from 0 to {len(row) - 1}."
                 )
-            row[int(match[1])] = _value(match[2], place)
+            row[int(match[1])] = _unquoted_value(match[2], place)
         return row
 
     def _typed(self, block: Block, at: int) -> pa.Array:
@@ -134,14 +134,16 @@ def _lines_of_rows(block: bytes, first: int) -> list[int]:
     return [line for line, _ in _statements(block, first)]
 
 
-def _attribute(text: str, place: str) -> _Attribute:
+def _read_attribute(text: str, place: str) -> _Attribute:
     match = _ATTRIBUTE.fullmatch(text)
     if not match:
         raise DataError(f"{place}: expected `@attribute NAME TYPE` or `@data` here, not {text[:40]!r}.")
-    name, kind = _value(match[1], place) or match[1], match[2]
+    name, kind = _unquoted_value(match[1], place) or match[1], match[2]
     if kind.startswith("{") and kind.endswith("}"):
-        words = _split(kind[1:-1]) if "," in kind else _WORD.findall(kind[1:-1])
-        states = tuple(dict.fromkeys(_value(word, place) or "" for word in words if word not in ("", "?")))
+        words = _split_at_commas(kind[1:-1]) if "," in kind else _WORD.findall(kind[1:-1])
+        states = tuple(
+            dict.fromkeys(_unquoted_value(word, place) or "" for word in words if word not in ("", "?"))
+        )
         return _Attribute(name, states, states[0] if states else None, "nominal")
     if re.match(r"(numeric|real|integer)\b", kind, re.IGNORECASE):
         return _Attribute(name, None, "0", "numeric")
@@ -152,11 +154,11 @@ def _attribute(text: str, place: str) -> _Attribute:
     )
 
 
-def _split(text: str) -> list[str]:
+def _split_at_commas(text: str) -> list[str]:
     return [word.strip() for word in _UP_TO_COMMA.findall(text + ",")]
 
 
-def _value(word: str, place: str) -> str | None:
+def _unquoted_value(word: str, place: str) -> str | None:
     if not word.startswith(("'", '"')):
         return None if word == "?" else word
     if not re.fullmatch(_QUOTED, word):

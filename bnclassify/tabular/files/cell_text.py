@@ -50,8 +50,9 @@ def as_text(value: object) -> str:
 
 
 def _clock(duration: datetime.timedelta) -> str:
-    """As a spreadsheet shows it: `26:05:00`."""
+    """A duration as a spreadsheet shows it: `26:05:00`."""
     size = abs(duration)
     minutes, seconds = divmod(size.seconds, 60)
     fraction = f".{size.microseconds:06}{getattr(size, 'nanoseconds', 0):03}".rstrip("0").rstrip(".")
-    return f"{'-' * (size != duration)}{24 * size.days + minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"
+    sign = "-" if size != duration else ""
+    return f"{sign}{24 * size.days + minutes // 60:02}:{minutes % 60:02}:{seconds:02}{fraction}"

@@ -1,4 +1,4 @@
-"""The fast path for delimited text: PyArrow, on blocks that it reads exactly as `records` would."""
+"""The fast path for delimited text: PyArrow, on blocks that it reads exactly as `CsvDialect.rows` would."""
 
 import re
 from functools import reduce
@@ -31,7 +31,7 @@ def parse_block(block: bytes, dialect: CsvDialect, layout: TableLayout) -> pa.Ta
         return None
     if layout.width == 1 and b'""\n' in block:
         return None
-    return _data(columns[: layout.end], layout)
+    return _data_rows(columns[: layout.end], layout)
 
 
 def parse_strings(block: bytes, separator: str, quote: str | None) -> list[pa.Array] | None:
@@ -81,7 +81,8 @@ def _may_hide_rows(columns: list[pa.Array], dialect: CsvDialect, width: int) -> 
     return any(dialect.may_hide_rows(cell, width) for cells in long_cells for cell in cells)
 
 
-def _data(columns: list[pa.Array], layout: TableLayout) -> pa.Table | None:
+def _data_rows(columns: list[pa.Array], layout: TableLayout) -> pa.Table | None:
+    """The named columns, without empty rows and repeated headers. None if an unnamed column holds something."""
     known = {*layout.positions, *layout.left_out}
     if any(pc.not_equal(column, "").true_count for at, column in enumerate(columns) if at not in known):
         return None

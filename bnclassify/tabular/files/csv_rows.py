@@ -15,6 +15,8 @@ BLANKS = " "
 
 
 class TextRow(NamedTuple):
+    """One row of a text file or a worksheet, split into cells."""
+
     line: int
     cells: list[str]
     text: str = ""  # as written

@@ -115,7 +115,10 @@ _FORMULAS_TO_JUDGE_BY = 1000
 
 
 def check_formulas(archive: zipfile.ZipFile, stream: IO[bytes], title: str, name: str) -> None:
-    """openpyxl is ten times as slow as Calamine, so it reads only a workbook that may have something to find."""
+    """Refuse a sheet whose formulas have no stored results, and warn of cells with errors.
+
+    openpyxl is ten times as slow as Calamine, so it reads only a workbook that may have something to find.
+    """
     if _WORKBOOK not in archive.namelist():
         return
     marks = _marks_in_sheets(archive, (b"<f", b":f>", b'="e"'))
@@ -125,14 +128,23 @@ def check_formulas(archive: zipfile.ZipFile, stream: IO[bytes], title: str, name
             "Open the workbook in a spreadsheet program and save it again."
         )
     if b'="e"' in marks:
-        errors = (cell.value for cell in _cells(stream, title, results=True) if cell.data_type == "e")
+        errors = (
+            cell.value for cell in _openpyxl_cells(stream, title, results=True) if cell.data_type == "e"
+        )
         if error := next((error for error in errors if error != "#N/A"), None):
             warn(f"{name} has cells with errors such as {error}, which count as missing.")
 
 
 def _uncalculated(archive: zipfile.ZipFile, stream: IO[bytes], title: str) -> str | None:
-    """openpyxl stores no result. XlsxWriter stores 0 for every one, and asks for a calculation on opening."""
-    cells = zip(_cells(stream, title, results=False), _cells(stream, title, results=True), strict=True)
+    """The address of a formula that was never calculated, if there is one.
+
+    openpyxl stores no result. XlsxWriter stores 0 for every one, and asks for a calculation on opening.
+    """
+    cells = zip(
+        _openpyxl_cells(stream, title, results=False),
+        _openpyxl_cells(stream, title, results=True),
+        strict=True,
+    )
     results = list(islice((result for cell, result in cells if cell.data_type == "f"), _FORMULAS_TO_JUDGE_BY))
     if absent := [cell for cell in results if cell.value is None and cell.data_type == "n"]:
         return absent[0].coordinate
@@ -143,10 +155,10 @@ def _uncalculated(archive: zipfile.ZipFile, stream: IO[bytes], title: str) -> st
     return results[0].coordinate if results and is_pending and are_zero else None
 
 
-def _cells(stream: IO[bytes], title: str, *, results: bool) -> Iterator[Any]:
+def _openpyxl_cells(stream: IO[bytes], title: str, *, results: bool) -> Iterator[Any]:
     from openpyxl import load_workbook
 
-    with warnings.catch_warnings(action="ignore"):  # of the styles and extensions that it skips
+    with warnings.catch_warnings(action="ignore"):  # it warns of styles and extensions that it skips
         book = load_workbook(stream, read_only=True, data_only=results, keep_links=False)
     with closing(book):
         book[title].reset_dimensions()  # some writers give every sheet the size A1

@@ -1,9 +1,12 @@
-"""One table, read from one file or from several."""
+"""One table, read from a file, or from all the files of a folder or a glob."""
 
+import glob
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -18,7 +21,6 @@ from bnclassify.tabular.files.input_file import InputFile
 from bnclassify.tabular.files.jsonl import JsonFile
 from bnclassify.tabular.files.parquet import ParquetFile
 from bnclassify.tabular.files.table_part import TablePart
-from bnclassify.tabular.files.table_paths import table_files
 from bnclassify.tabular.read_options import ReadOptions
 from bnclassify.tabular.spelling.names import folded
 
@@ -45,27 +47,37 @@ _BY_SUFFIX: dict[str, _Reader] = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), JsonFile),
 }
 _CODES = pa.dictionary(pa.int32(), pa.string())
+_WILDCARD = re.compile(r"[*?[]")
+# Spark's markers and checksums, hidden files, Excel's lock files and notes.
+_NOT_DATA = re.compile(r"[._]|~\$|(?i:readme|licen[sc]e)(\.\w+)?$|(?i:thumbs\.db|desktop\.ini)$")
+# These formats keep overwritten and deleted rows in their files, and only a log tells which.
+_LOGS = {"_delta_log": "a Delta Lake", ".hoodie": "an Apache Hudi"}
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
-class _File:
+class _OpenFile:
+    """One file of a table, with its names for the table's columns and the values that its folders give."""
+
     part: TablePart
-    own_names: dict[str, str]  # the table's name for a column → this file's
+    local_names: dict[str, str]  # the table's name for a column → this file's
     partition: dict[str, str | None]
 
     def type_of(self, name: str) -> pa.DataType:
-        return self.part.schema.field(self.own_names[name]).type if name in self.own_names else pa.string()
+        return (
+            self.part.schema.field(self.local_names[name]).type if name in self.local_names else pa.string()
+        )
 
     def pieces(self, schema: pa.Schema) -> Iterator[pa.Table]:
         for block in self.part.blocks(
-            [self.own_names[name] for name in schema.names if name in self.own_names]
+            [self.local_names[name] for name in schema.names if name in self.local_names]
         ):
             columns = [self._column(block.table, field) for field in schema]
             yield pa.table(columns, schema=schema) if columns else block.table.select([])
 
     def _column(self, piece: pa.Table, field: pa.Field) -> pa.Array:
-        if field.name in self.own_names:
-            column = piece.column(self.own_names[field.name])
+        if field.name in self.local_names:
+            column = piece.column(self.local_names[field.name])
         else:
             column = pa.repeat(pa.scalar(self.partition[field.name], pa.string()), piece.num_rows)
         if column.type in (pa.float16(), pa.float32()) and column.type != field.type:
@@ -82,24 +94,26 @@ class _File:
 class FileTable:
     """Rows that can be read any number of times, a bounded batch at a time."""
 
-    def __init__(self, name: str, columns: Sequence[str], files: Sequence[_File]) -> None:
+    def __init__(self, name: str, columns: Sequence[str], files: Sequence[_OpenFile]) -> None:
         self.name = name
         self.columns = tuple(columns)
         self.first_part = files[0].part
         self._files = files
         self._types = {column: _common_type({file.type_of(column) for file in files}) for column in columns}
-        # The own type of each text column that every file gives as codes, and that batches hold so.
+        # The text columns that every file gives as codes, each with its true type. Batches keep them as codes.
         self.coded = {
             name: kind
             for name, kind in self._types.items()
-            if all(file.own_names.get(name) in file.part.coded for file in files)
+            if all(file.local_names.get(name) in file.part.coded for file in files)
         }
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """At least one batch, all of one schema, with the columns in the order asked for."""
         names = self.columns if columns is None else dict.fromkeys(columns)
         if absent := [name for name in names if name not in self._types]:
-            raise DataError(f"{self.name} has no column {_listed(absent)}. It has {_listed(self.columns)}.")
+            raise DataError(
+                f"{self.name} has no column {_quoted_columns(absent)}. It has {_quoted_columns(self.columns)}."
+            )
         schema = pa.schema([(name, _CODES if name in self.coded else self._types[name]) for name in names])
         empty = True
         for batch in rebatched(piece for file in self._files for piece in file.pieces(schema)):
@@ -127,17 +141,21 @@ def open_table(
 ) -> FileTable:
     """Open a file, a folder, a glob or "-". The last three arguments are the fields of `Expected`."""
     known = Expected({folded(str(name)) for name in expected}, is_known, every_row)
-    first, *others = table_files(os.fspath(path))
+    first, *others = _find_table_files(os.fspath(path))
     part = _open_part(first.path, options, known)
     names = part.schema.names
     columns = [*names, *(key for key in first.partition if key not in names)]
-    files = [_File(part, {name: name for name in names}, first.partition)]
+    files = [_OpenFile(part, {name: name for name in names}, first.partition)]
     known = replace(known, names={*known.names, *map(folded, names)})
     if not part.has_header:
         options = replace(options, header=False)  # judged once, for all the files
     for member in others:
         other = _open_part(member.path, options, known)
-        files.append(_File(other, _matched(other, member.partition, columns, part.name), member.partition))
+        files.append(
+            _OpenFile(
+                other, _local_column_names(other, member.partition, columns, part.name), member.partition
+            )
+        )
     is_one_file = first.path == os.fspath(path)
     return FileTable(part.name if is_one_file else os.fspath(path), columns, files)
 
@@ -160,20 +178,22 @@ def _open_part(path: str, options: ReadOptions, expected: Expected) -> TablePart
     return reader(file, options, expected)
 
 
-def _matched(
+def _local_column_names(
     part: TablePart, partition: Collection[str], columns: Sequence[str], first: str
 ) -> dict[str, str]:
     """For each of the table's columns, this file's name for it."""
-    own = part.schema.names
-    exact = set(own) & set(columns)
-    loose = {folded(name): name for name in own if name not in exact}
+    in_file = part.schema.names
+    exact = set(in_file) & set(columns)
+    loose = {folded(name): name for name in in_file if name not in exact}
     found = {name: name if name in exact else loose.pop(folded(name), None) for name in columns}
     matched = {name: theirs for name, theirs in found.items() if theirs is not None}
     lacks = [name for name in columns if name not in matched and name not in partition]
     taken = {*matched.values(), *columns}
-    extra = [name for name in (*own, *partition) if name not in taken]
+    extra = [name for name in (*in_file, *partition) if name not in taken]
     if lacks or extra:
-        faults = [f"lacks {_listed(lacks)}"] * bool(lacks) + [f"adds {_listed(extra)}"] * bool(extra)
+        faults = [
+            f"{verb} {_quoted_columns(names)}" for verb, names in (("lacks", lacks), ("adds", extra)) if names
+        ]
         raise DataError(
             f"{part.name} does not have the columns of {first}: it {' and '.join(faults)}. "
             "Give the files the same columns, or choose among them with a pattern such as 'part-*.csv'."
@@ -182,7 +202,7 @@ def _matched(
 
 
 def _common_type(types: set[pa.DataType]) -> pa.DataType:
-    """The widest of kindred types, such as integers and floats; otherwise text."""
+    """The widest of related types, such as integers and floats; otherwise text."""
     if len(types) == 1:
         return next(iter(types))
     try:
@@ -192,5 +212,86 @@ def _common_type(types: set[pa.DataType]) -> pa.DataType:
         return pa.string()
 
 
-def _listed(names: Sequence[str]) -> str:
+def _quoted_columns(names: Sequence[str]) -> str:
     return listing(map(repr, names), 8)
+
+
+@dataclass(frozen=True)
+class _FoundFile:
+    """The path of one file of a table."""
+
+    path: str
+    partition: dict[str, str | None] = field(default_factory=dict)  # from folders named key=value
+
+
+def _find_table_files(given: str) -> list[_FoundFile]:
+    """The files that a path names: itself, those in a folder, or those that match a glob."""
+    if not given:
+        raise DataError("The path of the table is empty.")
+    if re.match(r"[a-z][a-z0-9+]+://", given):
+        raise DataError(f"Cannot read {given}: only local files are read. Download it first.")
+    path = os.path.expanduser(given)  # noqa: PTH111  (leaves "~x.csv" alone)
+    if given != "-" and os.path.isdir(path):  # noqa: PTH112  (never raises)
+        root, files = Path(path), _files_in(Path(path))
+        if not files:
+            raise DataError(f"The folder {given} has no table files in it.")
+    elif _WILDCARD.search(path) and "\0" not in path and not os.path.lexists(path):
+        root, files = _glob_matches(path)
+        if not files:
+            raise DataError(f"Cannot read {given}: no file has that name or matches that pattern.")
+    else:
+        return [_FoundFile(given)]
+    _refuse_logged(files)
+    # Spark leaves a file of no bytes for a partition with no rows.
+    files = [file for file in files if not file.is_file() or file.stat().st_size] or files
+    return [_FoundFile(str(file), _partition(file.relative_to(root))) for file in sorted(set(files))]
+
+
+def _refuse_logged(files: list[Path]) -> None:
+    """Refuse the files of a Delta Lake or Hudi table, which cannot be read without its log."""
+    for folder in sorted({parent for file in files for parent in file.absolute().parents}):
+        for log, kind in _LOGS.items():
+            if os.path.isdir(folder / log):  # noqa: PTH112
+                raise DataError(
+                    f"{folder} has a {log}, so it is {kind} table, whose files also hold overwritten and deleted "
+                    "rows. Read it with a library for that format, and give the result as a frame."
+                )
+
+
+def _glob_matches(pattern: str) -> tuple[Path, list[Path]]:
+    parts = Path(pattern).parts
+    fixed = next(at for at, part in enumerate(parts) if _WILDCARD.search(part))
+    # A folder may have brackets in its name too.
+    while fixed < len(parts) - 1 and os.path.isdir(Path(*parts[: fixed + 1])):  # noqa: PTH112
+        fixed += 1
+    root, rest = Path(*parts[:fixed]), parts[fixed:]
+    asks_for_hidden = any(_is_not_data(part) for part in rest)
+    files = []
+    for match in glob.glob(str(Path(*rest)), root_dir=root, recursive=True):  # noqa: PTH207
+        if asks_for_hidden or not any(map(_is_not_data, Path(match).parts)):
+            files += _files_in(root / match) if (root / match).is_dir() else [root / match]
+    return root, files
+
+
+def _files_in(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise DataError(f"Cannot read {error.filename}: {error.strerror}.")
+
+    files, seen = [], set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not _is_not_data(name))
+        files += [Path(parent, name) for name in names if not _NOT_DATA.match(name)]
+    return files
+
+
+def _is_not_data(name: str) -> bool:
+    return bool(_NOT_DATA.match(name)) and not (name.startswith("_") and "=" in name)
+
+
+def _partition(relative: Path) -> dict[str, str | None]:
+    pairs = (folder.split("=", 1) for folder in relative.parts[:-1] if "=" in folder[1:])
+    return {unquote(key): None if value == _NO_VALUE else unquote(value) for key, value in pairs}

@@ -19,7 +19,9 @@ _ROWS_TO_JUDGE_BY = 300
 _FIGURE = re.compile(rf"[$€£]?{ANY_SPELLING}[%€]?|\d{{1,4}}[-/.]\d\d?[-/.]\d{{1,4}}([ T][\d:.+Z-]+)?")
 
 
-class Verdict(Enum):
+class RowKind(Enum):
+    """What a row that may be the header is judged to hold."""
+
     NAMES = auto()  # words above numbers, or names that the caller expects
     LIKELY_NAMES = auto()
     UNCLEAR = auto()
@@ -27,19 +29,21 @@ class Verdict(Enum):
 
 
 class _Cell(Enum):
+    """How a cell of a possible header compares with the values below it."""
+
     WORD_OVER_NUMBERS = auto()
     NUMBER_OVER_NUMBERS = auto()
     RECURS = auto()
     NEW = auto()  # in a column whose values tend to recur
     NEW_IN_CLOSED_SET = auto()  # in a column whose values all recur
-    SILENT = auto()
+    NO_EVIDENCE = auto()
 
 
-_NAMES = (Verdict.NAMES, Verdict.LIKELY_NAMES)
+_NAMES = (RowKind.NAMES, RowKind.LIKELY_NAMES)
 
 
 @dataclass(frozen=True)
-class Top:
+class TopRows:
     """The first rows of a file that are not empty."""
 
     rows: list[TextRow]
@@ -59,13 +63,13 @@ class Top:
         verdict = self._verdict(first)
         if verdict in _NAMES:
             return first, True
-        if verdict is Verdict.DATA and first and self._is_commented_header(self.rows[first - 1]):
+        if verdict is RowKind.DATA and first and self._is_commented_header(self.rows[first - 1]):
             return first - 1, True
         if doubtful and (
-            verdict is Verdict.DATA or self.rows[first].line == self.rows[doubtful[-1]].next_line
+            verdict is RowKind.DATA or self.rows[first].line == self.rows[doubtful[-1]].next_line
         ):
             first, verdict = doubtful[0], self._verdict(doubtful[0])
-        return first, header or verdict is not Verdict.DATA
+        return first, header or verdict is not RowKind.DATA
 
     @cached_property
     def _full(self) -> list[int]:
@@ -82,7 +86,7 @@ class Top:
             row.reach == self.width and (row.filled > 1 or self.width == 2)
         )
 
-    def _verdict(self, at: int) -> Verdict:
+    def _verdict(self, at: int) -> RowKind:
         row, below = self.rows[at], self.rows[at + 1 : at + _ROWS_TO_JUDGE_BY]
         cells = uncommented(row, self.expected)[: max(self.width, row.reach)]
         return _judge(cells, [other.cells for other in below if not other.may_be_comment], self.expected)
@@ -98,26 +102,27 @@ class Top:
             return None
         verdict = self._verdict(best)
         if best in self._full[1:]:  # one word far down is more likely a value than a name
-            sure = verdict is Verdict.NAMES and (ranks[best][0] > 1 or best in self._full[:4])
+            sure = verdict is RowKind.NAMES and (ranks[best][0] > 1 or best in self._full[:4])
         else:
             sure = verdict in _NAMES and (ranks[best][0] > 1 or not self.rows[best].may_be_comment)
         return best if sure else None
 
     def _header_below_gap(self) -> int | None:
-        """Titles such as "Exported,2024-05-01" fill a narrow table, but an empty row follows them."""
+        """A header below an empty row, if any. Titles such as "Exported,2024-05-01" can fill a narrow table."""
         for above, at in pairwise(self._full[:8]):
             row = self.rows[at]
             if row.line > self.rows[above].next_line:
                 is_new = row.filled == self.width and row.cells != self.rows[self._first].cells
-                return at if is_new and self._verdict(at) is Verdict.NAMES else None
+                return at if is_new and self._verdict(at) is RowKind.NAMES else None
         return None
 
     def _is_commented_header(self, row: TextRow) -> bool:
-        """NumPy writes its header as a comment."""
+        """Whether the row is a header written as a comment, as NumPy writes it."""
         return row.may_be_comment and len(uncommented(row, self.expected)) == self.width
 
 
 def uncommented(row: TextRow, expected: Collection[str]) -> list[str]:
+    """The row's cells, without the comment sign that may stand before a header."""
     first = row.cells[0]
     if not row.may_be_comment or names_found([first], expected) or first.startswith(("# of ", "%")):
         return row.cells
@@ -126,6 +131,7 @@ def uncommented(row: TextRow, expected: Collection[str]) -> list[str]:
 
 
 def _may_belong(row: TextRow) -> bool:
+    """Whether a row above the first full one may be part of the table, and no title or comment."""
     if row.may_be_comment or len(row.cells) == 1:
         return False
     is_phrase = re.search(r"[^\W\d]\S* +\S", "".join(row.cells))
@@ -139,7 +145,8 @@ def names_found(cells: Sequence[str], expected: Collection[str]) -> int:
     return sum(name in expected and not name.isdigit() for name in set(map(folded, cells)))
 
 
-def _judge(cells: list[str], below: Sequence[list[str]], expected: Collection[str]) -> Verdict:
+def _judge(cells: list[str], below: Sequence[list[str]], expected: Collection[str]) -> RowKind:
+    """Whether a row holds names or data, by the expected names and by the rows below it."""
     below = [row for row in below if row != cells]  # a header may be repeated
     columns = _values_below(cells, below)
     kinds = [_kind(cell, column) for cell, column in zip(cells, columns, strict=True)]
@@ -148,13 +155,13 @@ def _judge(cells: list[str], below: Sequence[list[str]], expected: Collection[st
     # A label called "spam" may also be a value, so one name that recurs below proves nothing.
     unrepeated = [cell for cell, kind in zip(cells, kinds, strict=True) if kind != _Cell.RECURS]
     if found > 1 or names_found(unrepeated, expected) or _counts_the_columns(cells, columns, expected):
-        return Verdict.NAMES
-    verdict = _tally(cells, votes, alone=not below)
-    if verdict is Verdict.DATA and found and not votes[_Cell.NUMBER_OVER_NUMBERS]:
-        return Verdict.LIKELY_NAMES
+        return RowKind.NAMES
+    verdict = _weigh_votes(cells, votes, alone=not below)
+    if verdict is RowKind.DATA and found and not votes[_Cell.NUMBER_OVER_NUMBERS]:
+        return RowKind.LIKELY_NAMES
     by_position = {str(at) for at in range(1, len(cells) + 1)}
     is_known_by_position = expected and by_position >= set(expected) and by_position.isdisjoint(cells)
-    return Verdict.DATA if verdict is Verdict.UNCLEAR and is_known_by_position else verdict
+    return RowKind.DATA if verdict is RowKind.UNCLEAR and is_known_by_position else verdict
 
 
 def is_units_row(rows: Sequence[list[str]]) -> bool:
@@ -175,31 +182,32 @@ def _values_below(cells: list[str], below: Sequence[list[str]]) -> list[Counter[
     return [Counter(row[at] for row in below if at < len(row) and row[at]) for at in range(len(cells))]
 
 
-def _tally(cells: list[str], votes: Counter[_Cell], *, alone: bool) -> Verdict:
+def _weigh_votes(cells: list[str], votes: Counter[_Cell], *, alone: bool) -> RowKind:
+    """Whether a row holds names or data, by how its cells compare with their columns."""
     figures = [cell for cell in cells if _FIGURE.fullmatch(cell)]
     # Years and codes can be names; measurements and repeated numbers hardly.
     measured = len(set(figures)) < len(figures) or not all(figure.isdigit() for figure in figures)
     if alone:
-        return Verdict.DATA if measured or len(figures) == len(cells) else Verdict.UNCLEAR
+        return RowKind.DATA if measured or len(figures) == len(cells) else RowKind.UNCLEAR
     words, numbers = votes[_Cell.WORD_OVER_NUMBERS], votes[_Cell.NUMBER_OVER_NUMBERS]
     recurs, closed = votes[_Cell.RECURS], votes[_Cell.NEW_IN_CLOSED_SET]
     new = votes[_Cell.NEW] + closed
     if words and words + new >= recurs + (numbers if measured else 0):
-        return Verdict.NAMES
+        return RowKind.NAMES
     if closed > recurs and not measured:
-        return Verdict.LIKELY_NAMES
+        return RowKind.LIKELY_NAMES
     if numbers + recurs > new or (numbers and measured):
         # With no number to go by, one recurring word among several names is a coincidence.
-        return Verdict.DATA if numbers or recurs * 3 >= len(cells) else Verdict.UNCLEAR
-    return Verdict.LIKELY_NAMES if new and not recurs else Verdict.UNCLEAR
+        return RowKind.DATA if numbers or recurs * 3 >= len(cells) else RowKind.UNCLEAR
+    return RowKind.LIKELY_NAMES if new and not recurs else RowKind.UNCLEAR
 
 
 def _kind(cell: str, column: Counter[str]) -> _Cell:
     values = Counter({value: count for value, count in column.items() if value not in MISSING_IN_FILES})
     if cell in MISSING_IN_FILES:
-        return _Cell.RECURS if cell in column or cell == "?" else _Cell.SILENT
+        return _Cell.RECURS if cell in column or cell == "?" else _Cell.NO_EVIDENCE
     if not cell or not values:
-        return _Cell.SILENT
+        return _Cell.NO_EVIDENCE
     numeric = (
         sum(count for value, count in values.items() if _FIGURE.fullmatch(value)) >= 0.8 * values.total()
     )
@@ -213,7 +221,7 @@ def _kind(cell: str, column: Counter[str]) -> _Cell:
     chance = sum(count == 1 for count in values.values()) / values.total()
     if chance < 0.02 and values.total() >= 10:
         return _Cell.NEW_IN_CLOSED_SET
-    return _Cell.NEW if chance < 0.5 else _Cell.SILENT
+    return _Cell.NEW if chance < 0.5 else _Cell.NO_EVIDENCE
 
 
 def _counts_the_columns(cells: list[str], columns: list[Counter[str]], expected: Collection[str]) -> bool:

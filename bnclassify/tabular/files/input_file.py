@@ -88,7 +88,7 @@ class InputFile:
             yield line, self._cleaned(rest + b"\n", line)
 
     def lines_from(self, first: int) -> Iterator[tuple[int, bytes]]:
-        """As `lines`, without those above the line `first`."""
+        """The runs of lines that `lines` gives, starting at the line `first`."""
         for line, block in self.lines():
             if text := block.split(b"\n", first - line)[-1] if first > line else block:
                 yield max(line, first), text
@@ -119,7 +119,7 @@ class InputFile:
             max_bytes=len(block),
             prefer_superset=True,
             compat_names=False,
-            exclude_encodings=None if is_declared else ["cp1257"],  # Baltic, which outbids naïve and Århus
+            exclude_encodings=None if is_declared else ["cp1257"],  # Baltic would win on naïve and Århus
         )
         encoding = guess["encoding"] or "utf-8"  # binary data, which `_cleaned` refuses with its line
         is_guess = not encoding.startswith("utf") and not (is_declared and guess["confidence"] > 0.9)

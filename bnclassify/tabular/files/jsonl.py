@@ -44,7 +44,7 @@ class JsonFile(TablePart):
             yield text_block(self.schema.names, rows, [line for line, _ in some])
 
     def _all_keys(self) -> list[str]:
-        """A key may first turn up in the last row, so this takes a pass over the file."""
+        """The keys of all the objects. One may first turn up in the last row, so this takes a pass over the file."""
         keys: dict[str, Any] = {}
         count = 0
         for _, record in self._objects():
@@ -104,5 +104,5 @@ def _holds_a_table(record: dict[str, Any]) -> bool:
 
 
 def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot."""
+    """The text with lone surrogates escaped. JSON can spell half of a pair, which UTF-8 cannot."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -79,7 +79,7 @@ class ParquetFile(TablePart):
 
 
 def _without_index(schema: Any, expected: Expected) -> list[Any]:
-    """A frame's index is no column. A named one stays if it is asked for, or to go out beside the predictions."""
+    """The fields without a pandas index. A named index stays if it is asked for, or to go out with predictions."""
     index = () if expected.every_row else (schema.pandas_metadata or {}).get("index_columns", ())
     return [
         field
@@ -106,7 +106,7 @@ def _repetitive(file: Any, texts: list[str]) -> frozenset[str]:
 
 
 def _rows_at_once(file: Any, columns: list[str]) -> int:
-    """Measure a few rows: the sizes in the footer say little about text that is stored as codes."""
+    """How many rows to read at a time. A few are measured, as the footer's sizes say little of coded text."""
     probe = _first_rows(file, columns)
     row_bytes = 1 + probe.nbytes // probe.num_rows if probe else 1
     return max(1, min(batching.BATCH_CELLS // len(columns), batching.BATCH_BYTES // row_bytes // 4))

@@ -20,7 +20,7 @@ _inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
 @contextmanager
 def protecting_inputs() -> Iterator[None]:
-    """Within this block, a file that has been read is not written over."""
+    """Refuse, within this block, to write over a file that has been read."""
     token = _inputs.set(set())
     try:
         yield
@@ -29,11 +29,13 @@ def protecting_inputs() -> Iterator[None]:
 
 
 def protect(path: FilePath) -> None:
+    """Record that a file has been read, so that `protecting_inputs` keeps it from being written over."""
     if (inputs := _inputs.get()) is not None:
         inputs.add(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
 def unprotect(path: FilePath) -> None:
+    """Allow a file that has been read to be written over."""
     (_inputs.get() or set()).discard(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
 
 
@@ -95,7 +97,7 @@ def _renamed_over(given: Path) -> Iterator[Path]:
     if target.exists() and not os.access(target, os.W_OK):
         raise OSError("it is read-only")  # a rename would get past the protection
     # The leading dot keeps a half-written file out of a folder that is being read as a table.
-    temporary = target.with_name(f".tmp-{secrets.token_hex(6)}{_suffix(given)}")
+    temporary = target.with_name(f".tmp-{secrets.token_hex(6)}{_last_suffixes(given)}")
     try:
         temporary.touch(mode=0o600 if target.exists() else 0o666, exist_ok=False)
         yield temporary
@@ -111,7 +113,7 @@ def _renamed_over(given: Path) -> Iterator[Path]:
 @contextmanager
 def _copied_into(device: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        temporary = Path(folder, f"output{_suffix(device)}")
+        temporary = Path(folder, f"output{_last_suffixes(device)}")
         temporary.touch()
         yield temporary
         descriptor = descriptor_of(device)
@@ -120,5 +122,5 @@ def _copied_into(device: Path) -> Iterator[Path]:
             shutil.copyfileobj(written, sink)
 
 
-def _suffix(path: Path) -> str:
+def _last_suffixes(path: Path) -> str:
     return "".join(path.suffixes[-2:]).lower()

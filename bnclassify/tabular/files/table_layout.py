@@ -10,10 +10,10 @@ from bnclassify.basics.messages import shorten
 from bnclassify.errors import DataError, warn
 from bnclassify.tabular.files.cell_text import Expected
 from bnclassify.tabular.files.csv_rows import TextRow
-from bnclassify.tabular.files.header import Top, is_units_row, names_found, uncommented
+from bnclassify.tabular.files.header import TopRows, is_units_row, names_found, uncommented
 
 SAMPLE_ROWS = 1000
-_MOST_SPILLED = 0.05  # of the rows, in an unnamed column at the right that is left out
+_MOST_SPILLED = 0.05  # an unnamed last column is left out if at most this share of the rows fill it
 _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 
 
@@ -21,7 +21,7 @@ _RULE = re.compile(r"[-=:+ ]*[-=]{3}[-=:+ ]*")
 class TableLayout:
     source: str
     names: tuple[str, ...]
-    positions: tuple[int, ...]  # of the named columns in a row
+    positions: tuple[int, ...]  # where the named columns are in a row
     first_line: int  # where the data begin
     has_header: bool = True
     repeated: list[str] | None = None  # the header's cells at `positions`, if a row like it cannot be data
@@ -68,7 +68,8 @@ class TableLayout:
                 f"{place}: column {at + 1} holds {row.cells[at]!r} but has no name. Give it one."
             )
         count = row.reach if row.reach > self.width else len(row.cells)
-        start = row.text or ", ".join(filter(None, row.cells))
+        text = row.text or ", ".join(filter(None, row.cells))
+        start = text[:60] + "..." if len(text) > 60 else text
         fix = "Name the extra column or empty it."
         if row.text:
             remedy = "Quote the cell that holds the separator" if count > self.width else "Complete the row"
@@ -77,7 +78,7 @@ class TableLayout:
             )
         return DataError(
             f"{place}: this row has {count} {'cell' if count == 1 else 'cells'} where the table has "
-            f"{self.width}: {start[:60] + '...' * (len(start) > 60)!r}. {fix}"
+            f"{self.width}: {start!r}. {fix}"
         )
 
 
@@ -91,7 +92,7 @@ def table_width(rows: Sequence[TextRow]) -> int:
 def find_layout(
     source: str, sample: Sequence[TextRow], header: bool | None, expected: Expected
 ) -> TableLayout:
-    """Judge by the first rows of a file."""
+    """Find the table's header, its columns and its first row of data, from the first rows of a file."""
     rows = [row for row in sample if row.filled]
     if not rows:
         raise DataError(f"{source} is empty.")
@@ -119,8 +120,8 @@ def find_layout(
     return TableLayout(source, tuple(str(at + 1) for at in positions), positions, top.line, has_header=False)
 
 
-def _top(rows: list[TextRow], expected: Expected) -> Top:
-    return Top(rows, table_width([row for row in rows if len(row.cells) > 1] or rows), expected.names)
+def _top(rows: list[TextRow], expected: Expected) -> TopRows:
+    return TopRows(rows, table_width([row for row in rows if len(row.cells) > 1] or rows), expected.names)
 
 
 def _end_of_table(rows: Sequence[TextRow], expected: Expected) -> int | None:
@@ -153,7 +154,7 @@ def _with_header(source: str, top: TextRow, body: list[TextRow], expected: Expec
                 f"{source}:{body[0].line}: each row has one cell more than the header, and the first counts the rows, "
                 "so it is left out as a row label. If a decimal comma splits a cell, quote that cell."
             )
-    layout = _columns(source, names, body, first_line, expected)
+    layout = _layout_of_columns(source, names, body, first_line, expected)
     hint = " If that row is data, set the read option `header` to false (--no-header)."
     refuse_duplicates(f"{source}:{top.line}", layout.names, hint)
     return layout
@@ -168,7 +169,7 @@ def refuse_duplicates(place: str, names: Iterable[str], hint: str = "") -> None:
 
 
 def _lacks_name_for_row_labels(names: list[str], body: Sequence[TextRow]) -> bool:
-    """R's write.table gives its row names no cell in the header."""
+    """Whether the rows start with labels that have no cell in the header, as R's write.table leaves them."""
     if len(body) < 2 or any(len(row.cells) != len(names) + 1 for row in body):
         return False
     labels = [row.cells[0] for row in body]
@@ -177,10 +178,10 @@ def _lacks_name_for_row_labels(names: list[str], body: Sequence[TextRow]) -> boo
     return (counted or quoted) and any(row.cells[-1] for row in body)
 
 
-def _columns(
+def _layout_of_columns(
     source: str, header: list[str], body: Sequence[TextRow], first_line: int, expected: Expected
 ) -> TableLayout:
-    """Keep each column that has a name or, judging by `body`, values."""
+    """The layout that keeps each column that has a name or, judging by `body`, values."""
     rows = [row.cells for row in body if len(row.cells) >= len(header) and row.cells != header]
     used = [at for at, name in enumerate(header) if name or any(row[at] for row in rows)]
     if not used:

@@ -42,7 +42,7 @@ def write_table(
     Unless `verbatim`, delimited text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     name = "-" if path is None else os.fspath(path)
-    suffix = ".csv" if name == "-" else _suffix(name)
+    suffix = ".csv" if name == "-" else _output_format(name)
     if suffix != ".parquet":
         batches = map(with_plain_types, batches)
     if suffix.startswith((".csv", ".tsv")) and not verbatim:
@@ -58,7 +58,7 @@ def write_table(
 
 
 def with_plain_types(batch: pa.Table) -> pa.Table:
-    """Durations and pandas's periods as text. Arrow would write the integers that it stores them as."""
+    """The batch with durations and pandas's periods as text. Arrow would write the integers that it stores."""
     for at, field in enumerate(batch.schema):
         if pa.types.is_duration(field.type) or getattr(field.type, "extension_name", "").startswith(
             "pandas."
@@ -90,7 +90,7 @@ def _as_no_formula(column: Any) -> Any:
     return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
 
 
-def _suffix(name: str) -> str:
+def _output_format(name: str) -> str:
     if not Path(name).suffix:
         return ".csv"  # /dev/stdout and the like
     for suffix in _WRITERS:
@@ -124,24 +124,24 @@ def _delimited(batches: Batches, separator: str) -> Iterator[bytes]:
     # PyArrow's own writer puts quotes around every string.
     for number, batch in enumerate(batches):
         if number == 0:
-            yield _lines([pa.array([name]) for name in batch.column_names], separator)
+            yield _delimited_lines([pa.array([name]) for name in batch.column_names], separator)
         for rows in _slices(batch):
-            yield _lines([column.combine_chunks() for column in rows.columns], separator)
+            yield _delimited_lines([column.combine_chunks() for column in rows.columns], separator)
 
 
-def _lines(columns: list[pa.Array], separator: str) -> bytes:
+def _delimited_lines(columns: list[pa.Array], separator: str) -> bytes:
     if not columns:
         return b""
     # A lone empty cell needs quotes, or its row would be an empty line.
     special = f'["\r\n{separator}]' if len(columns) > 1 else '["\r\n,;\t| ]|^$'
-    rows = pc.binary_join_element_wise(*(_spelled(column, special) for column in columns), separator)
+    rows = pc.binary_join_element_wise(*(_delimited_cells(column, special) for column in columns), separator)
     return (
         pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[0].as_buffer().to_pybytes()
         + b"\n"
     )
 
 
-def _spelled(column: pa.Array, special: str) -> pa.Array:
+def _delimited_cells(column: pa.Array, special: str) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     if pa.types.is_floating(column.type):

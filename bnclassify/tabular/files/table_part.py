@@ -16,6 +16,8 @@ _TOTALS_LABEL = re.compile(r"(grand )?(totals?|totale|totaal|sum|summe|gesamt):?
 
 @dataclass(frozen=True)
 class Block:
+    """Some consecutive rows of a file."""
+
     table: pa.Table
     lines: Callable[[], Sequence[int]]  # the line of each row; worked out only for a message
 

@@ -19,7 +19,7 @@ _PACKED = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 def are_dates(texts: Sequence[str]) -> bool:
-    """Whether nine in ten of these distinct spellings are."""
+    """Whether nine in ten of these distinct spellings are dates."""
     judged = texts[:: len(texts) // _MOST_JUDGED + 1]
     misses = 0
     for text in judged:
@@ -63,7 +63,7 @@ def _is_date(text: str) -> bool:
 
 
 def _has_month(text: str) -> bool:
-    """dateutil takes what a text leaves out from a default, so it is tried with two."""
+    """Whether the text is a date that gives its month. dateutil fills one in from a default, so two are tried."""
     from dateutil.parser import parse
 
     try:

@@ -21,7 +21,7 @@ MISSING_STATE = "(missing)"  # what a gap is under `missing: state`; it stands l
 # The words that a database or a YAML reader turns into booleans.
 _BOOLEAN_WORDS = {"true": ("t", "yes", "y"), "false": ("f", "no", "n")}
 _BOOLEAN_DIGITS = {"true": "1", "false": "0", "1": "true", "0": "false"}
-# Short as they are, their case never tells two states apart.
+# Short words that are no codes: their case never tells two states apart.
 _ANSWERS = frozenset(("yes", "y", "n", "t", "f", "no", "ok", "on", "ja", "si", "sí", "да"))
 
 # Longer codes whose case is no slip of the hand: a lone capital between two small letters, and genotypes.
@@ -61,7 +61,7 @@ def meaning_of(text: str) -> str:
 
 
 def usual_spelling(spellings: Iterable[str], rows: Mapping[str, float]) -> str:
-    """The one that names the state: a plain integer, or else the commonest, or else the plainest."""
+    """The spelling that names a state: a plain integer, or else the commonest, or else the plainest."""
     return min(
         spellings,
         key=lambda text: (
@@ -114,7 +114,7 @@ def is_zero_padded(text: str) -> bool:
 
 
 def unpadded_number(text: str) -> str | None:
-    """As `plain_number`, but a zero-padded code is no number."""
+    """The one spelling of the number that `text` holds. None if it holds none, or is a zero-padded code."""
     return None if is_zero_padded(text) else plain_number(text)
 
 
@@ -202,7 +202,9 @@ class Names:
         )
         truths = {_BOOLEAN_DIGITS[digit]: found[digit] for digit in "01" if is_binary and digit in found}
         digits = _unambiguous((_BOOLEAN_DIGITS[name], at) for name, at in lowered if name in _BOOLEAN_WORDS)
-        words = ((truth, at) for name, at in lowered for truth, own in _BOOLEAN_WORDS.items() if name in own)
+        words = (
+            (truth, at) for name, at in lowered for truth, forms in _BOOLEAN_WORDS.items() if name in forms
+        )
         return digits | truths | _unambiguous(words) | found
 
     @cached_property
@@ -232,7 +234,7 @@ class Names:
             for text in group
         }
         if truths := [text for text, state in states.items() if state.lower() in _BOOLEAN_WORDS]:
-            # Beside such as yes and no, `true` is one of those.
+            # Beside states such as yes and no, `true` means one of them.
             others = Names({*self.names, *states.values()} - {states[text] for text in truths})
             found = {
                 text: others.find_by_value(states[text]) for text in truths if states[text] not in self.exact

@@ -115,7 +115,7 @@ def any_number(value: object, decimal: str | None = None) -> float | None:
 
 
 def as_number(value: object, decimal: str | None = None) -> float | None:
-    """As `any_number`, but only if the number is small enough to do arithmetic with."""
+    """A cell or a piece of evidence as a number that is small enough to do arithmetic with, or None."""
     number = any_number(value, decimal)
     return number if number is not None and abs(number) <= LARGEST_NUMBER else None
 

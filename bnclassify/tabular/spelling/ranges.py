@@ -22,7 +22,7 @@ class Range(NamedTuple):
         return [bound for bound in (self.low, self.high) if math.isfinite(bound)]
 
     def holds(self, number: float) -> bool:
-        """For numbers that are states of their own, where `1..3` includes both ends."""
+        """Whether the range covers a number that is a state of its own. Here `1..3` includes both ends."""
         if len(self.bounds) == 2:
             return self.low <= number <= self.high
         return self.low < number <= self.high if self.is_like_a_bin else self.low <= number < self.high

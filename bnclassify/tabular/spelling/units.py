@@ -20,8 +20,9 @@ from bnclassify.tabular.spelling.words import PADDING
 
 HOURS = "hours"
 MULTIPLIERS = {"k": 3, "K": 3, "M": 6}  # powers of ten
+# Full-width signs and unusual spaces, as their ordinary forms.
 NARROWED = AS_ASCII | str.maketrans("％＄￥￡：\xa0\u2009\u202f", "%$¥£:   ")
-LONGEST = 100  # characters of a cell that is read here
+LONGEST = 100  # the most characters in a cell that is read here
 
 # These patterns mean the same to Python, to the databases and to the page. Times are matched in lower case.
 _PART = r"(\d+(?:\.\d+)?) ?"
@@ -32,7 +33,7 @@ PARTS = (
 )
 
 _CLOCK, _PARTS, _AMBIGUOUS = (re.compile(pattern, re.ASCII) for pattern in (CLOCK, PARTS, AMBIGUOUS))
-SECONDS = (86400, 3600, 60, 1)  # in each of the parts
+SECONDS = (86400, 3600, 60, 1)  # in a day, an hour, a minute and a second
 _HOUR_NAMES = ("h", "hr", "hrs", "hour", HOURS)
 _CURRENCY = re.compile(
     r"[A-Z]{0,3}[$£¤¥฿\u20a0-\u20bf]|[円元원]|(?:Rp|Rs|Fr|[kK]r|S/|руб|грн)\.?|RM|zł|Kč|Ft|lei|TL"
@@ -55,7 +56,7 @@ class Notation:
 
     @property
     def multiplies(self) -> bool:
-        """Beside any other unit, a `k` or an `M` belongs to a different one."""
+        """Whether `k` and `M` are multipliers. Beside a unit that is no currency, they belong to a different unit."""
         return self.unit is None or is_currency(self.unit)
 
     @property
@@ -64,7 +65,7 @@ class Notation:
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Of the unit, the longest first. A word may have another case, and be singular or plural."""
+        """The unit's spellings, the longest first. A word may have another case, and be singular or plural."""
         if self.unit is None:
             return []
         forms = {unit := self.unit.translate(NARROWED)}
@@ -80,8 +81,13 @@ class Notation:
 
     @cached_property
     def pattern(self) -> str:
-        """An amount. Without its unit and its gaps it has only digits, marks, signs, brackets and a multiplier."""
-        digits = f"(?:{DIGITS_WITH['.']}|{DIGITS_WITH[',']})" + "(?: ?[kKM])?" * self.multiplies
+        """The regular expression for an amount.
+
+        Without its unit and its spaces, an amount has only digits, marks, signs, brackets and a multiplier.
+        """
+        digits = f"(?:{DIGITS_WITH['.']}|{DIGITS_WITH[',']})"
+        if self.multiplies:
+            digits += "(?: ?[kKM])?"
         if self.unit is None:
             return f"[-+(]?{digits}[-)]?"
         return f"[-+(]?(?:(?:{self.unit_pattern}) ?)?[-(]?{digits}[)]?(?: ?(?:{self.unit_pattern}))?[-)]?"
@@ -110,11 +116,12 @@ class Notation:
         digits = text.strip("-+() kKM")
         plain = plain_spelling(digits, (decimal or self.mark) if _AMBIGUOUS.fullmatch(digits) else None)
         power = MULTIPLIERS.get(text.rstrip("-) ")[-1], 0)
-        return plain and "-" * ("-" in text or "(" in text) + f"{Decimal(plain).scaleb(power):f}"
+        sign = "-" if "-" in text or "(" in text else ""
+        return plain and f"{sign}{Decimal(plain).scaleb(power):f}"
 
 
 def hours_in(text: str) -> float | None:
-    """A time of day or a duration: `7:45 pm`, `1 day, 2:00:00`, `1h 30m`, `PT1H30M`."""
+    """The hours in a time of day or a duration, or None: `7:45 pm`, `1 day, 2:00:00`, `1h 30m`, `PT1H30M`."""
     if clock := _CLOCK.fullmatch(text.lower()):
         days, sign, hours, minutes, seconds, half = clock.groups("")
         hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
@@ -132,7 +139,7 @@ def is_currency(unit: str) -> bool:
 
 def unit_stem(unit: str) -> str:
     """What the spellings of one unit share: `Days` and `day` give `day`. `M` is not `m`, nor `ms`."""
-    return unit if len(unit) == 1 else unit.lower().removesuffix("s" * (len(unit) > 2))
+    return unit if len(unit) == 1 else unit.lower().removesuffix("s" if len(unit) > 2 else "")
 
 
 @dataclass(frozen=True)
@@ -145,7 +152,7 @@ class WrittenAmount:
 
     @classmethod
     def of(cls, text: str) -> "WrittenAmount | None":
-        """Only a currency or `%` may stand before the number: `A12` is a code."""
+        """Split a cell into its parts, or give None. Only a currency or `%` may come first: `A12` is a code."""
         money, digits = _CURRENCY.pattern, f"{DIGITS_WITH['.']}|{DIGITS_WITH[',']}"
         found = re.fullmatch(
             rf"[-+(]?(?:({money}|%) ?)?[-(]?(?!0\d)({digits})(?: ?([kKM])(?![^\W\d]))?\)?(?: ?({money}|{_WORD}))?[-)]?",
@@ -157,7 +164,7 @@ class WrittenAmount:
 
 
 def mark_shown(amounts: Mapping[WrittenAmount, int], unit: str) -> str | None:
-    """A comma, if that is the decimal mark of these amounts, each with its rows."""
+    """A comma if that is the decimal mark of these amounts, which come with their numbers of rows. Else None."""
     shown = dict.fromkeys(".,", 0)
     for amount, rows in amounts.items():
         marks = [mark for mark in shown if re.fullmatch(DIGITS_WITH[mark], amount.digits)]

@@ -25,20 +25,20 @@ _ASCII_WORD = re.compile(r"\w\w+")
 _SCRIPT_RUN = f"([{UNSPACED}]+)|([^{UNSPACED}]+)"  # slow to compile, so that waits for its first use
 
 
-Cuts = list[list[str]]  # lists of neighbouring words. A run of words stays within one.
+WordSequences = list[list[str]]  # lists of neighbouring words. An n-gram stays within one.
 
 
-def split_words(message: str) -> Cuts:
-    """Lower-case runs of two or more letters, digits or `_`, as in scikit-learn's `CountVectorizer`.
+def split_words(message: str) -> WordSequences:
+    """Split a message into lower-case runs of two or more letters, digits or `_`, as `CountVectorizer` does.
 
-    That pattern breaks words at combining marks and takes a Chinese sentence for one word. So marks count as
-    letters here, and a script without spaces gives each character, and in a second cut each pair of neighbours.
+    scikit-learn's pattern breaks words at combining marks and takes a Chinese sentence for one word. So marks are
+    letters here, and a script without spaces gives each character, and as a second list each adjacent pair.
     A pictograph is a word by itself.
     """
     if message.isascii():
         return [_ASCII_WORD.findall(message.lower())]
     words: list[str] = []
-    pairs: Cuts = []
+    pairs: WordSequences = []
     for run in _letter_runs().findall(unicodedata.normalize("NFC", lower_case(message))):
         for unspaced, spaced in re.findall(_SCRIPT_RUN, run):
             words += [spaced] if len(spaced) > 1 else unspaced
@@ -48,12 +48,12 @@ def split_words(message: str) -> Cuts:
 
 
 def lower_case(text: str) -> str:
-    """Python leaves a stray dot behind the Turkish İ, which would make İyi and iyi two words."""
+    """The text in lower case, without the dot that Python leaves behind İ, which would part İyi from iyi."""
     return text.lower().replace("i\u0307", "i")
 
 
-def split_at_spaces(message: str) -> Cuts:
-    """For text that is already tokenised: nothing is changed or dropped."""
+def split_at_spaces(message: str) -> WordSequences:
+    """Split text that is already tokenised. Nothing is changed or dropped."""
     return [unicodedata.normalize("NFC", message).split()]
 
 
@@ -63,20 +63,24 @@ def _letter_runs() -> re.Pattern[str]:
     return re.compile(rf"\w[\w{marks}]*")
 
 
-SPLITTERS: dict[str, Callable[[str], Cuts]] = {"words": split_words, "spaces": split_at_spaces}
+SPLITTERS: dict[str, Callable[[str], WordSequences]] = {"words": split_words, "spaces": split_at_spaces}
 
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """A message's words without the stop words, then each run of 2 to `ngrams` of them, as in `CountVectorizer`."""
+    """Gives a message's words without the stop words, then each run of 2 to `ngrams`, as `CountVectorizer` does."""
 
     split: str = "words"
     ngrams: int = 1
     stop_words: frozenset[str] = frozenset()
 
     def __call__(self, message: str) -> list[str]:
-        cuts = SPLITTERS[self.split](message)
-        return self._runs(cuts[0]) if len(cuts) == 1 else [run for cut in cuts for run in self._runs(cut)]
+        sequences = SPLITTERS[self.split](message)
+        return (
+            self._runs(sequences[0])
+            if len(sequences) == 1
+            else [run for words in sequences for run in self._runs(words)]
+        )
 
     def _runs(self, words: list[str]) -> list[str]:
         if self.stop_words:
