@@ -17,7 +17,7 @@ MOST_PATTERNS = 2000
 _MOST_SAMPLED, _FEWEST_SAMPLED = 120, 8
 _NODES_SAMPLED = 3000  # over all sampled cases, so a larger network gets fewer
 _WORLDS = 400  # the most settings of the unobserved nodes that one sampled case may add up by hand
-_MOST_SOFT_STATES = 10  # of a node that is given soft evidence
+_MOST_SOFT_STATES = 10  # a node with more states is given no soft evidence
 _SOFT_CASES = 6
 
 
@@ -59,11 +59,13 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
         if node.is_chained:
             wide = [Case({}, name), Case({name: node.states[0]}, node.parents[0])]
             cases += (found := [case for case in wide if _is_feasible(nodes, case)])
-            gaps += [f"sums over all the causes of {name}, which take too long by hand"] * (found != wide)
+            if found != wide:
+                gaps.append(f"sums over all the causes of {name}, which take too long by hand")
     ranges = [case for node in network.variables.values() if (case := sampler.ranged(node.scale))][
         :_SOFT_CASES
     ]
-    choice += f", and {plural(len(ranges), 'range')}" * bool(ranges)
+    if ranges:
+        choice += f", and {plural(len(ranges), 'range')}"
     return cases + ranges, choice, gaps
 
 
@@ -87,7 +89,7 @@ class _Sampler:
         self._drawn = 0
 
     def case(self, targets: Sequence[str], hiding: float) -> Case:
-        """Most cases are drawn from the network. Every fifth is uniform, to reach rare and impossible cells."""
+        """Draw a case: mostly from the network, and every fifth uniformly, to reach rare and impossible cells."""
         network, target = self._network, self.random.choice(targets)
         self._drawn += 1
         states: dict[str, int] = {}

@@ -24,7 +24,7 @@ from bnclassify.verification.verdict import TOLERANCE, Tally
 
 _RECOUNTED = "counts, recounted from the data"
 _EXPECTED = "counts, after one more step of EM"
-_LINKS_SETTLED = 1e-5  # of a link's trials: EM stops short of its fixed point
+_LINKS_SETTLED = 1e-5  # the slack, as a share of a link's trials: EM stops short of its fixed point
 
 
 def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read, tally: Tally) -> None:
@@ -37,15 +37,14 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
     for batch in track(source.batches([*columns.values(), *filter(None, [weight])] or None), "Recounting"):
         weights = row_weights(source, batch, weight)
         cells = {
-            name: _read(network.nodes[name], nodes[name], batch[column]) for name, column in columns.items()
+            name: _column_as_evidence(network.nodes[name], nodes[name], batch[column])
+            for name, column in columns.items()
         }
         recount.add(cells, [1] * len(batch) if weights is None else weights.tolist())
     route = _RECOUNTED if network.em is None else _EXPECTED
     for name in recount.counted:
-        if strangers := recount.strangers[name]:
-            message = (
-                f"the data has {listing(sorted(strangers))} for {name}, which the model has no state for."
-            )
+        if unknown := recount.unknown[name]:
+            message = f"the data has {listing(sorted(unknown))} for {name}, which the model has no state for."
             tally.note(route, 1.0, partial(str, message))
         if isinstance(nodes[name].table, LinksTwin):
             _compare_links(nodes[name], recount.sums[name], (network.em and network.em.change) or 0.0, tally)
@@ -58,11 +57,16 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
                 # EM stops short of its fixed point, and records by what share of the rows.
                 share = error * found.rows / (float(counts.sum()) or 1.0)
                 error = max(share - (network.em.change or 0.0), 0.0)
-            tally.note(route, error, partial(_describe, network, name, found), failed=not error <= TOLERANCE)
+            tally.note(
+                route,
+                error,
+                partial(_describe_difference, network, name, found),
+                failed=not error <= TOLERANCE,
+            )
 
 
 def _compare_links(twin: HandNode, seen: Sums, change: float, tally: Tally) -> None:
-    """One more step of EM must leave the links' counts where they are. After an update, only their totals stay."""
+    """Check that one more step of EM leaves the links' counts as they are; after an update, only their totals."""
     table = twin.table
     assert isinstance(table, LinksTwin)
     effects = len(table.start())
@@ -86,7 +90,7 @@ def _compare_links(twin: HandNode, seen: Sums, change: float, tally: Tally) -> N
         tally.note(_EXPECTED, max(error, 0.0), partial(str, fault))
 
 
-def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:
+def _column_as_evidence(node: Node, twin: HandNode, column: Column) -> list[Any]:
     """Each cell as the twin's evidence. The reader gives its spelling and its number, and the twin its meaning."""
     rows = dict(zip(column.codes.tolist(), range(len(column.codes)), strict=True))  # one for each spelling
     numbers = node.numbers_in(column).values if node.takes_numbers else None
@@ -103,7 +107,7 @@ def _read(node: Node, twin: HandNode, column: Column) -> list[Any]:
     return cells
 
 
-def _describe(network: Network, name: str, found: Difference) -> str:
+def _describe_difference(network: Network, name: str, found: Difference) -> str:
     place = network.setting((*network.nodes[name].parents, name)[: len(found.cell)], found.cell) or "all rows"
     return (
         f"the {found.what} of {place} in the table of {name} is {found.held:.12g}, "

@@ -23,8 +23,8 @@ from bnclassify.verification.verdict import Tally
 ENGINES = {"elimination": "variable elimination", "compiled": "compiled engine"}
 # A float holds 16 digits, so beyond this size of log joint the tolerance grows in step.
 _LARGE_LOG = 1e4
-_MOST_CELLS = 200_000  # of the tables, past which a sample of their rows is compared
-_FEWEST_ROWS = 20  # of one table in that sample
+_MOST_CELLS = 200_000  # if the tables have more cells in all, a sample of their rows is compared
+_FEWEST_ROWS = 20  # that sample has at least this many rows of each table
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,11 @@ def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
         try:
             answer = model.query(evidence, target=worked.case.target, engine=engine)
         except ImpossibleEvidenceError:
-            _compare(route, worked, None, [-math.inf] * len(worked.joints), tally)
+            _compare_answer(route, worked, None, [-math.inf] * len(worked.joints), tally)
         except LimitError:
             refused.append(route)
         else:
-            _compare(route, worked, list(answer.values()), list(answer.log_joint.values()), tally)
+            _compare_answer(route, worked, list(answer.values()), list(answer.log_joint.values()), tally)
     return refused
 
 
@@ -79,10 +79,8 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
     if not rows or network.label is None:
         return
 
-    def cells_of(row: Worked, roundabout: bool) -> list[object]:
-        return [
-            nodes[name].as_cell(row.case.evidence.get(name), roundabout=roundabout) for name in network.nodes
-        ]
+    def cells_of(row: Worked, unusual: bool) -> list[object]:
+        return [nodes[name].as_cell(row.case.evidence.get(name), unusual=unusual) for name in network.nodes]
 
     again = [row for row in rows if cells_of(row, True) != cells_of(row, False)]
     cells = [cells_of(row, False) for row in rows] + [cells_of(row, True) for row in again]
@@ -93,12 +91,12 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
     observed = Observer(network, source, network.features).observe(next(source.batches()))
     logs, offsets = compiled_engine(model).score(observed, len(rows), network.label)
     for row, posterior, log_joints in zip(rows, posteriors, (logs + offsets).T.tolist(), strict=True):
-        _compare(
+        _compare_answer(
             "predict_proba", row, None if all(map(math.isnan, posterior)) else posterior, log_joints, tally
         )
 
 
-def _compare(
+def _compare_answer(
     route: str, worked: Worked, posterior: list[float] | None, logs: list[float], tally: Tally
 ) -> None:
     errors = [log_error(got, wanted) for got, wanted in zip(logs, worked.log_joints, strict=True)]
@@ -129,7 +127,8 @@ def log_error(got: float, wanted: float) -> float:
 def shown(values: Sequence[float] | None) -> str:
     if values is None:
         return "impossible"
-    return f"({', '.join(f'{value:.12g}' for value in values[:6])}{', …' * (len(values) > 6)})"
+    more = ", …" if len(values) > 6 else ""
+    return f"({', '.join(f'{value:.12g}' for value in values[:6])}{more})"
 
 
 def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:

@@ -15,12 +15,12 @@ from bnclassify.verification.engine_checks import ENGINES, Worked, log_error, sh
 from bnclassify.verification.twins import plain_evidence
 from bnclassify.verification.verdict import Tally
 
-_CASES = 8  # of which the other questions are asked
-_MARGINALS = 3  # that are worked out by hand in each case
+_CASES = 8  # the other questions are asked of this many cases
+_MARGINALS = 3  # this many marginals are worked out by hand in each case
 _MOST_JOINT_CELLS = 100
 _MOST_MAXIMISED = 60  # with more unobserved nodes than this, only a few of them are asked about
 
-_LARGEST_LOG = 700  # of a probability or density that a float can hold
+_LARGEST_LOG = 700  # a float cannot hold a probability or density whose log is much larger in size
 
 # A route, what was asked of it, the logs that it gave, and the logs by hand.
 QuestionResult = tuple[str, str, Sequence[float], Sequence[float]]
@@ -106,7 +106,7 @@ class _Questions:
             yield "joint", f"the joint of {listing(pair)}", list(map(_log, got)), wanted
 
     def _most_probable(self, names: Sequence[str] | None) -> Iterator[QuestionResult]:
-        """The states that it gives must have the probability that it says, and no others may have more."""
+        """Compare `most_probable`: its states must have the probability that it says, and no others more."""
         if not (largest := self._by_hand(maximised=names or self._unobserved)):
             return
         found = self._model.most_probable(self._case.evidence, names and list(names))
@@ -118,13 +118,13 @@ class _Questions:
             if isinstance(given := self._given.get(name), dict)
             if states[name] in given
         ]
-        (own,) = Calculation(self._nodes, self._given | states).joints()
-        own = Amount(own.fraction * math.prod(soft), own.exponent)
-        wanted = [(amount / self._total).log for amount in (largest[0], own)]
+        (of_found,) = Calculation(self._nodes, self._given | states).joints()
+        of_found = Amount(of_found.fraction * math.prod(soft), of_found.exponent)
+        wanted = [(amount / self._total).log for amount in (largest[0], of_found)]
         yield "most_probable", f"the most probable {listing(states)}", [found.log_probability] * 2, wanted
 
     def _intervention(self) -> Iterator[QuestionResult]:
-        """Setting a node from outside takes its own factor out of the product."""
+        """Compare an intervention. Setting a node from outside takes its factor out of the product."""
         target, evidence = self._case.target, self._case.evidence
         if not (known := list(filter(self._is_known, evidence))):
             return

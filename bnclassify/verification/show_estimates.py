@@ -9,7 +9,7 @@ from bnclassify.verification.by_hand.node_twins import HandNode
 from bnclassify.verification.twins import hand_nodes
 from bnclassify.verification.work_lines import Work, WorkLine, work_of
 
-_MOST_ESTIMATES = 60  # of one table
+_MOST_ESTIMATES = 60  # lines for each table
 
 
 def show_estimates(model: Model) -> Work:

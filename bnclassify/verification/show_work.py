@@ -83,7 +83,7 @@ def most_probable_work(
         largest = multiply([total, Amount(Fraction(1), Decimal(found.log_probability))])
     turns = [step.name for step in reversed(calculation.steps) if step.name in names]
     states = listing((f"{name}={network.labels.of(name, found.states[name])}" for name in turns), 40)
-    condition = f" given {describe_findings(findings, 40)}" * bool(findings)
+    condition = f" given {describe_findings(findings, 40)}" if findings else ""
     return work_of(
         [
             WorkLine(0, f"The most probable {listing(names, 40)}{condition}"),
@@ -103,9 +103,9 @@ def most_probable_work(
 def _read_order(
     network: Network, findings: Findings, order: object, targets: Sequence[str]
 ) -> tuple[str, ...]:
-    listed = (
-        order if isinstance(order, Iterable) and not isinstance(order, str) else [order] * (order is not None)
-    )
+    if order is None:
+        return ()
+    listed = order if isinstance(order, Iterable) and not isinstance(order, str) else [order]
     names = tuple(find_node(network, name) for name in listed)
     for name in names:
         is_known = name not in network.variables or (name in findings and findings[name].state is not None)
@@ -185,13 +185,17 @@ def _products(calculation: Calculation, joints: Sequence[Amount]) -> Iterator[Wo
     yield _BLANK
     yield WorkLine(0, "Prior × likelihoods = joint" + (f", summed over {listing(hidden)}" if hidden else ""))
     for state, joint in enumerate(joints):
-        yield WorkLine(1, f"P({_spelled(calculation, target, {target: state})}, evidence)")
+        yield WorkLine(1, f"P({_node_with_state(calculation, target, {target: state})}, evidence)")
         known = calculation.known | {target: state}
-        symbols = [symbol for name in calculation.nodes for symbol in _symbols(calculation, name, known)]
+        symbols = [
+            symbol for name in calculation.nodes for symbol in _factor_symbols(calculation, name, known)
+        ]
         yield WorkLine(2, "= Σ " if hidden else "= ", symbols)
         for position, rest in enumerate(worlds_of(hidden, calculation.sizes)):
             values = [
-                value for name in calculation.nodes for value in _numbers(calculation, name, known | rest)
+                value
+                for name in calculation.nodes
+                for value in _factor_numbers(calculation, name, known | rest)
             ]
             if hidden:
                 term = write_amount(
@@ -201,7 +205,7 @@ def _products(calculation: Calculation, joints: Sequence[Amount]) -> Iterator[Wo
                     2,
                     "+ " if position else "= ",
                     values,
-                    f"   ({_spelled(calculation, hidden[0], rest)}: {term})",
+                    f"   ({_node_with_state(calculation, hidden[0], rest)}: {term})",
                 )
             else:
                 yield WorkLine(2, "= ", values, f" {equals(joint)}" if len(values) > 1 else "")
@@ -216,22 +220,24 @@ def _elimination(calculation: Calculation, joints: Sequence[Amount]) -> Iterator
     if calculation.gates:
         yield WorkLine(0, f"{asked}, with the causes of {listing(calculation.gates)} taken in one at a time")
     else:
-        names = [_symbols(calculation, name, calculation.known) for name in calculation.nodes]
-        yield from _steps(calculation, names)
+        names = [_factor_symbols(calculation, name, calculation.known) for name in calculation.nodes]
+        yield from _elimination_step_lines(calculation, names)
         taken = {at for step in steps for at in step.taken}
         yield _BLANK
         yield WorkLine(
-            0, f"{asked} = ", [symbol for at, own in enumerate(names) if at not in taken for symbol in own]
+            0,
+            f"{asked} = ",
+            [symbol for at, symbols in enumerate(names) if at not in taken for symbol in symbols],
         )
     left = left_over(calculation.factors, steps) if calculation.is_feasible and not calculation.gates else []
     for world, joint in zip(worlds_of(targets, calculation.sizes), joints, strict=True):
         values = [write_decimal(factor.at(world)) for factor in left] if len(left) > 1 else []
-        start = f"P({_spelled(calculation, targets[0], world)}, evidence)" if targets else "max"
-        yield WorkLine(1, start + " = " * bool(values), values, f" {equals(joint)}")
+        start = f"P({_node_with_state(calculation, targets[0], world)}, evidence)" if targets else "max"
+        yield WorkLine(1, f"{start} = " if values else start, values, f" {equals(joint)}")
 
 
-def _steps(calculation: Calculation, names: list[list[str]]) -> Iterator[WorkLine]:
-    """Each step adds the name of its factor to `names`."""
+def _elimination_step_lines(calculation: Calculation, names: list[list[str]]) -> Iterator[WorkLine]:
+    """The lines of each step of an elimination. The name of each new factor is appended to `names`."""
     steps, sizes, products = calculation.steps, calculation.sizes, [0]
     yield WorkLine(
         0, f"Variable elimination, in the order {listing((step.name for step in steps), len(steps))}"
@@ -248,7 +254,7 @@ def _steps(calculation: Calculation, names: list[list[str]]) -> Iterator[WorkLin
         for world in (
             worlds_of(step.scope, sizes) if calculation.is_feasible and cells <= _MOST_WRITTEN else ()
         ):
-            where = ", ".join(_spelled(calculation, name, world) for name in step.scope)
+            where = ", ".join(_node_with_state(calculation, name, world) for name in step.scope)
             yield WorkLine(2, f"f{number}({where}) {equals(calculation.factors[len(names)].at(world))}")
         names.append([made])
     if len(steps) > 1:
@@ -288,22 +294,23 @@ def _winner(states: Sequence[str], amounts: Sequence[Amount | None]) -> str:
     return best[0] if len(best) == 1 else f"a tie of {listing(best)}"
 
 
-def _spelled(calculation: Calculation, name: str, world: World) -> str:
-    """`Fever=high`; a node that is summed over goes by its bare name."""
+def _node_with_state(calculation: Calculation, name: str, world: World) -> str:
+    """A node with its state, as in `Fever=high`. A node that is summed over goes by its bare name."""
     return f"{name}={calculation.nodes[name].labels[world[name]]}" if name in world else name
 
 
-def _symbols(calculation: Calculation, name: str, world: World) -> list[str]:
+def _factor_symbols(calculation: Calculation, name: str, world: World) -> list[str]:
     node, given = calculation.nodes[name], calculation.evidence.get(name)
-    parents = ", ".join(_spelled(calculation, parent, world) for parent in node.parents)
+    parents = ", ".join(_node_with_state(calculation, parent, world) for parent in node.parents)
     condition = f" | {parents}" if parents else ""
     if not node.is_variable:
         return node.symbols(given, condition)
-    own = _spelled(calculation, name, world)
-    return [f"P({own}{condition})"] + [f"likelihood({own})"] * isinstance(given, dict)
+    event = _node_with_state(calculation, name, world)
+    symbol = f"P({event}{condition})"
+    return [symbol, f"likelihood({event})"] if isinstance(given, dict) else [symbol]
 
 
-def _numbers(calculation: Calculation, name: str, world: World) -> list[str]:
+def _factor_numbers(calculation: Calculation, name: str, world: World) -> list[str]:
     given = calculation.evidence.get(name)
     numbers = calculation.nodes[name].numbers(calculation.setting(name, world), world.get(name, given))
     return [*numbers, write_fraction(given.get(world[name], 0))] if isinstance(given, dict) else numbers

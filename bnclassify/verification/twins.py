@@ -1,6 +1,6 @@
 """A network and its evidence, handed over to the calculation by hand.
 
-There each node has a twin: a second, plain implementation of it, which is made from its keys in the model's file.
+There each node and table has a twin: a second, independent implementation, made from its keys in the model's file.
 """
 
 import math
@@ -26,7 +26,7 @@ from bnclassify.verification.by_hand.gaussian_twin import GaussianTwin
 from bnclassify.verification.by_hand.node_twins import BinnedTwin, CategoricalTwin, HandNode
 from bnclassify.verification.by_hand.normal_masses import Mixture, Normal
 from bnclassify.verification.by_hand.table_twins import NormalTwin
-from bnclassify.verification.by_hand.terms_twin import link_tables_to_hosts
+from bnclassify.verification.by_hand.terms_twin import link_tables_to_parents
 from bnclassify.verification.by_hand.text_twins import BernoulliTextTwin, TextTwin
 
 TWINS: dict[str, type[HandNode]] = {
@@ -53,22 +53,26 @@ def hand_nodes(network: Network) -> HandNodes:
         keys["twins of the parents"] = {parent: twins[parent] for parent in parents}
         twins[name] = twin = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
         if isinstance(twin, BinnedTwin):
-            twin.curve = _curve(twin, twins)
+            twin.curve = _mixture_of_normals(twin, twins)
             twin.labels = network.variables[name].state_labels
-    link_tables_to_hosts({name: twin.table for name, twin in twins.items()})
+    link_tables_to_parents({name: twin.table for name, twin in twins.items()})
     return twins
 
 
-def _curve(twin: HandNode, twins: HandNodes) -> Mixture | None:
+def _mixture_of_normals(twin: HandNode, twins: HandNodes) -> Mixture | None:
     """A node's normals, weighted by the curves above it. Any other parent counts evenly."""
     if "curve" in twin.keys:
         normals = [[float(Fraction(text)) for text in normal] for normal in twin.keys["curve"]]
         return {(mean, sd): weight for weight, mean, sd in normals}
-    if (own := _normals(twin)) is None:
+    if (normal_table := _normal_table_twin(twin)) is None:
         return None
     above = list(twin.parents)
     for name in above:
-        above += [parent for parent in twins[name].parents if parent not in above and _normals(twins[name])]
+        above += [
+            parent
+            for parent in twins[name].parents
+            if parent not in above and _normal_table_twin(twins[name])
+        ]
     sizes = {name: len(twins[name].states) for name in above}
     factors = [
         HandFactor(
@@ -80,7 +84,7 @@ def _curve(twin: HandNode, twins: HandNodes) -> Mixture | None:
             },
         )
         for name in above
-        if (table := _normals(twins[name]))
+        if (table := _normal_table_twin(twins[name]))
     ]
     steps = plan_steps(
         [factor.scope for factor in factors], sizes, [name for name in above if name not in twin.parents]
@@ -90,12 +94,12 @@ def _curve(twin: HandNode, twins: HandNodes) -> Mixture | None:
     weights: dict[Normal, float] = defaultdict(float)
     left = left_over(factors, steps)
     for world in worlds_of(twin.parents, sizes):
-        weights[own.normal(tuple(world.values()))] += math.prod(factor.at(world) for factor in left)
+        weights[normal_table.normal(tuple(world.values()))] += math.prod(factor.at(world) for factor in left)
     total = math.fsum(weights.values())
     return {normal: weight / total for normal, weight in weights.items()}
 
 
-def _normals(twin: HandNode) -> NormalTwin | None:
+def _normal_table_twin(twin: HandNode) -> NormalTwin | None:
     table = getattr(twin.table, "prior", twin.table)
     return table if isinstance(table, NormalTwin) else None
 

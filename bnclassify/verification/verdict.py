@@ -16,6 +16,8 @@ _MOST_SHOWN = 5
 
 @dataclass(frozen=True)
 class Failure:
+    """One comparison that failed. Its route is the way in which the answer was obtained, such as an engine."""
+
     route: str
     message: str
     work: str = ""  # the calculation by hand
@@ -26,7 +28,7 @@ class Failure:
 
 @dataclass
 class RouteSummary:
-    """One line of the report."""
+    """The comparisons of one route, which are one line of the report."""
 
     name: str
     compared: int = 0
@@ -36,6 +38,8 @@ class RouteSummary:
 
 @dataclass
 class Tally:
+    """The comparisons so far, summed up by route, with the first failures of each."""
+
     routes: dict[str, RouteSummary] = field(default_factory=dict)
     failures: list[Failure] = field(default_factory=list)
 

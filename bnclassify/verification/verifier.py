@@ -19,9 +19,9 @@ from bnclassify.verification.question_checks import compare_questions
 from bnclassify.verification.show_work import write_work
 from bnclassify.verification.twins import hand_nodes, plain_evidence
 from bnclassify.verification.verdict import Tally, Verification
-from bnclassify.verification.written_checks import HeldCheck
+from bnclassify.verification.written_checks import CheckComparison
 
-# Holds one more thing to the cases that were worked by hand, notes its errors, and returns what it could not cover.
+# Compares one more thing with the cases worked by hand, notes its errors, and returns what it could not cover.
 ExtraCheck = Callable[[Model, HandNodes, Sequence[Worked], Tally], list[str]]
 
 
@@ -37,7 +37,11 @@ def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[E
     elif data is not None:
         compare_counts(network, nodes, data, read, tally)
     with holding_warnings():  # some cases are impossible, or odd, on purpose
-        worked = [found for check in network.checks if (found := _check(model, nodes, check, tally, gaps))]
+        worked = [
+            found
+            for check in network.checks
+            if (found := _run_written_check(model, nodes, check, tally, gaps))
+        ]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]
         answered = _compare_engines(model, nodes, worked, tally, gaps)
         for compare in (compare_questions, *extra_checks):
@@ -79,14 +83,16 @@ def _work_out(model: Model, nodes: HandNodes, case: Case) -> Worked:
     return Worked(case, joints, partial(write_work, model, nodes, case.evidence, case.target))
 
 
-def _check(model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: list[str]) -> Worked | None:
+def _run_written_check(
+    model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: list[str]
+) -> Worked | None:
     try:
-        held = HeldCheck(model, nodes, check, tally)
-        worked = held.hold()
+        comparison = CheckComparison(model, nodes, check, tally)
+        worked = comparison.compare()
     except LimitError:
         gaps.append(f"the check at {check.place}, which is past the size limit")
         return None
-    if not held.calculation.is_feasible:
+    if not comparison.calculation.is_feasible:
         gaps.append(f"exact fractions for the check at {check.place}, which has too many unobserved nodes")
     return worked
 

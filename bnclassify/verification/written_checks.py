@@ -22,8 +22,8 @@ ROUTE = "the file's checks"
 _LOOSEST = Fraction(5, 1000)  # the most that a written decimal may be off, however few its digits
 
 
-class HeldCheck:
-    """One check, and the model that it is about. That is the file's own, with any nodes in `do` set."""
+class CheckComparison:
+    """Compares one check with the model that it is about: the file's model, with any nodes in `do` set."""
 
     def __init__(self, model: Model, nodes: HandNodes, check: Check, tally: Tally) -> None:
         if check.do:
@@ -34,13 +34,13 @@ class HeldCheck:
         self.calculation = Calculation(nodes, plain_evidence(nodes, check.given), self._targets)
         self._joints = joints_of(model, self.calculation, check.given)
 
-    def hold(self) -> Worked | None:
+    def compare(self) -> Worked | None:
         """Compare all that the check states, and return it as a case for the engines if it is a plain query."""
         check, joints, total = self._check, self._joints, add(self._joints)
         if check.probability is not None:
-            self._hold_number("P(evidence)", check.probability, total)
+            self._compare_number("P(evidence)", check.probability, total)
         if check.most_probable:
-            self._hold_most_probable(check.most_probable, total)
+            self._compare_most_probable(check.most_probable, total)
         priors = joints_of(self._model, Calculation(self._nodes, {}, self._targets), {})
         quantities: dict[str, Sequence[Amount | None]] = {
             "joint": joints,
@@ -51,7 +51,7 @@ class HeldCheck:
         for quantity, numbers in check.numbers.items():
             for states, written in _flattened(numbers):
                 amount = quantities[quantity][settings.index(states)]
-                self._hold_number(f"the {quantity} of {listing(states)}", written, amount)
+                self._compare_number(f"the {quantity} of {listing(states)}", written, amount)
         for hypothesis, written in check.hypotheses.items():
             ranked = quantities["joint" if hypothesis == "map" else "likelihood"]
             found = (
@@ -61,7 +61,7 @@ class HeldCheck:
         is_query = len(self._targets) == 1 and not check.do and self.calculation.is_feasible
         return Worked(Case(check.given, self._targets[0]), joints, self._work) if is_query else None
 
-    def _hold_number(self, what: str, written: str, amount: Amount | None) -> None:
+    def _compare_number(self, what: str, written: str, amount: Amount | None) -> None:
         if amount is None:
             self._note(1.0, True, what, written, "none, since it would divide by 0")
             return
@@ -76,16 +76,16 @@ class HeldCheck:
             write_amount(amount),
         )
 
-    def _hold_most_probable(self, written: Mapping[str, str], total: Amount) -> None:
+    def _compare_most_probable(self, written: Mapping[str, str], total: Amount) -> None:
         """Compare the written assignment with the most probable one. If several tie, any of them will do."""
         given, found, failed = self._check.given, "none, since the evidence is impossible", True
         if total.fraction:
             best = self._model.most_probable(given, list(written))
             whole = {**given, **written}
-            (own,) = joints_of(
+            (of_written,) = joints_of(
                 self._model, Calculation(self._nodes, plain_evidence(self._nodes, whole)), whole
             )
-            found, failed = _assignment(best.states), (own / total).log < best.log_probability - 1e-9
+            found, failed = _assignment(best.states), (of_written / total).log < best.log_probability - 1e-9
         self._note(1.0, failed, "the most probable assignment", _assignment(written), found)
 
     def _note(self, error: float, failed: bool, what: str, written: str, found: str) -> None:

@@ -60,12 +60,12 @@ def second_best(found):
 
 
 def ending_in_nan(marginals):
-    """The last state has NaN, unless it is impossible."""
+    """The marginals with NaN for the last state of each, unless that state is impossible."""
     logs = {name: dict(posterior.log_joint) for name, posterior in marginals.items()}
-    for own in logs.values():
-        state, log = own.popitem()
-        own[state] = np.nan if log > -np.inf else log
-    return {name: SimpleNamespace(log_joint=own) for name, own in logs.items()}
+    for joint in logs.values():
+        state, log = joint.popitem()
+        joint[state] = np.nan if log > -np.inf else log
+    return {name: SimpleNamespace(log_joint=joint) for name, joint in logs.items()}
 
 
 WRITTEN_FAULTS = {

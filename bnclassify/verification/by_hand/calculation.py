@@ -13,7 +13,7 @@ from bnclassify.verification.by_hand.node_twins import HandNode
 from bnclassify.verification.by_hand.table_twins import GateTwin, Row, Setting
 
 HandNodes = Mapping[str, HandNode]  # parents first
-World = dict[str, int]  # a state for each of some variables
+World = dict[str, int]  # an assignment: a state for each of some variables
 HandScope = tuple[str, ...]
 Combine = Callable[[Iterable[Any]], Any]
 
@@ -37,7 +37,7 @@ def plan_steps(
     waiting, steps = dict(enumerate(scopes)), []
     holders: dict[str, set[int]] = {name: set() for group in groups for name in group}
 
-    def file(number: int) -> None:
+    def register(number: int) -> None:
         for name in holders.keys() & waiting[number]:
             holders[name].add(number)
 
@@ -48,7 +48,7 @@ def plan_steps(
         )
 
     for number in waiting:
-        file(number)
+        register(number)
     for group in groups:
         left = {name: step_for(name) for name in group}
         while left:
@@ -58,7 +58,7 @@ def plan_steps(
             del left[step.name]
             waiting = {at: scope for at, scope in waiting.items() if at not in step.taken}
             waiting[len(scopes) + len(steps) - 1] = step.scope
-            file(len(scopes) + len(steps) - 1)
+            register(len(scopes) + len(steps) - 1)
             left |= {name: step_for(name) for name in step.scope if name in left}
     return steps
 
@@ -71,6 +71,8 @@ def worlds_of(names: Sequence[str], sizes: Mapping[str, int]) -> Iterator[World]
 
 @dataclass(frozen=True)
 class HandFactor:
+    """A factor: a value for each setting of the variables in its scope."""
+
     scope: HandScope
     values: Mapping[tuple[int, ...], Any]
 
@@ -85,6 +87,8 @@ class HandFactor:
 def take_step(
     step: HandStep, factors: Sequence[HandFactor], sizes: Mapping[str, int], times: Combine, plus: Combine
 ) -> HandFactor:
+    """The factor that one step makes: the product of the factors that it takes, with its variable summed out."""
+
     def value(world: World) -> Any:
         worlds = (world | {step.name: state} for state in range(sizes[step.name]))
         return plus(times(factors[at].at(whole) for at in step.taken) for whole in worlds)
@@ -93,12 +97,13 @@ def take_step(
 
 
 def left_over(factors: Sequence[HandFactor], steps: Sequence[HandStep]) -> list[HandFactor]:
+    """The factors that no step has taken."""
     taken = {at for step in steps for at in step.taken}
     return [factor for at, factor in enumerate(factors) if at not in taken]
 
 
 class GateCount(HandNode):
-    """One step in the working of a large gate: a variable with a row for each setting of its parents."""
+    """One link in the chain that stands for a large gate: a variable with a row for each setting of its parents."""
 
     is_variable = True
 
@@ -110,7 +115,7 @@ class GateCount(HandNode):
 
 
 def tallies_of(node: HandNode) -> Iterator[tuple[str, GateCount]]:
-    """The gate as a tally before any parent, one after each, and last the node itself."""
+    """A large gate as a chain of variables: a tally before any parent, one after each, and last the node itself."""
     gate = node.table
     assert isinstance(gate, GateTwin)
     names = [f"{node.name}\0{taken}" for taken in range(len(node.parents) + 1)]
@@ -156,7 +161,7 @@ class Calculation:
         self.known: World = {
             name: evidence[name] for name in self.sizes if isinstance(evidence.get(name), int)
         }
-        self.gates = [  # with too many unobserved parents to write out
+        self.gates = [  # the gates with too many unobserved parents to write out
             name
             for name, node in self.nodes.items()
             if isinstance(node.table, GateTwin) and node.table.is_large
@@ -198,16 +203,17 @@ class Calculation:
 
     @cached_property
     def is_feasible(self) -> bool:
-        """Whether it can be done by hand in reasonable time."""
+        """Whether the calculation can be done by hand in reasonable time."""
         scopes = (
             [self.targets]
-            if self._goes_by_worlds
+            if self._is_enumerated
             else [self.targets, *((s.name, *s.scope) for s in self.steps)]
         )
         return sum(math.prod(self.sizes[name] for name in scope) for scope in scopes) <= _MOST_PRODUCTS
 
     @property
-    def _goes_by_worlds(self) -> bool:
+    def _is_enumerated(self) -> bool:
+        """Whether the sum is short enough to go through every world, with no elimination."""
         return self.summands <= _MOST_WORLDS and not (self.maximised or self.order)
 
     @cached_property
@@ -231,7 +237,7 @@ class Calculation:
     def joints(self) -> list[Amount]:
         """P(target states, evidence) for each setting of the targets, the last moving fastest."""
         asked = worlds_of(self.targets, self.sizes)
-        if not self._goes_by_worlds:
+        if not self._is_enumerated:
             left = left_over(self.factors, self.steps)
             return [multiply(factor.at(world) for factor in left) for world in asked]
         varying = {name: None for name in self.nodes if set(self.scope(name)) & set(self.hidden)}

@@ -13,7 +13,7 @@ _TIE = 1e-12
 
 @dataclass(frozen=True)
 class Amount:
-    """fraction × e^exponent. Only a density brings an exponent; without one the amount is exact."""
+    """The number fraction × e^exponent. Only a density brings an exponent; without one the amount is exact."""
 
     fraction: Fraction
     exponent: Decimal = Decimal(0)
@@ -116,4 +116,5 @@ def write_amount(amount: Amount) -> str:
 
 
 def equals(amount: Amount) -> str:
+    """The end of an equation: `= 1/3 ≈ 0.333333` if the amount can be written exactly, and else `≈ 0.123457`."""
     return f"{'=' if write_exactly(amount) else '≈'} {write_amount(amount)}"

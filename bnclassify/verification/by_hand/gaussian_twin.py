@@ -20,7 +20,7 @@ from bnclassify.verification.by_hand.node_twins import (
 from bnclassify.verification.by_hand.table_twins import Setting
 
 _PI = Decimal("3.1415926535897932384626433832795028841971693993751")
-_FLOOR = Fraction(1, 10**9)  # of a fitted variance, as a share of the whole feature's
+_FLOOR = Fraction(1, 10**9)  # the least fitted variance, as a share of the whole feature's
 _LARGEST = 1e100
 _ROUNDINGS = 64  # the last places of a float that adding up batch after batch may cost a mean
 
@@ -79,7 +79,10 @@ class GaussianTwin(HandNode):
             }
 
     def _tempered(self, pairs: dict[Setting, Any], setting: Setting) -> Any:
-        """A product of normal curves, each to a power, is normal. Its precision is their weighted sum."""
+        """A setting's tempered mean and variance.
+
+        A product of normal curves, each to a power, is normal. Its precision is their weighted sum.
+        """
         share, count = Fraction(self.keys["tempering"]), self.table.shape[0]
         parts = [
             ((1 - share) / count + share * (at == setting[0]), *pairs[(at, *setting[1:])])
@@ -126,7 +129,10 @@ class GaussianTwin(HandNode):
         return []
 
     def differences(self, sums: Sums, lightest: float) -> Iterator[Difference]:
-        """A mean's error is in standard deviations, and a variance's is relative. A float's rounding is forgiven."""
+        """Compare each count, mean and variance with the recount, forgiving a float's rounding.
+
+        A mean's error is in standard deviations, and a variance's is relative.
+        """
         for setting, held in self._held.items():
             yield count_difference(setting, held.count, sums, lightest, (*setting, 0))
             if rows := sums.get((*setting, 0)):
@@ -158,7 +164,7 @@ class GaussianTwin(HandNode):
             mean, sd = map(float, self.columns(setting))
             lines += [
                 f"  {self.symbols(given, self.condition(setting))[0]}, with mean {mean:.10g} and sd {sd:.6g}",
-                f"    = exp(-({given:.12g} - {_bracketed(mean)})² / (2 × {sd:.6g}²)) / ({sd:.6g} × √(2π)) "
+                f"    = exp(-({given:.12g} - {_bracketed_if_negative(mean)})² / (2 × {sd:.6g}²)) / ({sd:.6g} × √(2π)) "
                 f"≈ {write_decimal(self.factor(setting, given))}",
             ]
         return lines
@@ -182,11 +188,12 @@ class GaussianTwin(HandNode):
                 continue
             yield f"mean{what} = {float(count * mean):.10g} / {float(count):.10g} = {float(mean):.10g}"
             divisor = self._divisor(count)
-            floored = ", after a floor on the variance" * (sd**2 > float(variance) * (1 + 1e-9))
-            floored = f" and mean = {centre:.10g}, once tempered" if "tempering" in self.keys else floored
+            remark = ", after a floor on the variance" if sd**2 > float(variance) * (1 + 1e-9) else ""
+            if "tempering" in self.keys:
+                remark = f" and mean = {centre:.10g}, once tempered"
             yield (
                 f"variance{what} = {float(variance * divisor):.6g} / {float(divisor):.10g} = {float(variance):.6g}, "
-                f"so sd = {sd:.6g}{floored}"
+                f"so sd = {sd:.6g}{remark}"
             )
 
     def log_likelihood(self) -> float:
@@ -200,5 +207,5 @@ class GaussianTwin(HandNode):
         )
 
 
-def _bracketed(number: float) -> str:
+def _bracketed_if_negative(number: float) -> str:
     return f"({number:.10g})" if number < 0 else f"{number:.10g}"

@@ -34,7 +34,7 @@ class HandCell(NamedTuple):
     state: int | None  # as the node read it; the twin uses this only for a name in another spelling
 
 
-class Stranger(NamedTuple):
+class UnknownValue(NamedTuple):
     """A value in the data that the model has no place for."""
 
     text: str
@@ -66,7 +66,7 @@ class HandNode:
         self.name, self.keys, self.parents, self.split = name, keys, tuple(parents), split
         self.table = TermsTwin(name, keys, parents) if "terms" in keys else table_twin(keys, parents)
         self.states = self.table.states
-        self.labels: Sequence[str] = self.states  # what the work calls them
+        self.labels: Sequence[str] = self.states  # the states' names in the written calculation
         self.positions = {state: position for position, state in enumerate(self.states)}
 
     # The calculation
@@ -97,8 +97,8 @@ class HandNode:
     def _last_setting(self) -> Setting:
         return tuple(length - 1 for length in self.table.shape)
 
-    def as_cell(self, value: Any, *, roundabout: bool) -> Any:
-        """A table's cell for this evidence, or for no evidence if it is None. `roundabout` asks for an unusual one."""
+    def as_cell(self, value: Any, *, unusual: bool) -> Any:
+        """A table's cell for this evidence, or for no evidence if it is None. `unusual` asks for an odd value."""
         return value
 
     # The recount
@@ -137,11 +137,11 @@ class HandNode:
         raise NotImplementedError
 
     def numbers(self, setting: Setting, given: Any) -> list[str]:
-        """The same factors, as numbers."""
+        """The factors that this evidence brings, as numbers."""
         raise NotImplementedError
 
     def remarks(self, given: Any, settings: list[Setting]) -> list[str]:
-        """What a reader needs to follow those numbers."""
+        """Lines that a reader needs in order to follow the numbers of this evidence."""
         return []
 
     def method(self) -> str:
@@ -207,15 +207,16 @@ class CategoricalTwin(HandNode):
         }
 
     def within(self, text: str) -> list[int]:
+        """The states that a range such as `>3` covers."""
         low, high = ends_of_range(text) or (math.nan, math.nan)
         is_strict = text[0] in "<>" and text[1] != "="
-        numbers = [(at, own) for at, own in enumerate(self.amounts) if low <= own <= high]
-        return [at for at, own in numbers if not (is_strict and own in (low, high))]
+        numbers = [(at, number) for at, number in enumerate(self.amounts) if low <= number <= high]
+        return [at for at, number in numbers if not (is_strict and number in (low, high))]
 
     @cached_property
     def amounts(self) -> list[float]:
         """The number that each state stands for."""
-        return [math.nan if (own := _as_float(state)) is None else own for state in self.states]
+        return [math.nan if (number := _as_float(state)) is None else number for state in self.states]
 
     def factor(self, setting: Setting, given: int) -> Amount:
         return Amount(self.table.row(setting)[given])
@@ -230,10 +231,10 @@ class CategoricalTwin(HandNode):
     def probes(self, chance: random.Random) -> list[Any]:
         return list(map(self.value_of, range(len(self.states))))
 
-    def as_cell(self, value: Any, *, roundabout: bool) -> Any:
+    def as_cell(self, value: Any, *, unusual: bool) -> Any:
         if "missing" in self.keys and value in (None, _MISSING):
             return "a value that it cannot read" if value is None else None
-        if self.keys.get("ordered") == "true" and roundabout and value is not None:
+        if self.keys.get("ordered") == "true" and unusual and value is not None:
             return self._beyond_the_ends.get(value, value)
         return value
 
@@ -250,7 +251,7 @@ class CategoricalTwin(HandNode):
         return self._read_other(cell)
 
     def _read_other(self, cell: HandCell) -> Any:
-        return Stranger(cell.text) if cell.state is None else cell.state
+        return UnknownValue(cell.text) if cell.state is None else cell.state
 
     def count(self, sums: Sums, setting: Setting, given: int, weight: Decimal) -> list[str]:
         add_to(sums, (*setting, given), weight)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 Normal = tuple[float, float]  # mean and sd
-Mixture = Mapping[Normal, float]  # each with its weight
+Mixture = Mapping[Normal, float]  # each normal with its weight
 
 
 def mass(normal: Normal, low: float, high: float) -> float:
@@ -29,7 +29,7 @@ def moments(curve: Mixture, low: float, high: float) -> tuple[float, float]:
         if share := mass((mean, sd), low, high):
             a, b = ((end - mean) / sd for end in (low, high))
             shift = (_density(a) - _density(b)) / share
-            spread = 1 + (_tilted(a) - _tilted(b)) / share - shift**2
+            spread = 1 + (_z_times_density(a) - _z_times_density(b)) / share - shift**2
             parts.append((weight * share, mean + sd * shift, sd**2 * spread))
     if not math.fsum(weight for weight, _, _ in parts):
         return min(max(math.fsum(mean * weight for (mean, _), weight in curve.items()), low), high), 0.0
@@ -39,8 +39,10 @@ def moments(curve: Mixture, low: float, high: float) -> tuple[float, float]:
 def pooled(parts: Sequence[tuple[float, float, float]]) -> tuple[float, float]:
     """The mean and the variance of a mixture, from each part's weight, mean and variance."""
     total = math.fsum(weight for weight, _, _ in parts)
-    mean = math.fsum(weight / total * own for weight, own, _ in parts)
-    return mean, math.fsum(weight / total * (variance + (own - mean) ** 2) for weight, own, variance in parts)
+    mean = math.fsum(weight / total * centre for weight, centre, _ in parts)
+    return mean, math.fsum(
+        weight / total * (variance + (centre - mean) ** 2) for weight, centre, variance in parts
+    )
 
 
 def ends_of_range(text: str) -> tuple[float, float] | None:
@@ -60,5 +62,5 @@ def _density(z: float) -> float:
     return math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
 
 
-def _tilted(z: float) -> float:
+def _z_times_density(z: float) -> float:
     return z * _density(z) if math.isfinite(z) else 0.0

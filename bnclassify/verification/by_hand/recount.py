@@ -18,7 +18,7 @@ from bnclassify.verification.by_hand.calculation import (
     worlds_of,
 )
 from bnclassify.verification.by_hand.exact_amounts import DIGITS
-from bnclassify.verification.by_hand.node_twins import Stranger, Sums
+from bnclassify.verification.by_hand.node_twins import Sums, UnknownValue
 from bnclassify.verification.by_hand.table_twins import LinksTwin
 
 HandColumns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
@@ -27,7 +27,7 @@ Beliefs = dict[str, list[tuple[World, Decimal]]]
 
 
 class Recount:
-    """Each table counts the rows that have the label, its node and its parents."""
+    """A plain recount: each table counts the rows that have the label, its node and its parents."""
 
     def __init__(self, nodes: HandNodes, label: str | None) -> None:
         self.nodes, self._label = nodes, label
@@ -35,8 +35,8 @@ class Recount:
             name for name, node in nodes.items() if node.is_counted or isinstance(node.table, LinksTwin)
         ]
         self.sums: defaultdict[str, Sums] = defaultdict(dict)
-        self.strangers: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
-        self.lightest = math.inf  # of the rows' weights
+        self.unknown: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
+        self.lightest = math.inf  # the smallest weight of a row
 
     def add(self, columns: HandColumns, weights: Sequence[float]) -> None:
         self.lightest = min(self.lightest, min(filter(None, weights), default=math.inf))
@@ -46,7 +46,7 @@ class Recount:
     def _add_rows(self, columns: HandColumns, weights: Sequence[Decimal]) -> None:
         if self._label is not None and self._label in columns:
             weights = [
-                weight * (label is not None)
+                Decimal(0) if label is None else weight
                 for weight, label in zip(weights, columns[self._label], strict=True)
             ]
         for name in self.counted:
@@ -58,14 +58,14 @@ class Recount:
                         self._count(name, tuple(setting), given, weight * rows)
 
     def _count(self, name: str, setting: tuple[int, ...], given: Any, weight: Decimal) -> None:
-        if isinstance(given, Stranger):
-            self.strangers[name].add(given.text)
+        if isinstance(given, UnknownValue):
+            self.unknown[name].add(given.text)
         else:
-            self.strangers[name].update(self.nodes[name].count(self.sums[name], setting, given, weight))
+            self.unknown[name].update(self.nodes[name].count(self.sums[name], setting, given, weight))
 
 
 class ExpectedRecount(Recount):
-    """Each row is shared among the ways to fill in its gaps, in proportion to their probabilities."""
+    """One E-step: each row is shared among the ways to fill in its gaps, in proportion to their probabilities."""
 
     def __init__(self, nodes: HandNodes, label: str | None) -> None:
         super().__init__(nodes, label)
@@ -82,7 +82,7 @@ class ExpectedRecount(Recount):
                 self._add_row(row, weight * rows)
 
     def _add_row(self, row: dict[str, Any], weight: Decimal) -> None:
-        for name in [name for name, given in row.items() if isinstance(given, Stranger)]:
+        for name in [name for name, given in row.items() if isinstance(given, UnknownValue)]:
             self._count(name, (), row.pop(name), weight)
         beliefs: Beliefs = {}
         for group in self._groups(row):
@@ -126,11 +126,11 @@ class ExpectedRecount(Recount):
 
             return HandFactor.of(scope, self._sizes, value)
 
-        own = list(map(of_node, group, scopes))
+        node_factors = list(map(of_node, group, scopes))
         shares: dict[HandScope, Any] = {}
         for scope in dict.fromkeys(scopes):
             others = {name: None for other in scopes for name in other if name not in scope}
-            factors, steps = list(own), plan_steps(scopes, self._sizes, others)
+            factors, steps = list(node_factors), plan_steps(scopes, self._sizes, others)
             for step in steps:
                 factors.append(take_step(step, factors, self._sizes, math.prod, sum))
             left = left_over(factors, steps)

@@ -30,7 +30,7 @@ class HandTable:
         self.states: Sequence[str] = keys.get("states", ())
         self.shape = tuple(map(len, parents.values()))
         self.row = cache(self._row)
-        self.above: Mapping[str, Any] = keys.get("twins of the parents", {})
+        self.parent_twins: Mapping[str, Any] = keys.get("twins of the parents", {})
 
     def _row(self, setting: Setting) -> Row:
         """P(state | setting) for each state."""
@@ -69,7 +69,7 @@ class WrittenTwin(HandTable):
 
 
 class GateTwin(HandTable):
-    """A table that keeps a tally as it goes through its parents."""
+    """The twin of a gate, which is a noisy or `at_least` table. It keeps a tally as it goes through its parents."""
 
     @property
     def is_large(self) -> bool:
@@ -124,8 +124,8 @@ class NoisyTwin(GateTwin):
 
     def _take_in(self, tally: int, axis: int, state: int) -> Row:
         row = [Fraction(0)] * self._effects
-        for own, chance in enumerate(self._cause(axis, state)):
-            row[min(tally, own)] += chance
+        for effect, chance in enumerate(self._cause(axis, state)):
+            row[min(tally, effect)] += chance
         return row
 
     def method(self) -> str:
@@ -167,7 +167,7 @@ class LinksTwin(NoisyTwin):
         else:
             more = [Fraction(at == self._effects - 1) for at in range(self._effects)]
         return normalised(
-            [count + own for count, own in zip(counts or [Fraction(0)] * len(more), more, strict=True)]
+            [count + pseudo for count, pseudo in zip(counts or [Fraction(0)] * len(more), more, strict=True)]
         )
 
     def _cause(self, axis: int, state: int) -> Row:
@@ -184,7 +184,7 @@ class LinksTwin(NoisyTwin):
             others = rows[:place] + rows[place + 1 :]
             no_stronger, weaker = (math.prod(sum(row[at:]) for row in others) for at in (state, state + 1))
             chances = [0.0] * state + [no_stronger] + [no_stronger - weaker] * (self._effects - state - 1)
-            joint = [own * chance for own, chance in zip(rows[place], chances, strict=True)]
+            joint = [prior * chance for prior, chance in zip(rows[place], chances, strict=True)]
             yield link, [part / (sum(joint) or 1) for part in joint]
 
     @cached_property
@@ -201,7 +201,7 @@ class AtLeastTwin(GateTwin):
     def __init__(self, keys: Keys, parents: HandParents) -> None:
         super().__init__(keys, parents)
         self._count, wanted = int(keys["at_least"]["count"]), keys["at_least"]["of"]
-        self._hits = [self.above[name].matching(wanted.get(name, [])) for name in parents]
+        self._hits = [self.parent_twins[name].matching(wanted.get(name, [])) for name in parents]
 
     def start(self) -> Row:
         return [Fraction(tally == 0) for tally in range(self._count + 1)]
@@ -222,7 +222,7 @@ class AtLeastTwin(GateTwin):
 
 
 class LinearTwin(HandTable):
-    """Its rows are floats, which sum to 1 but for rounding."""
+    """The twin of a table that adds up a term for each parent. Its rows are floats that sum to 1 but for rounding."""
 
     def _row(self, setting: Setting) -> Row:
         return self.weights(setting)
@@ -233,7 +233,7 @@ class LinearTwin(HandTable):
         terms = [float(_number(written.get("intercept", "0")))]
         for (name, states), at in zip(self.parents.items(), setting, strict=True):
             if isinstance(term := written.get(name, {}), str):
-                terms.append(float(_number(term)) * self.above[name].amounts[at])
+                terms.append(float(_number(term)) * self.parent_twins[name].amounts[at])
             elif states[at] in term:
                 terms.append(float(_number(term[states[at]])))
         return terms
@@ -258,12 +258,12 @@ class LogisticTwin(LinearTwin):
 
 class NormalTwin(LinearTwin):
     def normal(self, setting: Setting) -> Normal:
-        own = self.keys["normal"]
+        written = self.keys["normal"]
         for states, at in zip(self.parents.values(), setting, strict=True):
-            if not isinstance(own.get("sd", own.get("variance")), str):
-                own = own[states[at]]
-        sd = float(_number(own["sd"])) if "sd" in own else math.sqrt(_number(own["variance"]))
-        return math.fsum(self.terms(own["mean"], setting)), sd
+            if not isinstance(written.get("sd", written.get("variance")), str):
+                written = written[states[at]]
+        sd = float(_number(written["sd"])) if "sd" in written else math.sqrt(_number(written["variance"]))
+        return math.fsum(self.terms(written["mean"], setting)), sd
 
     def weights(self, setting: Setting) -> Row:
         normal, edges = self.normal(setting), [float(edge) for edge in self.keys["edges"]]
@@ -280,7 +280,10 @@ class RulesTwin(HandTable):
     @cached_property
     def _conditions(self) -> list[dict[str, set[int]]]:
         return [
-            {parent: self.above[parent].matching(wanted) for parent, wanted in rule.get("if", {}).items()}
+            {
+                parent: self.parent_twins[parent].matching(wanted)
+                for parent, wanted in rule.get("if", {}).items()
+            }
             for rule in self.keys["rules"]
         ]
 
@@ -357,9 +360,10 @@ class CountedTwin(HandTable):
         if name == "hierarchical":
             strength = self.estimator["strengths"][-1]
             below = "the same table without its last parent" if self.shape else "an even row"
-            return f"Hierarchical: each row gets {strength} more rows, shared out as in {below}." + (
-                " Then each count gets 2 × its row's total / the table's rows more." * self._has_floor
-            )
+            method = f"Hierarchical: each row gets {strength} more rows, shared out as in {below}."
+            if self._has_floor:
+                method += " Then each count gets 2 × its row's total / the table's rows more."
+            return method
         each = write_fraction(self.pseudo_count(self.shape, width))
         if name == "bdeu":
             cells = f"({math.prod(self.shape)} × {width})" if self.shape else width
@@ -381,6 +385,8 @@ def smoothed_share(count: Fraction, more: Fraction, total: Any, all_more: Any) -
 
 
 class BlendedTwin(CountedTwin):
+    """A counted table whose pseudo-counts are a hand-written table times its `strength`."""
+
     def __init__(self, keys: Keys, parents: HandParents) -> None:
         super().__init__(keys, parents)
         self.prior = table_twin(
@@ -412,14 +418,14 @@ class TemperedTwin(CountedTwin):
         return f"{super().formula(setting, state)} as counted, and once tempered"
 
 
-def tempered(rows: Sequence[Row], own: int, share: str) -> Row:
+def tempered(rows: Sequence[Row], position: int, share: str) -> Row:
     """One of the rows to the power `share`, times their geometric mean to the power of the rest, and normalised."""
     with localcontext(DIGITS):
         power, weights = Decimal(share), []
         for column in zip(*rows, strict=True):
             mean = sum(map(_ln, filter(None, column)), Decimal(0)) / len(column)
             weights.append(
-                (power * _ln(column[own]) + (1 - power) * mean).exp() if column[own] else Decimal(0)
+                (power * _ln(column[position]) + (1 - power) * mean).exp() if column[position] else Decimal(0)
             )
         total = sum(weights)
         return [Fraction(weight / total) if total else Fraction(1, len(weights)) for weight in weights]

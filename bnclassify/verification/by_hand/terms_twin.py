@@ -1,4 +1,4 @@
-"""The twins of a tuned model's tables, which are worked out together, and its card."""
+"""The twins of a tuned model's tables, which are worked out together, and the weights of its scorecard."""
 
 import math
 from collections.abc import Mapping
@@ -19,12 +19,12 @@ from bnclassify.verification.by_hand.table_twins import (
 
 
 class TermsTwin(CountedTwin):
-    """A tuned table: exp(its terms) × the row totals of the tables that it hosts, and with a bias × its counts."""
+    """A tuned table: exp(its terms) × the row totals that its children pass to it, and with a bias × its counts."""
 
     def __init__(self, name: str, keys: Keys, parents: HandParents) -> None:
         super().__init__(keys, parents)
         self.name, self.terms = name, keys["terms"]
-        self.hosted: list[TermsTwin] = []
+        self.passing_children: list[TermsTwin] = []
         self.total = cache(lambda setting: sum(self._products(setting), Decimal(0)))
         self._products = cache(self._unnormalised)
 
@@ -46,8 +46,10 @@ class TermsTwin(CountedTwin):
         products = []
         for state, (share, *terms) in enumerate(zip(shares, *map(self._logs_in, lines), strict=True)):
             world = dict(zip([*self.parents, self.name], [*setting, state], strict=True))
-            totals = (table.total(tuple(world[name] for name in table.parents)) for table in self.hosted)
-            factor = Decimal(0) if None in terms else _exp(sum(terms))
+            totals = (
+                table.total(tuple(world[name] for name in table.parents)) for table in self.passing_children
+            )
+            factor = Decimal(0) if None in terms else _exp_of_fraction(sum(terms))
             products.append(math.prod(totals, start=as_decimal(share) * factor))
         return products
 
@@ -66,8 +68,9 @@ class TermsTwin(CountedTwin):
     def method(self, width: int | None = None) -> str:
         method = "Tuned: each row is in proportion to "
         method += "the counted table × exp(bias)" if "bias" in self.terms else "exp(its terms)"
-        if self.hosted:
-            method += f", times what the rows of {', '.join(table.name for table in self.hosted)} add up to"
+        if self.passing_children:
+            children = ", ".join(table.name for table in self.passing_children)
+            method += f", times what the rows of {children} add up to"
         return f"{method}."
 
     def formula(self, setting: Setting, state: int) -> str:
@@ -75,13 +78,13 @@ class TermsTwin(CountedTwin):
             return f"{self._products(setting)[state]:.6g} / {self.total(setting):.6g}"
 
 
-def link_tables_to_hosts(tables: Mapping[str, HandTable]) -> None:
-    """Give each table of terms to its host: the parent that has terms, and whose table spans all its parents."""
+def link_tables_to_parents(tables: Mapping[str, HandTable]) -> None:
+    """Have each table of terms pass its row totals to the tuned parent whose table spans all its parents."""
     tuned = {name: table for name, table in tables.items() if isinstance(table, TermsTwin)}
     for table in (table for table in tuned.values() if "bias" not in table.terms):
-        for host in (tuned[name] for name in table.parents if name in tuned):
-            if set(table.parents) <= {host.name, *host.parents}:
-                host.hosted.append(table)
+        for parent in (tuned[name] for name in table.parents if name in tuned):
+            if set(table.parents) <= {parent.name, *parent.parents}:
+                parent.passing_children.append(table)
 
 
 def card_by_hand(tables: Mapping[str, HandTable], label: str) -> tuple[float, dict[str, list[float]]]:
@@ -102,9 +105,9 @@ def card_by_hand(tables: Mapping[str, HandTable], label: str) -> tuple[float, di
             weights[name] = list(map(log_ratio, table.row((0,)), table.row((1,))))
         elif name != label:
             weights[name] = [0.0] * len(table.states)
-    if isinstance(own := tables[label], TermsTwin) and tuned:
-        bias = own.line(own.terms["bias"])
-        rest = log_ratio(*own.level(())) + float(bias[0] - bias[1]) - prior
+    if isinstance(label_table := tables[label], TermsTwin) and tuned:
+        bias = label_table.line(label_table.terms["bias"])
+        rest = log_ratio(*label_table.level(())) + float(bias[0] - bias[1]) - prior
         ranges = {name: max(weights[name]) - min(weights[name]) for name in tuned}
         ranges = ranges if any(ranges.values()) else dict.fromkeys(tuned, 1.0)
         for name, size in ranges.items():
@@ -119,5 +122,5 @@ def log_ratio(above: Fraction, below: Fraction) -> float:
 
 
 @cache
-def _exp(power: Fraction) -> Decimal:
+def _exp_of_fraction(power: Fraction) -> Decimal:
     return DIGITS.exp(DIGITS.divide(power.numerator, power.denominator))

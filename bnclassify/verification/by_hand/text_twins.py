@@ -48,11 +48,14 @@ def _lower(word: str) -> str:
 class TextTwin(HandNode):
     def plain(self, value: str) -> HandWords:
         stop_words = {
-            word for own in self.keys.get("stop_words", ()) for cut in self.split(own) for word in cut
+            word
+            for listed in self.keys.get("stop_words", ())
+            for sequence in self.split(listed)
+            for word in sequence
         }
         runs = []
-        for cut in self.split(value):
-            words = [word for word in cut if word not in stop_words]
+        for sequence in self.split(value):
+            words = [word for word in sequence if word not in stop_words]
             for length in range(1, min(int(self.keys.get("ngrams", 1)), len(words)) + 1):
                 runs += [" ".join(words[end - length : end]) for end in range(length, len(words) + 1)]
         return tuple(run if run in self.positions else self._with_capitals.get(run, run) for run in runs)
@@ -98,7 +101,9 @@ class TextTwin(HandNode):
         if self._is_long(given):
             return [f"P({self.name}{condition})"]
         terms = self.terms(self._last_setting, given)
-        return [f"P({name}{condition})" + f"^{times}" * (times > 1) for name, _, _, times in terms] or ["1"]
+        return [
+            f"P({name}{condition})" + (f"^{times}" if times > 1 else "") for name, _, _, times in terms
+        ] or ["1"]
 
     def numbers(self, setting: Setting, given: HandWords) -> list[str]:
         if self._is_long(given):
@@ -117,7 +122,8 @@ class TextTwin(HandNode):
         for setting in settings if self._is_long(given) else ():
             terms = self.terms(setting, given)
             logs = [
-                f"{f'{times} × ' * (times > 1)}{-amount.log:.4f} [{name}]" for name, amount, _, times in terms
+                (f"{times} × " if times > 1 else "") + f"{-amount.log:.4f} [{name}]"
+                for name, amount, _, times in terms
             ]
             whole = self.factor(setting, given)
             lines += [
