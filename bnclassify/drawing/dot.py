@@ -20,34 +20,34 @@ def to_dot(network: Network, cards: Mapping[str, NodeCard]) -> str:
         f"rankdir={'TB' if hub_of(network) is None else 'LR'}",
         f'node [shape=plain, fontname="Helvetica", fontsize=11, fontcolor="{palette.INK}"]',
         f'edge [color="{palette.EDGE}"]',
-        *(f"{ids[name]} [label=<{_table(card)}>]" for name, card in cards.items()),
+        *(f"{ids[name]} [label=<{_dot_label(card)}>]" for name, card in cards.items()),
         *(f"{ids[parent]} -> {ids[name]}" for name in cards for parent in network.nodes[name].parents),
     ]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _table(card: NodeCard) -> str:
+def _dot_label(card: NodeCard) -> str:
     band = palette.PALE_ORANGE if card.observed else palette.PALE_BLUE
     border = palette.ORANGE if card.observed else palette.NAVY if card.is_label else palette.BORDER
-    rows = [f'<td colspan="3" bgcolor="{band}"><b>{_text(card.name)}</b></td>']
+    rows = [f'<td colspan="3" bgcolor="{band}"><b>{_dot_escaped(card.name)}</b></td>']
     if card.description:
-        rows.append(_across(card.description))
-    rows += [_row(card, bar) for bar in card.rows]
+        rows.append(_dot_wide_row(card.description))
+    rows += [_dot_bar_row(card, bar) for bar in card.rows]
     if card.table:
-        cells = ("".join(f"<td>{_text(cell)}</td>" for cell in row) for row in card.table)
+        cells = ("".join(f"<td>{_dot_escaped(cell)}</td>" for cell in row) for row in card.table)
         table = "".join(f"<tr>{row}</tr>" for row in cells)
         rows.append(f'<td colspan="3"><table border="0" cellborder="1" cellspacing="0">{table}</table></td>')
-    rows += [_across(text) for text in (card.note, card.origin) if text]
+    rows += [_dot_wide_row(text) for text in (card.note, card.origin) if text]
     body = "".join(f"\n    <tr>{row}</tr>" for row in rows)
     width = 2 if card.observed else 1
     return f'<table border="{width}" color="{border}" cellborder="0" cellspacing="3">{body}</table>'
 
 
-def _across(text: str) -> str:
-    return f'<td colspan="3" align="left">{_text(text)}</td>'
+def _dot_wide_row(text: str) -> str:
+    return f'<td colspan="3" align="left">{_dot_escaped(text)}</td>'
 
 
-def _row(card: NodeCard, bar: Bar) -> str:
+def _dot_bar_row(card: NodeCard, bar: Bar) -> str:
     colour = palette.ORANGE if card.observed else palette.BLUE
     filled = round(_BAR * bar.probability / card.full_bar)
     cells = "".join(
@@ -56,12 +56,12 @@ def _row(card: NodeCard, bar: Bar) -> str:
         if width
     )
     return (
-        f'<td align="left">{_text(bar.name)}</td>'
+        f'<td align="left">{_dot_escaped(bar.name)}</td>'
         f'<td><table border="0" cellspacing="0" cellpadding="0"><tr>{cells}</tr></table></td>'
-        f'<td align="right">{_text(percent(bar.probability))}</td>'
+        f'<td align="right">{_dot_escaped(percent(bar.probability))}</td>'
     )
 
 
-def _text(text: str) -> str:
+def _dot_escaped(text: str) -> str:
     r"""Text escaped for an HTML label. Backslashes are doubled, since even there `\N` is the node's identifier."""
     return escape(printable(text), quote=False).replace("\\", "\\\\") or " "

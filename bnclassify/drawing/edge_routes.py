@@ -15,6 +15,8 @@ _HEAD_ROOM = 11.0
 
 @dataclass(frozen=True)
 class Route:
+    """The path of one edge, from the parent's card to the child's."""
+
     parent: str
     child: str
     points: Sequence[Point]  # the start, the controls of cubic curves or else the corners, and the tip
@@ -46,6 +48,8 @@ class Route:
 
 @dataclass(frozen=True)
 class Layout:
+    """Where the cards and the edges of a graph lie."""
+
     width: float
     height: float
     corners: Mapping[str, Point]  # each card's top left
@@ -59,21 +63,21 @@ class Layout:
         return replace(self, width=self.height, height=self.width, corners=corners, routes=routes)
 
     def overflow(self, canvas: Point) -> float:
-        """How many times too large it is for the canvas."""
+        """How many times too large the layout is for the canvas."""
         return max(self.width / canvas[0], self.height / canvas[1])
 
 
-def part_arrowheads(layout: Layout, sizes: Sizes) -> Layout:
+def separate_arrowheads(layout: Layout, sizes: Sizes) -> Layout:
     """The layout with the tips that crowd one card moved apart along its border."""
     arriving = defaultdict(list)
     for route in layout.routes:
         arriving[route.child].append(route)
     routes = []
-    for child, own in arriving.items():
+    for child, incoming in arriving.items():
         border = _Border(*layout.corners[child], *sizes[child])
-        own.sort(key=border.place_of)
-        places = _spread([border.place_of(route) for route in own], border.length)
-        routes += [route.ending_at(border.point_at(at)) for route, at in zip(own, places, strict=True)]
+        incoming.sort(key=border.place_of)
+        places = _spread([border.place_of(route) for route in incoming], border.length)
+        routes += [route.ending_at(border.point_at(at)) for route, at in zip(incoming, places, strict=True)]
     return replace(layout, routes=sorted(routes, key=lambda route: not route.faint))
 
 
@@ -90,7 +94,7 @@ def _spread(places: list[float], length: float) -> list[float]:
 
 @dataclass(frozen=True)
 class _Border:
-    """A place on a card's border is the distance to it, clockwise from the top left."""
+    """A card's border. A place on it is the distance along it, clockwise from the top left."""
 
     left: float
     top: float

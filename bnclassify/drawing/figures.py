@@ -1,11 +1,9 @@
-"""A Matplotlib figure as the bytes of a file."""
-
-from __future__ import annotations
+"""A scene as a Matplotlib figure, and any figure as the bytes of a file."""
 
 import io
 import math
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
@@ -18,14 +16,13 @@ from bnclassify.drawing.palette import PAPER
 from bnclassify.drawing.shapes import Scene, Shape, Words
 from bnclassify.errors import warn
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _DOTS_PER_INCH = 160
 _MOST_PIXELS, _LONGEST_SIDE = 40e6, 30_000
 # Text stays text, and the same picture gives the same bytes.
 _SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "bnclassify", "pdf.fonttype": 42}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4, "Z": Path.CLOSEPOLY}
+_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
 def figure_bytes(figure: Figure, kind: str) -> bytes:
@@ -45,10 +42,6 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(content, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
     return content.getvalue()
-
-
-_CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4, "Z": Path.CLOSEPOLY}
-_ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
 def to_figure(scene: Scene) -> Figure:

@@ -9,14 +9,14 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bnclassify.drawing.edge_routes import Layout, Route, Sizes, part_arrowheads
+from bnclassify.drawing.edge_routes import Layout, Route, Sizes, separate_arrowheads
 from bnclassify.drawing.shapes import Point
 from bnclassify.network.network import Network
 
 Edges = Sequence[tuple[str, str]]
 
 _MOST_IN_A_FAN, _MOST_IN_A_LINKED_FAN = 10, 5
-_LARGE = 150  # nodes
+_LARGE = 150  # a graph with more nodes gets a quicker, rougher layout
 _GAP, _GUTTER = 14.0, 36.0
 _TRUNK_OFFSET, _TRUNK_HEADROOM, _ENTRY_DEPTH = 22.0, 18.0, 12.0
 _MOST_STRETCH = 1.7
@@ -29,8 +29,8 @@ class _Layers:
     """One way to ask Graphviz for layers."""
 
     direction: str
-    aligned: bool = False  # all causes stand in the first rank, and all findings in the last
-    tiers: int = 1  # findings are dealt out over this many ranks, which shortens a crowded last one
+    aligned: bool = False  # all roots stand in the first rank, and all childless nodes in the last
+    tiers: int = 1  # childless nodes are spread over this many ranks, which shortens a crowded last one
     handicap: float = 1.0  # how much smaller than the others it must be, where none fits
     ratio: float | None = None  # the height over the width that it is stretched to
 
@@ -50,7 +50,7 @@ def edges_of(network: Network) -> Edges:
 
 
 def hub_of(network: Network) -> str | None:
-    """A root with too many children for a fan, which is a parent of most other nodes."""
+    """The hub, if there is one: a root that is a parent of most other nodes, with too many children for one row."""
     roots = [name for name, node in network.nodes.items() if not node.parents]
     hub = max(roots, key=lambda name: len(network.children[name]))
     children = len(network.children[hub])
@@ -76,7 +76,7 @@ def lay_out(network: Network, sizes: Sizes, canvas: Point, fill: bool = False) -
         if len(edges) > len(network.children[hub]) and options[0].overflow(canvas) > 1:
             turned = {name: (height, width) for name, (width, height) in sizes.items()}
             options.append(_beside_hub(hub, turned, edges, (canvas[1], canvas[0]), fill).transposed)
-        return part_arrowheads(min(options, key=lambda layout: layout.overflow(canvas)), sizes)
+        return separate_arrowheads(min(options, key=lambda layout: layout.overflow(canvas)), sizes)
     tried = {}
     for layers in _CHOICES if len(sizes) <= _LARGE else [_Layers("TB")]:
         tried[layers] = _layered(sizes, edges, layers)
@@ -87,7 +87,7 @@ def lay_out(network: Network, sizes: Sizes, canvas: Point, fill: bool = False) -
     layout = tried[layers]
     if (fill or layout.overflow(canvas) > _CROWDED) and len(sizes) <= _LARGE:
         layout = _stretched(sizes, edges, layers, layout, canvas)
-    return part_arrowheads(layout, sizes)
+    return separate_arrowheads(layout, sizes)
 
 
 def _stretched(
@@ -106,8 +106,8 @@ def _layered(sizes: Sizes, edges: Edges, layers: _Layers, origin: Point = (0, 0)
     names = list(sizes)
     number = {name: str(position) for position, name in enumerate(names)}
     parents, children = {parent for parent, _ in edges}, {child for _, child in edges}
-    findings = [name for name in names if name in children and name not in parents]
-    tier = {name: at % layers.tiers for at, name in enumerate(findings)}
+    childless = [name for name in names if name in children and name not in parents]
+    tier = {name: at % layers.tiers for at, name in enumerate(childless)}
     settings: dict[str, object] = {"rankdir": layers.direction, "ranksep": 44 / 72, "mclimit": 2}
     settings["nodesep"] = (18 if layers.direction == "TB" else 12) / 72
     if len(names) > _LARGE:
@@ -131,7 +131,7 @@ def _layered(sizes: Sizes, edges: Edges, layers: _Layers, origin: Point = (0, 0)
             graph.add_edge(number[parent], number[child], minlen=1 + tier.get(child, 0), **ports)
         if layers.aligned and edges:
             graph.add_subgraph([number[name] for name in names if name not in children], "causes", rank="min")
-            graph.add_subgraph([number[name] for name in findings], "findings", rank="max")
+            graph.add_subgraph([number[name] for name in childless], "findings", rank="max")
         graph.layout("dot")
         _, _, right, top = map(float, graph.graph_attr["bb"].split(","))
         centres = [graph.get_node(number[name]).attr["pos"] for name in names]

@@ -1,22 +1,35 @@
-"""A network and its evidence as a picture, in each of the formats."""
+"""A network and its evidence as a picture: a card for each node at some level of detail, in each of the formats."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import product
 
-from bnclassify.basics.messages import listing
+import numpy as np
+
+from bnclassify.basics.messages import listing, plural
+from bnclassify.basics.printing import row_figures
 from bnclassify.drawing.dot import to_dot
 from bnclassify.drawing.figures import figure_bytes, to_figure
+from bnclassify.drawing.looks import CARD_FILLERS, NodeCard, check_drawn_kinds, heading_of, origin_of
 from bnclassify.drawing.mermaid import to_mermaid
-from bnclassify.drawing.node_cards import DETAILS, cards_of, compact
 from bnclassify.drawing.scene import compose
 from bnclassify.drawing.shapes import Scene
 from bnclassify.drawing.svg import to_svg
 from bnclassify.errors import Error
 from bnclassify.inference.compiled_engine import CompiledEngine
-from bnclassify.inference.evidence import Evidence
+from bnclassify.inference.contexts import contexts
+from bnclassify.inference.evidence import Evidence, Findings, read_evidence
+from bnclassify.inference.impossible_evidence import impossible_evidence
+from bnclassify.inference.posterior import displayed_probabilities
+from bnclassify.inference.query_factors import bears_on
+from bnclassify.network.network import Network
 
 _WIDEST, _TALLEST = 1700, 1200  # past this, a picture of full cards will not fit even a large screen
+_MOST_ROWS, _MOST_COLUMNS = 18, 8  # a larger table is not drawn
+_LONGEST_CAPTION = 110  # characters
 
 
 def graph_formats(
@@ -32,11 +45,10 @@ def graph_formats(
     def scene() -> Scene:
         found = compose(network, cards, caption)
         if detail is None and (found.width > _WIDEST or found.height > _TALLEST):
-            return compose(network, {name: compact(card) for name, card in cards.items()}, caption)
+            return compose(network, {name: _compact_card(card) for name, card in cards.items()}, caption)
         return found
 
     def painted(kind: str) -> bytes:
-
         return figure_bytes(to_figure(scene()), kind)
 
     return {
@@ -46,3 +58,71 @@ def graph_formats(
         "dot": lambda: to_dot(network, cards).encode(),
         "mmd": lambda: to_mermaid(network, cards).encode(),
     }
+
+
+def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, NodeCard], str]:
+    """Each node's distribution given the evidence, and a caption that states the evidence."""
+    network = engine.network
+    check_drawn_kinds(network)
+    findings = read_evidence(network, evidence)
+    if engine.joint(findings).logs == -np.inf:
+        raise impossible_evidence(engine, findings, None if network.label in findings else network.label)
+    settled = {name for name, finding in findings.items() if finding.state is not None}
+    around = contexts(network, findings, [name for name in network.nodes if name not in settled], ())
+    cards = {}
+    for name, node in network.nodes.items():
+        likelihoods = findings[name].log_likelihoods if name in findings else np.zeros(())
+        logs = likelihoods if name in settled else around[name].over(bears_on(network, name)) + likelihoods
+        blank = NodeCard(
+            heading_of(node),
+            name == network.label,
+            name in findings,
+            node.description or "",
+            origin_of(network, name),
+        )
+        cards[name] = CARD_FILLERS[node.type](
+            blank, node, displayed_probabilities(logs).ravel(), findings.get(name)
+        )
+    return cards, _caption(findings)
+
+
+def _caption(findings: Findings) -> str:
+    given = ", ".join(f"{name} = {finding.text}" for name, finding in findings.items())
+    if len(given) > _LONGEST_CAPTION:
+        return f"Given {plural(len(findings), 'observed node')}, in orange"
+    return given and f"Given {given}"
+
+
+def _compact_card(card: NodeCard) -> NodeCard:
+    """The card with only the node's name, and its observed or likeliest state."""
+    return NodeCard(card.name, card.is_label, card.observed, glance=card.glance, is_compact=True)
+
+
+def _name_alone(card: NodeCard, network: Network, name: str) -> NodeCard:
+    return NodeCard(card.name, card.is_label, card.observed)
+
+
+def _with_table(card: NodeCard, network: Network, name: str) -> NodeCard:
+    node = network.nodes[name]
+    bare = NodeCard(card.name, card.is_label, card.observed, card.description, card.origin)
+    if name in network.large_gates:
+        return replace(bare, note=plural(len(node.parents), "cause"))
+    columns, values = node.frame()
+    rows = math.prod(values.shape[:-1])
+    if rows > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
+        return replace(bare, note=f"a table of {rows:,} × {len(columns):,}")
+    parents = [network.variables[parent] for parent in node.parents]
+    settings = product(*(parent.state_labels for parent in parents))
+    headings = network.variables[name].state_labels if node.is_variable else map(str, columns)
+    lines = [
+        (*setting, *row_figures(row, not node.has_states, digits=3))
+        for setting, row in zip(settings, values.reshape(rows, len(columns)).tolist(), strict=True)
+    ]
+    return replace(bare, table=((*node.parents, *headings), *lines), conditions=len(parents))
+
+
+DETAILS: dict[str, Callable[[NodeCard, Network, str], NodeCard]] = {
+    "names": _name_alone,
+    "bars": lambda card, network, name: card,
+    "tables": _with_table,
+}

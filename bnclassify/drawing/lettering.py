@@ -12,7 +12,7 @@ _KEPT_START = 3
 
 
 def printable(text: str) -> str:
-    """One line, without the characters that XML forbids."""
+    """The text on one line, without the characters that XML forbids."""
     return "".join(" " if char.isspace() else "\ufffd" if _is_forbidden(char) else char for char in text)
 
 

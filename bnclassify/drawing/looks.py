@@ -1,4 +1,4 @@
-"""How each kind of node looks: its card in a picture, and its numbers in the page."""
+"""What a picture shows of a node, in any format, and how each kind of node fills in that card."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ from bnclassify.inference.evidence import Finding
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node, Text
 
-MOST_STATES, MOST_LABELS = 8, 26  # the rows of a card
+MOST_STATES, MOST_LABELS = 8, 26  # the most rows in a feature's card, and in the label's
 _MOST_WORDS = 5
 _MOST_BINS_IN_ROWS = 5
 _CURVE_POINTS = 81
@@ -44,7 +44,7 @@ class NodeCard:
     # All that a compact card says: the likeliest state with its probability, or else a few words.
     glance: tuple[str, float | None] = ("", None)
     is_compact: bool = False
-    bins: tuple[Bar, ...] = ()  # of a histogram
+    bins: tuple[Bar, ...] = ()  # the states that are drawn as a histogram
     bars: tuple[Bar, ...] = ()
     full_bar: float = 1.0  # the probability that fills a bar
     curve: DensityPlot | None = None
@@ -80,7 +80,7 @@ def histogram_bins(node: Discrete) -> int:
     return node.bin_count if node.bin_count > _MOST_BINS_IN_ROWS else 0
 
 
-def _variable(card: NodeCard, node: Discrete, belief: Floats, finding: Finding | None) -> NodeCard:
+def _fill_variable_card(card: NodeCard, node: Discrete, belief: Floats, finding: Finding | None) -> NodeCard:
     every = [Bar(label, share) for label, share in zip(node.state_labels, belief.tolist(), strict=True)]
     bins = histogram_bins(node)
     likeliest = np.argsort(-belief, kind="stable").tolist()
@@ -101,7 +101,7 @@ def _variable(card: NodeCard, node: Discrete, belief: Floats, finding: Finding |
     return replace(card, glance=glance, bins=tuple(every[:bins]), bars=bars, note="; ".join(notes))
 
 
-def _text(card: NodeCard, node: Text, settings: Floats, finding: Finding | None) -> NodeCard:
+def _fill_text_card(card: NodeCard, node: Text, settings: Floats, finding: Finding | None) -> NodeCard:
     if finding is not None:
         note = f'"{shorten(finding.value, 80)}"'
         return replace(card, note=note, glance=(note, None))
@@ -113,7 +113,9 @@ def _text(card: NodeCard, node: Text, settings: Floats, finding: Finding | None)
     return replace(card, bars=bars, full_bar=float(words.max(initial=1e-300)), note=note, glance=(note, None))
 
 
-def _gaussian(card: NodeCard, node: Gaussian, settings: Floats, finding: Finding | None) -> NodeCard:
+def _fill_gaussian_card(
+    card: NodeCard, node: Gaussian, settings: Floats, finding: Finding | None
+) -> NodeCard:
     from scipy.special import ndtr
 
     number = finding.value if finding else None
@@ -137,11 +139,11 @@ def _gaussian(card: NodeCard, node: Gaussian, settings: Floats, finding: Finding
 
 # Fills a blank card from a node of each kind, the probability of each setting of its scope, and its finding.
 CARD_FILLERS: dict[str, Callable[[NodeCard, Any, Floats, Finding | None], NodeCard]] = {
-    "categorical": _variable,
-    "binned": _variable,
-    "gaussian": _gaussian,
-    "text": _text,
-    "bernoulli_text": _text,
+    "categorical": _fill_variable_card,
+    "binned": _fill_variable_card,
+    "gaussian": _fill_gaussian_card,
+    "text": _fill_text_card,
+    "bernoulli_text": _fill_text_card,
 }
 
 

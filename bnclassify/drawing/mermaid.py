@@ -24,7 +24,7 @@ _STYLES = {
 def to_mermaid(network: Network, cards: Mapping[str, NodeCard]) -> str:
     ids = {name: f"n{position}" for position, name in enumerate(cards)}
     lines = [
-        *(f'{ids[name]}["{_label(card)}"]{_style(card)}' for name, card in cards.items()),
+        *(f'{ids[name]}["{_mermaid_label(card)}"]{_style(card)}' for name, card in cards.items()),
         *(f"{ids[parent]} --> {ids[name]}" for name in cards for parent in network.nodes[name].parents),
         *(f"classDef {name} {style},color:{palette.INK}" for name, style in _STYLES.items()),
         _UNWRAPPED,
@@ -33,16 +33,16 @@ def to_mermaid(network: Network, cards: Mapping[str, NodeCard]) -> str:
     return f"flowchart {direction}\n" + "".join(f"  {line}\n" for line in lines)
 
 
-def _label(card: NodeCard) -> str:
-    rows = [f"<b>{_text(card.name)}</b>"]
+def _mermaid_label(card: NodeCard) -> str:
+    rows = [f"<b>{_mermaid_escaped(card.name)}</b>"]
     if card.description:
-        rows.append(_text(card.description))
+        rows.append(_mermaid_escaped(card.description))
     for bar in card.rows:
         filled = round(_BLOCKS * bar.probability / card.full_bar)
         blocks = "█" * filled + "░" * (_BLOCKS - filled)
-        rows.append(f"{blocks} {_text(bar.name)} {_text(percent(bar.probability))}")
-    rows += [" · ".join(map(_text, row)) for row in card.table]
-    rows += [_text(text) for text in (card.note, card.origin) if text]
+        rows.append(f"{blocks} {_mermaid_escaped(bar.name)} {_mermaid_escaped(percent(bar.probability))}")
+    rows += [" · ".join(map(_mermaid_escaped, row)) for row in card.table]
+    rows += [_mermaid_escaped(text) for text in (card.note, card.origin) if text]
     return "<br/>".join(rows)
 
 
@@ -50,5 +50,5 @@ def _style(card: NodeCard) -> str:
     return ":::observed" if card.observed else ":::target" if card.is_label else ""
 
 
-def _text(text: str) -> str:
+def _mermaid_escaped(text: str) -> str:
     return _SPECIAL.sub(lambda match: f"#{ord(match[0])};", printable(text))

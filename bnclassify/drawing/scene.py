@@ -20,7 +20,7 @@ _MARGIN, _PADDING, _RADIUS = 18.0, 10.0, 7.0
 _HEADER, _COMPACT_HEADER, _ROW, _LINE, _CURVE = 28.0, 22.0, 18.0, 15.0, 44.0  # heights
 _BAR, _FIGURE, _LONGEST_STATE, _LONGEST_TITLE, _CELL_GAP = 56.0, 50.0, 170.0, 280.0, 12.0  # widths
 _TITLE_SIZE, _SIZE, _NOTE_SIZE = 13.0, 11.5, 11.0
-_LINE_LETTERS, _MOST_LINES = 30, 3  # of a description
+_LINE_LETTERS, _MOST_LINES = 30, 3  # how a description is wrapped
 
 Drawn = list[Shape | Words]
 
@@ -44,7 +44,8 @@ def compose(network: Network, cards: Mapping[str, NodeCard], caption: str) -> Sc
     layout = lay_out(network, sizes, _CANVAS)
     groups = [_edge(route) for route in layout.routes]
     groups += [
-        Group("node", name, _card(*part, layout.corners[name], sizes[name])) for name, part in parts.items()
+        Group("node", name, _card_marks(*part, layout.corners[name], sizes[name]))
+        for name, part in parts.items()
     ]
     spare = max(text_width(caption, _NOTE_SIZE) - layout.width, 0.0) / 2
     height = layout.height
@@ -72,7 +73,7 @@ def _size(card: NodeCard, title: str, bands: Sequence[_Band]) -> tuple[float, fl
     return round(content) + 1 + 2 * _PADDING, _header_height(card) + body
 
 
-def _card(card: NodeCard, title: str, bands: Sequence[_Band], corner: Point, size: Point) -> Drawn:
+def _card_marks(card: NodeCard, title: str, bands: Sequence[_Band], corner: Point, size: Point) -> Drawn:
     (x, y), (width, height) = corner, size
     fill, ink, border = palette.PALE_BLUE, palette.INK, palette.BORDER
     if card.observed:
@@ -98,21 +99,21 @@ def _card(card: NodeCard, title: str, bands: Sequence[_Band], corner: Point, siz
 def _bands(card: NodeCard) -> Iterator[_Band]:
     colour = palette.ORANGE if card.observed else palette.BLUE
     if card.is_compact:
-        yield _glance(card, colour)
+        yield _glance_band(card, colour)
     lines = textwrap.wrap(card.description, _LINE_LETTERS, max_lines=_MOST_LINES, placeholder="…")
-    yield from map(_line, lines)
+    yield from map(_text_band, lines)
     if card.bins:
-        yield _histogram(card.bins, colour)
+        yield _histogram_band(card.bins, colour)
     if card.curve:
-        yield _Band(2 * _BAR, _CURVE, partial(_curve, card.curve))
+        yield _Band(2 * _BAR, _CURVE, partial(_density_marks, card.curve))
     if card.bars:
-        yield _bars(card, colour)
+        yield _bars_band(card, colour)
     if card.table:
-        yield _table(card)
-    yield from map(_line, filter(None, [card.note, card.origin]))
+        yield _table_band(card)
+    yield from map(_text_band, filter(None, [card.note, card.origin]))
 
 
-def _line(text: str) -> _Band:
+def _text_band(text: str) -> _Band:
     text = fitted(text, _LONGEST_STATE + 50, _NOTE_SIZE)
     return _Band(
         text_width(text, _NOTE_SIZE),
@@ -126,7 +127,7 @@ def _track(left: float, top: float, length: float, height: float, share: float, 
     return [Shape(box(left, top, length, height, 2), palette.TRACK), *filled]
 
 
-def _glance(card: NodeCard, colour: str) -> _Band:
+def _glance_band(card: NodeCard, colour: str) -> _Band:
     name, probability = card.glance
     name = fitted(name, _LONGEST_STATE, _SIZE)
     figure = "" if probability is None else percent(probability)
@@ -143,7 +144,7 @@ def _glance(card: NodeCard, colour: str) -> _Band:
     return _Band(text_width(f"{name}  {figure}", _SIZE), 27, marks)
 
 
-def _bars(card: NodeCard, colour: str) -> _Band:
+def _bars_band(card: NodeCard, colour: str) -> _Band:
     names = fitted_apart([bar.name for bar in card.bars], _LONGEST_STATE, _SIZE)
     before = max(text_width(name, _SIZE) for name in names) + 8
     after = max(_FIGURE, *(text_width(percent(bar.probability), _SIZE) + 6 for bar in card.bars))
@@ -164,7 +165,7 @@ def _bars(card: NodeCard, colour: str) -> _Band:
     return _Band(before + _BAR + after, _ROW * len(names), marks)
 
 
-def _histogram(bins: Sequence[Bar], colour: str) -> _Band:
+def _histogram_band(bins: Sequence[Bar], colour: str) -> _Band:
     first, last = (fitted(bar.name, _LONGEST_STATE / 2, _NOTE_SIZE) for bar in (bins[0], bins[-1]))
     peak = max(bar.probability for bar in bins)
 
@@ -186,7 +187,7 @@ def _histogram(bins: Sequence[Bar], colour: str) -> _Band:
     return _Band(max(text_width(f"{first}    {last}", _NOTE_SIZE), 2 * _BAR), _CURVE + _LINE - 2, marks)
 
 
-def _curve(curve: DensityPlot, left: float, top: float, room: float) -> Drawn:
+def _density_marks(curve: DensityPlot, left: float, top: float, room: float) -> Drawn:
     floor, last = top + _CURVE - 2, len(curve.heights) - 1
     points: Sequence[Point] = [
         (left + room * at / last, floor - (_CURVE - 6) * height) for at, height in enumerate(curve.heights)
@@ -201,7 +202,7 @@ def _curve(curve: DensityPlot, left: float, top: float, room: float) -> Drawn:
     return marks
 
 
-def _table(card: NodeCard) -> _Band:
+def _table_band(card: NodeCard) -> _Band:
     columns = [fitted_apart(column, _LONGEST_STATE, _SIZE) for column in zip(*card.table, strict=True)]
     widths = [max(text_width(cell, _SIZE) for cell in column) + _CELL_GAP for column in columns]
     starts = list(accumulate(widths, initial=0.0))

@@ -9,7 +9,7 @@ import random
 import numpy as np
 
 from bnclassify.basics.arrays import Floats
-from bnclassify.drawing.edge_routes import Layout, Route, part_arrowheads
+from bnclassify.drawing.edge_routes import Layout, Route, separate_arrowheads
 from bnclassify.drawing.graph_layout import Edges, edges_of, hub_of
 from bnclassify.drawing.shapes import ARROW_LENGTH, Point, towards
 from bnclassify.network.network import Network
@@ -22,7 +22,7 @@ _ALONG = np.linspace(0, 1, 61)[:, np.newaxis]
 
 
 def pack(network: Network, size: Point, canvas: Point) -> Layout:
-    cells = _cells(len(network.nodes), size, canvas)
+    cells = _brick_centres(len(network.nodes), size, canvas)
     hub, edges = hub_of(network), edges_of(network)
     centres = _anneal(network, edges, cells, size)
     everyone = np.array(list(centres.values()))
@@ -32,17 +32,17 @@ def pack(network: Network, size: Point, canvas: Point) -> Layout:
         Route(
             parent,
             child,
-            _curve(centres[parent] + shift, centres[child] + shift, everyone + shift, size),
+            _least_hidden_arc(centres[parent] + shift, centres[child] + shift, everyone + shift, size),
             faint=parent == hub,
         )
         for parent, child in edges
     ]
     corners = {name: (x - float(low[0]), y - float(low[1])) for name, (x, y) in centres.items()}
     width, height = (high - low + size).tolist()
-    return part_arrowheads(Layout(width, height, corners, routes, True), dict.fromkeys(corners, size))
+    return separate_arrowheads(Layout(width, height, corners, routes, True), dict.fromkeys(corners, size))
 
 
-def _cells(count: int, size: Point, canvas: Point) -> list[Point]:
+def _brick_centres(count: int, size: Point, canvas: Point) -> list[Point]:
     """Centres that cover the canvas, or as much more as the cards need. Every second row is set in by half."""
     while True:
         columns, rows = (
@@ -81,7 +81,7 @@ def _anneal(network: Network, edges: Edges, cells: list[Point], size: Point) -> 
     return {name: cells[places[number[name]]] for name in network.nodes}
 
 
-def _curve(start: Floats, end: Floats, centres: Floats, size: Point) -> list[Point]:
+def _least_hidden_arc(start: Floats, end: Floats, centres: Floats, size: Point) -> list[Point]:
     """The arc from one card's border to the other's that the other cards hide least."""
     half, side = np.array(size) / 2, (end - start)[::-1] * (1, -1)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import bnclassify as bn
 from bnclassify.drawing.graph_layout import lay_out
+from bnclassify.drawing.graph_picture import cards_of
 from bnclassify.drawing.lettering import fitted_apart, text_width
-from bnclassify.drawing.node_cards import cards_of
 from bnclassify.explorer.brick_layout import pack
 from bnclassify.model import compiled_engine, network_of
 from tests.explaining import brute_force as brute
