@@ -155,7 +155,7 @@ def test_the_file_scores_without_bnclassify_and_says_which_model_it_is(run, mode
     assert (predicted, shares) == (["NoPhone"] * 2, [approx([0.21 / 0.56, 0.35 / 0.56]), approx([0.3, 0.7])])
     assert (json.loads(metadata["states"]), metadata["version"]) == (["Phone", "NoPhone"], bn.__version__)
     assert metadata["model_sha256"] == hashlib.sha256((tmp_path / "m.yaml").read_bytes()).hexdigest()
-    assert {own.domain for own in onnx.load(tmp_path / "m.onnx").opset_import} == {"", "ai.onnx.ml"}
+    assert {opset.domain for opset in onnx.load(tmp_path / "m.onnx").opset_import} == {"", "ai.onnx.ml"}
 
 
 def test_what_onnx_cannot_do_is_refused_and_leaves_no_file(models, tmp_path, monkeypatch):

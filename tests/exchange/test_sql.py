@@ -115,7 +115,7 @@ EACH_DATABASE = [
 
 @pytest.fixture(params=EACH_DATABASE)
 def check(request):
-    """Scores rows in a database and holds the result to the model's own; `unanswered` rows must be NULL."""
+    """Scores rows in a database and compares the result with the model's; `unanswered` rows must be NULL."""
 
     def check(model, rows, unanswered=None):
         rows = pd.DataFrame(rows).reset_index(drop=True)
@@ -302,7 +302,7 @@ def public_tables(shared_data, tmp_path_factory):
 
 
 def four_bins(path):
-    """No cut tells odd rows from even ones, so the columns of many numbers are cut at their quartiles."""
+    """Settings that cut each column of many numbers at its quartiles, since no cut tells odd rows from even ones."""
     numbers = pd.read_csv(path, index_col="row_number").select_dtypes("number")
     return {name: {"bins": 4} for name, cells in numbers.items() if cells.nunique() > 30}
 
@@ -487,7 +487,9 @@ def test_the_score_and_the_reasons_are_those_of_predict(request, run, tmp_path, 
         scored = scored.replace({"^flag=1": "flag=true", "^flag=0": "flag=false"}, regex=True)
     assert scored.columns.tolist() == [*rows, *expected]
     for name, cells in expected.items():
-        found, wanted = ([None if pd.isna(cell) else cell for cell in own] for own in (scored[name], cells))
+        found, wanted = (
+            [None if pd.isna(cell) else cell for cell in column] for column in (scored[name], cells)
+        )
         assert found == (pytest.approx(wanted, abs=1e-9) if name.startswith("p_") else wanted), name
 
 

@@ -1,4 +1,4 @@
-"""An input of shape [N, 1] → its codes, or a leaf's numbers."""
+"""ONNX operators that turn an input of shape [N, 1] into a node's codes, or a leaf's numbers."""
 
 import math
 import unicodedata
@@ -13,13 +13,13 @@ from bnclassify.tabular.cell_codes import UNOBSERVED, UNREAD, Coding
 from bnclassify.tabular.spelling.names import MISSING_STATE, fits_dtype, missing_numbers
 from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
 
-# Its digits are few enough that the cast cannot overflow, which would fail the whole batch.
+# A number with digits few enough that the cast cannot overflow, which would fail the whole batch.
 _NUMBER = r" *[+-]?(?:[0-9]{1,50}(?:\.[0-9]{0,50})?|\.[0-9]{1,50})(?:[eE][+-]?[0-9]{1,2})? *"
 _FEW_NUMBERS = 4
 
 
 def takes_doubles(node: Discrete) -> bool:
-    """Whether its column comes as numbers. One that may also hold a word, such as `n.d.`, has to come as text."""
+    """Whether the node's column comes as numbers. One that may also hold a word, such as `n.d.`, comes as text."""
     if node.takes_numbers:
         return all(node.notation.number(word) is not None for word in node.special_states)
     states = [state for state in node.states if state != MISSING_STATE]
@@ -39,7 +39,7 @@ def codes_of(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[str])
 
 
 def is_usable(graph: Graph, numbers: Tensor, gaps: Collection[str]) -> Tensor:
-    """Whether each is a number to do arithmetic with, and no code for a gap."""
+    """Whether each value is a number to do arithmetic with, and no code for a gap."""
     usable = graph("LessOrEqual", graph("Abs", numbers), LARGEST_NUMBER)
     for code in _gap_numbers(gaps):
         usable = graph("And", usable, graph("Not", graph("Equal", numbers, code)))
@@ -77,16 +77,16 @@ def _gap_numbers(gaps: Collection[str]) -> list[float]:
 
 
 def _spellings(node: Discrete, gaps: Collection[str]) -> dict[str, int]:
-    """ONNX can neither trim text nor fold its case without a locale, so each usual spelling is listed."""
+    """The code of each usual spelling. They are listed, since ONNX cannot trim text or fold case without a locale."""
     coding = node.coding
-    forms = [form for name in coding.names for form in _variants(name)]
+    forms = [form for name in coding.names for form in _spelling_variants(name)]
     forms += [form for key in coding.numbers for form in (repr(key), repr(key).removesuffix(".0"))]
     found = {form: at for form in forms if (at := node.state_of(form)) is not None}
     found |= dict.fromkeys(["", " ", *sorted(gaps)], coding.gap) | dict(coding.names)
     return found
 
 
-def _variants(name: str) -> Iterator[str]:
+def _spelling_variants(name: str) -> Iterator[str]:
     for stem in (name, name.removesuffix("."), name + "."):
         for form in (stem, stem.lower(), stem.upper(), stem.title(), stem.capitalize()):
             yield from (form, unicodedata.normalize("NFD", form))

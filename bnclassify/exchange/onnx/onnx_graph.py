@@ -15,7 +15,7 @@ _IR_VERSION = 9
 
 class Graph:
     def __init__(self, taken: Collection[str]) -> None:
-        """No working tensor gets one of the names that are `taken`."""
+        """Start an empty graph, in which no working tensor gets one of the names that are `taken`."""
         self._names = (name for at in count() if (name := f"_{at}") not in taken)
         self._nodes: list[Any] = []
         self._constants: dict[tuple[Any, ...], Any] = {}

@@ -23,7 +23,7 @@ from bnclassify.network.model_file.yaml_writer import sha256_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian
 
-MOST_CELLS = 2**20  # of one row in one tensor
+MOST_CELLS = 2**20  # the most cells that one row may take in one tensor
 # A graph with more cells than this takes the rows in blocks, so that a large batch needs little memory.
 _FEW_CELLS, _BLOCK_CELLS = 256, 2**18
 _OUTPUTS = ("prediction", "probabilities")
@@ -34,7 +34,7 @@ _FURTHEST = 1e200  # a log density is held to this, so that a far number never p
 def write_onnx(network: Network) -> bytes:
     label = label_of(network)
     plan = ScoringPlan(network, label.name)
-    _check(plan)
+    _check_onnx_can_score(plan)
     graph = Graph([*plan.inputs, *_OUTPUTS])
     cells = _Scoring(Graph(plan.inputs), plan, list(plan.inputs)).most_cells
 
@@ -79,7 +79,7 @@ def write_onnx(network: Network) -> bytes:
     return model.SerializeToString()
 
 
-def _check(plan: ScoringPlan) -> None:
+def _check_onnx_can_score(plan: ScoringPlan) -> None:
     if others := [leaf for leaf in plan.leaves.values() if not isinstance(leaf, Gaussian)]:
         names = [leaf.name for leaf in others if leaf.type == others[0].type]
         raise Error(
@@ -147,7 +147,7 @@ class _Scoring:
         return _Logs(graph("Squeeze", graph("Add", graph("Log", sums), peak), [2]), step.scope)
 
     def _multiplied(self, logs: Tensor, table: Floats, step: PlanStep) -> _Logs:
-        """The step as a matrix product. Each sum has a term with a weight of 1, so it cannot underflow."""
+        """A step as a matrix product. Each sum has a term with a weight of 1, so it cannot underflow."""
         graph = self._graph
         self._need(step.cells // table.shape[1], step.variable)
         self._need(table.shape[1] * self._plan.sizes[self._plan.target], step.variable)
@@ -161,7 +161,7 @@ class _Scoring:
         )
 
     def _weights(self, logs: Tensor, peak: Tensor, least: float) -> Tensor:
-        """Those too small to count beside e^least are raised a little, since subnormal numbers are very slow."""
+        """exp(logs - peak). Weights too small to count beside e^least are raised, as subnormals are very slow."""
         return self._graph("Exp", self._graph("Clip", self._graph("Sub", logs, peak), least - _NEGLIGIBLE))
 
     def _need(self, cells: int, name: str) -> None:
@@ -201,7 +201,10 @@ class _Scoring:
         return _Logs(graph("Gather", self._table(term), codes, axis=1), term.scope)
 
     def _log_densities(self, node: Gaussian, scope: Scope) -> Tensor:
-        """Measured from the nearest curve, with z² - z₀² as (z - z₀)(z + z₀), which keeps its digits far out."""
+        """A Gaussian leaf's log densities, measured from the nearest curve.
+
+        z² - z₀² is worked out as (z - z₀)(z + z₀), which keeps its digits far out.
+        """
         graph, axes = self._graph, (self._plan.target, *scope)
         means, variances = (align(values, node.parents, axes) for values in node.parameters)
         if node.is_constant:

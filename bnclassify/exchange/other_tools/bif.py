@@ -51,18 +51,18 @@ def parse_bif(text: str, source: str) -> Entry:
             network.note = note_among(_properties(scanner))
             scanner.expect("}")
         elif scanner.accept("variable"):
-            _variable(scanner, network, line)
+            _read_bif_variable(scanner, network, line)
         elif scanner.accept("probability"):
             blocks.append(_block(scanner, network, line))
         elif not scanner.accept(";"):
             raise scanner.unexpected("`network`, `variable` or `probability`")
     for block in blocks:
-        network.add_rows(block.name, block.parents, list(_rows(network, block)), block.line)
+        network.add_rows(block.name, block.parents, list(_bif_block_rows(network, block)), block.line)
     return network.entries()
 
 
 def _names(scanner: Scanner, end: str, end_of_states: re.Pattern[str] | None = None) -> list[str]:
-    """Commas are optional. Where a list has them, a name may be several words. A state may hold brackets."""
+    """The names up to `end`. Commas are optional; with them, a name may be several words. A state may hold brackets."""
     groups: list[list[str]] = [[]]
     while not ((end_of_states is None or scanner.is_at(end_of_states)) and scanner.accept(end)):
         if scanner.accept(","):
@@ -82,7 +82,7 @@ def _properties(scanner: Scanner) -> list[str]:
     return found
 
 
-def _variable(scanner: Scanner, network: Incoming, line: int) -> None:
+def _read_bif_variable(scanner: Scanner, network: Incoming, line: int) -> None:
     if plain := scanner.take_whole(_PLAIN_VARIABLE):
         name, count, states, note = plain[1], plain[2], plain[3].split(", "), ""
     else:
@@ -111,7 +111,7 @@ def _declaration(scanner: Scanner, network: Incoming, line: int) -> tuple[str, s
     return name, count, states, note_among(properties)
 
 
-def _family(scanner: Scanner) -> tuple[str, list[str]]:
+def _read_bif_family(scanner: Scanner) -> tuple[str, list[str]]:
     """The node and the parents that head a `probability` block."""
     if plain := scanner.take_whole(_PLAIN_FAMILY):
         return plain[1], plain[2].split(", ") if plain[2] else []
@@ -125,7 +125,7 @@ def _family(scanner: Scanner) -> tuple[str, list[str]]:
 
 
 def _block(scanner: Scanner, network: Incoming, line: int) -> _Block:
-    name, parents = _family(scanner)
+    name, parents = _read_bif_family(scanner)
     block = _Block(name, parents, line)
     _properties(scanner)
     while not scanner.accept("}"):
@@ -142,12 +142,12 @@ def _block(scanner: Scanner, network: Incoming, line: int) -> _Block:
         if key in block.entries:
             what = f"`{key}`" if isinstance(key, str) else f"the row ({listing(key)})"
             raise network.error(line, f"{what} appears twice in the table of {name}. Remove one.")
-        block.entries[key] = (plain[2].split(", ") if plain else _numbers(scanner), line)
+        block.entries[key] = (plain[2].split(", ") if plain else _read_bif_numbers(scanner), line)
         _properties(scanner)
     return block
 
 
-def _numbers(scanner: Scanner) -> list[str]:
+def _read_bif_numbers(scanner: Scanner) -> list[str]:
     numbers = []
     while not scanner.accept(";"):
         if not scanner.accept(","):
@@ -155,8 +155,8 @@ def _numbers(scanner: Scanner) -> list[str]:
     return numbers
 
 
-def _rows(network: Incoming, block: _Block) -> Iterator[WrittenRow]:
-    """A row's own entry comes first, then `table`, then `default`."""
+def _bif_block_rows(network: Incoming, block: _Block) -> Iterator[WrittenRow]:
+    """Each row of a block's table: from the row's own entry, or else from `table`, or else from `default`."""
     *levels, states = network.levels(block.name, block.parents, block.line)
     count = math.prod(map(len, levels))
     known = [set(level) for level in levels]
@@ -191,15 +191,15 @@ def _check_setting(
 
 
 def write_bif(network: Network) -> str:
-    return join_lines(_lines(prepare(network, _NAMING)))
+    return join_lines(_bif_lines(prepare(network, _NAMING)))
 
 
-def _lines(network: Outgoing) -> Iterator[str]:
-    yield from (f"network {network.name} {{", *_property(network.note), "}")
+def _bif_lines(network: Outgoing) -> Iterator[str]:
+    yield from (f"network {network.name} {{", *_bif_property(network.note), "}")
     for variable in network.variables:
         yield f"variable {variable.name} {{"
         yield f"  type discrete [ {len(variable.states)} ] {{ {', '.join(variable.states)} }};"
-        yield from (*_property(variable.note), "}")
+        yield from (*_bif_property(variable.note), "}")
     for variable in network.variables:
         parents = ", ".join(parent.name for parent in variable.parents)
         yield f"probability ( {variable.name}{f' | {parents}' if parents else ''} ) {{"
@@ -210,5 +210,5 @@ def _lines(network: Outgoing) -> Iterator[str]:
         yield "}"
 
 
-def _property(note: str) -> list[str]:
+def _bif_property(note: str) -> list[str]:
     return [f'  property {PROPERTY} = "{note}" ;'] if note else []

@@ -54,11 +54,11 @@ def _add_table(incoming: Incoming, cpds: dict[Any, Any], node: Any, graph_parent
         )
     values = np.moveaxis(np.asarray(cpd.values, dtype=float), 0, -1)
     for axis, parent in enumerate(parents):  # each CPD may list a parent's states in an order of its own
-        here, own = ([spell(state) for state in one.state_names[parent]] for one in (cpd, cpds[parent]))
-        if sorted(here) != sorted(own):
+        here, declared = ([spell(state) for state in one.state_names[parent]] for one in (cpd, cpds[parent]))
+        if sorted(here) != sorted(declared):
             raise DefinitionError(
-                f"the CPD of {node} gives {parent} the states {listing(here)}, but they are {listing(own)}."
+                f"the CPD of {node} gives {parent} the states {listing(here)}, but they are {listing(declared)}."
             )
-        values = values.take([here.index(state) for state in own], axis)
+        values = values.take([here.index(state) for state in declared], axis)
     numbers = [repr(value) for value in values.ravel().tolist()]
     incoming.add_table(spell(node), [spell(parent) for parent in parents], numbers, None)

@@ -36,7 +36,7 @@ class _Variable:
 
 @dataclass
 class Incoming:
-    """A parser declares every variable, then gives each its table. Names are the file's own until `entries`."""
+    """A network as a parser reads it: first every variable, then the tables. Names are the file's until `entries`."""
 
     source: str
     name: str | None = None
@@ -75,7 +75,7 @@ class Incoming:
         self._variables[name] = _Variable(states, line, noted, edges)
 
     def describe(self, name: str, caption: str) -> None:
-        """A caption that says more than the node's name is its description, unless it has one."""
+        """Take a caption as the node's description, if it says more than the name and the node has none."""
         if name in self._variables and caption.replace(" ", "_") not in (
             "",
             self.real_name(name).replace(" ", "_"),
@@ -106,7 +106,7 @@ class Incoming:
             raise self.error(line, f"{what} has {plural(len(values), 'value')}, but needs {needed:,}.")
 
     def add_table(self, name: str, parents: Sequence[str], numbers: Sequence[str], line: int | None) -> None:
-        """A flat table in which the node's state changes fastest and the first parent slowest."""
+        """Add a flat table, in which the node's state changes fastest and the first parent slowest."""
         levels = self.levels(name, parents, line)
         self.check_count(f"the table of {name}", numbers, math.prod(map(len, levels)), line)
         width = len(levels[-1])
@@ -116,7 +116,7 @@ class Incoming:
     def add_short_form(
         self, name: str, parents: Sequence[str], keys: dict[str, Any], line: int | None
     ) -> None:
-        """A table as the keys of a model file, which use each node's `real_name` and `real_states`."""
+        """Add a table as the keys of a model file, which use each node's `real_name` and `real_states`."""
         if "rules" in keys:  # a noisy node is never written out past a small size
             self._cells += math.prod(map(len, self.levels(name, parents, line)))
         self.add_rows(name, parents, [], line)

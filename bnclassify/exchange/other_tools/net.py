@@ -33,18 +33,21 @@ def parse_net(text: str, source: str) -> Entry:
     while not (scanner.accept("}") if in_class else not scanner.token):
         line = scanner.line
         if scanner.accept("net"):
-            settings |= _attributes(scanner, network)
+            settings |= _read_net_attributes(scanner, network)
         elif scanner.accept("potential"):
-            potentials.append((_family(scanner), _attributes(scanner, network), line))
+            potentials.append((_read_net_family(scanner), _read_net_attributes(scanner, network), line))
         elif scanner.token.lower() in ("node", "discrete", *_OTHER_NODES):
-            _node(scanner, network, line)
+            _read_net_node(scanner, network, line)
         elif in_class:
-            _attribute(scanner, network, settings)
+            _read_net_attribute(scanner, network, settings)
         else:
             raise scanner.unexpected("`net`, `node` or `potential`")
     if scanner.token:
         raise network.unsupported(scanner.line, "the file goes on after its first class")
-    network.name, network.note = _text(settings, "name") or network.name, _text(settings, PROPERTY)
+    network.name, network.note = (
+        _attribute_text(settings, "name") or network.name,
+        _attribute_text(settings, PROPERTY),
+    )
     for (name, *parents), attributes, line in potentials:
         if "data" in attributes:
             network.add_table(name, parents, *attributes["data"])
@@ -55,25 +58,27 @@ def parse_net(text: str, source: str) -> Entry:
     return network.entries()
 
 
-def _node(scanner: Scanner, network: Incoming, line: int) -> None:
+def _read_net_node(scanner: Scanner, network: Incoming, line: int) -> None:
     scanner.accept("discrete")
     if scanner.token.lower() in _OTHER_NODES:
         raise network.unsupported(line, f"this node is of the kind `{scanner.token}`")
     scanner.expect("node")
     name = scanner.value("a node's name")
-    attributes = _attributes(scanner, network)
-    network.declare(name, _states(attributes), line, _text(attributes, PROPERTY), _edges(attributes))
+    attributes = _read_net_attributes(scanner, network)
+    network.declare(
+        name, _net_states(attributes), line, _attribute_text(attributes, PROPERTY), _net_bin_edges(attributes)
+    )
 
 
-def _edges(attributes: Attributes) -> list[str]:
-    is_interval = _text(attributes, "subtype") == "interval"
+def _net_bin_edges(attributes: Attributes) -> list[str]:
+    is_interval = _attribute_text(attributes, "subtype") == "interval"
     return edges_below(attributes.get("state_values", ([], 0))[0]) if is_interval else []
 
 
-def _states(attributes: Attributes) -> list[str]:
-    """Hugin leaves the states of a numbered, interval or boolean node blank, and names them by their values."""
+def _net_states(attributes: Attributes) -> list[str]:
+    """A node's states. Hugin leaves those of a numbered, interval or boolean node blank, and goes by their values."""
     states, values = (attributes.get(key, ([], 0))[0] for key in ("states", "state_values"))
-    subtype = _text(attributes, "subtype")
+    subtype = _attribute_text(attributes, "subtype")
     if any(states):
         return states
     if subtype == "interval":
@@ -81,7 +86,7 @@ def _states(attributes: Attributes) -> list[str]:
     return ["false", "true"] if subtype == "boolean" else values or states
 
 
-def _family(scanner: Scanner) -> list[str]:
+def _read_net_family(scanner: Scanner) -> list[str]:
     scanner.expect("(")
     names = [scanner.value("a node's name")]
     if scanner.accept("|"):
@@ -92,15 +97,15 @@ def _family(scanner: Scanner) -> list[str]:
     return names
 
 
-def _attributes(scanner: Scanner, network: Incoming) -> Attributes:
+def _read_net_attributes(scanner: Scanner, network: Incoming) -> Attributes:
     attributes: Attributes = {}
     scanner.expect("{")
     while not scanner.accept("}"):
-        _attribute(scanner, network, attributes)
+        _read_net_attribute(scanner, network, attributes)
     return attributes
 
 
-def _attribute(scanner: Scanner, network: Incoming, attributes: Attributes) -> None:
+def _read_net_attribute(scanner: Scanner, network: Incoming, attributes: Attributes) -> None:
     line, key = scanner.line, scanner.value("an attribute or `}`")
     if key in attributes and key in ("data", "states"):
         raise network.error(line, f"`{key}` appears twice. Remove one.")
@@ -116,38 +121,42 @@ def _attribute(scanner: Scanner, network: Incoming, attributes: Attributes) -> N
     attributes[key] = (values, line)
 
 
-def _text(attributes: Attributes, key: str) -> str:
+def _attribute_text(attributes: Attributes, key: str) -> str:
     return "".join(attributes[key][0]) if key in attributes else ""
 
 
 def write_net(network: Network) -> str:
-    return join_lines(_lines(prepare(network, _NAMING)))
+    return join_lines(_net_lines(prepare(network, _NAMING)))
 
 
-def _lines(network: Outgoing) -> Iterator[str]:
-    yield from ("net", "{", f'  name = "{network.name}";', *_property(network.note), "}")
+def _net_lines(network: Outgoing) -> Iterator[str]:
+    yield from ("net", "{", f'  name = "{network.name}";', *_net_property(network.note), "}")
     bottom = max(variable.position[1] for variable in network.variables)
     for variable in network.variables:
         states = " ".join(f'"{state}"' for state in variable.states)
         x, y = variable.position
         yield from (f"node {variable.name}", "{", f"  states = ({states});")
-        yield from (f"  position = ({x} {bottom - y});", *_property(variable.note), "}")  # y points up here
+        yield from (
+            f"  position = ({x} {bottom - y});",
+            *_net_property(variable.note),
+            "}",
+        )  # y points up here
     for variable in network.variables:
         parents = " ".join(parent.name for parent in variable.parents)
         sizes = [len(parent.states) for parent in variable.parents]
         yield from (f"potential ({variable.name}{f' | {parents}' if parents else ''})", "{")
-        yield from (f"  data = {_bracketed(variable.rows, sizes, 10)};", "}")
+        yield from (f"  data = {_net_data(variable.rows, sizes, 10)};", "}")
 
 
-def _bracketed(rows: Sequence[Sequence[str]], sizes: Sequence[int], indent: int) -> str:
+def _net_data(rows: Sequence[Sequence[str]], sizes: Sequence[int], indent: int) -> str:
     if not sizes:
         return f"({' '.join(rows[0])})"
     step = math.prod(sizes[1:])
     parts = (
-        _bracketed(rows[start : start + step], sizes[1:], indent + 1) for start in range(0, len(rows), step)
+        _net_data(rows[start : start + step], sizes[1:], indent + 1) for start in range(0, len(rows), step)
     )
     return "(" + f"\n{' ' * indent}".join(parts) + ")"
 
 
-def _property(note: str) -> list[str]:
+def _net_property(note: str) -> list[str]:
     return [f'  {PROPERTY} = "{note}";'] if note else []

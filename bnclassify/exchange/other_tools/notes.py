@@ -22,5 +22,5 @@ def read_note(text: str) -> Note:
 
 
 def note_among(properties: list[str]) -> str:
-    """The value of ours, among properties of the form `key = value`."""
+    """The value of the `bnclassify` property, among properties of the form `key = value`."""
     return next((match[1] for text in properties if (match := _ASSIGNMENT.match(text))), "")

@@ -39,19 +39,21 @@ class Variable:
 
     @property
     def rows(self) -> list[list[str]]:
-        """The first parent changes slowest."""
-        return _rows(self.node)
+        """The rows of the node's table as text, with the first parent changing slowest."""
+        return _table_rows_as_text(self.node)
 
 
 @dataclass(frozen=True)
 class Outgoing:
+    """A network that is ready for a writer, under names that its format can hold."""
+
     name: str
     note: str
     variables: Sequence[Variable]
 
 
 def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None = None) -> Outgoing:
-    """Whatever the format cannot hold is refused, or else named in a warning."""
+    """Make a network ready for a format's writer. What the format cannot hold is refused, or named in a warning."""
     if leaves := [
         f"{name} ({node.type})" for name, node in network.nodes.items() if name not in network.variables
     ]:
@@ -62,15 +64,17 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
     limits.check_saved_values(
         sum(node.probabilities.size for node in network.variables.values() if not node.is_chained)
     )
-    names = _stand_ins(list(network.nodes), naming.node, "n")
+    names = _allowed_names(list(network.nodes), naming.node, "n")
     positions = _positions(network)
     variables: dict[str, Variable] = {}
     changes = [f"{real} as {name}" for real, name in names.items() if name != real]
     for real in network.order:
         node = network.variables[real]
-        states = _stand_ins(node.states, naming.state, "s")
+        states = _allowed_names(node.states, naming.state, "s")
         changes += [f"{real}={state} as {new}" for state, new in states.items() if new != state]
-        note = _note(node, names[real], states) | ({"label": "true"} if real == network.label else {})
+        note = _note_for_node(node, names[real], states) | (
+            {"label": "true"} if real == network.label else {}
+        )
         parents = [variables[parent] for parent in node.parents]
         variables[real] = Variable(
             names[real],
@@ -83,7 +87,7 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
         )
     _warn_of_losses(network, naming, changes)
     title = network.name or "unknown"
-    name = _stand_ins([title], naming.network, "n")[title]
+    name = _allowed_names([title], naming.network, "n")[title]
     notes = {"name": None if name == title else title, "description": network.description}
     note = {key: value for key, value in notes.items() if value}
     return Outgoing(name, write_note(note), [variables[real] for real in order or network.nodes])
@@ -101,13 +105,18 @@ def _warn_of_losses(network: Network, naming: NamingRules, changes: list[str]) -
             f"{naming.name} cannot hold every name, so other tools will see {listing(changes, 4)}. "
             "bnclassify reads the real names back from a property."
         )
-    lost = ["the counts, which `update` needs"] * any(node.takes_rows for node in network.nodes.values())
-    lost += ["the curves"] * any(node.scale.curve is not None for node in network.variables.values())
-    if lost := lost + ["the costs"] * bool(network.costs):
+    lost = []
+    if any(node.takes_rows for node in network.nodes.values()):
+        lost.append("the counts, which `update` needs")
+    if any(node.scale.curve is not None for node in network.variables.values()):
+        lost.append("the curves")
+    if network.costs:
+        lost.append("the costs")
+    if lost:
         warn(f"{naming.name} holds probabilities only. Save as .yaml to keep {', and '.join(lost)}.")
 
 
-def _stand_ins(names: Sequence[str], pattern: str, prefix: str) -> dict[str, str]:
+def _allowed_names(names: Sequence[str], pattern: str, prefix: str) -> dict[str, str]:
     """Each name, or where `pattern` refuses it, a similar one that nothing else has."""
     fits = re.compile(pattern).fullmatch
     taken = dict.fromkeys((name.casefold() for name in names if fits(name)), 1)
@@ -132,7 +141,7 @@ def _identifier(name: str) -> str:
     return "_".join(re.findall("[A-Za-z0-9]+", text))
 
 
-def _note(node: Discrete, name: str, states: dict[str, str]) -> Note:
+def _note_for_node(node: Discrete, name: str, states: dict[str, str]) -> Note:
     note = {} if name == node.name else {"name": node.name}
     about = {"description": node.description, "unit": node.unit, "decimal": node.decimal, "cost": node.cost}
     about["ask"] = None if node.ask or node.hidden else "false"
@@ -145,15 +154,15 @@ def _note(node: Discrete, name: str, states: dict[str, str]) -> Note:
     return note | {f"state.{new}": state for state, new in states.items() if new != state}
 
 
-def _rows(node: Discrete) -> list[list[str]]:
-    """A hand-written table goes out as it was written, so that renormalising it again gives the same floats."""
+def _table_rows_as_text(node: Discrete) -> list[list[str]]:
+    """A table's rows as text. A hand-written one goes out as written, so that renormalising gives the same floats."""
     table = node.table.numbers.astype(float) if isinstance(node.table, Written) else node.probabilities
     rows = table.reshape(-1, len(node.states)).tolist()
     return [[repr(value if value >= _SMALLEST else 0.0) for value in row] for row in rows]
 
 
 def _positions(network: Network) -> dict[str, tuple[int, int]]:
-    """Each node a row below its lowest parent, so that an editor does not open on one heap."""
+    """A place for each node, a row below its lowest parent, so that an editor does not open on one heap."""
     depths: dict[str, int] = {}
     widths: dict[int, int] = {}
     positions = {}

@@ -33,14 +33,16 @@ _MOST_RULES = 500  # more are slower to read than the table, and no easier
 
 def parse_xdsl(text: str, source: str) -> Entry:
     root = parse_xml(text, source, "smile", "XDSL")
-    network = Incoming(source, root.attributes.get("id"), "".join(map(_note, root.all("properties"))))
+    network = Incoming(source, root.attributes.get("id"), "".join(map(_xdsl_note, root.all("properties"))))
     for dynamic in root.all("dynamic"):
         raise network.unsupported(dynamic.line, "this is a dynamic network")
     nodes = [(_id(node), node) for group in root.all("nodes") for node in group.children]
     for name, node in nodes:
         if node.tag not in _TABLES:
             raise network.unsupported(node.line, f"{name} is a node of the kind <{node.tag}>")
-        network.declare(name, _states(node), node.line, _note(node), edges_below(node.words("intervals")))
+        network.declare(
+            name, _xdsl_states(node), node.line, _xdsl_note(node), edges_below(node.words("intervals"))
+        )
     for drawn in _drawn_nodes(root):
         network.describe(_id(drawn), " ".join(drawn.words("name")))
     is_reversed = _is_from_agrum(root) and any(len(node.words("parents")) > 1 for _, node in nodes)
@@ -56,14 +58,14 @@ def parse_xdsl(text: str, source: str) -> Entry:
     return network.entries()
 
 
-def _states(node: Element) -> list[str]:
-    """From SMILE 2, an outcome that is an interval or a number needs no id, and goes by its value."""
+def _xdsl_states(node: Element) -> list[str]:
+    """A node's states. From SMILE 2 on, one that is an interval or a number needs no id, and goes by its value."""
     ids = [_id(state) for state in node.all("state")]
     values = [f"{low} - {high}" for low, high in pairwise(node.words("intervals"))] or node.words(
         "pointvalues"
     )
     return (
-        [own or value for own, value in zip(ids, values, strict=True)]
+        [state_id or value for state_id, value in zip(ids, values, strict=True)]
         if len(ids) == len(values)
         else ids or values
     )
@@ -84,16 +86,19 @@ def _id(element: Element) -> str:
     return element.attributes.get("id", "")
 
 
-def _note(element: Element) -> str:
+def _xdsl_note(element: Element) -> str:
     return next((found.text for found in element.all("property") if _id(found) == PROPERTY), "")
 
 
-def _listed(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+def _add_cpt_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
     network.add_table(_id(node), parents, node.words("probabilities"), node.line_of("probabilities"))
 
 
-def _deterministic(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
-    """The commonest result is the `else`, and settings that differ only in the last parent share a rule."""
+def _add_deterministic_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    """Add a deterministic node as rules.
+
+    The commonest result is the `else`, and settings that differ only in the last parent share a rule.
+    """
     name, results, line = _id(node), node.words("resultingstates"), node.line_of("resultingstates")
     network.check_count(f"<resultingstates> of {name}", results, math.prod(map(len, levels[:-1])), line)
     real = dict(zip(levels[-1], network.real_states(name), strict=True))
@@ -115,8 +120,8 @@ def _deterministic(network: Incoming, node: Element, parents: Sequence[str], lev
     network.add_short_form(name, parents, {"rules": [*rules, {"else": real[usual]}]}, line)
 
 
-def _noisy_max(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
-    """Each parent, and the leak, causes a state on its own. The strongest wins, which is the first in order."""
+def _add_noisy_max_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    """Add a noisy-MAX node: each parent, and the leak, causes a state, and the strongest (the first) wins."""
     name, sizes, line = _id(node), [len(states) for states in levels[:-1]], node.line_of("strengths")
     network.check_count(f"<strengths> of {name}", node.words("strengths"), sum(sizes), line)
     effects, causes, start = _effects(network, node, sum(sizes) + 1, len(levels[-1])), [], 0
@@ -156,18 +161,18 @@ def _effects(network: Incoming, node: Element, rows: int, states: int) -> Fracti
     return (table / totals)[:, :-1]
 
 
-_TABLES = {"cpt": _listed, "deterministic": _deterministic, "noisymax": _noisy_max}
+_TABLES = {"cpt": _add_cpt_node, "deterministic": _add_deterministic_node, "noisymax": _add_noisy_max_node}
 
 
 def write_xdsl(network: Network) -> str:
-    """SMILE needs each node to come after its parents."""
-    return join_lines(_lines(prepare(network, _NAMING, network.reading_order)))
+    """The network as XDSL, with each node after its parents, as SMILE needs."""
+    return join_lines(_xdsl_lines(prepare(network, _NAMING, network.reading_order)))
 
 
-def _lines(network: Outgoing) -> Iterator[str]:
+def _xdsl_lines(network: Outgoing) -> Iterator[str]:
     yield from (DECLARATION, f'<smile version="1.0" id="{network.name}" numsamples="10000">')
     if network.note:
-        yield f"  <properties>{_property(network.note)}</properties>"
+        yield f"  <properties>{_xdsl_property(network.note)}</properties>"
     yield "  <nodes>"
     for variable in network.variables:
         noisy = list(_noisy_lines(variable.node.links.noisy if variable.node.links else variable.node.table))
@@ -178,7 +183,7 @@ def _lines(network: Outgoing) -> Iterator[str]:
             yield f"      <parents>{' '.join(parent.name for parent in variable.parents)}</parents>"
         yield from noisy or [f"      <probabilities>{' '.join(map(' '.join, variable.rows))}</probabilities>"]
         if variable.note:
-            yield f"      {_property(variable.note)}"
+            yield f"      {_xdsl_property(variable.note)}"
         yield f"    </{tag}>"
     yield from ("  </nodes>", "  <extensions>")
     yield f'    <genie version="1.0" app="bnclassify" name="{network.name}">'
@@ -194,7 +199,10 @@ def _lines(network: Outgoing) -> Iterator[str]:
 
 
 def _noisy_lines(table: Table) -> Iterator[str]:
-    """Nothing, unless the table is noisy and each parent has a state with no effect, which XDSL needs to rank last."""
+    """The lines of a noisy table. Any other table has none.
+
+    Nor has one in which a parent lacks a state with no effect, since XDSL needs to rank such a state last.
+    """
     if (
         not isinstance(table, Noisy)
         or not table.causes
@@ -212,5 +220,5 @@ def _noisy_lines(table: Table) -> Iterator[str]:
     yield f"      <parameters>{' '.join(numbers)}</parameters>"
 
 
-def _property(note: str) -> str:
+def _xdsl_property(note: str) -> str:
     return f'<property id="{PROPERTY}">{note}</property>'

@@ -16,7 +16,7 @@ _CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section")
 
 @dataclass(slots=True)
 class Element:
-    """Tags and attribute names are in lower case, without a namespace."""
+    """An XML element with its line. Tags and attribute names are in lower case, without a namespace."""
 
     tag: str
     line: int

@@ -17,11 +17,11 @@ def parse_xmlbif(text: str, source: str) -> Entry:
     root, network = parse_xml(text, source, "bif", "XMLBIF"), Incoming(source)
     if (version := root.attributes.get("version", "0.3")).startswith(("0.1", "0.2")):
         raise network.error(root.line, f"XMLBIF {version} is not supported. Save the network as XMLBIF 0.3.")
-    body = _only(network, root, "network")
+    body = _only_child(network, root, "network")
     network.name = next(iter(body.texts("name")), None)
     network.note = note_among(body.texts("property"))
     for variable in body.all("variable"):
-        name = _only(network, variable, "name").text
+        name = _only_child(network, variable, "name").text
         if (kind := variable.attributes.get("type", "nature").lower()) not in (
             "nature",
             "chance",
@@ -32,12 +32,12 @@ def parse_xmlbif(text: str, source: str) -> Entry:
             name, variable.texts("outcome"), variable.line, note_among(variable.texts("property"))
         )
     for definition in body.all("definition", "probability"):
-        name, table = _only(network, definition, "for").text, _only(network, definition, "table")
+        name, table = _only_child(network, definition, "for").text, _only_child(network, definition, "table")
         network.add_table(name, definition.texts("given"), table.text.replace(", ", " ").split(), table.line)
     return network.entries()
 
 
-def _only(network: Incoming, element: Element, tag: str) -> Element:
+def _only_child(network: Incoming, element: Element, tag: str) -> Element:
     found = element.all(tag)
     if len(found) != 1:
         raise network.error(
@@ -47,16 +47,16 @@ def _only(network: Incoming, element: Element, tag: str) -> Element:
 
 
 def write_xmlbif(network: Network) -> str:
-    return join_lines(_lines(prepare(network, _NAMING)))
+    return join_lines(_xmlbif_lines(prepare(network, _NAMING)))
 
 
-def _lines(network: Outgoing) -> Iterator[str]:
+def _xmlbif_lines(network: Outgoing) -> Iterator[str]:
     yield from (DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>", _tagged("NAME", network.name).strip())
-    yield from map(str.strip, _property(network.note))
+    yield from map(str.strip, _xmlbif_property(network.note))
     for variable in network.variables:
         yield from ('<VARIABLE TYPE="nature">', _tagged("NAME", variable.name))
         yield from (_tagged("OUTCOME", state) for state in variable.states)
-        yield from (_tagged("PROPERTY", f"position = {variable.position}"), *_property(variable.note))
+        yield from (_tagged("PROPERTY", f"position = {variable.position}"), *_xmlbif_property(variable.note))
         yield "</VARIABLE>"
     for variable in network.variables:
         yield from ("<DEFINITION>", _tagged("FOR", variable.name))
@@ -69,5 +69,5 @@ def _tagged(tag: str, text: str) -> str:
     return f"  <{tag}>{escape(text, quote=False)}</{tag}>"
 
 
-def _property(note: str) -> list[str]:
+def _xmlbif_property(note: str) -> list[str]:
     return [_tagged("PROPERTY", f"{PROPERTY} = {note}")] if note else []

@@ -43,12 +43,12 @@ class FreshStage(dict[str, Expression]):
 
 
 def raw(text: str) -> Expression:
-    """SQL that is already written. It must hold no text of the user's that SQLGlot has not quoted."""
+    """Wrap SQL that is already written. It must hold no text of the user's that SQLGlot has not quoted."""
     return exp.Var(this=text)
 
 
 def sql_number(value: float) -> Expression:
-    """The exponent makes it a double, where a bare decimal would be a fixed-point number."""
+    """A literal double. It has an exponent, since a bare decimal would be a fixed-point number."""
     text = repr(float(value))
     return exp.Literal(this=text if "e" in text else f"{text}e0", is_string=False)
 
@@ -58,7 +58,7 @@ def choose(pairs: Sequence[tuple[Expression, Expression]], on: Expression | None
 
 
 def balanced(values: Sequence[Expression], operator: type[Expression]) -> Expression:
-    """Databases limit how deep an expression nests, and a long plain sum nests once for each term."""
+    """The values joined by an operator, as a balanced tree if they are many. Databases limit how deep SQL nests."""
     if len(values) == 1:
         return values[0].copy() if values[0].parent else values[0]
     middle = len(values) // 2 if len(values) > 50 else len(values) - 1
@@ -84,11 +84,14 @@ def trimmed(text: Expression, characters: str, side: str | None = None) -> Expre
 
 
 class SqlDialect(ABC):
-    """By default the working columns pass through nested selects, and the outermost drops them."""
+    """The SQL of one database.
+
+    By default the working columns pass through nested selects, and the outermost drops them.
+    """
 
     name: str
-    collation: str  # under which text is equal only to itself, whatever the column's own collation
-    has_patterns = True  # regular expressions
+    collation: str  # one under which text is equal only to itself, whatever the column's own collation
+    has_patterns = True  # whether it has regular expressions
     has_quoted_breaks = False  # whether any text that it has quoted so far has a line break
     whole_division = "/"
     fraction_types: tuple[str, ...]  # as `_type_of` names them
@@ -109,7 +112,7 @@ class SqlDialect(ABC):
         """An array of `size` numbers. Number i is ln Σ exp(summand(i, j)), over the j below `count`."""
 
     def signed(self, value: Expression) -> Expression:
-        """As `+0.36`."""
+        """A number as text, with its sign and two decimals: `+0.36`."""
         return _call("PRINTF", self.string("%+.2f"), value)
 
     def spelling_of(self, name: str) -> Expression:
@@ -123,7 +126,7 @@ class SqlDialect(ABC):
         return choose([(is_whole, exp.cast(exp.cast(value, "BIGINT"), "TEXT"))]).else_(first_of(texts))
 
     def is_nan(self, column: Expression) -> Expression | None:
-        """For a column of numbers. NaN would pass for the largest of them."""
+        """Whether a cell in a column of numbers is NaN, which would pass for the largest of them."""
         return _call("ISNAN", column.copy())
 
     def is_mistyped(self, column: Expression) -> Expression | None:
@@ -149,7 +152,7 @@ class SqlDialect(ABC):
         return exp.Trim(this=text, expression=exp.DPipe(this=self.string(_BLANKS), expression=breaks))
 
     def text_unless_number(self, name: str) -> Expression:
-        """For a node that reads numbers first. The text of a cell that is stored as a number may be left out."""
+        """The cell's text, for a node that reads numbers first. That of a stored number may be left out."""
         return self.text_of(name)
 
     def number_of(self, name: str, text: Expression) -> Expression:
@@ -158,14 +161,14 @@ class SqlDialect(ABC):
         return choose([(is_number, self._parsed(text.copy()))]).else_(self._infinity(text), copy=False)
 
     def number_in(self, text: Expression) -> Expression:
-        """A finite number, or NULL. A bare cast would also take 1_000 in DuckDB, and 1d in Spark."""
+        """A text as a finite number, or NULL. A bare cast would also take 1_000 in DuckDB, and 1d in Spark."""
         return choose([(self.matches(text, NUMBER), self._parsed(text.copy()))])
 
     def matches(self, text: Expression, pattern: str) -> Expression:
         return exp.RegexpLike(this=text.copy(), expression=self.string(f"^(?:{pattern})$"))
 
     def group_of(self, text: Expression, pattern: str, group: int) -> Expression:
-        """Empty or NULL where the group has no part in the match."""
+        """The text of one group of a pattern; empty or NULL where the group has no part in the match."""
         return _call("REGEXP_EXTRACT", text.copy(), self.string(f"^(?:{pattern})$"), exp.convert(group))
 
     def is_written_with(self, mark: str, digits: Expression) -> Expression:
@@ -177,7 +180,7 @@ class SqlDialect(ABC):
         return self._translated(text.copy(), self.string(old), self.string(new))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
-        """TRANSLATE is slow, and a cell in ASCII has no need of it."""
+        """The text with its characters replaced. TRANSLATE is slow, so a cell in ASCII is spared it."""
         other = _call("TRANSLATE", text.copy(), old, new)
         return choose([(self._is_ascii(text), text)]).else_(other, copy=False)
 
@@ -217,7 +220,7 @@ class SqlDialect(ABC):
         return exp.Select(expressions=columns).from_(step, copy=False)
 
     def _for_one_row(self, stages: Sequence[Stage], columns: list[Expression]) -> exp.Select:
-        """The stages for the current row alone. OFFSET keeps the planner from pasting each into its every use."""
+        """The stages for the current row alone. OFFSET keeps the planner from inlining each at every use."""
         steps = [exp.Select(expressions=self._named(stages[0]))]
         for later in [*map(self._with_earlier, stages[1:]), columns]:
             steps.append(exp.Select(expressions=later).from_(f"step_{len(steps)}", copy=False))
@@ -247,19 +250,19 @@ class DuckdbDialect(SqlDialect):
         return f"{array}[{place} + 1]"
 
     def log_sums(self, size: str, count: str, summand: Summand) -> str:
-        """RANDOM() keeps the planner from pasting each step into the next, under a filter on the answers."""
+        # RANDOM() keeps the planner from inlining each step into the next, under a filter on the answers.
         terms = f"[{summand(f'_k // {count}', f'_k % {count}')} FOR _k IN RANGE({size} * {count})]"
-        own = f"_terms[_i * {count} + 1 : (_i + 1) * {count}]"
-        sums = f"[LIST_REDUCE({own}, LAMBDA _a, _b: {_LOG_ADD}) FOR _i IN RANGE({size})]"
+        summed = f"_terms[_i * {count} + 1 : (_i + 1) * {count}]"
+        sums = f"[LIST_REDUCE({summed}, LAMBDA _a, _b: {_LOG_ADD}) FOR _i IN RANGE({size})]"
         return f"[IF({count} = 1, _terms, {sums}) FOR _terms IN [{terms}]][IF(RANDOM() < 2, 1, 0)]"
 
     def text_unless_number(self, name: str) -> Expression:
-        """Writing numbers out would take longer than all the rest."""
+        # Writing numbers out as text would take longer than all the rest.
         blank = choose([(self._stored(name).is_(exp.null()), self.string(""))])
         return choose([(self._is_stored(name), blank)]).else_(self.text_of(name), copy=False)
 
     def text_of(self, name: str) -> Expression:
-        """DuckDB's TRIM is slow with many characters, so it spares a cell in printable ASCII with no space around."""
+        # DuckDB's TRIM is slow with many characters, so a cell in printable ASCII with no space around skips it.
         text = exp.Collate(this=exp.cast(self.cell(name), "TEXT"), expression=exp.var(self.collation))
         is_plain = exp.RegexpLike(this=text.copy(), expression=self.string("^[!-~]([ -~]*[!-~])?$"))
         return choose([(is_plain, text)]).else_(super().text_of(name), copy=False)
@@ -268,7 +271,7 @@ class DuckdbDialect(SqlDialect):
         return _call("STRLEN", text.copy()).eq(_call("LENGTH", text.copy()))
 
     def number_of(self, name: str, text: Expression) -> Expression:
-        """A column that holds numbers need not go through text."""
+        # A column that holds numbers need not go through text.
         return choose([(self._is_stored(name), self._stored(name))]).else_(
             super().number_of(name, text), copy=False
         )
@@ -285,7 +288,7 @@ class DuckdbDialect(SqlDialect):
 
 
 class SparkDialect(SqlDialect):
-    """Spark replaces `${name}` anywhere in a query before it parses it."""
+    """Spark SQL, which replaces `${name}` anywhere in a query before it parses it."""
 
     name, collation = "spark", "UTF8_BINARY"
     whole_division, fraction_types = "DIV", ("double", "float")
@@ -297,7 +300,7 @@ class SparkDialect(SqlDialect):
         return f"{array}[{place}]"
 
     def log_sums(self, size: str, count: str, summand: Summand) -> str:
-        """The partition's number keeps the planner from pasting each step into the loop of the next."""
+        # The partition's number keeps the planner from inlining each step into the loop of the next.
         terms = f"TRANSFORM(SEQUENCE(0, {count} - 1), _j -> {summand('_i', '_j')})"
         sums = f"TRANSFORM(SEQUENCE(0, {size} - 1), _i -> AGGREGATE({terms}, -1e300, (_a, _b) -> {_LOG_ADD}))"
         return f"IF(SPARK_PARTITION_ID() >= 0, {sums}, NULL)"
@@ -363,7 +366,7 @@ class PostgresDialect(SqlDialect):
         return exp.Bracket(this=groups, expressions=[exp.convert(group)], offset=1)
 
     def _parsed(self, text: Expression) -> Expression:
-        """A cast of 1e999 or 1e-999 to a double would abort the query."""
+        """A text as a double, by way of a decimal: a direct cast of 1e999 or 1e-999 would abort the query."""
         exact = exp.cast(text, "DECIMAL")
         size = exp.Abs(this=exact.copy())
         huge = exp.cast(exp.Sign(this=exact.copy()), "DOUBLE") * sql_number(_HUGE)
@@ -392,14 +395,14 @@ class SqliteDialect(SqlDialect):
     has_patterns, fraction_types = False, ("real",)
 
     def written(self, value: Expression) -> str:
-        """No answer rests on the largest of some NULLs. Passing over them would nest deeper than SQLite parses."""
+        # No answer rests on the largest of some NULLs. Passing over them would nest deeper than SQLite parses.
         value = value.copy()
         for extreme in value.find_all(exp.Greatest, exp.Least):
             extreme.set("ignore_nulls", False)
         return value.sql(self.name, copy=False)
 
     def entry(self, numbers: Iterable[float], place: str) -> str:
-        """SQLite has no arrays, so the numbers are fields of a text. It walks to a field, so a long text is cut up."""
+        # SQLite has no arrays, so the numbers are fields of a text. It walks to a field, so a long text is cut up.
         fields = _short(numbers)
         width, most = max(map(len, fields)) + 1, max(_NUMBERS_IN_A_TEXT, 4 * math.isqrt(len(fields)))
         texts = [
@@ -425,17 +428,17 @@ class SqliteDialect(SqlDialect):
         return f"(SELECT CASE WHEN {count} = 1 THEN _terms ELSE {summed} END FROM ({terms} LIMIT 1 OFFSET 0))"
 
     def is_nan(self, column: Expression) -> None:
-        """SQLite stores it as NULL."""
+        """No test is needed, since SQLite stores NaN as NULL."""
 
     def is_mistyped(self, column: Expression) -> Expression:
         return _call("TYPEOF", column.copy()).eq("text")
 
     def text_of(self, name: str) -> Expression:
-        """SQLite writes a float with 15 digits, which would make 0.1 + 0.2 the state 0.3. Floats match as numbers."""
+        # SQLite writes a float with 15 digits, which would make 0.1 + 0.2 the state 0.3. Floats match as numbers.
         return choose([(_call("TYPEOF", self.cell(name)).neq("real"), super().text_of(name))])
 
     def number_of(self, name: str, text: Expression) -> Expression:
-        """Beside a number, text is compared as a number only if all of it reads as one."""
+        # Beside a number, SQLite compares text as a number only if all of it reads as one.
         is_stored = _call("TYPEOF", self.cell(name)).isin("integer", "real")
         parsed = exp.cast(text, "DOUBLE")
         ways = [(is_stored, exp.cast(self.cell(name), "DOUBLE")), (parsed.eq(text), parsed)]
@@ -445,7 +448,7 @@ class SqliteDialect(SqlDialect):
         return choose([(exp.cast(text, "DOUBLE").eq(text), exp.cast(text, "DOUBLE"))])
 
     def matches(self, text: Expression, pattern: str) -> Expression:
-        """SQLite has no regular expressions. It is left to `number_in` to refuse the parts of such a text."""
+        # SQLite has no regular expressions, so it is left to `number_in` to refuse a text that would not match.
         return exp.true()
 
     def is_written_with(self, mark: str, digits: Expression) -> Expression:
@@ -458,11 +461,11 @@ class SqliteDialect(SqlDialect):
         return exp.and_(exp.or_(exp.not_(like(f"*{group}*")), grouped), exp.not_(exp.or_(*map(like, faults))))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
-        """A character at a time, and only for a cell that is not in ASCII."""
+        """The text with its characters replaced one at a time, if it is not in ASCII."""
         return exp.replace_placeholders(_SQLITE_TRANSLATE, text=text, old=old, new=new)
 
     def select(self, table: exp.Table, stages: Sequence[Stage], answers: Stage) -> exp.Select:
-        """SQLite has no LATERAL, but `json_each` may look at the row before it: the answers travel as an array."""
+        # SQLite has no LATERAL, but `json_each` may look at the row before it: the answers travel as an array.
         values = list(answers.values())
         lines = [_call("JSON_ARRAY", *values[start : start + 100]) for start in range(0, len(values), 100)]
         row = exp.Subquery(this=self._for_one_row(stages, [_call("JSON_ARRAY", _call("JSON_ARRAY", *lines))]))

@@ -20,9 +20,8 @@ from bnclassify.tabular.spelling.words import PADDING
 # A distance is held within this factor of 1, as PostgreSQL raises an error where its square would overflow or vanish.
 _FURTHEST = 1e100
 _FAR = 1000  # standard deviations past every mean, where z² starts to lose digits that matter
-_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
-    0x3000: 0x20
-}  # full-width forms to ASCII
+# Full-width forms to ASCII.
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 _TIME = re.compile(r"((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(\.\d+)?([-+]\d\d:\d\d)?")
 
 Picker = Callable[[Floats], Expression]
@@ -41,6 +40,8 @@ class SqlCell:
 
 @dataclass(frozen=True)
 class SqlKind:
+    """How SQL reads one kind of node, and scores it if it is a leaf."""
+
     # From the node and its cell: a state's position or a leaf's value, or else NULL.
     read: Callable[[Any, SqlCell], Expression]
     # For a leaf: its log likelihood, from the node, what `read` gave, and a way to pick the row's own value from an
@@ -49,7 +50,7 @@ class SqlKind:
 
 
 def _read_state(node: Categorical, cell: SqlCell) -> Expression:
-    """As `Names.find` does: an exact name first, then a variant of one, then the same value."""
+    """The position of a cell's state, as `Names.find` gives it: by exact name, then a variant, then the same value."""
     by_value = _by_value(node.coding, cell.number)
     nearest = [_nearest(node.coding, cell.number())] if node.coding.intervals else []
     return first_of([*_by_name(node, cell), *by_value, *nearest, *_gap(node, cell)])
@@ -132,7 +133,10 @@ def _as_databases_write(state: str) -> str:
 
 
 def _log_density(node: Gaussian, value: Expression, pick: Picker) -> Expression:
-    """Far out it is measured from the widest curve, with z² - z₀² as (z - z₀)(z + z₀). All labels shift alike."""
+    """A Gaussian leaf's log density, up to a shift that is the same for all labels.
+
+    Far out it is measured from the widest curve, with z² - z₀² as (z - z₀)(z + z₀).
+    """
     if node.is_constant:
         return sql_number(0)
     mean, sd = node.parameters[0], node.parameters[1] ** 0.5

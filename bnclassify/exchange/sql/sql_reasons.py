@@ -10,7 +10,7 @@ from sqlglot import exp
 from bnclassify.errors import Error
 from bnclassify.exchange.sql.dialects import Expression, balanced, choose, first_of, greatest, sql_number
 from bnclassify.exchange.sql.sql_rows import SqlRow, whole_points
-from bnclassify.exchange.sql.working_columns import Working
+from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.network.additive import additive_weights, gives_points
 from bnclassify.network.network import Network
 from bnclassify.scorecards.card import Scorecard
@@ -22,20 +22,20 @@ _LONGEST_CELL = 60
 
 
 class _Reason(NamedTuple):
-    push: Expression  # 0 where it is no reason
+    push: Expression  # the reason's strength; 0 where it is no reason
     columns: dict[str, Expression]  # by suffix
 
 
 def reason_columns(
-    network: Network, row: SqlRow, work: Working, count: int, is_answered: Expression
+    network: Network, row: SqlRow, work: WorkingColumns, count: int, is_answered: Expression
 ) -> dict[str, Expression]:
-    """The strongest reason first. Of two that push alike, the earlier goes first."""
+    """The columns of the `count` strongest reasons, strongest first. Of two that tie, the earlier goes first."""
     in_points = gives_points(network)
     reasons = list((_in_points if in_points else _in_weights)(network, row, work))
     if not reasons:
         raise Error("no feature of this model has a weight, so it can give no reason.")
     keys = work.stage(
-        "push", [choose([(is_answered.copy(), own.push)]).else_(sql_number(0)) for own in reasons]
+        "push", [choose([(is_answered.copy(), reason.push)]).else_(sql_number(0)) for reason in reasons]
     )
     columns: dict[str, Expression] = {}
     for rank in range(1, count + 1):
@@ -43,7 +43,7 @@ def reason_columns(
         places = [(key.eq(most), exp.convert(at)) for at, key in enumerate(keys)]
         (chosen,) = work.stage("reason", [choose([(most > sql_number(_NO_PUSH), choose(places))])])
         for suffix in reasons[0].columns:
-            options = [(exp.convert(at), own.columns[suffix].copy()) for at, own in enumerate(reasons)]
+            options = [(exp.convert(at), reason.columns[suffix].copy()) for at, reason in enumerate(reasons)]
             columns[f"reason_{rank}{suffix}"] = choose(options, chosen.copy())
         if rank < count:
             left = [choose([(chosen.eq(at), sql_number(0))]).else_(key) for at, key in enumerate(keys)]
@@ -51,8 +51,8 @@ def reason_columns(
     return columns
 
 
-def _in_points(network: Network, row: SqlRow, work: Working) -> Iterator[_Reason]:
-    """As `CardReasons`: the points lost against the feature's best line, added up over the features of one code."""
+def _in_points(network: Network, row: SqlRow, work: WorkingColumns) -> Iterator[_Reason]:
+    """The reasons of `CardReasons`: the points lost against a feature's best line, added up for each reason code."""
     card, string = Scorecard.of(network), work.sql.string
     features, losses, findings = card.scored_features, [], []
     for name in features:
@@ -69,19 +69,21 @@ def _in_points(network: Network, row: SqlRow, work: Working) -> Iterator[_Reason
     columns = work.stage("lost", [*losses, *findings])
     for reason in network.reasons_of(features):
         places = [at for at, name in enumerate(features) if name in reason.nodes]
-        own, texts = [columns[at] for at in places], [columns[len(features) + at] for at in places]
-        total = balanced(own, exp.Add)
-        worst = choose([(lost.eq(greatest(own)), text) for lost, text in zip(own, texts, strict=True)])
+        lost_points, texts = [columns[at] for at in places], [columns[len(features) + at] for at in places]
+        total = balanced(lost_points, exp.Add)
+        worst = choose(
+            [(lost.eq(greatest(lost_points)), text) for lost, text in zip(lost_points, texts, strict=True)]
+        )
         words = {
-            "": worst if len(own) > 1 else texts[0],
+            "": worst if len(lost_points) > 1 else texts[0],
             "_code": string(reason.code),
             "_text": string(reason.text),
         }
         yield _Reason(total, words | {"_points": exp.cast(total, "BIGINT")})
 
 
-def _in_weights(network: Network, row: SqlRow, work: Working) -> list[_Reason]:
-    """As `findings`: the largest weights of evidence either way, each as `name=value (+0.36 for label)`."""
+def _in_weights(network: Network, row: SqlRow, work: WorkingColumns) -> list[_Reason]:
+    """The reasons of `reasons.findings`: weights of evidence either way, each as `name=value (+0.36 for label)`."""
     label, towards, sql = network.variables[network.label or ""], network.positive_state, work.sql
     if linked := [name for name in network.features if set(network.nodes[name].parents) - {label.name}]:
         raise Error(f"the weight of {linked[0]} depends on what else is observed. Give the model `points`.")
@@ -93,7 +95,7 @@ def _in_weights(network: Network, row: SqlRow, work: Working) -> list[_Reason]:
         else:
             sizes = np.nan_to_num(np.abs(weights[name]), posinf=_ENDLESS)
             push = first_of([row.by_state(name, list(map(sql_number, sizes))), sql_number(0)])  # type: ignore[assignment]
-            shown = row.by_state(name, [sql.string(f"{own:+.2f}") for own in weights[name]])
+            shown = row.by_state(name, [sql.string(f"{of_state:+.2f}") for of_state in weights[name]])
         values += [push, shown, sql.spelling_of(name)]
     columns, pushes, texts = iter(work.stage("weight", values)), [], []
     for name, push, shown, cell in zip(network.features, columns, columns, columns, strict=True):  # type: ignore[assignment]

@@ -1,24 +1,38 @@
 """A row as SQL sees it, exactly or through the plain lines of a card, and its score in points."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sqlglot import exp
 
 from bnclassify.basics.arrays import Floats, align
 from bnclassify.errors import Error
-from bnclassify.exchange.sql.dialects import Expression, balanced, choose, first_of, greatest, raw, sql_number
-from bnclassify.exchange.sql.plain_cells import PlainCells
+from bnclassify.exchange.sql.dialects import (
+    Expression,
+    SqlDialect,
+    balanced,
+    choose,
+    first_of,
+    greatest,
+    raw,
+    sql_number,
+)
 from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.sql_scoring import SqlScoring
-from bnclassify.exchange.sql.working_columns import Working
+from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, ScoringPlan
 from bnclassify.network.additive import additive_logs, why_not_additive
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete, Node
 from bnclassify.scorecards.card import Scorecard
+from bnclassify.tabular.cell_codes import UNOBSERVED
+from bnclassify.tabular.spelling.names import MISSING_STATE, missing_numbers
+from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER, write_number
 
 _MOST_POINTS = 2.0**53
+CaseBranch = tuple[Expression, Expression]
 
 
 def check_additive(network: Network, wanted: str, *, any_labels: bool) -> None:
@@ -27,10 +41,12 @@ def check_additive(network: Network, wanted: str, *, any_labels: bool) -> None:
 
 
 class SqlRow(ABC):
-    log_joints: list[Expression]  # of each label, up to a constant
-    is_answered: Expression | None  # None: every possible row is
+    """One row of the table that a query scores, with the expressions for its cells and its log joints."""
 
-    def __init__(self, plan: ScoringPlan, work: Working) -> None:
+    log_joints: list[Expression]  # one for each label, up to a constant
+    is_answered: Expression | None  # None if every possible row is answered
+
+    def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         self._plan, self._work = plan, work
 
     @abstractmethod
@@ -51,8 +67,8 @@ class SqlRow(ABC):
         score = KINDS[leaf.type].score
         assert score is not None
 
-        def pick(own: Floats) -> Expression:
-            return exp.paren(sql_number(align(own, leaf.parents, [target]).take(label, mode="clip")))
+        def pick(values: Floats) -> Expression:
+            return exp.paren(sql_number(align(values, leaf.parents, [target]).take(label, mode="clip")))
 
         return choose([(exp.not_(value.is_(exp.null())), score(leaf, value, pick))])
 
@@ -61,7 +77,9 @@ class SqlRow(ABC):
 
 
 class ExactRow(SqlRow):
-    def __init__(self, plan: ScoringPlan, work: Working) -> None:
+    """A row that is read as `predict` reads it, with its gaps summed out."""
+
+    def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         super().__init__(plan, work)
         self.scoring = SqlScoring(plan, work)
         self.log_joints, self.is_answered = self.scoring.log_joints(), self.scoring.fits
@@ -77,9 +95,12 @@ class ExactRow(SqlRow):
 
 
 class PlainRow(SqlRow):
-    """With two labels, each feature gives its line's points before rounding. Otherwise it gives a log for each."""
+    """A row that is read by one plain CASE for each feature.
 
-    def __init__(self, plan: ScoringPlan, work: Working) -> None:
+    With two labels, each feature gives its line's points before rounding. Otherwise it gives a log for each label.
+    """
+
+    def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         super().__init__(plan, work)
         self._cells, self._lines = PlainCells(work.sql, plan.gap_spellings), dict[str, Expression]()
         work.stages.append(self._lines)
@@ -113,7 +134,7 @@ class PlainRow(SqlRow):
                 points = np.where(
                     points % 1 == 0.5, points + 1e-11 * (card.state_points[name] - points), points
                 )
-                line = self.by_state(name, [sql_number(own + 0.0) for own in points])
+                line = self.by_state(name, [sql_number(of_state + 0.0) for of_state in points])
             self._points[name] = self._work.column(self._lines, f"points_{name}", line)
         total = exp.paren(balanced([*self._points.values()] or [sql_number(0)], exp.Add))
         odds = sql_number(card.prior) + exp.Div(
@@ -150,7 +171,7 @@ class PlainRow(SqlRow):
 
 
 def score_of(network: Network, row: SqlRow) -> Expression:
-    """As `Scorecard.scores`: the base plus the row's points, or else its exact log-odds on the same scale, rounded."""
+    """The score as in `Scorecard.scores`: the base plus the row's points, or else its exact log-odds in points."""
     card = Scorecard.of(network)
     total = balanced([exp.convert(card.base), *(row.points(name, card) for name in card.in_use)], exp.Add)
     if isinstance(row, PlainRow) and not network.leaves:
@@ -166,10 +187,108 @@ def score_of(network: Network, row: SqlRow) -> Expression:
 
 
 def whole_points(points: Expression) -> Expression:
-    """To a whole number that a double can hold."""
+    """Points rounded to a whole number that a double can hold."""
     held = exp.Least(
         this=greatest([points, sql_number(-_MOST_POINTS)]),
         expressions=[sql_number(_MOST_POINTS)],
         ignore_nulls=True,
     )
     return exp.Round(this=held)
+
+
+class PlainCells:
+    """Writes a feature's lines on a scorecard as one CASE over its typed column, laid out for a person to read."""
+
+    def __init__(self, sql: SqlDialect, gaps: frozenset[str]) -> None:
+        self._sql, self._gaps = sql, gaps
+
+    def by_state(self, node: Discrete, values: Sequence[Expression]) -> Expression:
+        """A CASE that gives the value of the cell's state. States with equal values share a line."""
+        gap = exp.null() if node.coding.gap == UNOBSERVED else values[node.coding.gap]
+        holds_numbers = node.takes_numbers or node.dtype == "integer"
+        lines = (self._of_numbers if holds_numbers else self._of_names)(node, values, gap)
+        written = (
+            f"\n  WHEN {self._sql.written(test)} THEN {self._sql.written(then)}" for test, then in lines
+        )
+        return raw(f"CASE{''.join(written)}\nEND")
+
+    def number(self, node: Node) -> Expression:
+        column = self._sql.cell(node.name)
+        faults = [self._is_gap(column, column), self._sql.is_mistyped(column)]
+        is_huge = exp.Abs(this=column.copy()) > sql_number(LARGEST_NUMBER)
+        return choose([(exp.or_(*faults, is_huge), exp.null())]).else_(exp.cast(column, "DOUBLE"))
+
+    def _of_names(
+        self, node: Discrete, values: Sequence[Expression], gap: Expression
+    ) -> Iterator[CaseBranch]:
+        column = self._sql.cell(node.name)
+        states = [
+            (state, value)
+            for state, value in zip(node.typed_states, values, strict=True)
+            if state != MISSING_STATE
+        ]
+        yield from _grouped_branches(column, [(self._constant(state), value) for state, value in states])
+        if node.gap_is_state:
+            blanks = [] if node.dtype else [column.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))]
+            yield exp.or_(column.is_(exp.null()), *blanks), gap
+
+    def _of_numbers(
+        self, node: Discrete, values: Sequence[Expression], gap: Expression
+    ) -> Iterator[CaseBranch]:
+        coding, column = node.coding, self._sql.cell(node.name)
+        value, special = column, node.special_states
+        if words := [
+            (self._sql.string(word), values[coding.names[word]]) for word in special if word in coding.names
+        ]:
+            # A column that may hold a word is text.
+            text = exp.cast(column, "TEXT")
+            yield from _grouped_branches(text, words)
+            yield (
+                exp.or_(column.is_(exp.null()), text.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))),
+                gap,
+            )
+            value = self._sql.number_in(text)
+        elif (is_mistyped := self._sql.is_mistyped(column)) is not None:
+            yield is_mistyped, exp.null()
+        if not coding.stands_in:
+            yield from _grouped_branches(
+                value, [(_card_number(key), values[at]) for key, at in coding.numbers.items()]
+            )
+        if not words or missing_numbers(self._gaps):
+            yield self._is_gap(column, value), gap
+        if coding.stands_in:
+            yield value.neq(exp.Round(this=value.copy())), exp.null()
+        edges = [float(math.floor(edge)) if coding.stands_in else edge for edge in coding.edges]
+        found = [values[at] for at in coding.intervals]
+        lines = [
+            (edge, result)
+            for edge, result, above in zip(edges, found, found[1:], strict=False)
+            if result != above
+        ]
+        yield from ((value <= _card_number(edge), result) for edge, result in lines)
+        if found:
+            yield (
+                (value > _card_number(lines[-1][0]) if lines else exp.not_(value.is_(exp.null()))),
+                found[-1],
+            )
+
+    def _is_gap(self, column: Expression, value: Expression) -> Expression:
+        codes = [_card_number(float(code)) for code in sorted(missing_numbers(self._gaps))]
+        return exp.or_(column.is_(exp.null()), self._sql.is_nan(value), value.isin(*codes) if codes else None)
+
+    def _constant(self, state: object) -> Expression:
+        return self._sql.string(state) if isinstance(state, str) else exp.convert(state)
+
+
+def _grouped_branches(column: Expression, pairs: Sequence[CaseBranch]) -> Iterator[CaseBranch]:
+    groups: dict[Expression, list[Expression]] = {}
+    for key, value in pairs:
+        groups.setdefault(value, []).append(key)
+    for value, keys in groups.items():
+        yield (column.isin(*keys) if len(keys) > 1 else column.eq(keys[0])), value
+
+
+def _card_number(value: float) -> Expression:
+    """A number as the card has it. A long decimal is written as a double, as fixed point may round it otherwise."""
+    text = write_number(float(value))
+    return exp.Literal(this=text, is_string=False) if len(text) < 15 else sql_number(value)

@@ -24,17 +24,17 @@ from bnclassify.exchange.sql.dialects import (
 )
 from bnclassify.exchange.sql.sql_kinds import KINDS, SqlCell
 from bnclassify.exchange.sql.sql_units import amount_in, multiplied
-from bnclassify.exchange.sql.working_columns import Working
+from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import PlanStep, PlanTerm, ScoringPlan
 from bnclassify.network.nodes import Node
 from bnclassify.tabular.spelling.names import missing_numbers
 
-MOST_CELLS = 2**18  # that one row may need in one step, unless a table is larger
+MOST_CELLS = 2**18  # the most that one row may need in one step, unless a table is larger
 _DEEPEST = 8  # each level is one more nested SELECT, and Spark resolves only some dozens
 
 
 class SqlScoring:
-    def __init__(self, plan: ScoringPlan, work: Working) -> None:
+    def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         self._plan, self._work, self._sql = plan, work, work.sql
         self._terms, self._sums = plan.elimination(_DEEPEST)
         most = max(MOST_CELLS, *(table.logs.size * plan.sizes[plan.target] for table in plan.tables.values()))
@@ -42,7 +42,7 @@ class SqlScoring:
         self._peaks: dict[str, Expression] = {}
         self._curves: dict[str, str] = {}
         cells: dict[str, Expression] = {}
-        self._steps: list[dict[str, Expression]] = []  # of reading amounts, which all nodes take side by side
+        self._steps: list[dict[str, Expression]] = []  # the stages of reading amounts, shared by all nodes
         read = [self._read(node, cells) for node in plan.inputs.values()]
         work.stages += [cells, *self._steps]
         # Each feature's code or number, or else NULL.
@@ -78,7 +78,7 @@ class SqlScoring:
         return self._work.stage("score", scores)
 
     def _term(self, term: PlanTerm, label: int | str, states: Mapping[str, str]) -> Expression:
-        """Under a label that is either known as the query is written, or given by some SQL."""
+        """A term's log for one label, which is either known as the query is written, or given by some SQL."""
         node, places = term.node, [*(states[name] for name in term.scope), label]
         if node.is_variable:
             if term.is_finding and node.name != self._plan.target:
@@ -99,7 +99,7 @@ class SqlScoring:
         )
 
     def _measure_leaves(self) -> None:
-        """A leaf's term is measured from about its largest log likelihood, which keeps the digits of the sum.
+        """Add a column for about the largest log likelihood of each leaf. Subtracting it keeps the digits of the sum.
 
         A leaf under a feature gets an array of its log likelihoods, for all the settings of its parents.
         """
@@ -127,7 +127,7 @@ class SqlScoring:
     def _leaf_logs(self, node: Node, setting: int | str) -> Expression:
         score = KINDS[node.type].score
         assert score is not None
-        return score(node, self.values[node.name], lambda own: self._entry(own.ravel(), [setting]))
+        return score(node, self.values[node.name], lambda values: self._entry(values.ravel(), [setting]))
 
     def _entry(self, table: Floats, places: Sequence[int | str]) -> Expression:
         fixed = [0 if length == 1 else place for place, length in zip(places, table.shape, strict=True)]
@@ -142,7 +142,7 @@ class SqlScoring:
         names, fits = [step.variable for step in self._sums], self.fits
         allowed = [self._if_gap(name, exp.convert(self._plan.sizes[name]), 1) for name in names]
         if fits is not None:
-            allowed = [choose([(fits.copy(), own)]).else_(exp.convert(1)) for own in allowed]
+            allowed = [choose([(fits.copy(), states)]).else_(exp.convert(1)) for states in allowed]
         counts = dict(
             zip(names, (column.name for column in self._work.stage("states", allowed)), strict=True)
         )
@@ -159,11 +159,19 @@ class SqlScoring:
         return results
 
     def _summand(
-        self, step: PlanStep, counts: Mapping[str, str], results: Mapping[PlanStep, str], at: str, own: str
+        self,
+        step: PlanStep,
+        counts: Mapping[str, str],
+        results: Mapping[PlanStep, str],
+        at: str,
+        summed_at: str,
     ) -> str:
-        """A place in a result is a number whose digits are the scope's allowed states, and last the label."""
+        """The SQL of one term of a step's sum: the term `summed_at` of the result's place `at`.
+
+        A place in a result is a number whose digits are the scope's allowed states, and last the label.
+        """
         labels, divided = str(self._plan.sizes[self._plan.target]), self._sql.whole_division
-        digits, label, rest = {step.variable: own}, f"{at} % {labels}", f"{at} {divided} {labels}"
+        digits, label, rest = {step.variable: summed_at}, f"{at} % {labels}", f"{at} {divided} {labels}"
         for name in reversed(step.scope):
             digits[name] = rest if name == step.scope[0] else f"{rest} % {counts[name]}"
             rest = f"{rest} {divided} {counts[name]}"

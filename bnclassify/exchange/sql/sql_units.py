@@ -1,4 +1,4 @@
-"""Amounts and times, read as in `values/units.py`."""
+"""Amounts and times in SQL, read as in `tabular/spelling/units.py`."""
 
 from collections.abc import Callable
 
@@ -40,7 +40,7 @@ def _with_unit(sql: SqlDialect, notation: Notation, text: Expression, step: SqlS
     bare = step(_replaced(sql, text, dict.fromkeys(notation.spellings, "")))
     letters = MULTIPLIERS if notation.multiplies else {}
     digits = step(trimmed(bare, "-+() " + "".join(letters)))
-    marks = sorted(".,", key=lambda mark: mark != notation.mark)  # the node's own decides 1.234
+    marks = sorted(".,", key=lambda mark: mark != notation.mark)  # the node's mark decides 1.234
     changes = {".": {",": ""}, ",": {".": "", ",": "."}}
     joined = _replaced(sql, digits, dict.fromkeys(GAPS.translate(NARROWED), ""))
     plain: Expression = choose(
@@ -77,9 +77,12 @@ def _hours(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
 
 
 def _hours_without_patterns(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
-    """For SQLite only. Spark would paste each of these many steps into the next, and run out of memory."""
+    """A time in hours, read without regular expressions.
+
+    It is for SQLite only: Spark would inline each of these many steps into the next, and run out of memory.
+    """
     is_clock = step(_has(sql, text, ":"))
-    words = {word: letter for letter, own in _TIME_WORDS.items() for word in own}
+    words = {word: letter for letter, spellings in _TIME_WORDS.items() for word in spellings}
     short = step(_replaced(sql, text, words | dict.fromkeys(" ,pt", "")))
     # A clock loses its am or pm, and gains a colon for its minutes to end in.
     closed = exp.DPipe(this=trimmed(short, "am.", "TRAILING"), expression=sql.string(":"))
@@ -98,7 +101,7 @@ def _hours_without_patterns(sql: SqlDialect, text: Expression, step: SqlStep) ->
         return choose([(is_clock.copy(), sql.string(":"))]).else_(sql.string(letter), copy=False)
 
     parts = [part(sql.string("d")), part(ending("h")), part(ending("m")), part(ending("s"))]
-    days, hours, minutes, seconds = (exp.Abs(this=sql.number_in(own)) for own in parts)
+    days, hours, minutes, seconds = (exp.Abs(this=sql.number_in(digits)) for digits in parts)
     is_pm, is_am = (exp.and_(is_clock, _has(sql, _replaced(sql, text, {"day": ""}), half)) for half in "pa")
     of_twelve = hours - _either(hours >= 12, 12, 0)
     hour = choose([(is_pm, of_twelve + 12), (is_am, of_twelve)]).else_(hours)

@@ -22,7 +22,7 @@ from bnclassify.exchange.sql.dialects import (
 from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.sql_reasons import reason_columns
 from bnclassify.exchange.sql.sql_rows import ExactRow, PlainRow, SqlRow, check_additive, score_of
-from bnclassify.exchange.sql.working_columns import Working
+from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.explaining.costs import ROUNDING, CostTable, needed_costs
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, ScoringPlan
 from bnclassify.inference.batch.table_prediction import label_of
@@ -53,8 +53,8 @@ def to_sql(
     >>> database.execute(bn.to_sql(bn.load("models/socrative.yaml"), "class", "sqlite")).fetchone()[:2]
     ('yes', 'NoPhone')
     """
-    network, work = network_of(model), Working(dialect_named(dialect))
-    label, source = label_of(network), _table(table, work.sql)
+    network, work = network_of(model), WorkingColumns(dialect_named(dialect))
+    label, source = label_of(network), _input_table(table, work.sql)
     for kind in dict.fromkeys(node.type for node in network.nodes.values() if node.type not in KINDS):
         names = [name for name, node in network.nodes.items() if node.type == kind]
         raise Error(f"SQL cannot score the {kind} nodes {listing(names)}. Fit a model without them.")
@@ -73,7 +73,7 @@ def to_sql(
     return work.sql.remark(list(plan.inputs)) + work.text(source, answers)
 
 
-def _table(table: object, sql: SqlDialect) -> exp.Table:
+def _input_table(table: object, sql: SqlDialect) -> exp.Table:
     parts = table.split(".") if isinstance(table, str) else table
     if (
         not isinstance(parts, list | tuple)
@@ -86,12 +86,12 @@ def _table(table: object, sql: SqlDialect) -> exp.Table:
 
 
 def _answers(
-    network: Network, row: SqlRow, work: Working, costs: CostTable | None, reasons: int
+    network: Network, row: SqlRow, work: WorkingColumns, costs: CostTable | None, reasons: int
 ) -> dict[str, Expression]:
     label, scores = label_of(network), row.log_joints
     (peak,) = work.stage("peak", [greatest(scores)])
     possible = exp.and_(peak > sql_number(LOG_ZERO / 10), row.is_answered)
-    weights = work.stage("weight", [_exp(score - peak) for score in scores])
+    weights = work.stage("weight", [_sql_exp(score - peak) for score in scores])
     (total,) = work.stage("total", [choose([(possible, balanced(weights, exp.Add))])])
 
     def answered(value: Expression) -> Expression:
@@ -113,8 +113,8 @@ def _answers(
     return answers | (reason_columns(network, row, work, reasons, total > 0) if reasons else {})
 
 
-def _cheapest(table: CostTable, weights: Sequence[Expression], work: Working) -> Expression:
-    """As `CostTable.cheapest`: the first action whose cost could be the least, but for rounding."""
+def _cheapest(table: CostTable, weights: Sequence[Expression], work: WorkingColumns) -> Expression:
+    """The action of `CostTable.cheapest`: the first whose cost could be the least, but for rounding."""
 
     def expected(costs: Floats) -> Expression:
         terms = [weight * exp.paren(sql_number(cost)) for weight, cost in zip(weights, costs, strict=True)]
@@ -126,7 +126,7 @@ def _cheapest(table: CostTable, weights: Sequence[Expression], work: Working) ->
     return choose([(expected(row) <= -least, work.sql.string(action)) for row, action in rows])
 
 
-def _exp(log: Expression) -> Expression:
+def _sql_exp(log: Expression) -> Expression:
     return exp.Case(
         ifs=[exp.If(this=log > sql_number(SMALLEST_LOG), true=exp.Exp(this=log))], default=sql_number(0)
     )

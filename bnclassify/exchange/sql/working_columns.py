@@ -9,7 +9,9 @@ from sqlglot import exp
 from bnclassify.exchange.sql.dialects import WORKING, Expression, SqlDialect, Stage, raw
 
 
-class Working:
+class WorkingColumns:
+    """The intermediate columns of a query, in stages. A stage may use the columns of earlier ones."""
+
     def __init__(self, sql: SqlDialect) -> None:
         self.sql, self._numbers = sql, count(1)
         self.stages: list[Stage] = []
@@ -17,7 +19,7 @@ class Working:
     def stage(
         self, kind: str, values: Sequence[Expression], stage: dict[str, Expression] | None = None
     ) -> list[Expression]:
-        """Columns for these values, which may use those of any earlier stage."""
+        """Add a stage with a column for each of these values, and return those columns."""
         self.stages.append(stage := {} if stage is None else stage)
         return [self.column(stage, kind, value) for value in values]
 
@@ -27,7 +29,7 @@ class Working:
         return exp.column(name)
 
     def text(self, table: exp.Table, answers: Stage) -> str:
-        """Each column takes one line, unless it has been laid out already."""
+        """The text of the whole query. Each column takes one line, unless it has been laid out already."""
         stages = [stage for stage in self.stages if stage] or [{f"{WORKING}0": exp.convert(0)}]
         has_breaks = self.sql.has_quoted_breaks or any("\n" in name for name in answers)
         *stages, answers = (

@@ -36,12 +36,15 @@ def loaded(path):
 
 
 def for_pyagrum(xdsl):
-    """pyAgrum takes the first parent to change fastest. The test of GeNIe's twins shows that it is the last."""
+    """The file with its parents reversed: pyAgrum takes the first to change fastest, and GeNIe the last.
+
+    The test of networks that are published in two formats shows GeNIe's order.
+    """
     return re.sub(rb"(?<=<parents>)[^<]*", lambda match: b" ".join(match[0].split()[::-1]), xdsl)
 
 
 def assert_same_answers(model, path, queries=6):
-    """States are matched by position, since a file may hold stand-ins for their names."""
+    """Compare with pyAgrum. States are matched by position, since a file may hold stand-ins for their names."""
     gum = pytest.importorskip("pyagrum")
     if path.suffix == ".xdsl":
         path.write_bytes(for_pyagrum(path.read_bytes()))
