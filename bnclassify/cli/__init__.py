@@ -64,7 +64,7 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Exit with 0 on success, 1 when verification fails or a table has drifted, and 2 on bad input."""
+    """Run a command. Exit with 0 on success, 1 when verification fails or a table has drifted, and 2 on bad input."""
     if arguments is None:
         arguments = sys.argv[1:]
         _collect_garbage_seldom()
@@ -90,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _collect_garbage_seldom() -> None:
-    """Imports make many objects and no garbage. Searching them for some takes a fifth of a short command's time."""
+    """Make garbage collection rare. Imports leave no garbage, and the search takes a fifth of a short command."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

@@ -37,7 +37,7 @@ def say(result: object) -> None:
 
 
 def say_exactly(text: str) -> None:
-    """For text that a program will read: into a pipe it goes as UTF-8, with nothing escaped or replaced."""
+    """Print text that a program will read: into a pipe it goes as UTF-8, with nothing escaped or replaced."""
     if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
         say(text)
     else:
@@ -54,7 +54,7 @@ def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def show(result: object, as_json: bool) -> None:
-    """A result's JSON has its field names."""
+    """Print a result as text, or as JSON whose keys are its field names."""
     say(json.dumps(plain(result), indent=2, allow_nan=False) if as_json else result)
 
 
@@ -63,7 +63,7 @@ def public_fields(result: Any) -> dict[str, Any]:
 
 
 def plain(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those become null."""
+    """A value in the types that JSON has. NaN and infinity become null."""
     if is_dataclass(value):
         return plain(public_fields(value))
     if hasattr(value, "columns"):

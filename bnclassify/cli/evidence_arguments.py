@@ -17,7 +17,7 @@ def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, 
     evidence: dict[str, Any] = {}
     named = set()
     for assignment in assignments or ():
-        name, text = _split(network, assignment)
+        name, text = _split_assignment(network, assignment)
         if name in named:
             raise EvidenceError(
                 f"the evidence gives {name} twice. For one of several states, write {name}=a,b."
@@ -30,7 +30,9 @@ def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, 
             if not text.strip():  # an empty cell, where `?` says that nobody has looked
                 evidence[name] = MISSING_STATE if node is not None and node.gap_is_state else None
         else:
-            evidence[name] = text if node is None else _value(node.names, text, is_numeric=node.takes_numbers)
+            evidence[name] = (
+                text if node is None else _evidence_value(node.names, text, is_numeric=node.takes_numbers)
+            )
     return evidence
 
 
@@ -38,12 +40,12 @@ def is_full(model: Model, evidence: dict[str, Any]) -> bool:
     """Whether the evidence gives one state for every variable, which leaves no posterior to ask for."""
     variables = network_of(model).variables.items()
     return all(
-        isinstance(own := evidence.get(name), str) and not node.range_of(own) for name, node in variables
+        isinstance(value := evidence.get(name), str) and not node.range_of(value) for name, node in variables
     )
 
 
 def nodes_from(model: Model, lists: Sequence[str]) -> list[str]:
-    """Nodes that are separated by commas, unless the whole is the name of one."""
+    """The nodes in comma-separated lists. A text that is the name of one node is not split."""
     names = network_of(model).names
     return [
         name for text in lists for name in ([text] if names.find(text) is not None else _items(names, text))
@@ -62,7 +64,7 @@ def evidence_about(model: Model, assignments: Sequence[str] | None, target: str 
 
 
 def _second_finding(network: Network, text: str) -> str | None:
-    """`yes,B=yes` as `yes B=yes`, if a node's name and a sign follow a comma."""
+    """The text with a space before each further finding, as `yes B=yes` for `yes,B=yes`. None if it has none."""
     first, *others = re.split("[,;]", text)
     is_finding = [
         "=" in other and network.names.find(other.partition("=")[0].strip()) is not None for other in others
@@ -74,8 +76,8 @@ def _second_finding(network: Network, text: str) -> str | None:
     return first + "".join(joined) if any(is_finding) else None
 
 
-def _split(network: Network, assignment: str) -> tuple[str, str]:
-    """Names and states may hold `=` themselves, so the split is the first that leaves a node on its left."""
+def _split_assignment(network: Network, assignment: str) -> tuple[str, str]:
+    """An assignment's node and value. Either may hold `=`, so the split is the first with a node on its left."""
     signs = [position for position, character in enumerate(assignment) if character == "="]
     if not signs:
         raise EvidenceError(
@@ -85,8 +87,11 @@ def _split(network: Network, assignment: str) -> tuple[str, str]:
     return find_node(network, assignment[:at]), assignment[at + 1 :]
 
 
-def _value(states: Names, text: str, *, is_numeric: bool) -> Any:
-    """A state's own name wins over reading it as a list. For a numeric node, `1,5` is never two numbers."""
+def _evidence_value(states: Names, text: str, *, is_numeric: bool) -> Any:
+    """The evidence in a text: a state, a list of states, or their likelihoods.
+
+    A state's own name wins over reading it as a list. For a numeric node, `1,5` is never two numbers.
+    """
     if _is_state(states, text):
         return text
     items = _items(states, text)
@@ -102,7 +107,7 @@ def _value(states: Names, text: str, *, is_numeric: bool) -> Any:
 
 
 def _is_state(states: Names, text: str) -> bool:
-    """Here `1,0` lists two states, and is not the state 1 with a decimal comma."""
+    """Whether the text names one state. Here `1,0` lists two states, and is not 1 with a decimal comma."""
     return (states.find_by_letters(text.strip()) if "," in text else states.find(text)) is not None
 
 

@@ -47,18 +47,24 @@ By = Annotated[
 FlagValues = dict[str, Any]
 
 
-def _text(metavar: str, help: str) -> Any:
+def _text_option(metavar: str, help: str) -> Any:
     return Option(metavar=metavar, help=help)
 
 
 def read_flags(
-    separator: Annotated[str | None, _text("CHAR", "Between cells: a character, tab or space.")] = None,
-    decimal: Annotated[str | None, _text("CHAR", "The decimal mark: . or ,")] = None,
-    encoding: Annotated[str | None, _text("NAME", "The file's encoding.")] = None,
-    sheet: Annotated[str | None, _text("NAME", "A workbook's sheet, by name or number.")] = None,
-    header: Annotated[str | None, _text("true|false", "Whether the first row names the columns.")] = None,
+    separator: Annotated[
+        str | None, _text_option("CHAR", "Between cells: a character, tab or space.")
+    ] = None,
+    decimal: Annotated[str | None, _text_option("CHAR", "The decimal mark: . or ,")] = None,
+    encoding: Annotated[str | None, _text_option("NAME", "The file's encoding.")] = None,
+    sheet: Annotated[str | None, _text_option("NAME", "A workbook's sheet, by name or number.")] = None,
+    header: Annotated[
+        str | None, _text_option("true|false", "Whether the first row names the columns.")
+    ] = None,
     no_header: Annotated[bool, Option("--no-header", help="The columns are named 1, 2, ...")] = False,
-    missing: Annotated[list[str] | None, _text("TEXT", "A spelling of missing; repeat for more.")] = None,
+    missing: Annotated[
+        list[str] | None, _text_option("TEXT", "A spelling of missing; repeat for more.")
+    ] = None,
 ) -> FlagValues:
     keys = {"separator": separator, "decimal": decimal, "encoding": encoding, "sheet": sheet}
     return _given(keys | {"header": "false" if no_header else header, "missing": missing or None})
@@ -66,29 +72,32 @@ def read_flags(
 
 def fit_flags(
     structure: Annotated[
-        str | None, _text("NAME", "naive_bayes (the default), scorecard, tan, kdb, auto or search.")
+        str | None, _text_option("NAME", "naive_bayes (the default), scorecard, tan, kdb, auto or search.")
     ] = None,
     k: Annotated[int | None, Option("--k", metavar="N", help="For kdb: the most feature parents.")] = None,
     estimator: Annotated[
         str | None,
-        _text("NAME", "mle, k2, laplace, bdeu or hierarchical. The default is k2, unless a label is rare."),
+        _text_option(
+            "NAME", "mle, k2, laplace, bdeu or hierarchical. The default is k2, unless a label is rare."
+        ),
     ] = None,
     label_estimator: Annotated[
-        str | None, _text("NAME", "For the label alone; mle is the usual textbook one.")
+        str | None, _text_option("NAME", "For the label alone; mle is the usual textbook one.")
     ] = None,
-    alpha: Annotated[str | None, _text("NUMBER", "For laplace: what is added to each count.")] = None,
+    alpha: Annotated[str | None, _text_option("NUMBER", "For laplace: what is added to each count.")] = None,
     equivalent_sample_size: Annotated[
-        str | None, _text("NUMBER", "For bdeu: the rows that its prior is worth.")
+        str | None, _text_option("NUMBER", "For bdeu: the rows that its prior is worth.")
     ] = None,
     discriminative: Annotated[
         bool, Option("--discriminative", help="Tune the tables for the label. Alone, it gives a scorecard.")
     ] = False,
     em: Annotated[bool, Option("--em", help="Learn from rows with gaps or with no label too.")] = False,
     missing_state: Annotated[
-        list[str] | None, _text("COLUMN", "A column whose gaps are evidence; repeat for more.")
+        list[str] | None, _text_option("COLUMN", "A column whose gaps are evidence; repeat for more.")
     ] = None,
     monotone: Annotated[
-        list[str] | None, _text("COLUMN=DIRECTION", "increasing, decreasing, none or auto; repeat for more.")
+        list[str] | None,
+        _text_option("COLUMN=DIRECTION", "increasing, decreasing, none or auto; repeat for more."),
     ] = None,
     types: Annotated[
         list[str] | None,
@@ -96,8 +105,10 @@ def fit_flags(
             "--type", metavar="COLUMN=TYPE", help="categorical, binned, gaussian, text or bernoulli_text."
         ),
     ] = None,
-    features: Annotated[list[str] | None, _text("COLUMN", "A column to use; repeat for more.")] = None,
-    ignore: Annotated[list[str] | None, _text("COLUMN", "A column to leave out; repeat for more.")] = None,
+    features: Annotated[list[str] | None, _text_option("COLUMN", "A column to use; repeat for more.")] = None,
+    ignore: Annotated[
+        list[str] | None, _text_option("COLUMN", "A column to leave out; repeat for more.")
+    ] = None,
     weight: WeightFlag = None,
 ) -> FlagValues:
     smoothing = _given({"alpha": alpha, "equivalent_sample_size": equivalent_sample_size})
@@ -142,7 +153,8 @@ def with_flags(**groups: Callable[..., FlagValues]) -> Callable[[Callable[..., N
         @functools.wraps(command)
         def run(**given: Any) -> None:
             gathered = {
-                name: groups[name](**{flag: given.pop(flag) for flag in own}) for name, own in flags.items()
+                name: groups[name](**{flag: given.pop(flag) for flag in parameters})
+                for name, parameters in flags.items()
             }
             command(**given, **gathered)
 
@@ -151,7 +163,7 @@ def with_flags(**groups: Callable[..., FlagValues]) -> Callable[[Callable[..., N
             for name, parameter in inspect.signature(command).parameters.items()
             if name not in groups
         ]
-        every = [*kept, *(parameter for own in flags.values() for parameter in own.values())]
+        every = [*kept, *(parameter for parameters in flags.values() for parameter in parameters.values())]
         run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in every])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
         return run

@@ -32,7 +32,7 @@ class Answers:
     evidence: dict[str, Any]
     actions: dict[str, Any]  # the nodes that were set, which are left out of "every node"
     digits: int | None
-    order: list[str] | None  # of the elimination in the work
+    order: list[str] | None  # the order of elimination in the written calculation
 
     def posteriors(
         self, targets: Sequence[str | None], engine: str, *, with_work: bool, with_interval: bool
@@ -51,7 +51,8 @@ class Answers:
             if with_interval:
                 ends = answer.interval(_LEVEL)
                 rows = [
-                    (self._label(answer.target, state), *map(self._share, own)) for state, own in ends.items()
+                    (self._label(answer.target, state), *map(self._share, bounds))
+                    for state, bounds in ends.items()
                 ]
                 table = Section(
                     f"{_LEVEL:.0%} credible interval, from the counts",
@@ -64,7 +65,7 @@ class Answers:
         return paragraphs, found[answer.target] if len(targets) == 1 else {"marginals": found}
 
     def marginals(self) -> Answer:
-        """The nodes that the evidence moved most come first, by the total variation from their priors."""
+        """Every unobserved node. Those that the evidence moved most, by total variation from the prior, come first."""
         found = self.model.marginals(self.evidence, self._open_nodes())
         shares = {name: prior_and_posterior(answer) for name, answer in found.items()}
         moved = {name: round(abs(after - before).sum() / 2, 12) for name, (before, after) in shares.items()}
@@ -80,7 +81,9 @@ class Answers:
             for name in names
             for at, (state, before, after) in enumerate(zip(found[name], *shares[name], strict=True))
         ]
-        heading = "Every unobserved node" + ", the most moved by the evidence first" * any(moved.values())
+        heading = "Every unobserved node"
+        if any(moved.values()):
+            heading += ", the most moved by the evidence first"
         table = Section(heading, ("node", "state", "prior", "posterior", ""), rows, names=2, most=len(rows))
         text, fields = self.probability()
         marginals = {name: _fields(found[name]) | {"moved": moved[name]} for name in names}
@@ -123,7 +126,7 @@ class Answers:
         return [*work.values(), f"P(evidence) = {self._number(logarithm)}"], fields | work
 
     def _load(self, engine: str, targets: Sequence[str | None]) -> None:
-        """pgmpy takes seconds to import, so any mistake in the question is reported first."""
+        """Load pgmpy if the engine needs it. That takes seconds, so any mistake in the question is reported first."""
         if engine == "compiled":
             return
         network = network_of(self.model)
@@ -142,7 +145,9 @@ class Answers:
             given = network.setting(parents, [terms.known[parent] for parent in parents])
             # A large gate is a chain of factors, whose steps are summed out.
             steps = [
-                own for step, own in terms.tables.items() if step == name or step.startswith(f"\0{name}\0")
+                factor
+                for step, factor in terms.tables.items()
+                if step == name or step.startswith(f"\0{name}\0")
             ]
             logarithm = float(sum_product(steps or [terms.likelihoods[name]])) + terms.scales.get(name, 0)
             lines.append(
@@ -163,7 +168,7 @@ class Answers:
         return "<1e-300" if 0 < probability < 1e-300 else f"{probability:#.{self.digits}g}"
 
     def _number(self, logarithm: float) -> str:
-        """The exponential, even where a float cannot hold it."""
+        """The exponential of a logarithm as text, even where a float cannot hold it."""
         value = _exponential(logarithm)
         if 1e-300 < value < 1e300 or logarithm == -math.inf:
             return f"{float(value):.{self.digits or 6}g}"

@@ -22,7 +22,7 @@ def model_paths(arguments: list[str]) -> list[str]:
 
 
 def model_and_table(path: str, data: str | None, read: FlagValues, label: str | None) -> tuple[Model, object]:
-    """The model as its file has it, and the table to hold it to: the one given, or else the file's own."""
+    """The model as its file has it, and the table to check it against: the one given, or else the file's."""
     needs_table = False
     try:
         definition = load_definition(path, read=read if data is None else None)
