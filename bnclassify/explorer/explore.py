@@ -1,4 +1,4 @@
-"""`explore`: the page put together."""
+"""`explore`, which puts the page together from its template, styles, script and content."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ def explore(
 
 
 def _likely_target(network: Network) -> str:
-    """With no label, the page opens on the node that has most children."""
+    """The node on which the page opens if there is no label: the one that has most children."""
     if not network.variables:
         raise EvidenceError("the explorer needs a node with states to ask about, and this network has none.")
     return max(network.variables, key=lambda name: len(network.children[name]))

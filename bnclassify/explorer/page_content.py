@@ -1,28 +1,32 @@
 """A network as the plain values that the page's script reads. Nodes refer to each other by position."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from bnclassify.basics.limits import FEW_FINDINGS
 from bnclassify.drawing.looks import check_drawn_kinds, heading_of, origin_of
-from bnclassify.errors import LimitError
+from bnclassify.errors import DefinitionError, LimitError
 from bnclassify.explaining.costs import cost_table
-from bnclassify.explorer.page_card import card_weights, page_card, reasons_of
 from bnclassify.explorer.page_geometry import arrangements, card_shape
 from bnclassify.explorer.page_nodes import PAGE_KINDS
 from bnclassify.explorer.page_spelling import lookup_of, notation_of, spelling_of
 from bnclassify.factors.elimination_order import plan
 from bnclassify.inference.evidence import Finding, Findings
+from bnclassify.network.additive import additive_weights, gives_points, has_card_terms
 from bnclassify.network.network import Network
+from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.spelling.numbers import write_number
 from bnclassify.tabular.spelling.words import PICTOGRAPH, UNSPACED
 
-MOST_VALUES = 2_000_000  # in the tables, and in the largest factor
+MOST_VALUES = 2_000_000  # the most in all the tables, and in the largest factor
 
 
 def page_content(network: Network, findings: Findings, target: str) -> dict[str, Any]:
     check_drawn_kinds(network)
-    chained = network.chained  # its own nodes come after the network's
+    chained = network.chained  # the steps of its chains come after the network's nodes
     position = {name: at for at, name in enumerate(chained.nodes)}
     order, work = _elimination_order(chained, target)
     shapes = {name: card_shape(network.variables.get(name), name == network.label) for name in network.nodes}
@@ -37,9 +41,9 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "caught": caught,
         "positive": caught if has_subject else None,
         "columns": [position[name] for name in network.features if not network.nodes[name].hidden],
-        "reasons": reasons_of(network, position),
-        "card": page_card(network, position),
-        "cardWeights": card_weights(network),
+        "reasons": _page_reasons(network, position),
+        "card": _page_scorecard(network, position),
+        "cardWeights": _page_card_weights(network),
         "work": work,
         "description": network.description or "",
         "label": position.get(network.label or ""),
@@ -89,7 +93,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
 
 
 def _gate(network: Network, name: str, position: dict[str, int]) -> dict[str, Any]:
-    """A large gate's table is the last step of its chain, and a reader is shown its causes instead."""
+    """The extra keys of a large gate. Its table is the last step of its chain, so a reader is shown its causes."""
     node = network.nodes[name]
     if name not in network.large_gates:
         return {}
@@ -134,3 +138,58 @@ def _in_address(network: Network, finding: Finding) -> list[str]:
     if set(given.values()) - {0.0} == {1.0}:
         return [state for state, weight in given.items() if weight]
     return [f"{state}:{write_number(weight)}" for state, weight in given.items()]
+
+
+def _page_reasons(network: Network, position: Mapping[str, int]) -> list[dict[str, Any]]:
+    """The model's reason codes, for the page. A reason has a `text` only where one was written for it."""
+    return [
+        {
+            "code": reason.code,
+            "text": reason.text if any(_has_text(network, name) for name in reason.nodes) else None,
+            "nodes": [position[name] for name in reason.nodes],
+        }
+        for reason in network.reasons_of(network.features)
+    ]
+
+
+def _has_text(network: Network, name: str) -> bool:
+    reason = network.nodes[name].reason
+    return bool(reason and reason.text)
+
+
+def _page_card_weights(network: Network) -> list[list[float] | None] | None:
+    """Each node's weights in a whole row of a fitted scorecard, towards the positive label."""
+    if not has_card_terms(network):
+        return None
+    weights = additive_weights(network, network.positive_state)[1]
+    if not all(np.isfinite(of_node).all() for of_node in weights.values()):
+        return None
+    return [weights[name].tolist() if name in weights else None for name in network.nodes]
+
+
+def _page_scorecard(network: Network, position: Mapping[str, int]) -> dict[str, Any] | None:
+    """The scorecard's scale and points, for the page. None if the model has no points to show."""
+    if not gives_points(network):
+        return None
+    try:
+        card = Scorecard.of(network)
+    except DefinitionError:  # it has no points to show, and still answers
+        return None
+    scale = card.scale
+    return {
+        "hasScore": network.points is not None,
+        "base": card.base,
+        "atEvenOdds": float(scale.of_log_odds(0.0)),
+        "perWeight": float(scale.of_weight(1.0)),
+        "scale": f"{write_number(scale.score)} points are odds of {write_number(scale.odds)} to 1 against "
+        f"{network.label} = {network.positive_name}, and {write_number(scale.pdo)} more double the odds.",
+        "features": [
+            {
+                "id": position[name],
+                "points": card.state_points[name].tolist(),
+                "lines": [(line.text, line.states.tolist()) for line in card.lines[name]],
+            }
+            for name in card.in_use
+        ],
+        "leaves": [position[name] for name in card.weighted_leaves],
+    }

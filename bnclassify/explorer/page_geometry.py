@@ -14,9 +14,9 @@ from bnclassify.network.nodes import Discrete, Node
 
 # What a 1280 × 800 window leaves for the graph, at the scale that makes its 12-pixel text 11 pixels high.
 _CANVAS = (960.0, 740.0)
-_MOST_PACKED, _MOST_PACKED_WIDE = 300, 40  # nodes
+_MOST_PACKED, _MOST_PACKED_WIDE = 300, 40  # the most nodes that are packed as bricks, and as wide ones
 
-# Pixels, as in page.css.
+# Pixels, as in explorer.css.
 _FRAME, _ROW, _DESCRIPTION, _HISTOGRAM = 54, 20, 18, 74
 _BAR_AND_FIGURE, _LONGEST_STATE, _LONGEST_TITLE = 118, 150, 240
 _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
@@ -57,7 +57,7 @@ def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[di
         brick = (_WIDEST if len(sizes) <= _MOST_PACKED_WIDE else _BRICK, _COMPACT_HEIGHT)
         titles = fitted_apart(headings, brick[0] - _INSET, 12)
         found.append(
-            _plain(network, pack(network, brick, _CANVAS), dict.fromkeys(sizes, brick), titles, True)
+            _page_layout(network, pack(network, brick, _CANVAS), dict.fromkeys(sizes, brick), titles, True)
         )
     return found
 
@@ -74,12 +74,13 @@ def _compact_width(title: str, shape: dict[str, Any]) -> float:
 
 def _in_layers(network: Network, sizes: Sizes, titles: list[str], is_compact: bool) -> dict[str, Any]:
     sizes = in_even_columns(network, sizes)
-    return _plain(network, lay_out(network, sizes, _CANVAS, fill=True), sizes, titles, is_compact)
+    return _page_layout(network, lay_out(network, sizes, _CANVAS, fill=True), sizes, titles, is_compact)
 
 
-def _plain(
+def _page_layout(
     network: Network, layout: Layout, sizes: Sizes, titles: list[str], is_compact: bool
 ) -> dict[str, Any]:
+    """A layout as the plain values that the page's script reads."""
     position = {name: at for at, name in enumerate(network.nodes)}
     return {
         "compact": is_compact,

@@ -12,23 +12,23 @@ from bnclassify.network.nodes import Binned, Discrete, Gaussian, TableNode, Text
 _RARE_WORD = 5  # a word that was counted fewer times is not spelled out in a page
 
 
-def _table(node: TableNode) -> dict[str, Any]:
+def _page_table(node: TableNode) -> dict[str, Any]:
     return {"states": node.states, "table": node.probabilities.ravel().tolist()}
 
 
-def _variable_table(node: Discrete) -> dict[str, Any]:
-    return _table(node) | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
+def _page_variable(node: Discrete) -> dict[str, Any]:
+    return _page_table(node) | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
 
 
-def _bins(node: Binned) -> dict[str, Any]:
-    own: dict[str, Any] = {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
+def _page_binned(node: Binned) -> dict[str, Any]:
+    binning: dict[str, Any] = {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
     if curve := node.curve:
-        own["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
-    return _variable_table(node) | own
+        binning["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
+    return _page_variable(node) | binning
 
 
-def _words(node: Text) -> dict[str, Any]:
-    """A rare word may be a name or a number from one message, so the page gets only its salted digest."""
+def _page_text(node: Text) -> dict[str, Any]:
+    """A text node's words and table. A rare word may be a name or a number, so the page gets only its salted digest."""
     is_rare = np.zeros(len(node.states), dtype=bool)
     if node.counts is not None and not node.declared:
         is_rare = node.counts.sum(axis=tuple(range(len(node.parents)))) < _RARE_WORD
@@ -56,7 +56,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
 
-def _normals(node: Gaussian) -> dict[str, Any]:
+def _page_gaussian(node: Gaussian) -> dict[str, Any]:
     mean, variance = (values.ravel().tolist() for values in node.parameters)
     return {"mean": mean, "variance": variance, "constant": node.is_constant}
 
@@ -65,13 +65,13 @@ class PageKind(NamedTuple):
     """What the page needs of one kind of node."""
 
     numbers: Callable[[Any], dict[str, Any]]
-    extra_height: int  # of its card in pixels, for what stands below the states in explorer.css
+    extra_height: int  # in pixels, for what its card shows below the states in explorer.css
 
 
 PAGE_KINDS = {
-    "categorical": PageKind(_variable_table, 0),
-    "binned": PageKind(_bins, 28),
-    "gaussian": PageKind(_normals, 74),
-    "text": PageKind(_words, 56),
-    "bernoulli_text": PageKind(_words, 56),
+    "categorical": PageKind(_page_variable, 0),
+    "binned": PageKind(_page_binned, 28),
+    "gaussian": PageKind(_page_gaussian, 74),
+    "text": PageKind(_page_text, 56),
+    "bernoulli_text": PageKind(_page_text, 56),
 }

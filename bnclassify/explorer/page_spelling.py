@@ -17,8 +17,13 @@ def lookup_of(names: Names) -> dict[str, list[tuple[str, int]]]:
 
 
 def notation_of(node: Node) -> dict[str, Any]:
-    own = node.notation
-    return {"pattern": own.pattern, "spellings": own.spellings, "mark": own.mark, "isTime": own.is_time}
+    notation = node.notation
+    return {
+        "pattern": notation.pattern,
+        "spellings": notation.spellings,
+        "mark": notation.mark,
+        "isTime": notation.is_time,
+    }
 
 
 def spelling_of(network: Network) -> dict[str, Any]:
@@ -48,5 +53,5 @@ def spelling_of(network: Network) -> dict[str, Any]:
 
 @cache
 def _foldings() -> dict[str, str]:
-    """JavaScript has no case folding. These are the letters, such as ß, for which lower case will not do."""
+    """The letters, such as ß, whose case folding is not their lower case. JavaScript has no case folding."""
     return {char: char.casefold() for char in map(chr, range(0x10000)) if char.casefold() != char.lower()}

@@ -68,7 +68,7 @@ def entry(page, name):
 
 
 def is_in_sight(part):
-    """Whether its top and its bottom are on the screen, with nothing over them."""
+    """Whether the part's top and bottom are on the screen, with nothing over them."""
     return part.evaluate("""part => {
         const {left, right, top, bottom} = part.getBoundingClientRect();
         const corners = [[left + 6, top + 3], [right - 6, bottom - 3]];
@@ -77,7 +77,7 @@ def is_in_sight(part):
 
 
 def paste(page, text, into="#paste"):
-    """Through the browser's own clipboard."""
+    """Paste the text into a field, through the browser's own clipboard."""
     page.evaluate(COPY_NEXT, text)
     page.locator(into).press("Control+c")
     page.locator(into).press("Control+v")

@@ -108,7 +108,7 @@ def test_a_pasted_row_has_the_probability_score_and_reasons_of_predict(page, sho
         assert rows(page, "answer")["bad"] == pytest.approx(wanted["p_bad"], abs=1e-9)
         assert int(page.inner_text("#score")) == wanted["score"]
         *points, total = page.locator("#points > table td:last-child").all_inner_texts()
-        assert sum(int(own.replace("−", "-") or 0) for own in points) == int(total) == wanted["score"]
+        assert sum(int(text.replace("−", "-") or 0) for text in points) == int(total) == wanted["score"]
         reasons = [
             (wanted[f"reason_{rank}_code"], wanted[f"reason_{rank}_points"])
             for rank in (1, 2, 3)
@@ -157,11 +157,11 @@ def test_a_whole_row_of_a_scorecard_has_the_weights_of_explain(page, show, loans
         for evidence in (record, {name: record[name] for name in ("debt", "spent", "home")}):
             paste(page, as_copied(pd.DataFrame([evidence]), header=True))
             found = bn.explain(model, evidence)
-            weights = [found.prior, *(own.weight for own in found.weights), found.log_odds]
+            weights = [found.prior, *(finding.weight for finding in found.weights), found.log_odds]
             assert sorted(rows(page, "why").values()) == pytest.approx(sorted(weights), abs=1e-9)
     page.get_by_text("Every line of the card").click()
     lines = page.locator("#lines td:last-child").all_inner_texts()
-    assert {int(own.replace("−", "-")) for own in lines} == set(bn.scorecard(model).to_frame()["points"])
+    assert {int(text.replace("−", "-")) for text in lines} == set(bn.scorecard(model).to_frame()["points"])
 
 
 @slow
@@ -178,7 +178,7 @@ def test_tuned_terms_and_tempered_leaves_give_the_answer_of_query(page, show, lo
             paste(page, as_copied(pd.DataFrame([evidence]), header=True))
             assert rows(page, "answer") == pytest.approx(dict(model.query(evidence)), abs=1e-9)
             found = bn.explain(model, evidence)
-            weights = [found.prior, *(own.weight for own in found.weights), found.log_odds]
+            weights = [found.prior, *(finding.weight for finding in found.weights), found.log_odds]
             assert sorted(rows(page, "why").values()) == pytest.approx(sorted(weights), abs=1e-9)
             if structure == "scorecard":
                 wanted = predict(model, pd.DataFrame([evidence]))
@@ -191,9 +191,9 @@ def test_a_typed_hmeq_row_says_that_a_field_is_blank_and_no_field_moves(page, sh
     model = show(bn.fit(path, label="class", structure="auto"))
     records = csv.DictReader(io.StringIO(gzip.decompress(path.read_bytes()).decode()))
     record = next(
-        own
-        for own in records
-        if own.pop("class") == "0" and [*own.values()].count("") == 1 and not own["DEBTINC"]
+        candidate
+        for candidate in records
+        if candidate.pop("class") == "0" and [*candidate.values()].count("") == 1 and not candidate["DEBTINC"]
     )
     places = page.eval_on_selector_all(".entry:visible", PLACES)
     assert [name for name, *_ in places] == list(record)
@@ -250,7 +250,7 @@ def test_a_node_with_soft_evidence_is_still_a_question(page, show, models):
     assert float(page.locator("#questions [title=Fever]").get_attribute("data-saving")) == pytest.approx(
         saving
     )
-    assert [(own.feature, own.saving) for own in bn.next_questions(model, evidence).questions] == [
+    assert [(asked.feature, asked.saving) for asked in bn.next_questions(model, evidence).questions] == [
         ("Fever", pytest.approx(saving))
     ]
     assert page.locator("#outlook").count() == 0
@@ -288,6 +288,6 @@ def test_the_calculation_and_a_large_tables_row_for_the_evidence_are_in_sight(pa
     [line] = page.locator("#table tbody tr").all()
     assert all(map(is_in_sight, line.locator("td").all()))
     expected = model.query(evidence, target="ggtp", engine="compiled").values()
-    assert [float(own) for own in line.locator("td").all_inner_texts()] == pytest.approx(
+    assert [float(cell) for cell in line.locator("td").all_inner_texts()] == pytest.approx(
         [*expected], rel=1e-3
     )

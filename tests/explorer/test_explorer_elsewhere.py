@@ -94,14 +94,14 @@ def jupyter(tmp_path, models):
     write(v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), tmp_path / "page.ipynb")
     port, token = free_port(), secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    own = {name: str(tmp_path / name) for name in folders} | {"PYTHONPATH": str(models.parent)}
+    variables = {name: str(tmp_path / name) for name in folders} | {"PYTHONPATH": str(models.parent)}
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--port-retries=0"),
         *("--LabApp.extension_manager=readonly", "--ServerApp.terminals_enabled=False"),
         "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]
-    environment = os.environ | own | {"JUPYTER_TOKEN": token}
+    environment = os.environ | variables | {"JUPYTER_TOKEN": token}
     with subprocess.Popen(
         [sys.executable, "-m", "notebook", *options], cwd=tmp_path, env=environment
     ) as server:

@@ -20,10 +20,10 @@ def press(control, by):
 
 
 def assert_in_use(page, name):
-    own = entry(page, name)
-    assert own.evaluate("entry => entry.contains(document.activeElement)")
-    assert is_in_sight(own.locator(".words label"))
-    assert is_in_sight(own.locator(".controls"))
+    field = entry(page, name)
+    assert field.evaluate("entry => entry.contains(document.activeElement)")
+    assert is_in_sight(field.locator(".words label"))
+    assert is_in_sight(field.locator(".controls"))
     assert is_in_sight(page.locator("#sentence"))
 
 

@@ -47,8 +47,8 @@ def test_on_a_laptop_every_card_and_observed_state_is_in_sight_and_readable(page
     assert page.evaluate(SMALLEST_TEXT) >= 11
     assert page.eval_on_selector_all(".card", f"cards => cards.every({IN_SIGHT})")
     for name, value in evidence.items():
-        own = page.get_by_role("group", name=name, exact=True)
-        shown = own.locator(".glance .name, input, [aria-pressed=true] .name").filter(visible=True).last
+        group = page.get_by_role("group", name=name, exact=True)
+        shown = group.locator(".glance .name, input, [aria-pressed=true] .name").filter(visible=True).last
         assert shown.evaluate("part => part.value ?? part.textContent") == str(value)
         assert shown.evaluate(IN_SIGHT)
     assert_agrees(page, model, evidence)

@@ -82,7 +82,7 @@ def test_it_shows_expected_costs_and_whether_questions_could_change_the_decision
     assert page.inner_text("#outlook").startswith("No single question can change the decision")
     click(page, "W", "b")
     assert page.inner_text("#outlook") == "No further question can change the decision."
-    answers = [{"W": "b", **dict(zip("XYZ", own, strict=True))} for own in product("ab", repeat=3)]
+    answers = [{"W": "b", **dict(zip("XYZ", signs, strict=True))} for signs in product("ab", repeat=3)]
     assert {bn.decide(model, evidence).action for evidence in answers} == {"wait"}
     click(page, "W", "a")
     click(page, "X", "a")

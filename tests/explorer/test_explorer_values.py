@@ -50,7 +50,7 @@ def test_links_find_nodes_and_states_as_a_query_does(page, show):
         "STRASSE", "iyi", "ab", "Ab", "ａｂ", "οδος", "CAFE\u0301", "\ufeffcafé ", "True", "FALSE", "t", "yes", "1",
         "0.0", "7", "1,5", "1.50", "1e3", "1 000", "1,000", "+9007199254740993", "0.0000001", "", "constructor",
     ]  # fmt: skip
-    model = show(classifier({name: telling(own) for name, own in states.items()}))
+    model = show(classifier({name: telling(listed) for name, listed in states.items()}))
     assert_links_read_as_queries(page, model, [(name.upper(), value) for name in states for value in values])
 
 

@@ -45,8 +45,8 @@ function unbeaten(rows) {
 
 /**
  * The likeliest joint setting of the variables that are not observed outright, and its log probability, as in
- * factors/elimination.py. While a factor has steps of a gate to sum over, the states that may yet win stay on as
- * candidates, along an axis of their own. It gives up, and returns nothing, where those are too many.
+ * factors/bucket_elimination.py. While a factor has steps of a gate to sum over, the states that may yet win stay
+ * on as candidates, along an axis of their own. It gives up, and returns nothing, where those are too many.
  */
 export function mostProbable(findings) {
   const chosen = fixedBy(findings);

@@ -1,4 +1,4 @@
-// Holds the evidence, and works everything out again whenever it changes.
+// The page's entry point. It holds the evidence, and works everything out again whenever it changes.
 
 import { readAddress, writeAddress } from "./address.js";
 import {

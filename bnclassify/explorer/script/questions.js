@@ -1,4 +1,4 @@
-// What observing each node would be worth, as in explaining/questions.py.
+// What observing each node would be worth, as in explaining/next_questions.py.
 
 import { sum } from "./factors.js";
 import { columnSums } from "./inference.js";

@@ -1,4 +1,4 @@
-// A scorecard's points and reasons, as in network/additive.py and explaining/reason_codes.py.
+// A scorecard's points and reasons, as in network/additive.py and scorecards/reason_codes.py.
 
 import { element, note, table, tableRow } from "./elements.js";
 import { largest, sum } from "./factors.js";

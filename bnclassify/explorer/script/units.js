@@ -1,4 +1,4 @@
-// Reads amounts and times as values/units.py does, with the patterns that Python hands over.
+// Reads amounts and times as tabular/spelling/units.py does, with the patterns that Python hands over.
 
 import { sum } from "./factors.js";
 import { network } from "./network.js";

@@ -1,4 +1,5 @@
-// Reads names and numbers as values/names.py and values/numbers.py do, with the patterns that Python hands over.
+// Reads names and numbers as names.py and numbers.py in tabular/spelling/ do, with the patterns that Python
+// hands over.
 
 import { network } from "./network.js";
 

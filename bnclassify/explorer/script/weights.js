@@ -1,4 +1,4 @@
-// Weights of evidence: each finding's Shapley value of the log-odds, as in explaining/weights.py.
+// Weights of evidence: each finding's Shapley value of the log-odds, as in explaining/shapley.py.
 
 import { piecesOf } from "./chain.js";
 import { best, multiply, sum, sumOnto } from "./factors.js";

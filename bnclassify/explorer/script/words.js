@@ -1,4 +1,4 @@
-// Splits a message as values/words.py does.
+// Splits a message as tabular/spelling/words.py does.
 
 import { sha256 } from "./digest.js";
 import { network, nodes } from "./network.js";
