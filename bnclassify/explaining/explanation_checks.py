@@ -20,7 +20,7 @@ from bnclassify.verification.by_hand.exact_amounts import add
 from bnclassify.verification.by_hand.explanation_twins import are_separated, weights_by_hand
 from bnclassify.verification.by_hand.terms_twin import card_by_hand
 from bnclassify.verification.cases import Case
-from bnclassify.verification.engine_checks import Worked, log_error, shown
+from bnclassify.verification.engine_checks import WorkedCase, log_error, shown
 from bnclassify.verification.question_checks import spread_cases
 from bnclassify.verification.twins import plain_evidence
 from bnclassify.verification.verdict import Tally
@@ -30,7 +30,9 @@ _LARGEST_LOG = 1e4  # beside a larger one, a difference of log-odds loses its di
 _MOST_SUMS = 5000  # by hand, for one subset of the findings
 
 
-def compare_independence(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+def compare_independence(
+    model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally
+) -> list[str]:
     """Hold `independent` to separation in the moral graph, for the first and last other node of a few cases."""
     for case in (worked.case for worked in spread_cases(cases)):
         given = list(case.evidence)[::2]
@@ -43,7 +45,7 @@ def compare_independence(model: Model, nodes: HandNodes, cases: Sequence[Worked]
     return []
 
 
-def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:
     """Weigh some findings of the fullest case in which every state is possible. Return what is not covered."""
     usable = [
         worked.case

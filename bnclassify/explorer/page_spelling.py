@@ -43,7 +43,7 @@ def spelling_of(network: Network) -> dict[str, Any]:
             "parts": units.PARTS,
             "multipliers": units.MULTIPLIERS,
             "longest": units.LONGEST,
-            "narrowed": {chr(other): chr(plain) for other, plain in units.NARROWED.items()},
+            "narrowed": {chr(other): chr(plain) for other, plain in units.TO_ORDINARY_WIDTH.items()},
         },
         "largest": numbers.LARGEST_NUMBER,
         "missing": network.missing or (),

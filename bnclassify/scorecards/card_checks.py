@@ -19,14 +19,14 @@ from bnclassify.network.network import Network
 from bnclassify.scorecards.card import Scorecard
 from bnclassify.verification.by_hand.calculation import HandNodes
 from bnclassify.verification.by_hand.terms_twin import card_by_hand, log_ratio
-from bnclassify.verification.engine_checks import Worked
+from bnclassify.verification.engine_checks import WorkedCase
 from bnclassify.verification.twins import plain_evidence
 from bnclassify.verification.verdict import TOLERANCE, Tally
 
 LogOddsTerm = tuple[tuple[str, ...], Floats]  # the variables along its axes, and its values
 
 
-def prove_constraints(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+def prove_constraints(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:
     """Prove that the model is as additive and monotone as it says, and check its points. Return what is not covered."""
     network, gaps = network_of(model), []
     is_card = has_card_terms(network) and network.variables[network.label or ""].probabilities.all()
@@ -89,7 +89,7 @@ def _prove_monotone(network: Network, name: str, nodes: HandNodes, tally: Tally)
 
 
 def _check_points(
-    model: Model, card: Scorecard, nodes: HandNodes, cases: Sequence[Worked], tally: Tally
+    model: Model, card: Scorecard, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally
 ) -> None:
     label, sign = card.label, 1 - 2 * card.positive_at
     prior, weights = card_by_hand(

@@ -1,6 +1,7 @@
-"""What a node may ask of a column of cells, and the rules that turn a plainly spelled cell into a code.
+"""Where a cell becomes a code: the position of its state among those of its node.
 
-The column finds the cells, and the node gives them their meaning.
+`code_of` takes any spelling. A `Coding` has the few rules that a plain one needs, for short frames and exports.
+`Cells` is all that a node may ask of a column, and `column.py` provides it.
 """
 
 from bisect import bisect_left
@@ -19,6 +20,25 @@ from bnclassify.tabular.spelling.units import Notation
 from bnclassify.tabular.spelling.words import Tokeniser
 
 Finder = Callable[[str], int | None]
+
+UNOBSERVED = -1
+UNREAD = -2  # no rule of a `Coding` applies: the cell has another spelling, or was never seen
+
+
+def code_of(spelling: str, states: Names, cells: "Cells", otherwise: Finder | None = None) -> int | None:
+    """The code of a cell of this column: that of the state which it names, `UNOBSERVED` for a gap, or else None.
+
+    A cell that is no state's exact name may differ from it in case, or spell its number another way. With
+    `otherwise`, that function decides instead, as a binned node does for its numbers.
+    """
+    if spelling in states.exact:
+        return states.exact[spelling]
+    if cells.is_missing(spelling):
+        return UNOBSERVED
+    if otherwise is not None:
+        return otherwise(spelling)
+    position = states.find_folded(spelling)
+    return states.find_by_value(spelling, cells.plain_number) if position is None else position
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +75,9 @@ class Cells(Protocol):
     def is_missing(self, spelling: str) -> bool:
         """Whether a cell that is spelled so is a gap."""
 
+    def plain_number(self, text: str) -> str | None:
+        """The one spelling of the number in a cell, or None if it holds none."""
+
     def match(self, states: Names, otherwise: Finder | None = None) -> Reading:
         """The position of the state that each cell names, or that `otherwise` gives for it, or -1."""
 
@@ -79,10 +102,6 @@ def describe_values(counts: Mapping[str, int]) -> str:
     return listing((f"{value[:40]} ({plural(count, 'row')})" for value, count in commonest), 6)
 
 
-UNOBSERVED = -1
-UNREAD = -2  # no rule of the coding applies: the cell has another spelling, or was never seen
-
-
 @dataclass(frozen=True, eq=False)
 class Coding:
     """The rules that give a cell's code, which is a position among a node's states. The first that applies wins."""
@@ -93,7 +112,7 @@ class Coding:
     # Any other number has the code of its interval. One on an edge belongs to the interval below.
     edges: tuple[float, ...] = ()
     intervals: tuple[int, ...] = ()
-    stands_in: bool = False  # the intervals only give an unseen whole number the nearest state
+    snaps_whole_numbers: bool = False  # the intervals only give an unseen whole number the nearest state
 
     def of_numbers(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
         """The code of each number. One that would only get the nearest state is left unread, as it earns a warning."""
@@ -104,7 +123,7 @@ class Coding:
     def _pieces(self) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """The top of each run of doubles that have one code, and those codes. NaN sorts after infinity."""
         cuts = np.unique([*self.numbers, *np.nextafter(list(self.numbers), -np.inf), *self.edges, np.inf])
-        has_intervals = self.intervals and not self.stands_in
+        has_intervals = self.intervals and not self.snaps_whole_numbers
         codes = [
             self.numbers.get(top, self.intervals[bisect_left(self.edges, top)] if has_intervals else UNREAD)
             for top in cuts.tolist()

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest
-from bnclassify.tabular.cell_codes import Finder, Reading, WordCounts
+from bnclassify.tabular.cell_codes import UNOBSERVED, Finder, Reading, WordCounts, code_of
 from bnclassify.tabular.decimal_marks import DecimalMarks
 from bnclassify.tabular.distinct_values import Dictionary, dictionary_of, native_hours, native_numbers
 from bnclassify.tabular.spelling.names import (
@@ -33,7 +33,6 @@ from bnclassify.tabular.spelling.words import PADDING, Tokeniser
 
 Marks = dict[str, str | None]
 
-MISSING = -1
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 # A categorical with more categories than this is checked for the ones that no row uses.
 _MANY_CATEGORIES = 100
@@ -69,7 +68,7 @@ class Column:
             vars(self._notated[notation])["dictionary"] = self.dictionary
         return self._notated[notation]
 
-    def with_digits(self, most: int) -> tuple[Counter[str], int]:
+    def count_odd_and_plain_numbers(self, most: int) -> tuple[Counter[str], int]:
         """Count the rows of each value that has a digit but is no plain number, and the rows of all plain numbers.
 
         Only the first `most` distinct values are looked at.
@@ -165,22 +164,14 @@ class Column:
         return np.array([*map(self.is_missing, self.spellings), True])[self.codes]
 
     def match(self, states: Names, otherwise: Finder | None = None) -> Reading:
-        positions = [self._position(states, spelling, otherwise) for spelling in self.spellings]
+        positions = [code_of(spelling, states, self, otherwise) for spelling in self.spellings]
         unknown: Counter[str] = Counter()
         for at, position in enumerate(positions):
             if position is None and self.tally[at]:
                 unknown[self.spellings[at]] += int(self.tally[at])
-        return Reading(recode(self.codes, [MISSING if at is None else at for at in positions]), dict(unknown))
-
-    def _position(self, states: Names, text: str, otherwise: Finder | None) -> int | None:
-        if text in states.exact:
-            return states.exact[text]
-        if self.is_missing(text):
-            return MISSING
-        if otherwise is not None:
-            return otherwise(text)
-        position = states.find_folded(text)
-        return states.find_by_value(text, self.plain_number) if position is None else position
+        return Reading(
+            recode(self.codes, [UNOBSERVED if at is None else at for at in positions]), dict(unknown)
+        )
 
     def states_with(self, states: Names, dtype: str | None) -> Sequence[str]:
         spellings, dictionary = self.spellings, self.dictionary
@@ -347,11 +338,11 @@ def recode(codes: Integers, positions: Sequence[int]) -> Integers:
         return codes.astype(narrow, copy=False)
     if len(positions) < 2**7 and narrow is np.int8:
         # bytes.translate looks up single bytes several times as fast as NumPy, which widens each index first.
-        table = np.array([*positions, *[MISSING] * (256 - len(positions))], dtype=np.int8)
+        table = np.array([*positions, *[UNOBSERVED] * (256 - len(positions))], dtype=np.int8)
         return np.frombuffer(
             codes.astype(np.int8, copy=False).tobytes().translate(table.tobytes()), dtype=np.int8
         )
-    return np.array([*positions, MISSING], dtype=narrow).take(codes)
+    return np.array([*positions, UNOBSERVED], dtype=narrow).take(codes)
 
 
 # A gap has at most so many pieces more than the longest spelling of "missing": a blank at either end is one too.

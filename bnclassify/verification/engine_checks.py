@@ -28,7 +28,7 @@ _FEWEST_ROWS = 20  # that sample has at least this many rows of each table
 
 
 @dataclass(frozen=True)
-class Worked:
+class WorkedCase:
     """A case with its answer by hand."""
 
     case: Case
@@ -45,7 +45,7 @@ class Worked:
         return [float((joint / total).value) for joint in self.joints] if total.fraction else None
 
 
-def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
+def compare_queries(model: Model, worked: WorkedCase, tally: Tally) -> list[str]:
     """Ask both engines one case, and return the routes that refused it as too large."""
     refused, variables = [], network_of(model).variables
     evidence = {  # as a record has it
@@ -64,7 +64,7 @@ def compare_queries(model: Model, worked: Worked, tally: Tally) -> list[str]:
     return refused
 
 
-def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> None:
+def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> None:
     """Predict the cases that a table can hold as the rows of one table, and compare each row's answer."""
     network = network_of(model)
     rows = [
@@ -79,7 +79,7 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
     if not rows or network.label is None:
         return
 
-    def cells_of(row: Worked, unusual: bool) -> list[object]:
+    def cells_of(row: WorkedCase, unusual: bool) -> list[object]:
         return [nodes[name].as_cell(row.case.evidence.get(name), unusual=unusual) for name in network.nodes]
 
     again = [row for row in rows if cells_of(row, True) != cells_of(row, False)]
@@ -97,7 +97,7 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[Worked],
 
 
 def _compare_answer(
-    route: str, worked: Worked, posterior: list[float] | None, logs: list[float], tally: Tally
+    route: str, worked: WorkedCase, posterior: list[float] | None, logs: list[float], tally: Tally
 ) -> None:
     errors = [log_error(got, wanted) for got, wanted in zip(logs, worked.log_joints, strict=True)]
     if posterior is not None and worked.posterior is not None:

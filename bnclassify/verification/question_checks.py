@@ -11,7 +11,7 @@ from bnclassify.model import Model, network_of
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 from bnclassify.verification.by_hand.exact_amounts import Amount, add
 from bnclassify.verification.by_hand.node_twins import BinnedTwin
-from bnclassify.verification.engine_checks import ENGINES, Worked, log_error, shown
+from bnclassify.verification.engine_checks import ENGINES, WorkedCase, log_error, shown
 from bnclassify.verification.twins import plain_evidence
 from bnclassify.verification.verdict import Tally
 
@@ -26,14 +26,14 @@ _LARGEST_LOG = 700  # a float cannot hold a probability or density whose log is 
 QuestionResult = tuple[str, str, Sequence[float], Sequence[float]]
 
 
-def spread_cases(cases: Sequence[Worked]) -> list[Worked]:
+def spread_cases(cases: Sequence[WorkedCase]) -> list[WorkedCase]:
     """A few of the cases, spread evenly among those whose evidence is possible."""
     possible = [worked for worked in cases if worked.posterior is not None]
     step = max(len(possible) // _CASES, 1) | 1  # odd, since the cases repeat their patterns in even numbers
     return [*possible[:-1:step][:_CASES], *possible[-1:]]
 
 
-def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[Worked], tally: Tally) -> list[str]:
+def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:
     """Ask every other question of a few cases, and return what is not covered."""
     refused = 0
     for worked in spread_cases(cases):
@@ -53,7 +53,7 @@ def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[Worked], t
 
 
 class _Questions:
-    def __init__(self, model: Model, nodes: HandNodes, worked: Worked) -> None:
+    def __init__(self, model: Model, nodes: HandNodes, worked: WorkedCase) -> None:
         self._model, self._nodes, self._case = model, nodes, worked.case
         self._given, self._total = plain_evidence(nodes, worked.case.evidence), add(worked.joints)
         unobserved = [name for name, node in nodes.items() if node.is_variable and not self._is_known(name)]

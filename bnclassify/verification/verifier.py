@@ -14,7 +14,12 @@ from bnclassify.tabular.read_options import Read
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 from bnclassify.verification.cases import Case, choose_cases
 from bnclassify.verification.count_checks import compare_counts
-from bnclassify.verification.engine_checks import Worked, compare_predictions, compare_queries, compare_tables
+from bnclassify.verification.engine_checks import (
+    WorkedCase,
+    compare_predictions,
+    compare_queries,
+    compare_tables,
+)
 from bnclassify.verification.question_checks import compare_questions
 from bnclassify.verification.show_work import write_work
 from bnclassify.verification.twins import hand_nodes, plain_evidence
@@ -22,7 +27,7 @@ from bnclassify.verification.verdict import Tally, Verification
 from bnclassify.verification.written_checks import CheckComparison
 
 # Compares one more thing with the cases worked by hand, notes its errors, and returns what it could not cover.
-ExtraCheck = Callable[[Model, HandNodes, Sequence[Worked], Tally], list[str]]
+ExtraCheck = Callable[[Model, HandNodes, Sequence[WorkedCase], Tally], list[str]]
 
 
 def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[ExtraCheck]) -> Verification:
@@ -60,8 +65,8 @@ def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[E
 
 
 def _compare_engines(
-    model: Model, nodes: HandNodes, worked: Sequence[Worked], tally: Tally, gaps: list[str]
-) -> list[Worked]:
+    model: Model, nodes: HandNodes, worked: Sequence[WorkedCase], tally: Tally, gaps: list[str]
+) -> list[WorkedCase]:
     """Ask the engines every case, and return those that they answered. One that is too large is added to `gaps`."""
     refused: Counter[str] = Counter()
     answered = []
@@ -78,14 +83,14 @@ def _compare_engines(
     return answered
 
 
-def _work_out(model: Model, nodes: HandNodes, case: Case) -> Worked:
+def _work_out(model: Model, nodes: HandNodes, case: Case) -> WorkedCase:
     joints = Calculation(nodes, plain_evidence(nodes, case.evidence), (case.target,)).joints()
-    return Worked(case, joints, partial(write_work, model, nodes, case.evidence, case.target))
+    return WorkedCase(case, joints, partial(write_work, model, nodes, case.evidence, case.target))
 
 
 def _run_written_check(
     model: Model, nodes: HandNodes, check: Check, tally: Tally, gaps: list[str]
-) -> Worked | None:
+) -> WorkedCase | None:
     try:
         comparison = CheckComparison(model, nodes, check, tally)
         worked = comparison.compare()

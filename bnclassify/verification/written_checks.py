@@ -13,7 +13,7 @@ from bnclassify.tabular.spelling.numbers import precision, read_number
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes, share_of
 from bnclassify.verification.by_hand.exact_amounts import Amount, add, ties, write_amount
 from bnclassify.verification.cases import Case
-from bnclassify.verification.engine_checks import Worked
+from bnclassify.verification.engine_checks import WorkedCase
 from bnclassify.verification.show_work import joints_of, write_work
 from bnclassify.verification.twins import hand_nodes, plain_evidence
 from bnclassify.verification.verdict import Tally
@@ -34,7 +34,7 @@ class CheckComparison:
         self.calculation = Calculation(nodes, plain_evidence(nodes, check.given), self._targets)
         self._joints = joints_of(model, self.calculation, check.given)
 
-    def compare(self) -> Worked | None:
+    def compare(self) -> WorkedCase | None:
         """Compare all that the check states, and return it as a case for the engines if it is a plain query."""
         check, joints, total = self._check, self._joints, add(self._joints)
         if check.probability is not None:
@@ -59,7 +59,7 @@ class CheckComparison:
             )
             self._note(1.0, found != written, f"the {hypothesis.upper()} hypothesis", written, found)
         is_query = len(self._targets) == 1 and not check.do and self.calculation.is_feasible
-        return Worked(Case(check.given, self._targets[0]), joints, self._work) if is_query else None
+        return WorkedCase(Case(check.given, self._targets[0]), joints, self._work) if is_query else None
 
     def _compare_number(self, what: str, written: str, amount: Amount | None) -> None:
         if amount is None:

@@ -69,8 +69,10 @@ def test_a_large_model_is_sampled_and_says_so():
 
 @each_fault
 def test_a_fault_in_the_pgmpy_network_is_caught(monkeypatch, fault):
-    fitted = pgmpy_network._table
-    monkeypatch.setattr(pgmpy_network, "_table", lambda node, *rest: fault(node.name, fitted(node, *rest)))
+    fitted = pgmpy_network._fitted_by_pgmpy
+    monkeypatch.setattr(
+        pgmpy_network, "_fitted_by_pgmpy", lambda node, *rest: fault(node.name, fitted(node, *rest))
+    )
     assert failed_routes(bn.fit(ROWS, "C", nodes=NODES)) == {"variable elimination", "pgmpy's tables"}
 
 

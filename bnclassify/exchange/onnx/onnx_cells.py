@@ -52,7 +52,7 @@ def _of_numbers(graph: Graph, numbers: Tensor, coding: Coding, gaps: Collection[
     if coding.intervals:
         above = graph("Cast", graph("Greater", numbers, [*coding.edges, math.inf]), to=TensorProto.INT64)
         codes = graph("Gather", coding.intervals, graph("ReduceSum", above, [1]))
-        if coding.stands_in:
+        if coding.snaps_whole_numbers:
             codes = graph("Where", graph("And", is_whole, is_usable(graph, numbers, ())), codes, UNOBSERVED)
     codes = graph("Where", graph("Equal", numbers, numbers), codes, coding.gap)
     exact = dict.fromkeys(_gap_numbers(gaps), coding.gap) | dict(coding.numbers)
@@ -69,7 +69,7 @@ def _of_numbers(graph: Graph, numbers: Tensor, coding: Coding, gaps: Collection[
 
 
 def _needs_whole(coding: Coding) -> bool:
-    return coding.stands_in or len(coding.numbers) > _FEW_NUMBERS
+    return coding.snaps_whole_numbers or len(coding.numbers) > _FEW_NUMBERS
 
 
 def _gap_numbers(gaps: Collection[str]) -> list[float]:

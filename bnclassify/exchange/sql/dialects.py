@@ -8,7 +8,7 @@ from sqlglot import exp, parse_one
 
 from bnclassify.basics.messages import listing
 from bnclassify.errors import Error
-from bnclassify.tabular.spelling.numbers import DIGITS_WITH, GAPS, NUMBER
+from bnclassify.tabular.spelling.numbers import DIGITS_WITH, NUMBER, THOUSANDS_SPACES
 from bnclassify.tabular.spelling.words import PADDING
 
 Expression = exp.Expr
@@ -455,9 +455,9 @@ class SqliteDialect(SqlDialect):
         def like(pattern: str) -> Expression:
             return exp.Glob(this=digits.copy(), expression=self.string(pattern))
 
-        group, three = f"[{GAPS}{'.,'.replace(mark, '')}]", "[0-9]" * 3
+        group, three = f"[{THOUSANDS_SPACES}{'.,'.replace(mark, '')}]", "[0-9]" * 3
         grouped = exp.or_(like(f"[1-9]*{group}{three}"), like(f"[1-9]*{group}{three}{mark}*"))
-        faults = (f"*[^0-9.,{GAPS}]*", f"*{mark}*[^0-9]*", f"*[0-9]{three}{group}*")
+        faults = (f"*[^0-9.,{THOUSANDS_SPACES}]*", f"*{mark}*[^0-9]*", f"*[0-9]{three}{group}*")
         return exp.and_(exp.or_(exp.not_(like(f"*{group}*")), grouped), exp.not_(exp.or_(*map(like, faults))))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:

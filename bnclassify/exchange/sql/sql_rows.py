@@ -250,15 +250,15 @@ class PlainCells:
             value = self._sql.number_in(text)
         elif (is_mistyped := self._sql.is_mistyped(column)) is not None:
             yield is_mistyped, exp.null()
-        if not coding.stands_in:
+        if not coding.snaps_whole_numbers:
             yield from _grouped_branches(
                 value, [(_card_number(key), values[at]) for key, at in coding.numbers.items()]
             )
         if not words or missing_numbers(self._gaps):
             yield self._is_gap(column, value), gap
-        if coding.stands_in:
+        if coding.snaps_whole_numbers:
             yield value.neq(exp.Round(this=value.copy())), exp.null()
-        edges = [float(math.floor(edge)) if coding.stands_in else edge for edge in coding.edges]
+        edges = [float(math.floor(edge)) if coding.snaps_whole_numbers else edge for edge in coding.edges]
         found = [values[at] for at in coding.intervals]
         lines = [
             (edge, result)

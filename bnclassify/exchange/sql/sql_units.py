@@ -5,8 +5,8 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from bnclassify.exchange.sql.dialects import Expression, SqlDialect, choose, sql_number, trimmed
-from bnclassify.tabular.spelling.numbers import GAPS
-from bnclassify.tabular.spelling.units import CLOCK, MULTIPLIERS, NARROWED, PARTS, SECONDS, Notation
+from bnclassify.tabular.spelling.numbers import THOUSANDS_SPACES
+from bnclassify.tabular.spelling.units import CLOCK, MULTIPLIERS, PARTS, SECONDS, TO_ORDINARY_WIDTH, Notation
 
 SqlStep = Callable[[Expression], Expression]  # makes a working column, which may use those made before it
 
@@ -28,7 +28,7 @@ def multiplied(sql: SqlDialect, name: str) -> Expression:
 
 def amount_in(sql: SqlDialect, notation: Notation, text: Expression, step: SqlStep) -> Expression:
     """The number in a text that has the node's unit, or is a time; otherwise NULL."""
-    text = step(sql.translated(text, NARROWED))
+    text = step(sql.translated(text, TO_ORDINARY_WIDTH))
     amount = _with_unit(sql, notation, text, step)
     if not notation.is_time:
         return amount
@@ -42,7 +42,7 @@ def _with_unit(sql: SqlDialect, notation: Notation, text: Expression, step: SqlS
     digits = step(trimmed(bare, "-+() " + "".join(letters)))
     marks = sorted(".,", key=lambda mark: mark != notation.mark)  # the node's mark decides 1.234
     changes = {".": {",": ""}, ",": {".": "", ",": "."}}
-    joined = _replaced(sql, digits, dict.fromkeys(GAPS.translate(NARROWED), ""))
+    joined = _replaced(sql, digits, dict.fromkeys(THOUSANDS_SPACES.translate(TO_ORDINARY_WIDTH), ""))
     plain: Expression = choose(
         [(sql.is_written_with(mark, digits), _replaced(sql, joined, changes[mark])) for mark in marks]
     )

@@ -18,13 +18,13 @@ function factorsOf(ids, findings, fixed) {
 function eliminateAll(factors, order, reduce, limit) {
   let left = factors;
   for (const id of order) {
-    const own = left.filter((factor) => factor.scope.includes(id));
-    if (!own.length) continue;
-    const scope = [...new Set([id, ...own.flatMap((factor) => factor.scope)])];
+    const bucket = left.filter((factor) => factor.scope.includes(id));
+    if (!bucket.length) continue;
+    const scope = [...new Set([id, ...bucket.flatMap((factor) => factor.scope)])];
     if (sizeOf(scope) > limit) return undefined;
-    const reduced = reduce(multiply(own, scope), scope.slice(1));
+    const reduced = reduce(multiply(bucket, scope), scope.slice(1));
     if (!reduced) return undefined;
-    left = [...left.filter((factor) => !own.includes(factor)), reduced];
+    left = [...left.filter((factor) => !bucket.includes(factor)), reduced];
   }
   return left;
 }
@@ -59,8 +59,8 @@ export function mostProbable(findings) {
   function maximise(product, others) {
     const [id] = product.scope;
     const whole = isStep(id) ? sumOnto(product, others) : product;
-    const joined = whole.scope.filter((own) => own === id || own >= nodesAndSteps.length);
-    const rest = whole.scope.filter((own) => !joined.includes(own));
+    const joined = whole.scope.filter((other) => other === id || other >= nodesAndSteps.length);
+    const rest = whole.scope.filter((other) => !joined.includes(other));
     const ordered = multiply([whole], [...joined, ...rest]);
     if (!joined.length) return whole;
     if (!rest.some(isStep)) {

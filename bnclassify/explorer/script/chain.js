@@ -19,9 +19,9 @@ export function chainTerms(findings, target) {
     const node = nodes[id];
     const fixed = fixedBy(earlier, target);
     const local = !upstream.has(id) && node.inputs.every((parent) => parent === target || fixed.has(parent));
-    const own = node.isVariable ? cut(tableOf(node), fixed) : flat([]);
+    const table = node.isVariable ? cut(tableOf(node), fixed) : flat([]);
     let context = local
-      ? multiply([own], node.isVariable ? [target, id] : [target])
+      ? multiply([table], node.isVariable ? [target, id] : [target])
       : new Beliefs(earlier, target, [id]).contextOf(node);
     for (const piece of piecesOf(node, findings.get(id))) {
       const met = multiply([context, cut({ scope: node.scope, logs: piece.logs }, fixed)], context.scope);

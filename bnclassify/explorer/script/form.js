@@ -59,14 +59,14 @@ export class Entry {
   }
 
   /** `isWanted` keeps it in the form, and `points` are those of a scorecard's line. */
-  show(own) {
-    const { finding, refused, isWanted, isPasted } = own;
+  show(view) {
+    const { finding, refused, isWanted, isPasted } = view;
     this.isWanted = isWanted;
     this.box.classList.toggle("observed", finding !== undefined);
     if (this.field) this.field.show(finding, refused, isPasted);
     else setText(this.message, refused === undefined ? "" : complaint(this.node, refused));
     if (this.gap) this.gap.checked = isEmpty(this.node, finding);
-    setText(this.remark, this.remarkOn(own));
+    setText(this.remark, this.remarkOn(view));
     if (!this.menu) return;
     const isOther = finding !== undefined && finding.state === undefined;
     if (isOther) this.menu.appendChild(this.other).textContent = finding.text;

@@ -163,13 +163,13 @@ function update() {
   const next = nextAmong(questions);
   for (const node of nodes) {
     const [finding, question] = [findings.get(node.id), ranked.find((question) => question.node === node)];
-    const own = { finding, refused: refused.get(node.id), belief: marginals.get(node), question, isPasted };
-    own.isIdle = question?.bits === 0 && !finding;
-    graph.cards[node.id].show(own);
+    const view = { finding, refused: refused.get(node.id), belief: marginals.get(node), question, isPasted };
+    view.isIdle = question?.bits === 0 && !finding;
+    graph.cards[node.id].show(view);
     graph.cards[node.id].box.classList.toggle("target", node.id === target);
     const isKept = orderedFor === target && entries[node.id].isWanted;
     entries[node.id].show({
-      ...own,
+      ...view,
       isWanted: isKept || finding !== undefined || (node.ask && node.id !== target),
       isNext: question !== undefined && question === next,
       points: card?.features.find(({ id }) => id === node.id)?.points[finding?.state],

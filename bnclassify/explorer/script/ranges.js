@@ -33,7 +33,7 @@ export function readRange(node, typed) {
     : ">≥".includes(sign[0])
       ? [bounds[0], Infinity]
       : [-Infinity, bounds[0]];
-  const isOnEdges = bounds.every((own) => node.edges.includes(own)) && ![">=", "≥", "<"].includes(sign);
+  const isOnEdges = bounds.every((bound) => node.edges.includes(bound)) && ![">=", "≥", "<"].includes(sign);
   if (low >= high || !(node.normals || isOnEdges)) return undefined;
   const ends = [-Infinity, ...node.edges, Infinity];
   const likelihoods = node.states.map((_, bin) => {

@@ -51,7 +51,7 @@ export function readRecord(pasted) {
     .replace(/^\n+|\n+$/g, "");
   // A lone message or number may have commas of its own.
   const possible = network.columns.length > 1 ? SEPARATORS : [];
-  const separator = possible.find((own) => rowsIn(text, own)[0].length > 1) ?? "\t";
+  const separator = possible.find((mark) => rowsIn(text, mark)[0].length > 1) ?? "\t";
   const rows = rowsIn(text, separator);
   if (isHeadings(rows[0])) {
     const given = rows.shift().map((cell) => nodeNames.find(cell));

@@ -31,8 +31,8 @@ export function pointsLost({ card, findings }) {
     );
   }
   const reasons = network.reasons.map((reason) => {
-    const own = [...lost].filter(([id]) => reason.nodes.includes(id)).sort(([, a], [, b]) => b - a);
-    return { id: own[0]?.[0], code: reason.code, points: sum(own.map(([, points]) => points)) };
+    const losses = [...lost].filter(([id]) => reason.nodes.includes(id)).sort(([, a], [, b]) => b - a);
+    return { id: losses[0]?.[0], code: reason.code, points: sum(losses.map(([, points]) => points)) };
   });
   return reasons.filter(({ points }) => points > 0).sort((a, b) => b.points - a.points);
 }

@@ -107,11 +107,11 @@ function strongest(pieces, sign, isShared) {
   const byReason = Map.groupBy(
     pieces,
     (piece) =>
-      (isShared && !piece.word && network.reasons.find((own) => own.nodes.includes(piece.id))) || piece,
+      (isShared && !piece.word && network.reasons.find((reason) => reason.nodes.includes(piece.id))) || piece,
   );
-  const pushes = [...byReason.values()].map((own) => ({
-    ...own.toSorted((a, b) => sign * (b.weight - a.weight) || 0)[0],
-    push: sign * sum(own.map(({ weight }) => weight)),
+  const pushes = [...byReason.values()].map((group) => ({
+    ...group.toSorted((a, b) => sign * (b.weight - a.weight) || 0)[0],
+    push: sign * sum(group.map(({ weight }) => weight)),
   }));
   return pushes.filter(({ push }) => push > LEAST_WEIGHT).sort((a, b) => b.push - a.push || 0);
 }
@@ -122,7 +122,7 @@ export function reasonsSentence(result) {
   const paragraph = (parts) => (parts.length ? element("p", { id: "reasons" }, ...parts) : "");
   if (result.card) {
     const lost = pointsLost(result).slice(0, MOST_REASONS);
-    const reasons = lost.map((own) => inWords(own, findings, true));
+    const reasons = lost.map((loss) => inWords(loss, findings, true));
     return paragraph(reasonList("Most points lost: ", reasons));
   }
   const subject = subjectOf(result);
@@ -135,12 +135,12 @@ export function reasonsSentence(result) {
     const shown = strongest(pieces, state === subject ? 1 : -1, mayBlame).slice(0, isMain ? MOST_REASONS : 1);
     return shown.map((piece) => inWords(piece, findings, mayBlame));
   });
-  const [own, other] = [states[subject], states[rival]];
+  const [favoured, other] = [states[subject], states[rival]];
   const sides =
     states.length > 2
       ? [
-          reasonList(`For ${own} rather than ${other}: `, raising),
-          reasonList(raising.length ? `For ${other}: ` : `For ${other} rather than ${own}: `, lowering),
+          reasonList(`For ${favoured} rather than ${other}: `, raising),
+          reasonList(raising.length ? `For ${other}: ` : `For ${other} rather than ${favoured}: `, lowering),
         ]
       : [reasonList("Raised by ", raising), reasonList("Lowered by ", lowering)];
   return paragraph((hasRisen || states.length > 2 ? sides : sides.toReversed()).flat());

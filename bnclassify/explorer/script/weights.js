@@ -63,7 +63,7 @@ export function weightsOf(result, answer, rival) {
   // The sentence and the waterfall mostly compare the same two states, so the work is kept.
   const last = result.weighed;
   if (last?.answer === rival && last.rival === answer)
-    return last.weights.map((own) => ({ ...own, weight: -own.weight }));
+    return last.weights.map((piece) => ({ ...piece, weight: -piece.weight }));
   if (last?.answer !== answer || last.rival !== rival)
     result.weighed = { answer, rival, weights: weighed(result, answer, rival) };
   return result.weighed.weights;
@@ -99,9 +99,9 @@ function weighed({ findings, target, logs, prior }, answer, rival) {
       }
       const most = families[node.id].length <= network.fewFindings ? members.length : 2;
       const sets = subsetsOf(members, most).filter((set) => !gains.has(String(set)));
-      const own = sets.filter((set) => set.length === 1 || !set.includes(target));
-      const family = own.length && familyPrior(node, target);
-      for (const set of own) gains.set(String(set), [set, gainBeside(family, set.map(likelihoodOf))]);
+      const chosen = sets.filter((set) => set.length === 1 || !set.includes(target));
+      const family = chosen.length && familyPrior(node, target);
+      for (const set of chosen) gains.set(String(set), [set, gainBeside(family, set.map(likelihoodOf))]);
     }
   }
   const values = shapleyValues([...gains.values()]);

@@ -40,7 +40,7 @@ class Observer:
             raise DataError(f'unknown must be "missing" or "error", not {unknown!r}.')
         self._network, self._source, self._refuses = network, source, unknown == "error"
         self._unknown: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._stand_ins: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        self._nearest: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self.columns = {name: column for name, column in source.match(network.nodes).items() if name in names}
         names = [name for name in names if name not in network.hidden]  # which need no column
         if names and not self.columns:
@@ -67,8 +67,8 @@ class Observer:
             if self._source.takes_usual_gaps and (gaps := MISSING_IN_FILES.intersection(encoded.unknown)):
                 encoded = node.read(replace(batch[column], missing=batch[column].missing | gaps))
             if encoded.unknown and not self._refuses and node.is_variable:
-                encoded, stand_ins = self._network.variables[name].stand_ins(encoded, batch[column])
-                self._stand_ins[name] |= stand_ins
+                encoded, nearest = self._network.variables[name].with_nearest_states(encoded, batch[column])
+                self._nearest[name] |= nearest
             observed[name] = encoded.values
             if encoded.unknown:
                 self._unknown[name].update(encoded.unknown)
@@ -78,10 +78,10 @@ class Observer:
         return observed
 
     def finish(self) -> None:
-        if any(self._stand_ins.values()):
+        if any(self._nearest.values()):
             pairs = (
                 f"{name}={text} as {state}"
-                for name, nearest in self._stand_ins.items()
+                for name, nearest in self._nearest.items()
                 for text, state in nearest.items()
             )
             warn(

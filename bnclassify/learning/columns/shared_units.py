@@ -37,7 +37,7 @@ def shared_notation(column: Column) -> Shared | None:
     """Find the unit that a column's numbers share. None if the cells are bare numbers, or no numbers."""
     if column.is_numeric_type or column.dictionary.is_date:
         return None
-    odd, bare = column.with_digits(_LOOKED_AT)
+    odd, bare = column.count_odd_and_plain_numbers(_LOOKED_AT)
     amounts: Counter[WrittenAmount] = Counter()
     timed = 0
     for text, rows in odd.items():

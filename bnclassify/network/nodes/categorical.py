@@ -92,7 +92,7 @@ class Categorical(Discrete):
             return coding
         amounts, positions = self.amounts
         midpoints = tuple(((amounts[:-1] + amounts[1:]) / 2).tolist())
-        return replace(coding, edges=midpoints, intervals=tuple(positions.tolist()), stands_in=True)
+        return replace(coding, edges=midpoints, intervals=tuple(positions.tolist()), snaps_whole_numbers=True)
 
     @cached_property
     def amounts(self) -> tuple[Floats, Integers]:
@@ -102,7 +102,7 @@ class Categorical(Discrete):
             [at for _, at in known], dtype=np.intp
         )
 
-    def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
+    def with_nearest_states(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
         """Read each unseen whole number as the nearest state, or the lower of two that are equally near."""
         if not (self.ordered and reading.unknown and len(self.amounts[0])):
             return reading, {}

@@ -140,7 +140,7 @@ class Discrete(TableNode):
         """The range of numbers that one value of a query stands for, if it is one and the node takes those."""
         return None
 
-    def stand_ins(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
+    def with_nearest_states(self, reading: Reading, cells: Cells) -> tuple[Reading, dict[str, str]]:
         """The reading of rows to predict, with the state that stands in for each unseen value that has one."""
         return reading, {}
 

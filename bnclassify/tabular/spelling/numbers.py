@@ -16,14 +16,14 @@ from bnclassify.tabular.spelling.words import PADDING
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 INFINITY = "[+-]?inf(?:inity)?"
 
-GAPS = " '’\xa0\u2009\u202f"  # the thousands separators that are never a decimal mark
+THOUSANDS_SPACES = " '’\xa0\u2009\u202f"  # the thousands separators that are never a decimal mark
 _MINUSES = "−–‐‑－"
 _SIGN = f"[-+{_MINUSES}]?"
 
 
 def _digits(mark: str, group: str) -> str:
     lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if group == "," else ""
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[{GAPS}]\d{{3}})+){lakhs})"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:[{group}]\d{{3}})+|(?:[{THOUSANDS_SPACES}]\d{{3}})+){lakhs})"
     return rf"(?:{whole}(?:[{mark}]\d+)?|[{mark}]\d+)"
 
 
@@ -64,7 +64,7 @@ def plain_spelling(text: str, decimal: str | None = None) -> str | None:
         return text if _NUMBER.fullmatch(text) else None
     if len(marks) > 1 and "," in text:
         return None
-    return re.sub(f"[{GAPS}{'.,'.replace(marks[0], '')}]", "", text).replace(",", ".")
+    return re.sub(f"[{THOUSANDS_SPACES}{'.,'.replace(marks[0], '')}]", "", text).replace(",", ".")
 
 
 def _with_leading_minus(text: str) -> str:

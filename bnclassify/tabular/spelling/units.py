@@ -12,7 +12,7 @@ from bnclassify.tabular.spelling.numbers import (
     AMBIGUOUS,
     AS_ASCII,
     DIGITS_WITH,
-    GAPS,
+    THOUSANDS_SPACES,
     any_number,
     plain_spelling,
 )
@@ -21,7 +21,7 @@ from bnclassify.tabular.spelling.words import PADDING
 HOURS = "hours"
 MULTIPLIERS = {"k": 3, "K": 3, "M": 6}  # powers of ten
 # Full-width signs and unusual spaces, as their ordinary forms.
-NARROWED = AS_ASCII | str.maketrans("％＄￥￡：\xa0\u2009\u202f", "%$¥£:   ")
+TO_ORDINARY_WIDTH = AS_ASCII | str.maketrans("％＄￥￡：\xa0\u2009\u202f", "%$¥£:   ")
 LONGEST = 100  # the most characters in a cell that is read here
 
 # These patterns mean the same to Python, to the databases and to the page. Times are matched in lower case.
@@ -68,7 +68,7 @@ class Notation:
         """The unit's spellings, the longest first. A word may have another case, and be singular or plural."""
         if self.unit is None:
             return []
-        forms = {unit := self.unit.translate(NARROWED)}
+        forms = {unit := self.unit.translate(TO_ORDINARY_WIDTH)}
         if len(unit) > 1:
             stem = unit_stem(unit)
             words = {stem, stem + "s"} if stem.isalpha() and len(stem) > 1 else {stem}
@@ -106,7 +106,7 @@ class Notation:
 
     def plain(self, text: str, decimal: str | None = None) -> str | None:
         """The number in a cell that is no bare number, as Python would write it. `decimal` overrules the node's."""
-        text = text.strip(PADDING).translate(NARROWED)
+        text = text.strip(PADDING).translate(TO_ORDINARY_WIDTH)
         if len(text) > LONGEST or (self.unit is None and text[-1:] not in MULTIPLIERS):
             return None
         if not self._amount.fullmatch(text):
@@ -156,11 +156,11 @@ class WrittenAmount:
         money, digits = _CURRENCY.pattern, f"{DIGITS_WITH['.']}|{DIGITS_WITH[',']}"
         found = re.fullmatch(
             rf"[-+(]?(?:({money}|%) ?)?[-(]?(?!0\d)({digits})(?: ?([kKM])(?![^\W\d]))?\)?(?: ?({money}|{_WORD}))?[-)]?",
-            text.translate(NARROWED)[: LONGEST + 1],
+            text.translate(TO_ORDINARY_WIDTH)[: LONGEST + 1],
         )
         if found is None or (found[1] and found[4]):
             return None
-        return cls(found[2].strip(GAPS), found[3] or "", found[1] or found[4] or "")
+        return cls(found[2].strip(THOUSANDS_SPACES), found[3] or "", found[1] or found[4] or "")
 
 
 def mark_shown(amounts: Mapping[WrittenAmount, int], unit: str) -> str | None:
