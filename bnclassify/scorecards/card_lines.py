@@ -48,7 +48,7 @@ def line_of(effect: Effect, states: Integers, text: str) -> CardLine:
 
 
 def _is_in_order(node: Discrete) -> bool:
-    return bool(node.ordered or node.monotone)
+    return node.ranks is not None and bool(node.ordered or node.monotone)
 
 
 def _equal_weights(node: Discrete, effect: Effect) -> list[Integers]:

@@ -172,3 +172,10 @@ def test_what_onnx_cannot_do_is_refused_and_leaves_no_file(models, tmp_path, mon
     assert not list(tmp_path.iterdir())
     with pytest.raises(bn.DefinitionError, match="cannot be loaded"):
         bn.load(tmp_path / "m.onnx")
+
+
+def test_a_refusal_names_a_large_gate_and_no_step_of_its_chain(tmp_path, monkeypatch):
+    # A step of the chain spans the result so far, one cause, the next result and the label: 16 cells.
+    monkeypatch.setattr("bnclassify.exchange.onnx.onnx_scoring.MOST_CELLS", 15)
+    with pytest.raises(bn.LimitError, match="gaps around E, ONNX would need 16 numbers"):
+        bn.save(noisy_or(14, label="E"), tmp_path / "m.onnx")

@@ -318,3 +318,20 @@ def test_a_model_that_is_not_additive_has_no_card_and_terms_need_a_host(card_wit
         bn.scorecard(bn.fit(pd.DataFrame({"y": list("abc"), "x": list("uvu")}), "y"))
     with pytest.raises(bn.DefinitionError, match="late cannot have these `terms`"):
         card_with("terms: {weights: {bad: [1, 0]}}", "")
+
+
+def test_numbers_that_are_held_as_text_share_a_line_by_their_names_and_not_as_a_range():
+    card = bn.scorecard(
+        bn.loads("""
+        label: C
+        positive: q
+        nodes:
+          C: {states: [p, q], counts: [6, 6], terms: {bias: [0, 0]}}
+          X:
+            states: ['1', '2', '3']
+            ordered: true
+            counts: {p: [1, 4, 1], q: [3, 1, 2]}
+            terms: {weights: {q: [1, -1, 1]}}
+        """)
+    )
+    assert [line.text for line in card.lines["X"]] == ["1, 3", "2"]

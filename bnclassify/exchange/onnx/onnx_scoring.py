@@ -168,9 +168,9 @@ class _Scoring:
         self.most_cells = max(self.most_cells, cells)
         if cells > MOST_CELLS:
             size = f"{cells:,}" if cells < 10**15 else f"about 1e{int(math.log10(cells))}"
-            node = getattr(self._plan.network.nodes[name], "whole", None)
+            variable = self._plan.network.variables.get(name)
             raise LimitError(
-                f"to allow for gaps around {node if isinstance(node, str) else name}, ONNX would need {size} numbers "
+                f"to allow for gaps around {(variable and variable.gate_name) or name}, ONNX would need {size} numbers "
                 f"for each row, past the limit of {MOST_CELLS:,}. Use SQL, or a structure with fewer parents, "
                 "such as tan or scorecard."
             )
