@@ -3,31 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from bnclassify.assessing.evaluate import NO_ANSWER, decided
+from bnclassify.assessing.evaluation import NO_ANSWER
 from bnclassify.assessing.model_changes import MOST_ROWS, changes_between
-from bnclassify.assessing.ranking import Ranking
-from bnclassify.assessing.scores import LEVEL, NORMAL_REACH, Predictions
-from bnclassify.basics.arrays import Floats, softmax
+from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, ScoreCounter, ScoreCounts
+from bnclassify.assessing.scored_rows import RowScorer, brier_score, row_losses
+from bnclassify.basics.arrays import Flags, Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.basics.progress import reporting
-from bnclassify.errors import DataError, DefinitionError, each_warning_once, holding_warnings, warn
+from bnclassify.errors import DataError, DefinitionError, each_warning_once, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import cost_table
-from bnclassify.inference.batch.coded_rows import row_weights, source_for, weight_column
-from bnclassify.inference.batch.table_prediction import label_of, scored_batches, states_at
-from bnclassify.inference.posterior import best_states
-from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.inference.batch.table_prediction import label_of, states_at
+from bnclassify.model import Model, network_of
 from bnclassify.network.model_file.read_settings import options_from
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.read_options import MISSING_IN_FILES, Read
 from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import State
@@ -92,11 +92,13 @@ class Comparison(Printable):
             )
             swaps = self.swaps[old != new]
             kinds = swaps.groupby([old[old != new], new[old != new]], sort=False)
-            columns, rows = ["old", "new", "rows", *[f"rate of {self.positive}"] * ("label" in swaps)], []
-            for pair, own in sorted(kinds, key=lambda kind: -len(kind[1])):
-                labels = own["label"].dropna().tolist() if "label" in own else []
+            columns, rows = ["old", "new", "rows"], []
+            if "label" in swaps:
+                columns.append(f"rate of {self.positive}")
+            for pair, swapped in sorted(kinds, key=lambda kind: -len(kind[1])):
+                labels = swapped["label"].dropna().tolist() if "label" in swapped else []
                 rate = percent(labels.count(self.positive) / len(labels)) if labels else "-"
-                rows.append([*pair, f"{len(own):,}", rate][: len(columns)])
+                rows.append([*pair, f"{len(swapped):,}", rate][: len(columns)])
             heading = f"The {what} swaps in {len(swaps):,} of {plural(self.rows, 'row')}"
             yield Section(heading, columns, rows, names=2, most=12)
 
@@ -128,14 +130,14 @@ class Comparison(Printable):
 
 
 def compare(old: Model, new: Model, table: object = None, *, read: Read = None) -> Comparison:
-    """What changed from one model to the other: settings, nodes, edges, bins, points and table rows.
+    """List what changed from one model to the other: settings, nodes, edges, bins, points and table rows.
 
     With a table it adds the rows whose prediction or decision swaps. If the table has labels, it adds the difference
     in each score, with an interval that pairs the two models row by row.
 
     >>> tennis = "models/data/play_tennis.csv"
     >>> old, new = (bn.fit(tennis, label="play", estimator=name) for name in ("k2", "mle"))
-    >>> bn.compare(old, new, tennis).log_loss_difference < 0  # no smoothing fits its own rows best
+    >>> bn.compare(old, new, tennis).log_loss_difference < 0  # no smoothing fits its swapped rows best
     True
     """
     before, after = network_of(old), network_of(new)
@@ -146,49 +148,123 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
     changes = changes_between(before, after)
     counts = changes.loc[changes["kind"] == "row", "node"].value_counts()
     cut = counts.index[counts >= MOST_ROWS].tolist()
-    notes = [f"Only the {MOST_ROWS:,} largest changes are listed for the table of {listing(cut)}."] * bool(
-        cut
-    )
+    notes = []
+    if cut:
+        notes.append(f"Only the {MOST_ROWS:,} largest changes are listed for the table of {listing(cut)}.")
     if table is None:
         return Comparison(changes, notes=tuple(notes))
     with each_warning_once():
-        figures = _Pairing(old, new, table, read).figures(notes)
+        figures = _compare_on_table(old, new, table, read, notes)
     return Comparison(changes, notes=tuple(notes), **figures)
 
 
-class _Paired:
-    """The running mean of a figure under each model, and the variance of their difference (Chan et al., 1979)."""
-
-    def __init__(self) -> None:
-        self.rows, self.means, self._squares = 0.0, np.zeros(2), 0.0
-
-    def add(self, old: Floats, new: Floats, weights: Floats) -> None:
-        if not (rows := float(weights.sum())):
-            return
-        means = np.array([weights @ old, weights @ new]) / rows
-        step = means - self.means
-        self._squares += weights @ (new - old - (means[1] - means[0])) ** 2
-        self._squares += (step[1] - step[0]) ** 2 * self.rows * rows / (self.rows + rows)
-        self.rows += rows
-        self.means += step * rows / self.rows
-
-    @property
-    def variance(self) -> float:
-        """Of the mean difference."""
-        return self._squares / (self.rows - 1) / self.rows if self.rows > 1 else math.nan
-
-    def line(self) -> list[float]:
-        """With the interval of a paired t-test."""
-        return _line(self.means, stdtrit(self.rows - 1, (1 + LEVEL) / 2) * math.sqrt(self.variance))
+class _PairedScores(NamedTuple):
+    probabilities: Floats  # [model, row], of the positive label
+    is_positive: Flags
+    weights: Floats  # 0 for a row with no label
 
 
-def _line(means: Floats, reach: float) -> list[float]:
-    old, new = means.tolist()
-    return [old, new, new - old, new - old - reach, new - old + reach]
+def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: list[str]) -> dict[str, Any]:
+    """Work out the fields of a `Comparison` that need a table, and add to `notes`."""
+    label = _shared_label(network_of(old), network_of(new))
+    positive = chosen_label(new, None)
+    source = source_for(network_of(new), table, read)
+    scorers = [_side_scorer(model, other, new, source) for model, other in ((old, new), (new, old))]
+    counters = [ScoreCounter(_MOST_SCORES) for _ in scorers]
+    swaps, moments, scores, rows = [], [], [], 0
+    for batch, frames in _paired_frames(old, new, scorers, source, read):
+        rows += len(batch)
+        swaps.append(_swapped_rows(batch, frames, scorers, positive))
+        is_positive = frames[1]["truth"].to_numpy() == positive
+        weights = np.where(frames[1]["truth"] >= 0, frames[1]["weight"], 0.0)
+        before, after = map(_row_metrics, frames, scorers)
+        moments += [_paired_moments(key, before[key], after[key], weights) for key in after]
+        # Only the AUC's interval needs rows to be kept, since a row's placement depends on all the others.
+        scores.append(_PairedScores(np.array([frame[positive] for frame in frames]), is_positive, weights))
+        for counter, probabilities in zip(counters, scores[-1].probabilities, strict=True):
+            counter.add(probabilities, is_positive, weights)
+    if unknown := scorers[1].unknown_labels:
+        warn(f"neither model knows the labels {listing(sorted(unknown))}, so their rows are not scored.")
+    if not rows:
+        raise DataError(f"{source.name} has no rows to compare the models on.")
+    name = label.typed_states[positive]
+    found = {
+        "rows": rows,
+        "positive": name,
+        "swaps": pd.concat([part for part in swaps if len(part)] or swaps[:1]),
+    }
+    if not any(batch.weights.any() for batch in scores):
+        notes.append(f"{source.name} has no values for the label {label.name}, so there are no scores.")
+        return found
+    lines = {}
+    for key, (weight, means, variance) in _pooled_moments(moments).items():
+        lines[key] = _difference_line(
+            means[0], means[1], stdtrit(weight - 1, (1 + LEVEL) / 2) * math.sqrt(variance)
+        )
+    counts = [counter.counts() for counter in counters]
+    if counts[1].has_both:
+        lines["auc"] = _delong_line(counts, scores)
+        if len(label.states) > 2:
+            notes.append(f"The AUC is that of {name} against the rest.")
+    else:
+        notes.append(f"There is no AUC, since {source.name} needs rows of {name} and of another label.")
+    differences = pd.DataFrame.from_dict(lines, "index", columns=["old", "new", "difference", "low", "high"])
+    if differences["low"].isna().any():
+        notes.append("There are too few rows for an interval.")
+    return found | {
+        "differences": differences.rename_axis("metric"),
+        "log_loss_difference": lines["log_loss"][2],
+        "interval": tuple(map(float, lines["log_loss"][3:])),
+    }
+
+
+def _shared_label(old: Network, new: Network) -> Discrete:
+    """Check that both models predict the same labels, and return the new model's label."""
+    after, before = label_of(new), label_of(old)
+    if set(before.states) != set(after.states):
+        raise DefinitionError(
+            f"the models have different labels: {before.name} is one of {listing(before.states)} in the old one, "
+            f"and of {listing(after.states)} in the new one."
+        )
+    if before.summary.get("edges") != after.summary.get("edges"):
+        raise DefinitionError(
+            f"the models have different labels: they cut {before.name} into different bins."
+        )
+    return after
+
+
+def _side_scorer(model: Model, other: Model, new: Model, source: Source) -> RowScorer:
+    """Make one model's scorer, in the new model's order of labels. A model with no costs decides by the other's."""
+    network, label = network_of(new), label_of(network_of(new))
+    return RowScorer(
+        label,
+        label_shares(model)[label_of(network_of(model)).sources(label.states)],
+        cost_table(network, label.name, network_of(model).costs or network_of(other).costs or None),
+        source.match([label.name]).get(label.name),
+        weight_column(network, source, None),
+    )
+
+
+def _paired_frames(
+    old: Model, new: Model, scorers: Sequence[RowScorer], source: Source, read: Read
+) -> Iterator[tuple[Batch, list[pd.DataFrame]]]:
+    """Yield each batch with the old and the new model's scored frames."""
+    before, after = network_of(old), network_of(new)
+    is_alike = before.missing == after.missing or options_from(read).missing is not None
+    # Reading the same columns for both gives both the same batches.
+    columns = [column for network in (before, after) for column in source.match(network.nodes).values()]
+    columns += filter(None, [scorers[1].weight_column])
+    old_frames = scorers[0].frames(old, source if is_alike else _with_gaps(source, before.missing), columns)
+    for batch, frame in scorers[1].frames(new, source, columns):
+        with reporting(None):  # one bar is enough
+            _, old_frame = next(old_frames)
+        old_frame["truth"] = frame["truth"]  # the old model may take one of the labels for a gap
+        yield batch, [old_frame, frame]
+    next(old_frames, None)  # which gives its warnings
 
 
 def _with_gaps(source: Source, missing: tuple[str, ...] | None) -> Source:
-    """The source under another model's spellings of "missing". A stream could not be opened a second time."""
+    """Read the source with another model's spellings of "missing". A stream could not be opened a second time."""
     spellings = frozenset((MISSING_IN_FILES if source.is_file else ()) if missing is None else missing)
 
     def respelled(batch: Batch) -> Batch:
@@ -204,154 +280,73 @@ def _with_gaps(source: Source, missing: tuple[str, ...] | None) -> Source:
     )
 
 
-class _Pairing:
-    """Both models' answers to the rows of one table, over the new model's order of labels."""
+def _swapped_rows(
+    batch: Batch, frames: Sequence[pd.DataFrame], scorers: Sequence[RowScorer], positive: int
+) -> pd.DataFrame:
+    """Pick out the rows whose prediction or decision differs, under the table's index."""
+    label, sides = scorers[1].label, dict(zip(("old", "new"), frames, strict=True))
+    old_actions, new_actions = (np.array(one.costs.actions if one.costs else [""]) for one in scorers)
+    old, new = frames
+    differs = (old_actions[:, np.newaxis] != new_actions)[old["action"], new["action"]]
+    rows = np.flatnonzero(differs | (old["predicted"] != new["predicted"]))
+    sides = {side: frame.iloc[rows] for side, frame in sides.items()}
+    columns = {
+        f"{side}_prediction": states_at(label, frame["predicted"].to_numpy()) for side, frame in sides.items()
+    }
+    if scorers[1].costs:
+        columns["old_decision"] = old_actions[sides["old"]["action"]]
+        columns["new_decision"] = new_actions[sides["new"]["action"]]
+    columns |= {f"{side}_probability": frame[positive].to_numpy() for side, frame in sides.items()}
+    if scorers[1].label_column is not None:
+        columns["label"] = states_at(label, sides["new"]["truth"].to_numpy())
+    index = batch.index[rows]
+    return pd.DataFrame(columns, index.set_names("row") if index.nlevels == 1 and not index.name else index)
 
-    def __init__(self, old: Model, new: Model, table: object, read: Read) -> None:
-        self._models, (before, after) = (old, new), (network_of(old), network_of(new))
-        self._label, earlier = label_of(after), label_of(before)
-        if set(earlier.states) != set(self._label.states):
-            raise DefinitionError(
-                f"the models have different labels: {earlier.name} is one of {listing(earlier.states)} in the old one, "
-                f"and of {listing(self._label.states)} in the new one."
-            )
-        if (edges := [own.summary.get("edges") for own in (earlier, self._label)])[0] != edges[1]:
-            raise DefinitionError(
-                f"the models have different labels: they cut {earlier.name} into different bins."
-            )
-        self._positive = chosen_label(new, None)
-        self._orders = [earlier.sources(self._label.states), np.arange(len(earlier.states))]
-        # A model that has no costs decides by the other's.
-        self._costs = [
-            cost_table(after, self._label.name, own.costs or other.costs or None)
-            for own, other in ((before, after), (after, before))
-        ]
-        self._source = source_for(after, table, read)
-        is_alike = before.missing == after.missing or options_from(read).missing is not None
-        self._sources = [self._source if is_alike else _with_gaps(self._source, before.missing), self._source]
-        self._labels = self._source.match([self._label.name]).get(self._label.name)
-        self._weight = weight_column(after, self._source, None)
-        # Reading the same columns for both gives both the same batches.
-        used = (
-            column for network in (before, after) for column in self._source.match(network.nodes).values()
+
+def _row_metrics(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, Floats]:
+    losses = row_losses(frame)
+    metrics = {
+        "log_loss": losses["log_loss"],
+        "brier": brier_score(losses["squared_error"], len(scorer.prior)),
+        "accuracy": (frame["predicted"] == frame["truth"]).to_numpy(dtype=float),
+    }
+    if scorer.costs:
+        metrics["cost"] = scorer.costs.costs[frame["action"], frame["truth"]]
+    return metrics
+
+
+def _paired_moments(key: str, old: Floats, new: Floats, weights: Floats) -> dict[str, Any]:
+    """Sum up one batch: its weight, each model's mean, and the squared deviations of the rows' differences."""
+    weight = weights.sum()
+    before, after = (weights @ values / (weight or 1.0) for values in (old, new))
+    squares = weights @ (new - old - (after - before)) ** 2
+    return {"key": key, "weight": weight, "old": before, "new": after, "squares": squares}
+
+
+def _pooled_moments(moments: list[dict[str, Any]]) -> dict[Any, tuple[float, list[float], float]]:
+    """Pool the batches of each key into its weight, the two means, and the variance of the means' difference."""
+    pooled = {}
+    for key, batches in pd.DataFrame(moments).groupby("key", sort=False):
+        weight = float(batches["weight"].sum())
+        old, new = (float(batches["weight"] @ batches[side]) / weight for side in ("old", "new"))
+        between = batches["weight"] @ (batches["new"] - batches["old"] - (new - old)) ** 2
+        squares = float(batches["squares"].sum() + between)
+        pooled[key] = weight, [old, new], squares / (weight - 1) / weight if weight > 1 else math.nan
+    return pooled
+
+
+def _delong_line(counts: Sequence[ScoreCounts], scores: Sequence[_PairedScores]) -> list[float]:
+    """Compare the two AUCs, with DeLong's paired interval."""
+    moments = []
+    for probabilities, is_positive, weights in scores:
+        old, new = (
+            model.placements(line, is_positive) for model, line in zip(counts, probabilities, strict=True)
         )
-        self._columns = [*used, *filter(None, [self._weight])]
+        moments.append(_paired_moments("positive", old, new, weights * is_positive))
+        moments.append(_paired_moments("negative", old, new, weights * ~is_positive))
+    variance = sum(variance for _, _, variance in _pooled_moments(moments).values())
+    return _difference_line(counts[0].auc(), counts[1].auc(), NORMAL_QUANTILE * math.sqrt(variance))
 
-    def _batches(self) -> Iterator[tuple[Batch, list[Predictions]]]:
-        streams = [
-            scored_batches(compiled_engine(model), source, also=self._columns)
-            for model, source in zip(self._models, self._sources, strict=True)
-        ]
-        strangers: set[str] = set()
-        for batch, logs in streams[1]:
-            with reporting(None):  # one bar is enough
-                earlier = next(streams[0])[1]
-            truth, given = np.full(len(batch), -1), row_weights(self._source, batch, self._weight)
-            if self._labels is not None:
-                reading = self._label.read(batch[self._labels])
-                truth, strangers = reading.values.astype(np.intp), strangers | reading.unknown.keys()
-            weights = np.where(truth >= 0, 1.0 if given is None else given, 0.0)
-            yield batch, [self._answers(at, own, truth, weights) for at, own in enumerate((earlier, logs))]
-        next(streams[0], None)  # which gives its warnings
-        if strangers:
-            warn(
-                f"neither model knows the labels {listing(sorted(strangers))}, so their rows are not scored."
-            )
 
-    def _answers(self, side: int, logs: Floats, truth: Any, weights: Floats) -> Predictions:
-        order, costs = self._orders[side], self._costs[side]
-        shares = np.nan_to_num(softmax(logs))[order]
-        actions = decided(costs, shares, label_shares(self._models[side])[order]) if costs else None
-        return Predictions(
-            truth, np.append(np.argsort(order), -1)[best_states(logs)], shares, weights, actions
-        )
-
-    def figures(self, notes: list[str]) -> dict[str, Any]:
-        paired: defaultdict[str, _Paired] = defaultdict(_Paired)
-        rankings, swaps, rows = [Ranking(_MOST_SCORES) for _ in range(2)], [], 0
-        for batch, answers in self._batches():
-            rows += len(batch)
-            swaps.append(self._swaps(batch, *answers))
-            old, new = (self._losses(side, own) for side, own in enumerate(answers))
-            for name in new:
-                paired[name].add(old[name], new[name], answers[1].weights)
-            for ranking, own in zip(rankings, answers, strict=True):
-                is_positive = own.truth == self._positive
-                ranking.add(
-                    own.probabilities[self._positive], own.weights * is_positive, own.weights * ~is_positive
-                )
-        if not rows:
-            raise DataError(f"{self._source.name} has no rows to compare the models on.")
-        positive = self._label.typed_states[self._positive]
-        found = {
-            "rows": rows,
-            "positive": positive,
-            "swaps": pd.concat([own for own in swaps if len(own)] or swaps[:1]),
-        }
-        if not paired["log_loss"].rows:
-            notes.append(
-                f"{self._source.name} has no values for the label {self._label.name}, so there are no scores."
-            )
-            return found
-        lines = {name: own.line() for name, own in paired.items()}
-        if rankings[1].has_both:
-            lines["auc"] = self._auc_line(rankings)
-            notes += [f"The AUC is that of {positive} against the rest."] * (len(self._label.states) > 2)
-        else:
-            notes.append(
-                f"There is no AUC, since {self._source.name} needs rows of {positive} and of another label."
-            )
-        differences = pd.DataFrame.from_dict(
-            lines, "index", columns=["old", "new", "difference", "low", "high"]
-        )
-        notes += ["There are too few rows for an interval."] * bool(differences["low"].isna().any())
-        return found | {
-            "differences": differences.rename_axis("metric"),
-            "log_loss_difference": lines["log_loss"][2],
-            "interval": tuple(map(float, lines["log_loss"][3:])),
-        }
-
-    def _losses(self, side: int, rows: Predictions) -> Mapping[str, Floats]:
-        losses = {
-            "log_loss": rows.log_losses,
-            "brier": rows.squared_errors / (2 if len(self._label.states) <= 2 else 1),
-            "accuracy": (rows.predicted == rows.truth).astype(float),
-        }
-        costs = self._costs[side]
-        return losses | {"cost": costs.costs[rows.actions, rows.truth]} if costs else losses
-
-    def _auc_line(self, rankings: list[Ranking]) -> list[float]:
-        """DeLong's paired interval. A row's placement needs the whole ranking, so this takes a second pass."""
-        sides = _Paired(), _Paired()
-        with holding_warnings():
-            for _, answers in self._batches():
-                is_positive = answers[1].truth == self._positive
-                old, new = (
-                    ranking.placements(own.probabilities[self._positive], is_positive)
-                    for ranking, own in zip(rankings, answers, strict=True)
-                )
-                for side, chosen in zip(sides, (is_positive, ~is_positive), strict=True):
-                    side.add(old, new, answers[1].weights * chosen)
-        areas = np.array([ranking.auc() for ranking in rankings])
-        return _line(areas, NORMAL_REACH * math.sqrt(sum(side.variance for side in sides)))
-
-    def _swaps(self, batch: Batch, old: Predictions, new: Predictions) -> pd.DataFrame:
-        differs, sides = old.predicted != new.predicted, {"old": old, "new": new}
-        names = [np.array(costs.actions) for costs in self._costs if costs]
-        if names:
-            differs = differs | (names[0][:, None] != names[1])[old.actions, new.actions]
-        rows = np.flatnonzero(differs)
-        columns = {
-            f"{side}_prediction": states_at(self._label, own.predicted[rows]) for side, own in sides.items()
-        }
-        for (side, own), actions in zip(sides.items(), names, strict=False):
-            columns[f"{side}_decision"] = actions[own.actions[rows]]  # type: ignore[index]
-        columns |= {
-            f"{side}_probability": own.probabilities[self._positive, rows] for side, own in sides.items()
-        }
-        if self._labels is not None:
-            columns["label"] = states_at(self._label, new.truth[rows])
-        index = batch.index[rows]
-        return pd.DataFrame(
-            columns, index if any(index.names) else index.set_names("row") if index.nlevels == 1 else index
-        )
+def _difference_line(old: float, new: float, margin: float) -> list[float]:
+    return [old, new, new - old, new - old - margin, new - old + margin]

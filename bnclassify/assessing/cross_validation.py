@@ -1,23 +1,24 @@
-"""`cross_validate`: the way in from `fit`'s keywords or from a model file."""
+"""`cross_validate`: score each row with a model fitted to the others, from `fit`'s keywords or a model file."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from inspect import signature
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from bnclassify.assessing.evaluate import Scoring
+from bnclassify.assessing.evaluate import Evaluator
 from bnclassify.assessing.evaluation import Evaluation
-from bnclassify.assessing.folds import check_folds, group_codes, splits, time_splits
 from bnclassify.assessing.periods import periods_of
 from bnclassify.basics.arrays import Integers
-from bnclassify.basics.messages import listing
+from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.progress import reporting, track
-from bnclassify.errors import DefinitionError, holding_warnings, warn
+from bnclassify.errors import DataError, DefinitionError, Error, holding_warnings, warn
 from bnclassify.fitting import fit, fit_definition, keyword_definition
 from bnclassify.formats.model_files import format_of, load_definition, table_of
 from bnclassify.inference.batch.coded_rows import row_weights
@@ -30,6 +31,11 @@ from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.smoothing import Hierarchical
 from bnclassify.tabular.sources import Batch, Source, open_source
 from bnclassify.tabular.spelling.names import State
+
+Split = tuple[Integers, Integers]  # the positions of the training rows, and of the test rows
+
+# Stratifying costs a Python step for each group and fold, and many groups even out by themselves.
+_MOST_STRATIFIED_GROUPS = 2_000
 
 
 def cross_validate(
@@ -72,7 +78,7 @@ def cross_validate(
             raise DefinitionError(
                 "`data` goes with the path of a model file, and the first argument is a table."
             )
-        return cross_validated(
+        return _cross_validate_definition(
             keyword_definition(label=label, **keywords), table, folds, seed, groups, positive, time, by
         )
     definition = load_definition(table, has_data=data is not None, label=label, **keywords)
@@ -84,7 +90,9 @@ def cross_validate(
             "Evaluate it without folds."
         )
     _warn_of_leak(definition)
-    return cross_validated(definition, table_of(definition, data), folds, seed, groups, positive, time, by)
+    return _cross_validate_definition(
+        definition, table_of(definition, data), folds, seed, groups, positive, time, by
+    )
 
 
 def _warn_of_leak(definition: Definition) -> None:
@@ -102,7 +110,7 @@ def _warn_of_leak(definition: Definition) -> None:
         )
 
 
-def cross_validated(
+def _cross_validate_definition(
     definition: Definition,
     table: object,
     folds: Any,
@@ -112,7 +120,7 @@ def cross_validated(
     time: str | None,
     by: str | None,
 ) -> Evaluation:
-    check_folds(folds, seed)
+    _check_folds(folds, seed)
     if time is not None and not (isinstance(time, str) and isinstance(folds, Integral)):
         raise DefinitionError(
             "`time` is the name of a column, and with it `folds` is the most periods to score."
@@ -135,51 +143,51 @@ def cross_validated(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes, scoring = _label_codes(label, source, weight), Scoring(whole, source, by, positive)
-    groups = None if groups is None else group_codes(source, groups, codes)
+    codes, evaluator = _label_codes(label, source, weight), Evaluator(whole, source, weight, by, positive)
+    groups = None if groups is None else _group_codes(source, groups, codes)
     if time is None:
-        pairs = splits(folds, int(seed), codes, groups, label, messages)
+        pairs = _fold_splits(folds, int(seed), codes, groups, label, messages)
     else:
         periods, names = periods_of(source, time, codes >= 0, folds + 1)
-        pairs = time_splits(periods, groups, names)
+        pairs = _time_splits(periods, groups, names)
     in_fits = []
     for fold, (trains, tests) in enumerate(track(pairs, "Folds", len(pairs)), 1):
         trains = trains if definition.em else trains[codes[trains] >= 0]
         has_positive = definition.positive is None or label.names.find(definition.positive) in codes[trains]
-        own = definition if has_positive else replace(definition, positive=None)
+        of_fold = definition if has_positive else replace(definition, positive=None)
         with holding_warnings() as in_fit, reporting(None):
-            model = Model(fit_definition(own, _subset(source, trains, len(codes))))
+            model = Model(fit_definition(of_fold, _subset(source, trains, len(codes))))
         with holding_warnings(), reporting(None):
-            scoring.add(
-                model, _subset(source, tests[codes[tests] >= 0], len(codes)), weight, fold if time else None
+            evaluator.add(
+                model, _subset(source, tests[codes[tests] >= 0], len(codes)), fold if time else None
             )
         in_fits.append(in_fit)
-    messages += _said_of_every_fold(in_fits)
-    if scoring.has_unanswered_rows:
+    messages += _warnings_of_every_fold(in_fits)
+    if evaluator.has_unanswered_rows:
         messages.append(
             "some rows had probability 0 under every label, and count as wrong. Smoothing avoids it."
         )
     for message in dict.fromkeys(messages):
         warn(message)
-    return scoring.result(source.name, len(pairs), scoring.periods(time, names) if time else None)
+    return evaluator.result(source.name, len(pairs), evaluator.periods(time, names) if time else None)
 
 
 def _parsed_once(source: Source) -> Source:
-    """The source, read from memory if it fits there. Otherwise each fold parses it at least twice."""
+    """Keep the source in memory if it fits there. Otherwise each fold parses it at least twice."""
     kept = KeptBatches()
     if any(kept.is_too_large for _ in kept.through(source.batches)):
         return source
     return replace(source, read=lambda columns: kept.through(source.batches))
 
 
-def _said_of_every_fold(by_fold: Sequence[Sequence[str]]) -> list[str]:
-    """The warnings that every fold gave, apart from their numbers. Any other is the luck of the draw."""
+def _warnings_of_every_fold(by_fold: Sequence[Sequence[str]]) -> list[str]:
+    """Keep the warnings that every fold gave, apart from their numbers. Any other is the luck of the draw."""
     first, *others = ({re.sub(r"[\d,.]+", "", text): text for text in texts} for texts in by_fold)
     return [text for words, text in first.items() if all(words in other for other in others)]
 
 
 def _label_alone(definition: Definition, source: Source) -> Model:
-    """A model of the label and its costs alone, fitted to every row."""
+    """Fit a model of the label and its costs alone, to every row."""
     name = definition.label or ""
     spec = definition.nodes[name]
     alone = replace(spec.with_fields(table=Counted()), parents=(), has_table=False)
@@ -197,7 +205,7 @@ def _label_alone(definition: Definition, source: Source) -> Model:
 
 
 def _label_codes(label: Discrete, source: Source, weight: str | None) -> Integers:
-    """The position of each row's label, and -1 for a row that has none or that weighs 0."""
+    """Read the position of each row's label. A row that has none, or that weighs 0, gets -1."""
     column = source.require(label.name, "the label")
     parts = []
     for batch in source.batches([column, *filter(None, [weight])]):
@@ -207,7 +215,7 @@ def _label_codes(label: Discrete, source: Source, weight: str | None) -> Integer
 
 
 def _subset(source: Source, rows: Integers, length: int) -> Source:
-    """A source of just these rows, out of the `length` that `source` has."""
+    """Make a source of just these rows, out of the `length` that `source` has."""
     chosen = np.zeros(length, dtype=bool)
     chosen[rows] = True
 
@@ -218,3 +226,118 @@ def _subset(source: Source, rows: Integers, length: int) -> Source:
             start += len(batch)
 
     return replace(source, read=read)
+
+
+def _check_folds(folds: Any, seed: Any) -> None:
+    is_splitter = not isinstance(folds, str | bytes) and (
+        hasattr(folds, "split") or isinstance(folds, Iterable)
+    )
+    if not is_splitter and (not isinstance(folds, Integral) or folds < 2):
+        raise Error(
+            f"the number of folds must be a whole number from 2 up, or a scikit-learn splitter, not {folds!r}."
+        )
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise Error(f"the seed must be a whole number from 0 up to {2**32 - 1}, not {seed!r}.")
+
+
+def _group_codes(source: Source, groups: Any, codes: Integers) -> Any:
+    """Number each row's group, from the name of a column or from a value for each row."""
+    if isinstance(groups, str):
+        column, parts = source.require(groups, "the groups"), []
+        for batch in source.batches([column]):
+            cells = batch[column]
+            spellings = np.array([*cells.spellings, None], dtype=object)
+            parts.append(spellings[np.where(cells.gaps, -1, cells.codes)])
+        groups = np.concatenate(parts)
+    if np.shape(groups) != codes.shape:
+        raise DataError(
+            f"groups names a column, or has a value for each of the table's {plural(len(codes), 'row')}."
+        )
+    groups = np.asarray(groups)
+    if (lacking := pd.isna(groups) & (codes >= 0)).any():
+        raise DataError(
+            f"{plural(int(lacking.sum()), 'row')} of {source.name} cannot be kept with a group, for want of one; "
+            f"the first is row {int(lacking.argmax()) + 1:,}. Fill them in, or leave them out."
+        )
+    numbers = pd.to_numeric(groups, errors="coerce")
+    return pd.factorize(numbers if (pd.isna(numbers) == pd.isna(groups)).all() else groups, sort=True)[0]
+
+
+def _fold_splits(
+    folds: Any, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
+) -> list[Split]:
+    """Split the rows into folds. `codes` are the labels, with -1 for none. Warnings go to `messages`."""
+    rows = np.flatnonzero(codes >= 0)
+    if len(rows) < 2:
+        raise DataError(
+            f"cross-validation needs at least 2 rows with a label, and the table has {len(rows)}."
+        )
+    if not isinstance(folds, Integral):
+        return _given_splits(folds, codes, groups)
+    kept_groups = None if groups is None else groups[rows]
+    splitter = _splitter(int(folds), seed, codes[rows], kept_groups, label, messages)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # scikit-learn warns of the rare labels too
+        tests = [rows[tested] for _, tested in splitter.split(rows, codes[rows], kept_groups) if len(tested)]
+    apart = np.arange(len(codes)) if groups is None else groups
+    return [(np.flatnonzero(~np.isin(apart, apart[tested])), tested) for tested in tests]
+
+
+def _time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> list[Split]:
+    """Test each period but the first, and train on the earlier rows, less any group that the period has."""
+    pairs = []
+    for period in range(1, len(names)):
+        trains, tests = np.flatnonzero((periods >= 0) & (periods < period)), np.flatnonzero(periods == period)
+        if groups is not None and not len(trains := trains[~np.isin(groups[trains], groups[tests])]):
+            raise DataError(
+                f"every group before {names[period]} has rows in it too, so none is left to fit on. Leave out `groups`."
+            )
+        pairs.append((trains, tests))
+    return pairs
+
+
+def _given_splits(folds: Any, codes: Integers, groups: Any) -> list[Split]:
+    rows = np.arange(len(codes))
+    try:
+        pairs = folds.split(rows[:, np.newaxis], codes, groups) if hasattr(folds, "split") else folds
+        found = [(rows[train], rows[test]) for train, test in pairs]
+    except (ValueError, IndexError, TypeError) as error:
+        raise DataError(f"the folds cannot split these {plural(len(rows), 'row')}: {error}") from error
+    if not found:
+        raise DataError("the folds are empty. A generator of splits can be used only once, so give a list.")
+    for train, test in found:
+        if np.isin(test, train).any():
+            raise DataError("a fold tests a row that it also trains on, so its scores would be too good.")
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            raise DataError(
+                "the folds put one group on both sides. Use a splitter that takes groups, such as GroupKFold."
+            )
+        if len(np.unique(train)) < len(train):
+            raise DataError("a fold lists a training row twice. Give the table a column of weights for that.")
+    return found
+
+
+def _splitter(
+    folds: int, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
+) -> Any:
+    """Choose a scikit-learn splitter, which is stratified by label as far as the rows allow."""
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
+    sizes = np.bincount(codes, minlength=len(label.states))
+    unit, units = ("row", len(codes)) if groups is None else ("group", len(np.unique(groups)))
+    if units < 2:
+        raise DataError("every row is in the same group, so none can be held out.")
+    if units < folds:
+        messages.append(f"only {plural(units, unit)} for {folds} folds: each {unit} is a fold.")
+        folds = units
+    elif rare := [state for state, size in zip(label.states, sizes, strict=True) if 0 < size < folds]:
+        message = f"the labels {listing(rare)} have fewer rows than the {folds} folds, so some lack them."
+        if 1 in sizes:
+            message += " A label with one row cannot be predicted: its fold's model never sees it."
+        messages.append(message)
+    if groups is None:
+        kind = StratifiedKFold if sizes.max() >= folds else KFold
+    else:
+        can_stratify = sizes.max() >= folds and folds < units <= _MOST_STRATIFIED_GROUPS
+        kind = StratifiedGroupKFold if can_stratify else GroupKFold
+    return kind(folds, shuffle=True, random_state=seed)

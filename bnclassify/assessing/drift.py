@@ -26,12 +26,12 @@ class Moments(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class CellDistribution:
     """A feature's rows by cell: the gaps, the unseen values, and then each state. A number has one such state."""
 
     cells: Floats
     moments: Moments | None = None
-    # Of the rows with a value, just those that the model's table counts, where that is not all of them.
+    # The rows by state that the model's table would count, if it leaves out those that lack a parent.
     counted: Floats | None = None
 
     @property
@@ -47,17 +47,17 @@ class Spread:
 class Baseline:
     """What is known of a feature's earlier rows."""
 
-    spread: Spread
+    distribution: CellDistribution
     where: str = "in training"
     # How many of the rows among the gaps may have had a value that no table counted, for want of a parent.
     uncounted: float = 0.0
     knows_gaps: bool = True
     is_open: bool = False  # its states came from the rows, so new rows may bring more
 
-    def beside(self, now: Spread) -> tuple[Spread, Spread]:
-        """The earlier rows and these, like for like. Gaps that the counts leave open are taken as unchanged."""
-        before, cells = self.spread.cells.copy(), now.cells.copy()
-        rows, counted = self.spread.rows, before[VALUES].sum()
+    def comparable_with(self, now: CellDistribution) -> tuple[CellDistribution, CellDistribution]:
+        """Make the earlier rows and these comparable. Gaps that the counts leave open are taken as unchanged."""
+        before, cells = self.distribution.cells.copy(), now.cells.copy()
+        rows, counted = self.distribution.rows, before[VALUES].sum()
         if self.uncounted or not self.knows_gaps:
             low, high = (before[GAP] - self.uncounted, before[GAP]) if self.knows_gaps else (0, rows)
             before[GAP] = np.clip(now.shares[GAP] * rows, low, high)
@@ -65,23 +65,23 @@ class Baseline:
         # Where a parent has gone missing since, the few rows that still have it are no fair sample.
         if now.counted is not None and now.counted.sum() / now.rows >= counted / rows / 2:
             cells[VALUES] = now.counted * (cells[VALUES].sum() / now.counted.sum())
-        return replace(self.spread, cells=before), replace(now, cells=cells)
+        return replace(self.distribution, cells=before), replace(now, cells=cells)
 
 
 class Shift(NamedTuple):
     psi: float
-    chance: float  # of so large a difference between samples of these sizes from one population
+    p_value: float  # the chance of so large a difference between samples of these sizes from one population
     gaps_before: float
     sentence: str
 
 
-def shift(baseline: Baseline, spread: Spread, states: list[str]) -> Shift:
-    before, now = baseline.beside(spread)
+def shift(baseline: Baseline, distribution: CellDistribution, states: list[str]) -> Shift:
+    before, now = baseline.comparable_with(distribution)
     terms = psi_terms(before.cells, now.cells)
     tests = [_g_test(before.cells, now.cells)]
     if baseline.is_open:  # rows that the fit has seen pass the first test, and new ones the second
-        tests.append(_g_test(*_for_new_rows(before.cells, now.cells, baseline.spread.cells[VALUES])))
-    statistic, freedom = max(tests, key=lambda test: _chance(*test))
+        tests.append(_g_test(*_for_new_rows(before.cells, now.cells, baseline.distribution.cells[VALUES])))
+    statistic, freedom = max(tests, key=lambda test: _p_value(*test))
     moves = now.shares - before.shares
     at = int(np.argmax(np.maximum(moves, -moves / 2)))  # where the rows went says more than where they left
     for odd in (GAP, UNSEEN):  # a cause, where the states' loss is only its effect
@@ -102,28 +102,28 @@ def shift(baseline: Baseline, spread: Spread, states: list[str]) -> Shift:
         index = squared / variance * now.shares[VALUES].sum()  # that of two normal curves with one variance
         statistic += squared / (max(new.variance, variance) / rows + variance / earlier)
         if index > psi:
-            means = [figure(own.mean, math.sqrt(variance)) for own in (new, old)]
+            means = [figure(moments.mean, math.sqrt(variance)) for moments in (new, old)]
             sentence = f"the mean is {means[0]}, against {means[1]} {baseline.where}"
         psi, freedom = psi + index, freedom + 1
-    chance = _chance(statistic, freedom)
-    return Shift(psi, chance, float(before.shares[GAP]) if baseline.knows_gaps else math.nan, sentence)
+    p_value = _p_value(statistic, freedom)
+    return Shift(psi, p_value, float(before.shares[GAP]) if baseline.knows_gaps else math.nan, sentence)
 
 
 def psi_terms(before: Floats, now: Floats) -> Floats:
-    """Each cell's part of the population stability index, Σ (q - p) ln(q / p), from two samples' counts.
+    """Work out each cell's term of the population stability index, Σ (q - p) ln(q / p), from two samples' counts.
 
     A cell that one sample lacks gets half a row there, but no greater share than it has in the other.
     """
     p, q = before / before.sum(), now / now.sum()
     p, q = (
-        np.where(own > 0, own, np.minimum(_EMPTY_CELL / max(counts.sum(), 1.0), other))
-        for own, other, counts in ((p, q, before), (q, p, now))
+        np.where(shares > 0, shares, np.minimum(_EMPTY_CELL / max(counts.sum(), 1.0), other))
+        for shares, other, counts in ((p, q, before), (q, p, now))
     )
     return (q - p) * np.log(np.divide(q, p, out=np.ones(len(p)), where=p > 0))
 
 
 def _for_new_rows(before: Floats, now: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """Both samples' cells with the rare states as one, and the earlier as new rows would fill them (Good, 1953).
+    """Pool the rare states of both samples, and adjust the earlier one to what new rows would show (Good, 1953).
 
     A row whose state was counted c times stands for a new row whose state was counted c - 1 times. So the states
     with one row give theirs to the unseen values, and the rare states get the rows of those with one more.
@@ -138,18 +138,18 @@ def _for_new_rows(before: Floats, now: Floats, counts: Floats) -> tuple[Floats, 
     )
 
 
-def _chance(statistic: float, freedom: int) -> float:
+def _p_value(statistic: float, freedom: int) -> float:
     return float(chdtrc(freedom, max(statistic, 0.0))) if freedom else 1.0
 
 
 def _g_test(before: Floats, now: Floats) -> tuple[float, int]:
-    """The likelihood-ratio statistic of two samples' cells, and its degrees of freedom."""
+    """Work out the likelihood-ratio statistic of two samples' cells, and its degrees of freedom."""
     table = np.array([before, now])
     values = table[:, VALUES][:, np.argsort(before[VALUES], kind="stable")]
     expected = values[0] / before.sum() * min(before.sum(), now.sum())
     pools = np.ceil(expected.cumsum() / _EXPECTED_ROWS - 1e-9)
     pools = np.unique(pools, return_inverse=True)[1]
-    table = np.hstack([table[:, : VALUES.start], [np.bincount(pools, own) for own in values]])
+    table = np.hstack([table[:, : VALUES.start], [np.bincount(pools, counts) for counts in values]])
     table = table[:, table.any(axis=0)]
     independent = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     return 2 * float(xlogy(table, table / independent).sum()), table.shape[1] - 1

@@ -9,25 +9,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.evaluation import Evaluation, one_label_note
+from bnclassify.assessing.evaluation import NO_ANSWER, Evaluation, one_label_note
 from bnclassify.assessing.groups import Grouping, GroupScores
-from bnclassify.assessing.ranking import thinned
-from bnclassify.assessing.scores import Predictions, Scores
-from bnclassify.basics.arrays import Floats, Integers, softmax
+from bnclassify.assessing.ranking import NORMAL_QUANTILE, ScoreCounter, mean_auc, ratio, thinned
+from bnclassify.assessing.scored_rows import (
+    RowScorer,
+    brier_score,
+    probabilities_in,
+    row_losses,
+    weight_table,
+    with_sums,
+)
+from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import Costs, CostTable, cost_table
-from bnclassify.inference.batch.coded_rows import row_weights, source_for, weight_column
-from bnclassify.inference.batch.table_prediction import label_of, scored_batches
-from bnclassify.inference.posterior import best_states
-from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.tabular.column import Column
+from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.inference.batch.table_prediction import label_of
+from bnclassify.model import Model, network_of
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.names import State
 
-NO_ANSWER = "(no answer)"
+_MOST_SCORES = 2_000_000  # distinct ones, over all labels, before they are rounded
+_OUTCOME = ["truth", "predicted", "action"]
 
 
 def evaluate(
@@ -51,168 +57,191 @@ def evaluate(
     """
     network = network_of(model)
     source = source_for(network, table, read)
-    scoring = Scoring(model, source, by, positive, costs)
-    scoring.add(model, source, weight_column(network, source, weight))
-    return scoring.result(source.name)
+    evaluator = Evaluator(model, source, weight_column(network, source, weight), by, positive, costs)
+    evaluator.add(model, source)
+    return evaluator.result(source.name)
 
 
-class Scoring:
-    """Adds up the predictions of one model, or of one for each fold, over a common list of labels."""
+class Evaluator:
+    """Makes an `Evaluation` from the scored frames of one model, or of one model for each fold.
+
+    It keeps only the frames' sums and their counts by score, so a longer table takes no more memory.
+    """
 
     def __init__(
-        self, whole: Model, source: Source, by: object, positive: State | None, costs: Costs = None
+        self,
+        whole: Model,
+        source: Source,
+        weight: str | None,
+        by: object,
+        positive: State | None = None,
+        costs: Costs = None,
     ) -> None:
         """`whole` is a model of all the rows, which gives the labels, the costs and the baseline's one answer.
 
         A fold's own model would not do for the baseline: its majority leans away from the rows that it left out.
         """
-        self._label = label_of(network_of(whole))
-        self._known, self._prior = len(self._label.states), label_shares(whole)
+        network = network_of(whole)
+        label = label_of(network)
+        self._known, self._points, self._is_tuned = len(label.states), network.points, False
         self._positive, self._is_named = chosen_label(whole, positive), positive is not None
-        self._costs = cost_table(network_of(whole), self._label.name, costs)
-        self._decided = np.zeros((self._known, len(self._costs.actions) if self._costs else 0))
-        self._model = Scores()
-        self._rows = self.unlabelled = 0
-        self._grouping = None if by is None else Grouping(network_of(whole), source, by)
-        actions = self._costs.actions if self._costs else ()
-        self._groups, self._periods = (GroupScores(self._known, self._positive, actions) for _ in range(2))
-        self._is_tuned, self._points = False, network_of(whole).points
+        table = cost_table(network, label.name, costs)
+        self._grouping = None if by is None else Grouping(network, source, by)
+        self.scorer = RowScorer(
+            label, label_shares(whole), table, source.require(label.name, "the label"), weight
+        )
+        self._sums: pd.DataFrame | None = None
+        # Of two labels, the second's ranking gives the AUC, and the first's is needed only if it is the positive one.
+        self._ranked = [1] if self._known == 2 else list(range(self._known))
+        self._counters = {
+            at: ScoreCounter(_MOST_SCORES // self._known) for at in (*self._ranked, self._positive)
+        }
+        self._confidence = ScoreCounter(_MOST_SCORES // 4)  # by the probability of the predicted label
+        self._breakdowns = {
+            column: GroupScores(column, self._known, self._positive, table.actions if table else ())
+            for column in ("group", "period")
+        }
 
-    def add(self, model: Model, source: Source, weight: str | None, period: int | None = None) -> None:
+    def add(self, model: Model, source: Source, period: int | None = None) -> None:
+        """Score the labelled rows of `source` with this model."""
         self._is_tuned |= network_of(model).is_tuned
-        column = source.require(self._label.name, "the label")
-        places = self._label.sources(label_of(network_of(model)).states)
-        also = [column, *filter(None, [weight]), *([] if self._grouping is None else [self._grouping.column])]
-        for batch, logs in scored_batches(compiled_engine(model), source, also=also):
-            truth, weights = self._truth(batch[column]), row_weights(source, batch, weight)
-            rows = np.flatnonzero(truth >= 0)
-            self._rows += len(rows)
-            self.unlabelled += len(batch) - len(rows)
-            truth, logs = truth[rows], logs[:, rows]
-            weights = np.ones(len(rows)) if weights is None else weights[rows]
-            probabilities = self._spread(np.nan_to_num(softmax(logs)), places)
-            actions = None
-            if self._costs:
-                actions, is_priced = decided(self._costs, probabilities, self._prior), truth < self._known
-                np.add.at(self._decided, (truth[is_priced], actions[is_priced]), weights[is_priced])
-            answers = Predictions(
-                truth, np.append(places, -1)[best_states(logs)], probabilities, weights, actions
-            )
-            self._model.add(answers)
-            if self._grouping is not None:
-                self._groups.add(self._grouping.codes(batch[self._grouping.column])[rows], answers)
+        for frame in self.scorer.labelled_frames(model, source, self._grouping):
             if period is not None:
-                self._periods.add(np.full(len(rows), period), answers)
+                frame["period"] = period
+            losses, probabilities = row_losses(frame), probabilities_in(frame)
+            truth, weights = frame["truth"].to_numpy(), frame["weight"].to_numpy()
+            self._sums = with_sums(self._sums, frame, _OUTCOME, losses)
+            for label, counter in self._counters.items():
+                counter.add(probabilities[label], truth == label, weights)
+            if self._known != 2:
+                self._confidence.add(probabilities.max(axis=0), frame["predicted"] == truth, weights)
+            for column, breakdown in self._breakdowns.items():
+                if column in frame:
+                    breakdown.add(frame, losses["log_loss"])
 
     def groups(self, fewest: int = 0) -> pd.DataFrame | None:
+        """Tabulate the scores by group, with those of fewer rows than `fewest` pooled."""
         if self._grouping is None:
             return None
-        return self._groups.frame(self._grouping.column, self._grouping.labels(self._groups.used), fewest)
+        scores = self._breakdowns["group"]
+        return scores.table(self._grouping.column, self._grouping.labels(scores.used), fewest)
 
     def periods(self, time: str, names: Sequence[State]) -> pd.DataFrame:
-        return self._periods.frame(time, {at: names[at] for at in self._periods.used})
+        scores = self._breakdowns["period"]
+        return scores.table(time, {at: names[at] for at in scores.used})
 
     @property
     def has_unanswered_rows(self) -> bool:
-        return bool(self._model.confusion[:, -1].any())
+        return self._sums is not None and bool(self._sums.loc[self._sums["predicted"] < 0, "weight"].any())
 
     def result(self, name: str, folds: int | None = None, periods: pd.DataFrame | None = None) -> Evaluation:
-        label = self._label
-        if not self._model.total:
+        label, sums, unlabelled = self.scorer.label, self._sums, self.scorer.unlabelled
+        if sums is None or not sums["weight"].any():
             raise DataError(f"{name} has no row with a value for the label {label.name} to evaluate on.")
-        if self.unlabelled:
-            warn(f"{plural(self.unlabelled, 'row')} of {name} left out: no value for the label {label.name}.")
-        if strangers := label.states[self._known :]:
-            warn(f"the model does not know the labels {listing(strangers)}, so their rows count as wrong.")
-        states: list[State] = [*replace(label, states=label.states[: self._known]).typed_states, *strangers]
-        counts = self._model.confusion
+        if unlabelled:
+            warn(f"{plural(unlabelled, 'row')} of {name} left out: no value for the label {label.name}.")
+        if unknown := label.states[self._known :]:
+            warn(f"the model does not know the labels {listing(unknown)}, so their rows count as wrong.")
+        states: list[State] = [*replace(label, states=label.states[: self._known]).typed_states, *unknown]
+        counts, index = _confusion_counts(sums, len(states)), pd.Index(states, name=label.name)
+        predicted = [*states, NO_ANSWER] if self.has_unanswered_rows else states
         confusion = pd.DataFrame(
-            counts.astype(np.int64) if (counts == counts.round()).all() else counts,
-            pd.Index(states, name="true"),
-            pd.Index([*states, NO_ANSWER], name="predicted"),
+            (counts.astype(np.int64) if (counts == counts.round()).all() else counts)[:, : len(predicted)],
+            index.rename("true"),
+            pd.Index(predicted, name="predicted"),
         )
-        if not self.has_unanswered_rows:
-            confusion = confusion.iloc[:, :-1].set_axis(pd.Index(states, name="predicted"), axis=1)
-        figures: dict[str, Any] = self._model.metrics() | self._rankings(states) | self._decisions(states)
         groups = self.groups()
         for frame in (groups, periods):
             for sentence in one_label_note(frame):
                 warn(sentence)
+        figures: dict[str, Any] = _mean_scores(sums, len(states)) | self._ranking_scores(states)
         return Evaluation(
-            gini=2 * figures["auc"] - 1,
-            auc_interval=self._model.auc_interval(figures["auc"]),
+            rows=int(sums["rows"].sum()),
+            folds=folds,
+            baseline=self._baseline(counts.sum(axis=1)),
+            precision=pd.Series(ratio(counts.diagonal(), counts.sum(axis=0)[:-1]), index, name="precision"),
+            recall=pd.Series(ratio(counts.diagonal(), counts.sum(axis=1)), index, name="recall"),
+            confusion=confusion,
             groups=periods if groups is None else groups,
             periods=periods,
             _is_tuned=self._is_tuned,
-            rows=self._rows,
-            folds=folds,
-            baseline=self._baseline().metrics() | {"auc": 0.5},  # one answer for every row ranks nothing
-            precision=pd.Series(self._model.precision, pd.Index(states, name=label.name), name="precision"),
-            recall=pd.Series(self._model.recall, pd.Index(states, name=label.name), name="recall"),
-            confusion=confusion,
             **figures,
+            **self._decisions(sums, states),
         )
 
-    def _rankings(self, states: list[State]) -> dict[str, Any]:
-        scores, named = self._model, self._positive if self._is_named else None
-        own = scores.rankings[self._positive]
-        usual = own if self._is_named else scores.rankings[1] if self._known == 2 else scores.confidence
-        curve = own.curve()
+    def _ranking_scores(self, states: list[State]) -> dict[str, Any]:
+        counts = {at: counter.counts() for at, counter in self._counters.items()}
+        ranked = [counts[at] for at in self._ranked if counts[at].has_both]
+        auc, positive = mean_auc(ranked), counts[self._positive]
+        # With more than two labels this is on the wide side: a mean's standard error is at most the mean of theirs.
+        margin = NORMAL_QUANTILE * np.mean([label.auc_error() for label in ranked] or [np.nan])
+        with_curves = [*self._ranked, self._positive] if self._is_named else self._ranked
+        calibrated = (
+            positive if self._is_named else counts[1] if self._known == 2 else self._confidence.counts()
+        )
+        curve = positive.curve()
         progress = curve["recall"].fillna(0.0) + curve["false_positive_rate"].fillna(0.0)
         return {
-            "roc": scores.roc(states, named),
-            "calibration": usual.calibration(),
+            "auc": auc,
+            "auc_interval": tuple(np.clip([auc - margin, auc + margin], 0, 1).tolist()),
+            "gini": 2 * auc - 1,
+            "roc": {states[at]: counts[at].roc() for at in dict.fromkeys(with_curves) if counts[at].has_both},
+            "calibration": calibrated.calibration(),
             "positive": states[self._positive],
-            "ks": own.ks(),
-            "average_precision": own.average_precision(),
-            "thresholds": own.thresholds(),
-            "positive_curve": curve.iloc[thinned(progress.to_numpy())].reset_index(drop=True),
-            "positive_calibration": own.calibration(),
+            "ks": positive.ks(),
+            "average_precision": positive.average_precision(),
+            "thresholds": positive.thresholds(),
+            "positive_curve": thinned(curve, progress.to_numpy()),
+            "positive_calibration": positive.calibration(),
         }
 
-    def _decisions(self, states: list[State]) -> dict[str, Any]:
-        if self._costs is None or not self._decided.any():
+    def _decisions(self, sums: pd.DataFrame, states: list[State]) -> dict[str, Any]:
+        if (table := self.scorer.costs) is None:
             return {}
-        table, shares = self._costs, self._decided / self._decided.sum()
+        decided = weight_table(sums, {"truth": range(self._known), "action": range(len(table.actions))})
+        if not decided.any():
+            return {}
+        shares = decided / decided.sum()
         constant = int(table.cheapest(shares.sum(axis=1)[np.newaxis])[0])
         index = pd.Index(states[: self._known], name="true")
         return {
             "cost": float((shares * table.costs.T).sum()),
             "constant_action": table.actions[constant],
             "constant_cost": float(table.costs[constant] @ shares.sum(axis=1)),
-            "decisions": pd.DataFrame(self._decided, index, pd.Index(table.actions, name="decision")),
+            "decisions": pd.DataFrame(decided, index, pd.Index(table.actions, name="decision")),
             "cutoffs": cutoffs(table, self._positive) if self._known == 2 else None,
             "_points": self._points,
         }
 
-    def _truth(self, column: Column) -> Integers:
-        """Each row's true label. One that the model does not know is added after those that it does."""
-        encoded = self._label.read(column)
-        if encoded.unknown and not self._label.takes_numbers:
-            self._label = replace(self._label, states=(*self._label.states, *sorted(encoded.unknown)))
-            encoded = self._label.read(column)
-        return encoded.values
-
-    def _spread(self, probabilities: Floats, places: Integers) -> Floats:
-        """The probabilities over all the labels. A fold's model may lack a rare one, which then gets 0."""
-        spread = np.zeros((self._known, probabilities.shape[1]))
-        spread[places] = probabilities
-        return spread
-
-    def _baseline(self) -> Scores:
-        totals, scores = self._model.confusion.sum(axis=1), Scores()
-        priors = self._prior[:, np.newaxis].repeat(len(totals), axis=1)
-        scores.add(Predictions(np.arange(len(totals)), priors.argmax(axis=0), priors, totals))
-        return scores
+    def _baseline(self, totals: Floats) -> dict[str, float]:
+        """Score the prior as the answer to every row, from the total weight of each true label."""
+        prior = self.scorer.prior
+        frame = self.scorer.frame(
+            prior[:, np.newaxis].repeat(len(totals), axis=1), np.arange(len(totals)), totals
+        )
+        frame["predicted"] = prior.argmax()
+        sums = with_sums(None, frame, _OUTCOME, row_losses(frame))
+        return _mean_scores(sums, len(totals)) | {"auc": 0.5}  # one answer for every row ranks nothing
 
 
-def decided(costs: CostTable, probabilities: Floats, prior: Floats) -> Integers:
-    """Each row's cheapest action. A row with no answer gets the one that suits the prior."""
-    return costs.cheapest(np.where(probabilities.any(axis=0), probabilities, prior[:, np.newaxis]).T)
+def _confusion_counts(sums: pd.DataFrame, labels: int) -> Floats:
+    """Tabulate the weight as [true label, predicted label]. A last column has the rows with no answer."""
+    return weight_table(sums, {"truth": range(labels), "predicted": [*range(labels), -1]})
+
+
+def _mean_scores(sums: pd.DataFrame, labels: int) -> dict[str, float]:
+    counts = _confusion_counts(sums, labels)
+    total = float(counts.sum())
+    return {
+        "accuracy": float(counts.trace()) / total,
+        "balanced_accuracy": float(np.nanmean(ratio(counts.diagonal(), counts.sum(axis=1)))),
+        "log_loss": float(sums["log_loss"].sum()) / total,
+        "brier": brier_score(float(sums["squared_error"].sum()) / total, labels),
+    }
 
 
 def cutoffs(table: CostTable, positive: int) -> dict[str, float]:
-    """Of two labels: the probability of the positive one above which each action is the cheapest, rising from 0.
+    """Find the probability of the positive label, of two, above which each action is the cheapest, rising from 0.
 
     An action's expected cost is a line in that probability, so the best one changes only where two lines cross.
     """

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.groups import FIGURES
-from bnclassify.assessing.scores import LEVEL
+from bnclassify.assessing.ranking import LEVEL
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.network.additive import Points
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
+
+NO_ANSWER = "(no answer)"
 
 _TITLES = {
     "accuracy": "accuracy",
@@ -46,18 +48,18 @@ class Evaluation(Printable):
     auc: float
     auc_interval: tuple[float, float]
     gini: float
-    baseline: Mapping[str, float]  # the same five for always giving the prior, and so the majority label
+    baseline: Mapping[str, float]  # accuracy to AUC, when every row gets the prior, and so the majority label
     precision: pd.Series
     recall: pd.Series
     confusion: pd.DataFrame  # a row for each true label, a column for each predicted one
     roc: Mapping[object, pd.DataFrame]  # by label; with two labels, the second and any that `positive` named
-    # It is of the label that `positive` named, or else of the second of two, or else of the predicted one.
+    # The calibration is of the label that `positive` named, or else of the second of two, or else of the predicted one.
     calibration: pd.DataFrame
     positive: State  # the next five are about this label against all others
     ks: float
     average_precision: float
     thresholds: pd.DataFrame  # what flagging the rows from each of some round probabilities up would give
-    positive_curve: pd.DataFrame  # the same along the ROC and precision-recall curves
+    positive_curve: pd.DataFrame  # the columns of `thresholds`, along the ROC and precision-recall curves
     positive_calibration: pd.DataFrame
     cost: float | None = None  # the mean for a row, if each gets its cheapest action under the costs
     constant_action: str | None = None  # the one action that would cost least for all the rows
@@ -85,7 +87,7 @@ class Evaluation(Printable):
 
     @property
     def notes(self) -> list[str]:
-        """Where the model does worse than it may look, and what to try."""
+        """The notes say where the model does worse than it may look, and what to try."""
         notes = []
         remedy = _MORE if self._is_tuned else _SCORECARD
         if self.log_loss > self.baseline["log_loss"] + _ROUNDING:
@@ -123,15 +125,16 @@ class Evaluation(Printable):
             notes.append("Every row has the same label, so there is no AUC, Gini or KS.")
         elif math.isnan(self.auc_interval[0]):
             notes.append("A label has only one row, so the AUC has no interval.")
-        return notes + [note for frame in self._group_frames for note in one_label_note(frame)]
+        return notes + [note for frame in self._breakdowns for note in one_label_note(frame)]
 
     @property
-    def _group_frames(self) -> list[pd.DataFrame]:
+    def _breakdowns(self) -> list[pd.DataFrame]:
         others = None if self.groups is self.periods else self.groups
         return [frame for frame in (self.periods, others) if frame is not None]
 
     @property
-    def _method(self) -> str:
+    def method(self) -> str:
+        """The words that say how rows were held out, to follow the number of rows. They are empty if none were."""
         if self.periods is not None:
             return f", in {plural(len(self.periods), 'period')}, each scored by a fit on the earlier ones"
         return f", by {self.folds}-fold cross-validation" if self.folds else ""
@@ -144,15 +147,18 @@ class Evaluation(Printable):
 
     def _sections(self) -> list[Section]:
         return [
-            *self._score_sections(),
-            *self._cost_sections(),
-            *map(self._group_section, self._group_frames),
+            *self.score_sections(),
+            *self.group_sections(),
             *map(Section, self.notes),
         ]
 
+    def group_sections(self) -> list[Section]:
+        """Lay out the scores by period and by group, as they are printed and as the report shows them."""
+        return [self._group_section(frame) for frame in self._breakdowns]
+
     def _metric_section(self) -> Section:
         lines = {
-            key: (title, _shown(getattr(self, key)), _shown(self.baseline[key]))
+            key: (title, _metric_text(getattr(self, key)), _metric_text(self.baseline[key]))
             for key, title in _TITLES.items()
         }
         labelling = [lines["accuracy"], lines["balanced_accuracy"]]
@@ -160,18 +166,26 @@ class Evaluation(Printable):
             lines["log_loss"],
             lines["brier"],
             lines["auc"],
-            (f"AUC, {LEVEL:.0%} interval", " to ".join(dict.fromkeys(map(_shown, self.auc_interval))), ""),
-            ("Gini", _shown(self.gini), _shown(0.0)),
-            ("KS" + f" of {self.positive}" * (len(self.confusion) > 2), _shown(self.ks), _shown(0.0)),
+            (
+                f"AUC, {LEVEL:.0%} interval",
+                " to ".join(dict.fromkeys(map(_metric_text, self.auc_interval))),
+                "",
+            ),
+            ("Gini", _metric_text(self.gini), _metric_text(0.0)),
+            (
+                f"KS of {self.positive}" if len(self.confusion) > 2 else "KS",
+                _metric_text(self.ks),
+                _metric_text(0.0),
+            ),
             (
                 f"average precision of {self.positive}",
-                _shown(self.average_precision),
-                _shown(self.positive_share),
+                _metric_text(self.average_precision),
+                _metric_text(self.positive_share),
             ),
         ]
         rows = ranking + labelling if self.is_unbalanced else labelling + ranking
         return Section(
-            f"{plural(self.rows, 'row')}{self._method}", ("metric", "model", "majority label"), rows
+            f"{plural(self.rows, 'row')}{self.method}", ("metric", "model", "majority label"), rows
         )
 
     def _group_section(self, frame: pd.DataFrame) -> Section:
@@ -182,8 +196,8 @@ class Evaluation(Printable):
                 f"{size:,}",
                 percent(rate),
                 percent(predicted),
-                _shown(auc),
-                _shown(log_loss),
+                _metric_text(auc),
+                _metric_text(log_loss),
                 *(
                     percent(share) + ("" if math.isnan(ratio) else f" ({ratio:.2f})")
                     for share, ratio in zip(decided[::2], decided[1::2], strict=True)
@@ -193,13 +207,15 @@ class Evaluation(Printable):
         ]
         label = self.recall.index.name
         heading = f"By {frame.index.name}: the rate of {label} = {self.positive}, observed and predicted"
-        heading += ", and each action's share (with its ratio to the highest)" * bool(actions)
+        if actions:
+            heading += ", and each action's share (with its ratio to the highest)"
         columns = (frame.index.name, "rows", "rate", "predicted", "AUC", "log loss", *actions)
         return Section(heading, columns, rows, most=_MOST_GROUPS)
 
-    def _score_sections(self) -> list[Section]:
+    def score_sections(self) -> list[Section]:
+        """Lay out the scores and costs of the whole table, as they are printed and as the report shows them."""
         labels = [
-            (label, _shown(precision), _shown(recall), f"{rows:,.10g}")
+            (label, _metric_text(precision), _metric_text(recall), f"{rows:,.10g}")
             for label, precision, recall, rows in zip(
                 self.recall.index, self.precision, self.recall, self.confusion.sum(axis=1), strict=True
             )
@@ -209,13 +225,15 @@ class Evaluation(Printable):
             Section("By label", ("label", "precision", "recall", "rows"), labels),
             self._confusion_section(),
             self._threshold_section(),
+            *self._cost_sections(),
         ]
 
     def _threshold_section(self) -> Section:
-        """A threshold that flags the same rows as the next one up, or no row, is left out."""
+        """Lay out the thresholds, without any that flags no row or the same rows as the next one up."""
         table = self.thresholds[self.thresholds["flagged"] > 0].drop_duplicates("flagged", keep="last")
         rows = [
-            (f"{low:g}", f"{flagged:,.10g}", *map(_shown, rates)) for low, flagged, *rates in table.to_numpy()
+            (f"{low:g}", f"{flagged:,.10g}", *map(_metric_text, rates))
+            for low, flagged, *rates in table.to_numpy()
         ]
         columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
         return Section(f"Flagging rows by the probability of {self.positive}", columns, rows)
@@ -258,8 +276,10 @@ class Evaluation(Printable):
                 for label, line in zip(labels, counts, strict=False)
             ]
             return Section("Confusion: true labels down, predicted across", ("", *labels), rows)
-        slips = sorted((-counts[at], at) for at in np.ndindex(counts.shape) if at[0] != at[1] and counts[at])
-        pairs = [(labels[true], labels[given], f"{-count:,.10g}") for count, (true, given) in slips]
+        mistakes = sorted(
+            (-counts[at], at) for at in np.ndindex(counts.shape) if at[0] != at[1] and counts[at]
+        )
+        pairs = [(labels[true], labels[given], f"{-count:,.10g}") for count, (true, given) in mistakes]
         return Section("Confusion, commonest first", ("true", "predicted", "rows"), pairs, names=2, most=15)
 
 
@@ -269,5 +289,5 @@ def one_label_note(groups: pd.DataFrame | None) -> list[str]:
     return [f"No AUC where {groups.index.name} is {listing(names, 6)}: the rows there have only one label."]
 
 
-def _shown(value: float) -> str:
+def _metric_text(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.4f}"

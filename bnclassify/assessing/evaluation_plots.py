@@ -27,10 +27,9 @@ def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figu
     if evaluation.is_unbalanced:
         shares = f"the labels' shares give {evaluation.baseline['log_loss']:.3f}"
         title = f"Log loss {evaluation.log_loss:.3f} ({shares}) and AUC {evaluation.auc:.3f}"
-    title += f", catching {percent(caught)} of {short(evaluation.positive)}," * bool(
-        evaluation.positive_share
-    )
-    title += f" on {plural(evaluation.rows, 'row')}{evaluation._method}"
+    if evaluation.positive_share:
+        title += f", catching {percent(caught)} of {short(evaluation.positive)},"
+    title += f" on {plural(evaluation.rows, 'row')}{evaluation.method}"
     if for_paper:
         figure = new_figure("", 8.0, 7.0)
         axes = figure.subplot_mosaic("RC;PM", gridspec_kw={"hspace": 0.08})
@@ -40,14 +39,14 @@ def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figu
     else:
         figure = new_figure(title, 14.0, 10.0)
         axes = figure.subplot_mosaic("MR;MP;MC", width_ratios=[2.6, 1])
-    _precision(style_axes(axes["P"]), evaluation)
-    _confusion(style_axes(axes["M"]), evaluation)
-    _roc(style_axes(axes["R"]), evaluation)
-    _calibration(style_axes(axes["C"]), evaluation)
+    _draw_precision(style_axes(axes["P"]), evaluation)
+    _draw_confusion(style_axes(axes["M"]), evaluation)
+    _draw_roc(style_axes(axes["R"]), evaluation)
+    _draw_calibration(style_axes(axes["C"]), evaluation)
     return figure
 
 
-def _confusion(axes: Axes, evaluation: Evaluation) -> None:
+def _draw_confusion(axes: Axes, evaluation: Evaluation) -> None:
     """Draw the confusion matrix. A cell is shaded by its share of the row, so that a rare label's mistakes show."""
     from matplotlib.colors import LinearSegmentedColormap
 
@@ -75,21 +74,22 @@ def _confusion(axes: Axes, evaluation: Evaluation) -> None:
             axes.text(column, row, text, ha="center", va="center", color=colour, size=10 if few else 7.5)
 
 
-def _roc(axes: Axes, evaluation: Evaluation) -> None:
-    """Of more than two labels, the others are drawn faintly behind the positive one."""
+def _draw_roc(axes: Axes, evaluation: Evaluation) -> None:
+    """Draw the positive label's ROC curve. With more than two labels, the others are drawn faintly behind it."""
     curve, share = evaluation.positive_curve, evaluation.positive_share
     others = list(evaluation.roc.values()) if len(evaluation.confusion) > 2 else []
     for other in others:
         axes.plot(other["false_positive_rate"], other["true_positive_rate"], color=palette.BORDER, lw=1.0)
     axes.plot([0, *curve["false_positive_rate"]], [0, *curve["recall"]], color=palette.BLUE, lw=1.8)
-    area = (
-        f"{'mean ' * bool(others)}AUC {evaluation.auc:.3f}" if 0 < share < 1 else "needs rows of two labels"
-    )
+    name = "mean AUC" if others else "AUC"
+    area = f"{name} {evaluation.auc:.3f}" if 0 < share < 1 else "needs rows of two labels"
     axes.plot([0, 1], [0, 1], ":", color=palette.FAINT, zorder=0)
-    _square(axes, f"ROC ({area})", "false positive rate", f"recall of {short(evaluation.positive)}")
+    _label_square_axes(
+        axes, f"ROC ({area})", "false positive rate", f"recall of {short(evaluation.positive)}"
+    )
 
 
-def _precision(axes: Axes, evaluation: Evaluation) -> None:
+def _draw_precision(axes: Axes, evaluation: Evaluation) -> None:
     curve, share = evaluation.positive_curve, evaluation.positive_share
     precision = curve["precision"].tolist()
     axes.plot(
@@ -97,18 +97,18 @@ def _precision(axes: Axes, evaluation: Evaluation) -> None:
     )
     axes.plot([0, 1], [share, share], ":", color=palette.FAINT, zorder=0)
     title = f"Precision (average {evaluation.average_precision:.3f})" if share else "Precision (no such row)"
-    _square(axes, title, f"recall of {short(evaluation.positive)}", "precision")
+    _label_square_axes(axes, title, f"recall of {short(evaluation.positive)}", "precision")
 
 
-def _calibration(axes: Axes, evaluation: Evaluation) -> None:
-    """A dot's area follows the number of rows behind it. The axes end soon after the last dot."""
+def _draw_calibration(axes: Axes, evaluation: Evaluation) -> None:
+    """Draw the calibration. A dot's area follows its number of rows, and the axes end soon after the last dot."""
     table = evaluation.positive_calibration
     points = table["predicted"], table["observed"]
     axes.plot(*points, color=palette.BLUE, lw=1.2)
     axes.scatter(*points, 8 + 40 * table["rows"] / table["rows"].max(), palette.BLUE, clip_on=False)
     axes.plot([0, 1], [0, 1], ":", color=palette.FAINT, zorder=0)
     end = min(1.15 * max(values.max() for values in points), 1.0) or 1.0
-    _square(
+    _label_square_axes(
         axes,
         "Calibration",
         f"probability given to {short(evaluation.positive)}",
@@ -117,6 +117,6 @@ def _calibration(axes: Axes, evaluation: Evaluation) -> None:
     )
 
 
-def _square(axes: Axes, title: str, across: str, up: str, end: float = 1.0) -> None:
+def _label_square_axes(axes: Axes, title: str, across: str, up: str, end: float = 1.0) -> None:
     limits = (-0.02 * end, 1.02 * end)
     axes.set(title=title, xlabel=across, ylabel=up, xlim=limits, ylim=limits, aspect="equal")

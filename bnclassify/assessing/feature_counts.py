@@ -1,16 +1,17 @@
-"""What `monitor` counts: each feature's cells in a table, and the same in the model's own counts."""
+"""What `monitor` counts: each feature's cells and the score's deciles in a table, and the model's own counts."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from bnclassify.assessing.drift import GAP, UNSEEN, VALUES, Baseline, Moments, Spread
-from bnclassify.assessing.groups import added, sums_by
+from bnclassify.assessing.drift import GAP, UNSEEN, VALUES, Baseline, CellDistribution, Moments
+from bnclassify.assessing.ranking import ScoreCounts
 from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
 from bnclassify.learning.remarks import rows_counted
 from bnclassify.model import Model, compiled_engine, network_of
@@ -18,6 +19,7 @@ from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.read_options import MISSING_IN_FILES
+from bnclassify.tabular.spelling.numbers import percent
 
 _WRITTEN_ROWS = 10_000  # what a hand-written table is taken to be worth
 _MOST_UNSEEN = 100  # values that are remembered as examples
@@ -26,30 +28,54 @@ _MOST_UNSEEN = 100  # values that are remembered as examples
 class CellCounts:
     """Running counts[group, cell]."""
 
-    def __init__(self, states: int) -> None:
-        self.counts = np.zeros((0, VALUES.start + states))
+    def __init__(self, cells: int) -> None:
+        self.counts = np.zeros((0, cells))
 
     def add(self, cells: Integers, groups: Integers | None, weights: Floats | None) -> None:
         size, width = self.counts.shape
         if groups is not None:
             cells, size = groups * width + cells, max(size, int(groups.max(initial=0)) + 1)
-        counts = np.bincount(cells, weights, max(size, 1) * width).astype(float)
-        self.counts = added(self.counts, counts.reshape(-1, width))
+        counts = np.bincount(cells, weights, max(size, 1) * width).astype(float).reshape(-1, width)
+        counts[: len(self.counts)] += self.counts  # this batch may have brought new groups
+        self.counts = counts
 
     def of(self, group: int | None) -> Floats:
+        """Return one group's counts, or for None those of the whole table."""
         return self.counts.sum(axis=0) if group is None else self.counts[group]
 
 
-class Watch:
+class ScoreBands:
+    """Counts rows by the reference's deciles of the score, as if the score were a feature."""
+
+    def __init__(self, reference: ScoreCounts, unanswered: float, positive: str) -> None:
+        self._edges, rows = reference.deciles() if reference.positive.any() else (np.zeros(0), np.zeros(1))
+        self.baseline = Baseline(CellDistribution(np.array([unanswered, 0.0, *rows])), "in the reference")
+        ends = ["0%", *map(percent, self._edges), "100%"]
+        self.states = [
+            f"given a probability of {positive} from {low} to {high}" for low, high in pairwise(ends)
+        ]
+        self._cells = CellCounts(VALUES.start + len(self.states))
+
+    def add(self, scores: Floats, has_answer: Flags, groups: Integers, weights: Floats) -> None:
+        bands = np.searchsorted(self._edges, scores) + VALUES.start
+        self._cells.add(np.where(has_answer, bands, GAP), groups, weights)
+
+    def distribution(self, group: int | None = None) -> CellDistribution:
+        return CellDistribution(self._cells.of(group))
+
+
+class FeatureCounts:
     """Counts one feature's cells, batch by batch."""
 
-    def __init__(self, node: Node, parents: tuple[str, ...], takes_usual_gaps: bool) -> None:
-        """`parents` are those whose gaps kept rows out of the counts that these will be held to."""
-        self.node, self._parents, self._takes_usual_gaps = node, parents, takes_usual_gaps
-        self.states = list(node.state_labels) if isinstance(node, Discrete) else ["filled in"]
-        self._cells, self._counted = CellCounts(len(self.states)), CellCounts(len(self.states))
-        self._sums = np.zeros((0, 3))  # [group, power] of the numbers, less an origin that keeps their digits
-        self._origin = float(node.mean.mean()) if isinstance(node, Gaussian) else 0.0
+    def __init__(self, network: Network, name: str, parents: tuple[str, ...], takes_usual_gaps: bool) -> None:
+        """`parents` are those whose gaps kept rows out of the counts that these will be compared with."""
+        self.node, self._variable = network.nodes[name], network.variables.get(name)
+        self._parents, self._takes_usual_gaps = parents, takes_usual_gaps
+        self.states = list(self._variable.state_labels) if self._variable else ["filled in"]
+        self._cells, self._counted = (CellCounts(VALUES.start + len(self.states)) for _ in range(2))
+        # A Gaussian's numbers are summed to the powers 0, 1 and 2, less an origin that keeps their digits.
+        self._origin = float(self.node.mean.mean()) if isinstance(self.node, Gaussian) else None
+        self._powers = CellCounts(3)
         self.unseen: Counter[str] = Counter()
 
     def add(
@@ -67,35 +93,34 @@ class Watch:
             is_counted = is_counted & (observed.get(parent, -1) >= 0)
         if self._parents:
             self._counted.add(np.where(is_counted, cells, GAP), groups, weights)
-        if isinstance(self.node, Gaussian):
+        if self._origin is not None:
             shares = np.where(is_counted, 1.0 if weights is None else weights, 0.0)
             numbers = np.where(is_counted, observed.get(self.node.name, 0.0) - self._origin, 0.0)
-            members = np.zeros(rows, dtype=np.intp) if groups is None else groups
-            sums = sums_by(members, len(self._cells.counts), [shares, shares * numbers, shares * numbers**2])
-            self._sums = added(self._sums, sums)
+            for power, terms in enumerate((shares, shares * numbers, shares * numbers**2)):
+                self._powers.add(np.full(rows, power), groups, terms)
 
-    def spread(self, group: int | None = None) -> Spread:
+    def distribution(self, group: int | None = None) -> CellDistribution:
         moments = None
-        if len(self._sums):
-            rows, total, squares = self._sums.sum(axis=0) if group is None else self._sums[group]
+        if self._origin is not None:
+            rows, total, squares = self._powers.of(group)
             if rows:
                 moments = Moments(self._origin + total / rows, max(squares / rows - (total / rows) ** 2, 0.0))
-        return Spread(
+        return CellDistribution(
             self._cells.of(group), moments, self._counted.of(group)[VALUES] if self._parents else None
         )
 
     def _cells_of(self, column: Column, values: Any) -> Integers:
-        node = self.node
+        node, variable = self.node, self._variable
         if node.takes_messages:
             return np.where(column.gaps, GAP, np.where(node.present(values), VALUES.start, UNSEEN))
         is_present = node.present(values)
         cells = (
             values.astype(np.intp) + VALUES.start if node.is_variable else np.full(len(values), VALUES.start)
         )
-        if isinstance(node, Discrete) and node.gap_is_state:
+        if variable and variable.gap_is_state:
             is_present &= values < len(node.states) - 1
         # An ordered node has put its nearest state in place of an unseen number.
-        if is_present.all() and not getattr(node, "ordered", False):
+        if is_present.all() and not (variable and variable.ordered):
             return cells
         cells[~is_present] = GAP
         unknown = node.read(column).unknown
@@ -108,29 +133,33 @@ class Watch:
 
 
 def baseline_of(model: Model, node: Node) -> Baseline | None:
-    """What the model holds of a feature's training rows, or else expects of it. None if there is nothing to go by."""
+    """Find what the model holds of a feature's training rows, or else expects of it. None means neither."""
     network = network_of(model)
+    variable = network.variables.get(node.name)
+    knows_gaps = variable is not None and variable.gap_is_state
     if node.counts is None or not node.counts.any():
-        if not isinstance(node, Discrete):
+        if variable is None:
             return None
         shares = softmax(compiled_engine(model).joint({}, node.name).logs)
         return Baseline(
-            Spread(_as_cells(node, _WRITTEN_ROWS * shares)), "by the model", knows_gaps=node.gap_is_state
+            CellDistribution(_as_cells(variable, _WRITTEN_ROWS * shares)),
+            "by the model",
+            knows_gaps=knows_gaps,
         )
-    if isinstance(node, Discrete):
+    if variable is not None:
         states = node.counts.reshape(-1, len(node.states)).sum(axis=0)
-        baseline = Baseline(Spread(_as_cells(node, states)), is_open=not node.declared)
+        baseline = Baseline(CellDistribution(_as_cells(variable, states)), is_open=not node.declared)
     elif isinstance(node, Gaussian):
-        baseline = Baseline(Spread(np.array([0, 0, node.counts.sum()]), _moments(node)))
+        baseline = Baseline(CellDistribution(np.array([0, 0, node.counts.sum()]), _training_moments(node)))
     else:
         return None
     if network.em is not None:  # it has filled the gaps in
-        return replace(baseline, knows_gaps=getattr(node, "gap_is_state", False))
-    rows, cells = max(rows_counted(network), baseline.spread.rows), baseline.spread.cells
+        return replace(baseline, knows_gaps=knows_gaps)
+    rows, cells = max(rows_counted(network), baseline.distribution.rows), baseline.distribution.cells
     left = rows - cells.sum() if rows - cells.sum() > 1e-9 * rows else 0.0
     # A table counts only the rows that have its parents. No more rows than this can have lacked one.
-    orphans = sum(rows - _rows_with(network, parent) for parent in node.parents)
-    uncounted = min(left, orphans) if cells[VALUES].any() else 0.0
+    without_parent = sum(rows - _rows_with(network, parent) for parent in node.parents)
+    uncounted = min(left, without_parent) if cells[VALUES].any() else 0.0
     cells[GAP] += left
     return replace(baseline, uncounted=uncounted)
 
@@ -142,7 +171,7 @@ def _as_cells(node: Discrete, states: Floats) -> Floats:
     return cells
 
 
-def _moments(node: Gaussian) -> Moments:
+def _training_moments(node: Gaussian) -> Moments:
     assert node.count is not None
     rows = node.count.sum()
     mean = (node.count * node.mean).sum() / rows
@@ -151,6 +180,6 @@ def _moments(node: Gaussian) -> Moments:
 
 
 def _rows_with(network: Network, name: str) -> float:
-    """How many training rows are known to have had this variable."""
+    """Count the training rows that are known to have had this variable."""
     counts = network.counts_of([name])
     return 0.0 if counts is None else float(counts.sum())

@@ -25,12 +25,12 @@ _LEAST_PROBABILITY = 1e-15
 
 @dataclass
 class Account:
-    """Pass `note` to the fit, and then `close` it with the finished network."""
+    """The remarks on a fit. Pass `note` to the fit, and then call `close` with the finished network."""
 
     definition: Definition
     remarks: list[str] = field(default_factory=list)
     log_loss: float | None = None  # on rows left out
-    baseline_log_loss: float | None = None  # of the labels' shares, on the same rows
+    baseline_log_loss: float | None = None  # of always giving the prior, on the same rows
     _rows: TrainingRows | None = None
 
     def note(self, network: Network, rows: TrainingRows) -> None:
@@ -85,12 +85,12 @@ class Account:
             if scored >= _ENOUGH_SCORED:
                 break
         self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist() if sums[2] else (None, None)
-        return f"{scored:,} rows left out" + f" of a sample of {size:,}" * (
-            size < rows.read - rows.unlabelled
-        )
+        if size < rows.read - rows.unlabelled:
+            return f"{scored:,} rows left out of a sample of {size:,}"
+        return f"{scored:,} rows left out"
 
     def _trial(self, rows: TrainingRows, trains: Integers, tests: Integers) -> Floats:
-        """The summed losses of a fit and of its labels' shares, and the weight of the rows that were scored."""
+        """Fit on `trains`. Return the summed log losses of the fit and of the baseline on `tests`, and the weight."""
         columns = tuple(filter(set(rows.needed_columns).__contains__, rows.source.columns))
         batch, held = rows.sample.take(trains), rows.sample.take(tests)
         source: Source = replace(rows.source, columns=columns, read=lambda _: iter([batch]))
@@ -102,8 +102,8 @@ class Account:
 
         def loss(logs: Floats) -> float:
             with np.errstate(invalid="ignore"):
-                own = logs[labels, np.arange(len(labels))] - log_sum_exp(logs, 0)
-            return float(weights @ -np.fmax(own, np.log(_LEAST_PROBABILITY)))
+                of_truth = logs[labels, np.arange(len(labels))] - log_sum_exp(logs, 0)
+            return float(weights @ -np.fmax(of_truth, np.log(_LEAST_PROBABILITY)))
 
         shares = np.repeat(engine.joint({}, label).logs[:, None], len(held), axis=1)
         return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights.sum()])

@@ -1,18 +1,17 @@
-"""The rows of a table in groups by one of its columns, and the running scores of each group."""
+"""The rows of a table in groups by one of its columns, and the scores of each group."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.periods import time_order
-from bnclassify.assessing.ranking import Ranking, ratio
-from bnclassify.assessing.scores import Predictions
+from bnclassify.assessing.ranking import ScoreCounter, ScoreCounts, mean_auc, ratio
+from bnclassify.assessing.scored_rows import probabilities_in, weight_table, with_sums
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.errors import DataError
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.names import (
@@ -43,13 +42,14 @@ class Grouping:
         self.column = source.require(spell(by), "to group by")
         nodes = {column: network.nodes[name] for name, column in source.match(network.nodes).items()}
         self.node = nodes.get(self.column)
-        self._names = list(self.node.states) if self.node and self.node.is_variable else []
-        self._names += [MISSING_STATE] * (MISSING_STATE not in self._names)
+        variable = network.variables.get(self.node.name) if self.node else None
+        self._binned = variable if variable and variable.bin_count else None
+        self._names = list(dict.fromkeys([*(variable.states if variable else ()), MISSING_STATE]))
         self._most = MOST_GROUPS + len(self._names)
 
     def codes(self, cells: Column) -> Integers:
-        if isinstance(self.node, Binned):
-            codes = self.node.read(cells).values
+        if self._binned:
+            codes = self._binned.read(cells).values
         else:
             if len(cells.dictionary.values) > self._most:
                 self._check_size(int(np.count_nonzero(cells.tally)))
@@ -60,13 +60,10 @@ class Grouping:
             codes = cells.match(Names(self._names)).values
         return np.where(codes < 0, self._names.index(MISSING_STATE), codes.astype(np.intp))
 
-    def __len__(self) -> int:
-        return len(self._names)
-
     def labels(self, used: Sequence[int]) -> dict[int, State]:
-        """What to call each of these groups, in order: of the bins, of time, or else of the names."""
-        if isinstance(self.node, Binned):
-            names = [*self.node.state_labels, MISSING_STATE]
+        """Name these groups, in the order of the bins, of time, or else of the names."""
+        if self._binned:
+            names = [*self._binned.state_labels, MISSING_STATE]
             return {at: names[at] for at in sorted(used)}
         places = {self._names[at]: at for at in used}
         gaps = {places.pop(MISSING_STATE): MISSING_STATE} if MISSING_STATE in places else {}
@@ -78,7 +75,7 @@ class Grouping:
 
     @staticmethod
     def _has_whole_numbers(cells: Column) -> bool:
-        """Beside a gap, pandas writes 2024 as 2024.0."""
+        """Whether every cell is a whole number. Beside a gap, pandas writes 2024 as 2024.0."""
         return not cells.numbers.unknown and not (cells.numbers.values % 1 > 0).any()
 
     def _check_size(self, size: int) -> None:
@@ -89,82 +86,70 @@ class Grouping:
             )
 
 
-def sums_by(groups: Integers, size: int, values: Sequence[Floats | None]) -> Floats:
-    """sums[group, value]. None counts the rows."""
-    return np.stack([np.bincount(groups, own, size) for own in values], axis=1).astype(float)
-
-
-def added(total: Floats, more: Floats) -> Floats:
-    """The sum of two arrays over groups, of which the later may have more."""
-    more[: len(total)] += total
-    return more
-
-
-def ratio_column(action: str) -> str:
-    return f"{action}_ratio"
-
-
 class GroupScores:
-    """The running scores of each group. The groups share one bound on memory."""
+    """The scores of each value of a scored frame's `group` or `period`. The groups share one bound on memory."""
 
-    def __init__(self, labels: int, positive: int, actions: Sequence[str]) -> None:
-        self._positive = positive
+    def __init__(self, by: str, labels: int, positive: int, actions: Sequence[str]) -> None:
+        self._by, self._positive = by, positive
         self._ranked = [positive] if labels == 2 else range(labels)
         self._actions = [f"action_{action}" if action in FIGURES else action for action in actions]
-        # [group, (rows, weight, rows of the positive label, its probability, log loss, each action)]
-        self._sums = np.zeros((0, 5 + len(actions)))
-        self._rankings: dict[int, list[Ranking]] = {}
+        self._sums: pd.DataFrame | None = None
+        self._counters: dict[int, list[ScoreCounter]] = {}
 
-    def add(self, groups: Integers, rows: Predictions) -> None:
-        size = max(len(self._sums), int(groups.max(initial=-1)) + 1)
-        values = [1.0, rows.truth == self._positive, rows.probabilities[self._positive], rows.log_losses]
-        values += [rows.actions == at for at in range(len(self._actions))]
-        sums = sums_by(groups, size, [None, *(rows.weights * own for own in values)])
-        ends = sums[:, 0].cumsum().astype(np.intp)
-        members = np.split(
-            np.argsort(groups.astype(np.int32 if size > 2**15 else np.int16), kind="stable"), ends
-        )
-        self._sums = added(self._sums, sums)
+    def add(self, frame: pd.DataFrame, log_losses: Floats) -> None:
+        probabilities = probabilities_in(frame)
+        truth, weights = frame["truth"].to_numpy(), frame["weight"].to_numpy()
+        values = {
+            "rate": truth == self._positive,
+            "mean": probabilities[self._positive],
+            "log_loss": log_losses,
+        }
+        self._sums = with_sums(self._sums, frame, [self._by, "action"], values)
         most = max(_MOST_SCORES // max(len(self.used) * len(self._ranked), 1), _FEWEST_SCORES)
-        for group, own in enumerate(members):
-            if not len(own):
-                continue
-            truth, weights = rows.truth[own], rows.weights[own]
-            rankings = self._rankings.setdefault(group, [Ranking(most, coarsest=1) for _ in self._ranked])
-            for label, ranking in zip(self._ranked, rankings, strict=True):
-                ranking.most = most
-                ranking.add(
-                    rows.probabilities[label, own], weights * (truth == label), weights * (truth != label)
-                )
+        for group, rows in frame.groupby(self._by).indices.items():
+            counters = self._counters.setdefault(
+                group, [ScoreCounter(most, coarsest=1) for _ in self._ranked]
+            )
+            for label, counter in zip(self._ranked, counters, strict=True):
+                counter.most = most
+                counter.add(probabilities[label, rows], truth[rows] == label, weights[rows])
 
     @property
     def used(self) -> list[int]:
-        return np.flatnonzero(self._sums[:, 1]).tolist()
+        """The groups that have any weight."""
+        return [] if self._sums is None else used_groups(self._sums, self._by)
 
-    def frame(self, name: str, labels: dict[int, State], fewest: int = 0) -> pd.DataFrame:
-        """A row for each group. Those with fewer rows than `fewest` are shown only together."""
-        hidden = too_small({at: self._sums[at, 0] for at in labels}, fewest)
+    def table(self, name: str, labels: Mapping[int, State], fewest: int = 0) -> pd.DataFrame:
+        """Make a table with a row for each group. Those with fewer rows than `fewest` are shown only together."""
+        assert self._sums is not None
+        rows = self._sums.groupby(self._by)["rows"].sum()
+        hidden = too_small({at: rows[at] for at in labels}, fewest)
         members: dict[Any, list[int]] = {label: [at] for at, label in labels.items() if at not in hidden}
         if hidden:
             members[f"({len(hidden):,} smallest groups)"] = hidden
-        sums = np.array([self._sums[own].sum(axis=0) for own in members.values()])
-        rate, predicted, log_loss, *shares = sums[:, 2:].T / sums[:, 1]
-        areas = [self._auc(own) for own in members.values()]
-        columns = dict(
-            zip(FIGURES, (sums[:, 0].astype(np.int64), rate, predicted, areas, log_loss), strict=True)
-        )
-        for action, share in zip(self._actions, shares, strict=True):
-            columns |= {action: share, ratio_column(action): ratio(share, share.max())}
+        line_of = {at: line for line, groups in enumerate(members.values()) for at in groups}
+        sums = self._sums.assign(line=self._sums[self._by].map(line_of))
+        totals = sums.groupby("line").sum()
+        rate, predicted, log_loss = (totals[key] / totals["weight"] for key in ("rate", "mean", "log_loss"))
+        figures = (totals["rows"], rate, predicted, list(map(self._auc, members.values())), log_loss)
+        columns = dict(zip(FIGURES, map(np.asarray, figures), strict=True))
+        decided = weight_table(sums, {"line": range(len(members)), "action": range(len(self._actions))})
+        for action, shares in zip(self._actions, decided.T / totals["weight"].to_numpy(), strict=True):
+            columns |= {action: shares, f"{action}_ratio": ratio(shares, shares.max())}
         return pd.DataFrame(columns, pd.Index(list(members), name=name))
 
     def _auc(self, groups: Sequence[int]) -> float:
-        rankings = map(Ranking.together, zip(*(self._rankings[at] for at in groups), strict=True))
-        areas = [ranking.auc() for ranking in rankings if ranking.has_both]
-        return float(np.mean(areas)) if areas else np.nan
+        by_label = zip(*(self._counters[at] for at in groups), strict=True)
+        return mean_auc(ScoreCounts.pooled(counter.counts() for counter in counters) for counters in by_label)
+
+
+def used_groups(sums: pd.DataFrame, by: str) -> list[int]:
+    """List the values of the column `by` that have any weight in `sums`, rising."""
+    return np.unique(sums.loc[sums["weight"] > 0, by]).tolist()
 
 
 def too_small(rows: dict[int, float], fewest: int) -> list[int]:
-    """The cells to withhold: those with too few rows, and the next smallest until the rest cannot give them away."""
+    """Choose the cells to withhold: those with too few rows, and the next smallest until none can be worked out."""
     hidden: list[int] = []
     total = 0.0
     for at in sorted((at for at in rows if rows[at] > 0), key=rows.__getitem__):

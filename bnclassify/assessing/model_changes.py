@@ -12,7 +12,7 @@ from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import figure, row_figures
 from bnclassify.errors import DefinitionError
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete, Gaussian, Node
+from bnclassify.network.nodes import Gaussian, Node
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.spelling.numbers import write_number
@@ -34,15 +34,17 @@ class Change(NamedTuple):
 
 
 def changes_between(old: Network, new: Network) -> pd.DataFrame:
-    """What changed the form of the model comes first, and then its numbers, the largest change first."""
-    found = [*_settings(old, new), *_graph(old, new), *_points(old, new)]
+    """List the changes of form first, and then the changes in numbers, the largest first."""
+    found = [*_setting_changes(old, new), *_graph_changes(old, new), *_point_changes(old, new)]
     for name in filter(old.nodes.__contains__, new.nodes):
         before, after = old.nodes[name], new.nodes[name]
-        found += _node_settings(old, new, name)
+        found += _node_setting_changes(old, new, name)
         if before.type == after.type:
             found += [
-                *_states(before, after),
-                *(_causes if name in old.large_gates or name in new.large_gates else _rows)(old, new, name),
+                *_state_changes(before, after),
+                *(_cause_changes if name in old.large_gates or name in new.large_gates else _row_changes)(
+                    old, new, name
+                ),
             ]
     found.sort(key=lambda one: (_KINDS.index(one.kind), 0 if math.isnan(one.size) else -one.size))
     return pd.DataFrame(found, columns=list(Change._fields)).astype({"size": float})
@@ -54,10 +56,10 @@ def _differing(kind: str, node: str, old: dict[str, object], new: dict[str, obje
             yield Change(kind, node, key, str(old.get(key) or _NOTHING), str(new.get(key) or _NOTHING))
 
 
-def _settings(old: Network, new: Network) -> Iterator[Change]:
+def _setting_changes(old: Network, new: Network) -> Iterator[Change]:
     def settings(network: Network) -> dict[str, object]:
         points = network.points and ", ".join(
-            f"{key} {write_number(own)}" for key, own in vars(network.points).items()
+            f"{key} {write_number(value)}" for key, value in vars(network.points).items()
         )
         costs = {
             f"cost of {action} if {state}": write_number(cost)
@@ -76,50 +78,58 @@ def _settings(old: Network, new: Network) -> Iterator[Change]:
     return _differing("setting", "", settings(old), settings(new))
 
 
-def _node_settings(old: Network, new: Network, name: str) -> Iterator[Change]:
+def _node_setting_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
     def keys(network: Network) -> dict[str, object]:
         node, variable = network.nodes[name], network.variables.get(name)
-        own: dict[str, object] = {
+        found: dict[str, object] = {
             "type": node.type,
             "unit": node.unit,
             "monotone": variable and variable.monotone,
         }
-        own["reason"] = node.reason and ": ".join(filter(None, node.reason))
-        return own | {key: node.settings.get(key) for key in ("split", "ngrams", "stop_words")}
+        found["reason"] = node.reason and ": ".join(filter(None, node.reason))
+        return found | {key: node.settings.get(key) for key in ("split", "ngrams", "stop_words")}
 
     return _differing("setting", name, keys(old), keys(new))
 
 
-def _graph(old: Network, new: Network) -> Iterator[Change]:
-    for what, own, other in (("removed", old, new), ("added", new, old)):
-        for name, node in own.nodes.items():
+def _graph_changes(old: Network, new: Network) -> Iterator[Change]:
+    for what, network, other in (("removed", old, new), ("added", new, old)):
+        for name, node in network.nodes.items():
             if name not in other.nodes:
-                ends = (node.type + f", under {listing(node.parents)}" * bool(node.parents), _NOTHING)
-                yield Change("node", name, what, *(ends if own is old else ends[::-1]))
+                ends = (
+                    f"{node.type}, under {listing(node.parents)}" if node.parents else node.type,
+                    _NOTHING,
+                )
+                yield Change("node", name, what, *(ends if network is old else ends[::-1]))
                 continue
             for parent in node.parents:
                 if parent not in other.nodes[name].parents:
                     ends = (f"{parent} → {name}", _NOTHING)
-                    yield Change("edge", name, what, *(ends if own is old else ends[::-1]))
+                    yield Change("edge", name, what, *(ends if network is old else ends[::-1]))
 
 
-def _states(old: Node, new: Node) -> Iterator[Change]:
+def _bin_edges(node: Node) -> list[float] | None:
+    return node.summary.get("edges")
+
+
+def _state_changes(old: Node, new: Node) -> Iterator[Change]:
     before, after = old.states, new.states
-    if isinstance(old, Binned) and isinstance(new, Binned) and old.edges != new.edges:
-        edges = [listing(map(write_number, own.edges), 100) or _NOTHING for own in (old, new)]
-        yield Change("bins", new.name, "edges", edges[0], edges[1])
-        before, after = before[len(old.edges) + 1 :], after[len(new.edges) + 1 :]
+    old_edges, new_edges = _bin_edges(old), _bin_edges(new)
+    if old_edges is not None and new_edges is not None and old_edges != new_edges:
+        was, now = (listing(map(write_number, edges), 100) or _NOTHING for edges in (old_edges, new_edges))
+        yield Change("bins", new.name, "edges", was, now)
+        before, after = before[len(old_edges) + 1 :], after[len(new_edges) + 1 :]
     if removed := sorted(set(before) - set(after)):
         yield Change("states", new.name, "removed", listing(removed), _NOTHING)
     if added := sorted(set(after) - set(before)):
         yield Change("states", new.name, "added", _NOTHING, listing(added))
 
 
-def _shared(old: Node, new: Node) -> list[str]:
+def _shared_states(old: Node, new: Node) -> list[str]:
     """The states that mean the same in both. A bin that a person has named may have moved under its name."""
 
     def meanings(node: Node) -> dict[str, object]:
-        ends = [-math.inf, *node.edges, math.inf] if isinstance(node, Binned) else []
+        ends = [] if (edges := _bin_edges(node)) is None else [-math.inf, *edges, math.inf]
         return {
             state: ends[at : at + 2] if at + 1 < len(ends) else [] for at, state in enumerate(node.states)
         }
@@ -128,8 +138,8 @@ def _shared(old: Node, new: Node) -> list[str]:
     return [state for state, meaning in meanings(new).items() if before.get(state) == meaning]
 
 
-def _points(old: Network, new: Network) -> Iterator[Change]:
-    """A scorecard's tables are normalised terms, so its points say more plainly what moved."""
+def _point_changes(old: Network, new: Network) -> Iterator[Change]:
+    """List the points that changed. They say what moved more plainly than a scorecard's normalised tables do."""
     if not (old.points and new.points) or old.positive_name != new.positive_name:
         return
     try:
@@ -139,7 +149,7 @@ def _points(old: Network, new: Network) -> Iterator[Change]:
     lines = [("", "base", before.base, after.base)]
     for name in filter(before.state_points.__contains__, after.state_points):
         first, second = old.variables[name], new.variables[name]
-        shared = _shared(first, second)
+        shared = _shared_states(first, second)
         for at, to in zip(first.sources(shared), second.sources(shared), strict=True):
             lines.append(
                 (name, second.state_labels[to], before.state_points[name][at], after.state_points[name][to])
@@ -149,7 +159,7 @@ def _points(old: Network, new: Network) -> Iterator[Change]:
             yield Change("points", name, state, f"{was:+d}", f"{now:+d}", abs(float(now - was)))
 
 
-def _causes(old: Network, new: Network, name: str) -> Iterator[Change]:
+def _cause_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
     """A gate that is too large to write out is compared cause by cause."""
     rules: list[dict[str, object]] = []
     causes = []
@@ -163,23 +173,21 @@ def _causes(old: Network, new: Network, name: str) -> Iterator[Change]:
             causes.append({cause: dict(zip(columns, row, strict=True)) for cause, row in rows})
     yield from _differing("setting", name, *rules)
     for cause in causes[0] | causes[1] if len(causes) == 2 else ():
-        effects = [own.get(cause, {}) for own in causes]
+        effects = [by_cause.get(cause, {}) for by_cause in causes]
         states = list(effects[0] | effects[1])
-        before, after = (np.array([own.get(state, 0.0) for state in states]) for own in effects)
+        before, after = (np.array([effect.get(state, 0.0) for state in states]) for effect in effects)
         if (size := float(np.abs(after - before).max())) > _ROUNDING:
-            yield Change("row", name, cause, *_described(before, after, states), size)
+            yield Change("row", name, cause, *_describe_move(before, after, states), size)
 
 
-def _rows(old: Network, new: Network, name: str) -> Iterator[Change]:
-    """Where a node has gained or lost parents, each row is held to the one that stood for it."""
+def _row_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
+    """List the table rows that changed. If the parents differ, each row is compared with the one that covered it."""
     first, second = old.nodes[name], new.nodes[name]
     parents = max(second.parents, first.parents, key=len)
-    if not {*first.parents, *second.parents} <= set(parents) or getattr(first, "edges", 0) != getattr(
-        second, "edges", 0
-    ):
+    if not {*first.parents, *second.parents} <= set(parents) or _bin_edges(first) != _bin_edges(second):
         return
     settings = {
-        parent: _shared(old.nodes[parent], new.nodes[parent])
+        parent: _shared_states(old.nodes[parent], new.nodes[parent])
         if parent in first.parents and parent in second.parents
         else (old if parent in first.parents else new).nodes[parent].states
         for parent in parents
@@ -198,7 +206,7 @@ def _rows(old: Network, new: Network, name: str) -> Iterator[Change]:
     if not isinstance(second, Gaussian) and not (second.has_states and states):
         return
     before, after = np.broadcast_arrays(table(old), table(new))
-    sizes = _distances(second, before, after)
+    sizes = _row_distances(second, before, after)
     for flat in np.argsort(-sizes, axis=None, kind="stable")[
         : min(MOST_ROWS, int((sizes > _ROUNDING).sum()))
     ]:
@@ -207,34 +215,32 @@ def _rows(old: Network, new: Network, name: str) -> Iterator[Change]:
         given = labels.setting(
             {parent: settings[parent][at] for parent, at in zip(parents, cell, strict=True)}
         )
-        was, now = _described(before[cell], after[cell], [labels.of(name, state) for state in states])
+        was, now = _describe_move(before[cell], after[cell], [labels.of(name, state) for state in states])
         yield Change("row", name, given or "(no parents)", was, now, float(sizes[cell]))
 
 
-def _distances(node: Node, old: Floats, new: Floats) -> Floats:
+def _row_distances(node: Node, old: Floats, new: Floats) -> Floats:
     """The total variation distance between rows of probabilities, and Hellinger's between normal curves."""
-    if isinstance(node, Gaussian):
+    if not node.has_states:
         moved, widened = old[..., 0] - new[..., 0], old[..., 1] - new[..., 1]
         spread = np.maximum(old[..., 1] ** 2 + new[..., 1] ** 2, 1e-300)
         with np.errstate(divide="ignore", over="ignore"):
             log_overlap = np.log1p(-np.minimum(widened**2 / spread, 1)) / 2 - moved**2 / (4 * spread)
         return np.asarray(np.sqrt(-np.expm1(log_overlap)))
     gaps = np.abs(new - old)
-    is_one_draw = (
-        isinstance(node, Discrete) or node.type == "text"
-    )  # or else each word has its own probability
+    is_one_draw = node.is_variable or node.type == "text"  # or else each word has its own probability
     return np.asarray(gaps.sum(axis=-1) / 2 if is_one_draw else gaps.max(axis=-1))
 
 
-def _described(old: Floats, new: Floats, states: Sequence[str]) -> tuple[str, str]:
-    """The states that moved most, before and after."""
+def _describe_move(old: Floats, new: Floats, states: Sequence[str]) -> tuple[str, str]:
+    """Describe the states that moved most, before and after."""
     if not states:
-        was, now = ("mean {}, sd {}".format(*row_figures(own.tolist(), True)) for own in (old, new))
+        was, now = ("mean {}, sd {}".format(*row_figures(row.tolist(), True)) for row in (old, new))
         return was, now
     gaps = np.abs(new - old)
     moved = np.argsort(-gaps.round(12), kind="stable")[: 1 if len(states) == 2 else _MOST_STATES]
     shown = sorted(at for at in moved if gaps[at])
     was, now = (
-        ", ".join(f"{states[at]} {figure(own[at], gaps[at], 3)}" for at in shown) for own in (old, new)
+        ", ".join(f"{states[at]} {figure(row[at], gaps[at], 3)}" for at in shown) for row in (old, new)
     )
     return was, now

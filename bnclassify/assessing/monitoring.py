@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.drift import GAP, UNSEEN, VALUES, Baseline, Spread, shift
-from bnclassify.assessing.evaluate import decided
-from bnclassify.assessing.feature_counts import CellCounts, Watch, baseline_of
-from bnclassify.assessing.groups import Grouping, added, sums_by
-from bnclassify.assessing.ranking import Ranking, ratio
-from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.assessing.drift import GAP, UNSEEN, Baseline, shift
+from bnclassify.assessing.feature_counts import FeatureCounts, ScoreBands, baseline_of
+from bnclassify.assessing.groups import Grouping, used_groups
+from bnclassify.assessing.ranking import ScoreCounter
+from bnclassify.assessing.scored_rows import RowScorer, with_sums
+from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section
 from bnclassify.basics.progress import track
@@ -26,10 +25,9 @@ from bnclassify.explaining.costs import cost_table
 from bnclassify.inference.batch.coded_rows import Observer, row_weights, source_for, weight_column
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.network.nodes import Gaussian
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import Read
-from bnclassify.tabular.sources import Batch, Source
+from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
@@ -39,6 +37,8 @@ _FALSE_ALARMS = 0.001  # the chance of any in one run, shared among its tests (B
 _MOST_SCORES = 1_000_000
 _COLUMNS = ["node", "psi", "gaps", "gaps_before", "unseen", "drifted", "moved"]
 
+_Checked = tuple[Baseline | None, FeatureCounts | ScoreBands]  # what was expected, and what was counted
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability(Printable):
@@ -47,7 +47,7 @@ class Stability(Printable):
     passed: bool  # something was checked, and nothing has drifted
     rows: int
     features: pd.DataFrame  # a row for each feature, over the whole table, the least stable first
-    periods: pd.DataFrame | None  # the same for each value of `by`
+    periods: pd.DataFrame | None  # the rows of `features` for each value of `by`
     score_psi: float | None  # with a reference
     positive: State | None
     # For the reference, the table and each period: `rows`, the mean `predicted` probability of `positive` and each
@@ -77,26 +77,29 @@ class Stability(Printable):
 
     def _sections(self) -> list[Section]:
         unseen = [
-            f"Never seen in {name}: {describe_values(own)}." for name, own in self.unseen_values.items()
+            f"Never seen in {name}: {describe_values(values)}." for name, values in self.unseen_values.items()
         ]
         return [
             Section(self.verdict),
-            *self._feature_sections(),
+            *self.feature_sections(),
             *self._period_sections(),
             *self._outcome_sections(),
-            *map(Section, [*unseen, *self._remarks]),
+            *map(Section, unseen),
+            *self.note_sections(),
         ]
 
-    @property
-    def _remarks(self) -> list[str]:
-        return [*self.notes, *([f"Not covered: {'; '.join(self.not_covered)}."] * bool(self.not_covered))]
+    def note_sections(self) -> list[Section]:
+        """Lay out the notes and what is not covered, as they are printed and as the report shows them."""
+        not_covered = [f"Not covered: {'; '.join(self.not_covered)}."] if self.not_covered else []
+        return [Section(text) for text in (*self.notes, *not_covered)]
 
-    def _feature_sections(self) -> list[Section]:
+    def feature_sections(self) -> list[Section]:
+        """Lay out each feature's drift, as it is printed and as the report shows it."""
         rows = [
             (
                 one.node,
                 "-" if math.isnan(one.psi) else f"{one.psi:.3f}",
-                *map(_share, (one.gaps, one.gaps_before, one.unseen)),
+                *map(_share_text, (one.gaps, one.gaps_before, one.unseen)),
                 "drifted" if one.drifted else "within chance" if one.psi > LIMIT else "",
             )
             for one in self.features.itertuples()
@@ -113,8 +116,8 @@ class Stability(Printable):
             return
         by, rows, moved = self.periods.columns[0], [], []
         told = set(self.features.loc[self.features["drifted"], "node"])
-        for period, own in self.periods.groupby(by, sort=False):
-            worst, drifted = own.iloc[0], own[own["drifted"]]
+        for period, features in self.periods.groupby(by, sort=False):
+            worst, drifted = features.iloc[0], features[features["drifted"]]
             largest = ("", "-") if math.isnan(worst["psi"]) else (worst["node"], f"{worst['psi']:.3f}")
             rows.append((period, listing(drifted["node"], 4) or "none", *largest))
             moved += [
@@ -127,24 +130,23 @@ class Stability(Printable):
         if self.outcomes is None:
             return
         rows = [
-            (name, *(f"{cell:,}" if isinstance(cell, int) else _share(cell) for cell in cells))
+            (name, *(f"{cell:,}" if isinstance(cell, int) else _share_text(cell) for cell in cells))
             for name, *cells in self.outcomes.itertuples(name=None)
         ]
         heading = f"The rate of {self.positive}, as predicted"
-        heading += ", and as expected and observed among the rows with a label" * (
-            "observed" in self.outcomes
-        )
+        if "observed" in self.outcomes:
+            heading += ", and as expected and observed among the rows with a label"
         yield Section(heading, ("", *self.outcomes.columns), rows, most=len(rows))
 
 
-def _share(share: float) -> str:
+def _share_text(share: float) -> str:
     return "-" if math.isnan(share) else percent(share)
 
 
 def monitor(
     model: Model, table: object, by: str | None = None, reference: object = None, *, read: Read = None
 ) -> Stability:
-    """Hold each feature of a table to the model's training counts. It needs no labels.
+    """Compare each feature of a table with the model's training counts. It needs no labels.
 
     A feature has drifted if its population stability index is over 0.25, and beyond chance for so many rows. `by`
     names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of the
@@ -159,213 +161,196 @@ def monitor(
     present = source.match(network.nodes)
     names = [name for name in network.features if network.nodes[name].ask or name in present]
     baselines = {name: baseline_of(model, network.nodes[name]) for name in names}
-    earlier = None
+    earlier = bands = None
     if reference is not None:
-        earlier = _Tally(model, source_for(network, reference, read), dict.fromkeys(names), is_scored=True)
-        for name, own in baselines.items():
-            if own is None or own.uncounted or not own.knows_gaps:
+        earlier, bands = _count_reference(model, source_for(network, reference, read), names)
+        for name, baseline in baselines.items():
+            if baseline is None or baseline.uncounted or not baseline.knows_gaps:
+                is_open = bool(baseline and baseline.is_open)
                 baselines[name] = Baseline(
-                    earlier.watches[name].spread(), "in the reference", is_open=bool(own and own.is_open)
+                    earlier.features[name].distribution(), "in the reference", is_open=is_open
                 )
-    now = _Tally(model, source, baselines, grouping, earlier, is_scored=earlier is not None)
-    periods = {} if grouping is None else grouping.labels(np.flatnonzero(now.sums[:, 1]).tolist())
+    now = _count_table(model, source, baselines, grouping, None if bands is None else bands.add)
+    checked: dict[str, _Checked] = {name: (baselines[name], now.features[name]) for name in names}
+    if bands is not None:
+        checked[SCORE] = (bands.baseline, bands)
+    periods = {} if grouping is None else grouping.labels(used_groups(now.sums, "group"))
     level = _FALSE_ALARMS / (max(len(names), 1) * (1 + len(periods)))
-    features, each = now.frame(None, level), None
+    features, each = _drift_table(checked, None, level), None
     if grouping is not None:
         column = "period" if grouping.column in _COLUMNS else grouping.column
-        frames = [now.frame(at, level).assign(**{column: period}) for at, period in periods.items()]
+        frames = [
+            _drift_table(checked, at, level).assign(**{column: period}) for at, period in periods.items()
+        ]
         each = pd.concat(frames, ignore_index=True)[[column, *_COLUMNS]]
         if grouping.node is not None:  # it differs between its own values as a matter of course
             each = each[each["node"] != grouping.node.name].reset_index(drop=True)
     has_drift = any(frame["drifted"].any() for frame in (features, each) if frame is not None)
     return Stability(
         passed=bool(features["psi"].notna().any() and not has_drift),
-        rows=int(now.sums[:, 0].sum()),
+        rows=int(now.sums["rows"].sum()),
         features=features,
         periods=each,
         score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
-        positive=label_of(network).typed_states[now.positive] if now.is_scored else None,
-        outcomes=_outcomes(now, earlier, periods),
+        positive=label_of(network).typed_states[chosen_label(model, None)] if now.scorer else None,
+        outcomes=_outcome_table(now, earlier, periods, chosen_label(model, None)) if now.scorer else None,
         not_covered=tuple(_not_covered(model, baselines)),
-        notes=tuple(_notes(baselines, features)),
+        notes=tuple(_stability_notes(baselines, features)),
         unseen_values={
-            name: dict(own.unseen.most_common()) for name, own in now.watches.items() if own.unseen
+            name: dict(counts.unseen.most_common()) for name, counts in now.features.items() if counts.unseen
         },
     )
 
 
-class _Tally:
-    """One pass over a table. It scores the rows only if they have labels, or if told to."""
-
-    def __init__(
-        self,
-        model: Model,
-        source: Source,
-        baselines: Mapping[str, Baseline | None],
-        grouping: Grouping | None = None,
-        earlier: _Tally | None = None,
-        *,
-        is_scored: bool,
-    ) -> None:
-        network = network_of(model)
-        self._model, self._baselines = model, dict(baselines)
-        self._labels = source.match(network.nodes).get(network.label or "")
-        self.is_scored = network.label is not None and (is_scored or self._labels is not None)
-        self.positive = chosen_label(model, None) if self.is_scored else 0
-        self._costs = cost_table(network, network.label or "", None)
-        self.actions = self._costs.actions if self._costs else ()
-        self.watches = {}
-        for name, own in baselines.items():
-            parents = [
-                one for one in network.nodes[name].parents if one != network.label and own and own.uncounted
-            ]
-            self.watches[name] = Watch(network.nodes[name], tuple(parents), source.takes_usual_gaps)
-        # [group, (rows, weight, probability, rows with a label, their weight, probability, positives, each action)]
-        self.sums = np.zeros((0, 7 + len(self.actions) if self.is_scored else 2))
-        self._ranking = Ranking(_MOST_SCORES) if is_scored and earlier is None else None
-        self._edges, self._unanswered, self._strangers = None, 0.0, 0
-        if earlier is not None and self.is_scored:
-            self._edges, cells = earlier.score_bands()
-            self._scores = CellCounts(len(self._edges) + 1)
-            self._baselines[SCORE] = Baseline(Spread(cells), "in the reference")
-        self._read(source, grouping)
-
-    def _read(self, source: Source, grouping: Grouping | None) -> None:
-        network = network_of(self._model)
-        observer, weight = Observer(network, source, network.features), weight_column(network, source, None)
-        also = filter(None, [self._labels, weight, None if grouping is None else grouping.column])
-        for batch in track(source.batches([*observer.columns.values(), *also] or None), "Monitoring"):
-            if not len(batch):
-                continue
-            observed, weights = observer.observe(batch), row_weights(source, batch, weight)
-            groups = None if grouping is None else grouping.codes(batch[grouping.column])
-            for name, watch in self.watches.items():
-                column = batch[observer.columns[name]] if name in observer.columns else None
-                watch.add(column, observed, len(batch), groups, weights)
-            members = np.zeros(len(batch), dtype=np.intp) if groups is None else groups
-            values = [None, weights]
-            if self.is_scored:
-                values += self._score(
-                    batch, observed, members, np.ones(len(batch)) if weights is None else weights
-                )
-            self.sums = added(self.sums, sums_by(members, len(self.sums), values))
-        if not self.sums[:, 1].any():
-            raise DataError(f"{source.name} has no rows to check.")
-        if self._strangers:
-            warn(
-                f"{plural(self._strangers, 'row')} of {source.name} left out of the observed rate: the model does not "
-                f"know their {network.label}."
-            )
-
-    def _score(
-        self, batch: Batch, observed: Mapping[str, Any], groups: Integers, weights: Floats
-    ) -> list[Floats]:
-        label = label_of(network_of(self._model))
-        shares = compiled_engine(self._model).posteriors(observed, len(batch), label.name)
-        has_answer, shares, prior = ~np.isnan(shares[0]), np.nan_to_num(shares), label_shares(self._model)
-        scores = np.where(has_answer, shares[self.positive], prior[self.positive])
-        if (
-            self._ranking is not None
-        ):  # rounded, so that no edge parts scores that differ only in their last bits
-            self._ranking.add(scores.round(12), weights * has_answer, np.zeros(len(batch)))
-            self._unanswered += weights @ ~has_answer
-        if self._edges is not None:
-            bands = np.searchsorted(self._edges, scores.round(12)) + VALUES.start
-            self._scores.add(np.where(has_answer, bands, GAP), groups, weights)
-        truth = np.full(len(batch), -1)
-        if self._labels is not None:
-            reading = label.read(batch[self._labels])
-            truth, self._strangers = reading.values, self._strangers + sum(reading.unknown.values())
-        labelled = weights * (truth >= 0)
-        actions = decided(self._costs, shares, prior) if self._costs else None
-        return [
-            weights * scores,
-            (truth >= 0).astype(float),
-            labelled,
-            labelled * scores,
-            weights * (truth == self.positive),
-            *(weights * (actions == at) for at in range(len(self.actions))),
-        ]
-
-    def score_bands(self) -> tuple[Floats, Floats]:
-        """The deciles of the score, and its cells."""
-        assert self._ranking is not None
-        with np.errstate(invalid="ignore"):
-            edges, rows = (
-                self._ranking.bands() if self._unanswered < self.sums[:, 1].sum() else (np.zeros(0), [0.0])
-            )
-        return edges, np.array([self._unanswered, 0.0, *rows])
-
-    def frame(self, group: int | None, level: float) -> pd.DataFrame:
-        lines = []
-        for name, baseline in self._baselines.items():
-            if name in self.watches:
-                spread, states = self.watches[name].spread(group), self.watches[name].states
-            else:
-                spread, states = Spread(self._scores.of(group)), self._band_names()
-            psi, chance, before, moved = math.nan, 1.0, math.nan, ""
-            if baseline is not None and (baseline.knows_gaps or spread.shares[GAP] < 1):
-                psi, chance, before, moved = shift(baseline, spread, states)
-            drifted = bool(psi > LIMIT and chance < level)
-            lines.append(
-                (name, psi, spread.shares[GAP], before, spread.shares[UNSEEN], drifted, moved * drifted)
-            )
-        frame = pd.DataFrame(lines, columns=_COLUMNS).astype({"drifted": bool, "psi": float})
-        return frame.sort_values(["drifted", "psi"], ascending=False, kind="stable", ignore_index=True)
-
-    def _band_names(self) -> list[str]:
-        assert self._edges is not None
-        ends = ["0%", *map(percent, self._edges), "100%"]
-        state = label_of(network_of(self._model)).states[self.positive]
-        return [f"given a probability of {state} from {low} to {high}" for low, high in pairwise(ends)]
+class _CountedTable(NamedTuple):
+    features: dict[str, FeatureCounts]
+    sums: pd.DataFrame  # of the scored frames, by group, truth and action
+    scorer: RowScorer | None  # None if the rows were not scored
 
 
-def _outcomes(now: _Tally, earlier: _Tally | None, periods: Mapping[int, State]) -> pd.DataFrame | None:
-    if not now.is_scored:
-        return None
-    lines: dict[State, Floats] = {} if earlier is None else {"(reference)": earlier.sums.sum(axis=0)}
-    lines |= {"(all)": now.sums.sum(axis=0)} | {period: now.sums[at] for at, period in periods.items()}
-    rows, weight, predicted, labelled, own_weight, expected, observed, *actions = np.array(
-        list(lines.values())
-    ).T
-    columns = {"rows": rows.astype(np.int64), "predicted": predicted / weight}
-    if labelled.any():
+def _count_reference(
+    model: Model, source: Source, names: list[str]
+) -> tuple[_CountedTable, ScoreBands | None]:
+    """Count the reference's features, and cut its scores into deciles if the model has a label."""
+    counter, unanswered = ScoreCounter(_MOST_SCORES), []
+
+    def count_scores(scores: Floats, has_answer: Flags, _: Integers, weights: Floats) -> None:
+        counter.add(scores, True, weights * has_answer)
+        unanswered.append(float(weights @ ~has_answer))
+
+    counted = _count_table(model, source, dict.fromkeys(names), None, count_scores)
+    if counted.scorer is None:
+        return counted, None
+    positive = counted.scorer.label.states[chosen_label(model, None)]
+    return counted, ScoreBands(counter.counts(), sum(unanswered), positive)
+
+
+def _count_table(
+    model: Model,
+    source: Source,
+    baselines: Mapping[str, Baseline | None],
+    grouping: Grouping | None,
+    count_scores: Callable[[Floats, Flags, Integers, Floats], None] | None,
+) -> _CountedTable:
+    """Count the features in one pass. The rows are scored only if they have labels, or for `count_scores`."""
+    network, features = network_of(model), {}
+    for name, baseline in baselines.items():
+        parents = network.nodes[name].parents if baseline and baseline.uncounted else ()
+        parents = tuple(parent for parent in parents if parent != network.label)
+        features[name] = FeatureCounts(network, name, parents, source.takes_usual_gaps)
+    observer, weight = Observer(network, source, network.features), weight_column(network, source, None)
+    labels, scorer, positive = source.match(network.nodes).get(network.label or ""), None, 0
+    if network.label is not None and (count_scores is not None or labels is not None):
+        costs, positive = cost_table(network, network.label, None), chosen_label(model, None)
+        scorer = RowScorer(label_of(network), label_shares(model), costs, labels, weight)
+    sums, also = None, filter(None, [labels, weight, None if grouping is None else grouping.column])
+    for batch in track(source.batches([*observer.columns.values(), *also] or None), "Monitoring"):
+        if not (rows := len(batch)):
+            continue
+        observed, weights = observer.observe(batch), row_weights(source, batch, weight)
+        groups = None if grouping is None else grouping.codes(batch[grouping.column])
+        for name, counts in features.items():
+            column = batch[observer.columns[name]] if name in observer.columns else None
+            counts.add(column, observed, rows, groups, weights)
+        groups = np.zeros(rows, dtype=np.intp) if groups is None else groups
+        weights = np.ones(rows) if weights is None else weights
+        if scorer is None:
+            frame, values = pd.DataFrame({"weight": weights, "truth": -1, "action": 0}), {}
+        else:
+            probabilities = compiled_engine(model).posteriors(observed, rows, scorer.label.name)
+            has_answer = ~np.isnan(probabilities[0])
+            scores = np.where(has_answer, probabilities[positive], scorer.prior[positive])
+            frame = scorer.frame(np.where(has_answer, probabilities, 0.0), scorer.truth(batch), weights)
+            values = {"predicted": scores}
+            if count_scores is not None:
+                # Rounded, so that no edge parts scores that differ only in their last bits.
+                count_scores(scores.round(12), has_answer, groups, weights)
+        frame["group"] = groups
+        sums = with_sums(sums, frame, ["group", "truth", "action"], values)
+    if sums is None or not sums["weight"].any():
+        raise DataError(f"{source.name} has no rows to check.")
+    if scorer and (unknown := scorer.unknown_labels.total()):
+        warn(
+            f"{plural(unknown, 'row')} of {source.name} left out of the observed rate: the model does not "
+            f"know their {network.label}."
+        )
+    return _CountedTable(features, sums, scorer)
+
+
+def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: float) -> pd.DataFrame:
+    """Test each feature of one group, or for None of the whole table. The least stable comes first."""
+    lines = []
+    for name, (baseline, counts) in checked.items():
+        distribution = counts.distribution(group)
+        psi, p_value, before, moved = math.nan, 1.0, math.nan, ""
+        if baseline is not None and (baseline.knows_gaps or distribution.shares[GAP] < 1):
+            psi, p_value, before, moved = shift(baseline, distribution, counts.states)
+        drifted = bool(psi > LIMIT and p_value < level)
+        gaps, unseen = distribution.shares[[GAP, UNSEEN]]
+        lines.append((name, psi, gaps, before, unseen, drifted, moved if drifted else ""))
+    frame = pd.DataFrame(lines, columns=_COLUMNS).astype({"drifted": bool, "psi": float})
+    return frame.sort_values(["drifted", "psi"], ascending=False, kind="stable", ignore_index=True)
+
+
+def _outcome_table(
+    now: _CountedTable, earlier: _CountedTable | None, periods: Mapping[int, State], positive: int
+) -> pd.DataFrame:
+    """Tabulate the predicted and observed rates and the actions, for the reference, the table and each period."""
+    # Groups are numbered from 0, so the reference and the whole table can go by -2 and -1.
+    parts = [now.sums.assign(group=-1), now.sums]
+    lines: dict[State, int] = {}
+    if earlier is not None:
+        parts.append(earlier.sums.assign(group=-2))
+        lines["(reference)"] = -2
+    lines |= {"(all)": -1} | {period: at for at, period in periods.items()}
+    sums, groups = pd.concat(parts, ignore_index=True), list(lines.values())
+
+    def totals(chosen: pd.DataFrame) -> pd.DataFrame:
+        return chosen.groupby("group").sum().reindex(groups, fill_value=0)
+
+    whole, labelled = totals(sums), totals(sums[sums["truth"] >= 0])
+    columns = {"rows": whole["rows"], "predicted": whole["predicted"] / whole["weight"]}
+    if labelled["rows"].any():
         columns |= {
-            "labelled": labelled.astype(np.int64),
-            "expected": ratio(expected, own_weight),
-            "observed": ratio(observed, own_weight),
+            "labelled": labelled["rows"],
+            "expected": labelled["predicted"] / labelled["weight"],
+            "observed": totals(sums[sums["truth"] == positive])["weight"] / labelled["weight"],
         }
-    for action, share in zip(now.actions, actions, strict=True):
-        columns[f"action_{action}" if action in columns else action] = share / weight
-    return pd.DataFrame(columns, pd.Index(list(lines), name="period"))
+    for at, action in enumerate(now.scorer.costs.actions if now.scorer and now.scorer.costs else ()):
+        share = totals(sums[sums["action"] == at])["weight"] / whole["weight"]
+        columns[f"action_{action}" if action in columns else action] = share
+    return pd.DataFrame(columns).set_axis(pd.Index(list(lines), name="period"))
 
 
 def _not_covered(model: Model, baselines: Mapping[str, Baseline | None]) -> Iterator[str]:
-    nodes = network_of(model).nodes
+    leaves = network_of(model).leaves
+    checked = {name: baseline for name, baseline in baselines.items() if baseline}
     gaps = {
         "{}, for want of counts to go by (give a reference)": [
-            name for name, own in baselines.items() if own is None
+            name for name in baselines if name not in checked
         ],
         "the gaps in {}, of which the model has no count (give a reference)": [
-            name for name, own in baselines.items() if own and not own.knows_gaps
+            name for name, baseline in checked.items() if not baseline.knows_gaps
         ],
         "the spread and shape of {}, whose index is of the gaps and the mean": [
-            name for name, own in baselines.items() if own and isinstance(nodes[name], Gaussian)
+            name for name in checked if name in leaves and leaves[name].takes_numbers
         ],
         "the words of {}, whose index is of empty and unknown messages": [
-            name for name, own in baselines.items() if own and nodes[name].takes_messages
+            name for name in checked if name in leaves and leaves[name].takes_messages
         ],
     }
     return (text.format(listing(names)) for text, names in gaps.items() if names)
 
 
-def _notes(baselines: Mapping[str, Baseline | None], features: pd.DataFrame) -> Iterator[str]:
+def _stability_notes(baselines: Mapping[str, Baseline | None], features: pd.DataFrame) -> Iterator[str]:
     if names := features.loc[features["psi"].isna() & (features["gaps"] == 1), "node"].tolist():
         yield f"No row has a value for {listing(names)}, and the model cannot tell whether that is new."
-    if names := [name for name, own in baselines.items() if own and own.uncounted]:
+    if names := [name for name, baseline in baselines.items() if baseline and baseline.uncounted]:
         yield (
             f"The model counts {listing(names)} only in rows that have the parent, so such rows are compared, and the "
             "gaps before are the nearest that the counts allow. A reference gives both exactly."
         )
-    if names := [name for name, own in baselines.items() if own and own.where == "by the model"]:
+    if names := [
+        name for name, baseline in baselines.items() if baseline and baseline.where == "by the model"
+    ]:
         yield f"With no training counts, {listing(names)} can only be held to the model's own probabilities."

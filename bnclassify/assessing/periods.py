@@ -30,7 +30,7 @@ _PARTS_OF_YEARS = (
 
 
 def time_order(texts: Sequence[str]) -> list[Floats]:
-    """The rank in time of each of these distinct spellings, by each reading of them that gives another order."""
+    """Rank these distinct spellings in time, once for each reading of them that gives another order."""
     for pattern in _PARTS_OF_YEARS:
         if all(found := [re.fullmatch(pattern, text, re.IGNORECASE) for text in texts]):
             return _orders([[100 * int(one["year"]) + int(one["part"]) for one in found if one]])
@@ -58,24 +58,24 @@ def _dates(texts: Sequence[str], form: str) -> pd.DatetimeIndex:
 
 def _orders(readings: Sequence[object]) -> list[Floats]:
     ranks = (pd.Series(one).rank(method="dense").to_numpy() for one in readings)
-    return list({own.tobytes(): own for own in ranks}.values())
+    return list({order.tobytes(): order for order in ranks}.values())
 
 
 def periods_of(source: Source, time: str, is_used: Flags, most: int) -> tuple[Integers, list[State]]:
-    """Each row's period, or -1 where it has no time, and the periods' names.
+    """Find each row's period, or -1 where it has no time, and name the periods.
 
     More than `most` distinct times are cut into that many periods, of as equal sizes as whole times allow.
     """
     column, places, parts = source.require(time, "the time"), dict[str, int](), []
     for batch in source.batches([column]):
         cells = batch[column]
-        own = [
+        codes_of_spellings = [
             places.setdefault(cells.plain_number(text) or text if "," in text else text, len(places))
             if rows and not cells.is_missing(text)
             else -1
             for text, rows in zip(cells.spellings, cells.tally, strict=True)
         ]
-        parts.append(np.array([*own, -1])[cells.codes])
+        parts.append(np.array([*codes_of_spellings, -1])[cells.codes])
     codes, texts = np.concatenate(parts), list(places)
     if (lacking := (codes < 0) & is_used).any():
         raise DataError(
@@ -117,7 +117,7 @@ def _only_order(column: str, texts: Sequence[str]) -> Integers:
 
 
 def _starts(rows: Integers, most: int) -> list[int]:
-    """Where each period starts among the times, which have so many rows. Each takes its share of what is left."""
+    """Choose where each period starts among times with so many rows. Each takes its share of what is left."""
     if len(rows) <= most:
         return list(range(len(rows)))
     before, starts = np.append(0, rows.cumsum()), [0]

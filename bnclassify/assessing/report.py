@@ -5,43 +5,51 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
 import pandas as pd
 
 import bnclassify
-from bnclassify.assessing.evaluate import Scoring
+from bnclassify.assessing.evaluate import Evaluator
 from bnclassify.assessing.evaluation import Evaluation
 from bnclassify.assessing.evaluation_plots import evaluation_plots
+from bnclassify.assessing.groups import too_small
 from bnclassify.assessing.monitoring import Stability, monitor
-from bnclassify.assessing.report_lines import FEWEST_ROWS, WITHHELD, leaf_lines, variable_lines
+from bnclassify.assessing.ranking import pooled_calibration
+from bnclassify.basics.arrays import Flags
 from bnclassify.basics.messages import listing, plural
-from bnclassify.basics.printing import Section, signed
+from bnclassify.basics.printing import Section, figure, signed
 from bnclassify.drawing import palette
 from bnclassify.drawing.figures import figure_bytes
 from bnclassify.drawing.lettering import printable
 from bnclassify.errors import DataError, DefinitionError, each_warning_once
-from bnclassify.explaining.effects import effects
+from bnclassify.explaining.effects import Effect, effects
 from bnclassify.inference.batch.coded_rows import source_for, weight_column
 from bnclassify.learning.remarks import giveaways, rows_counted
 from bnclassify.model import Model, network_of
 from bnclassify.network.model_file.yaml_writer import sha256_of
 from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
 from bnclassify.scorecards.card import scorecard
+from bnclassify.scorecards.card_lines import CardLine, line_of
 from bnclassify.tabular.files.safe_writing import write_text
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Source
+from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.numbers import percent, write_number
 from bnclassify.verification.verdict import TOLERANCE, Verification
 from bnclassify.verifying import verify
 
-_SAME_ROWS = 1e-6  # an index below this in every feature is no other sample's
+_FEWEST_ROWS = 10  # whatever rests on fewer is pooled or withheld
+_WITHHELD = "*"
+_CURVE_LINES, _MOST_LINES = 7, 40
+_SAME_ROWS = 1e-6  # only the training rows have a PSI below this in every feature
 
 
 @dataclass(frozen=True)
@@ -74,9 +82,10 @@ def report(
         )
     with each_warning_once():
         source = source_for(network, table, read)
-        scoring, weight = Scoring(model, source, by, None), weight_column(network, source, None)
-        scoring.add(model, source, weight)
-        scores = _without_rows(scoring.result(source.name), scoring, network, source)
+        weight = weight_column(network, source, None)
+        evaluator = Evaluator(model, source, weight, by)
+        evaluator.add(model, source)
+        scores = _anonymised(evaluator.result(source.name), evaluator, network, source)
         stability, verification = monitor(model, source), verify(model)
         data_hash, hashed = _data_hash(table, source)
     findings = ReportSummary(
@@ -88,11 +97,10 @@ def report(
         auc=scores.auc,
         stable=stability.passed if stability.features["psi"].notna().any() else None,
         verified=verification.passed,
-        notes=[*_own_rows_note(network, stability), *giveaways(network), *scores.notes],
+        notes=[*_training_rows_note(network, stability), *giveaways(network), *scores.notes],
     )
-    card = _card(model)
+    card = _card_fields(model)
     plots = figure_bytes(evaluation_plots(scores, for_paper=True), "svg")
-    metrics, by_label, confusion, thresholds = scores._score_sections()
     page = _template().render(
         version=bnclassify.__version__,
         palette=palette,
@@ -102,22 +110,24 @@ def report(
         table_name=Path(table).name if isinstance(table, str | os.PathLike) else "a table in memory",
         hashed=hashed,
         training_rows=rows_counted(network),
-        features=_features(network),
-        left_out=list(_left_out(network, source, weight, scoring.unlabelled, stability, card["idle"])),
+        features=_feature_section(network),
+        left_out=list(
+            _left_out(network, source, weight, evaluator.scorer.unlabelled, stability, card["idle"])
+        ),
         constraints=list(_constraints(network)),
         scores=scores,
-        score_sections=[metrics, by_label, confusion, thresholds, *scores._cost_sections()],
+        score_sections=scores.score_sections(),
         plots=base64.b64encode(plots).decode(),
-        calibration=_calibration(scores),
-        groups=[scores._group_section(frame) for frame in scores._group_frames],
+        calibration=_calibration_section(scores),
+        groups=scores.group_sections(),
         stability=stability,
-        stability_sections=[*stability._feature_sections(), *map(Section, stability._remarks)],
+        stability_sections=[*stability.feature_sections(), *stability.note_sections()],
         verification=verification,
-        routes=_routes(verification),
-        fewest=FEWEST_ROWS,
-        withheld=WITHHELD
+        routes=_route_section(verification),
+        fewest=_FEWEST_ROWS,
+        withheld=_WITHHELD
         if any(
-            line.rows == WITHHELD or "rare value" in line.text
+            line.rows == _WITHHELD or "rare value" in line.text
             for *_, lines in card["blocks"]
             for line in lines
         )
@@ -140,11 +150,11 @@ def _template() -> jinja2.Template:
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 
-def _without_rows(scores: Evaluation, scoring: Scoring, network: Network, source: Source) -> Evaluation:
-    """The scores with small groups and calibration bins pooled, and no name for a label that only the table has."""
-    if scores.rows < FEWEST_ROWS:
+def _anonymised(scores: Evaluation, evaluator: Evaluator, network: Network, source: Source) -> Evaluation:
+    """Pool the small groups and calibration bins, and hide the name of a label that only the table has."""
+    if scores.rows < _FEWEST_ROWS:
         raise DataError(
-            f"{source.name} has {plural(scores.rows, 'row')} with a label. A report needs {FEWEST_ROWS}, or "
+            f"{source.name} has {plural(scores.rows, 'row')} with a label. A report needs {_FEWEST_ROWS}, or "
             "its figures would give single rows away."
         )
     known = len(network.nodes[network.label or ""].states)
@@ -154,22 +164,14 @@ def _without_rows(scores: Evaluation, scoring: Scoring, network: Network, source
     members, rows = [0], 0.0
     for size in bins["rows"] * (scores.rows / bins["rows"].sum()):
         rows += size
-        members.append(members[-1] + (rows >= FEWEST_ROWS))
-        rows *= rows < FEWEST_ROWS
+        members.append(members[-1] + (rows >= _FEWEST_ROWS))
+        rows *= rows < _FEWEST_ROWS
     pools = np.minimum(members[:-1], max(members[-1] - 1, 0))
-    sums = (
-        bins[["predicted", "observed"]]
-        .mul(bins["rows"], axis=0)
-        .assign(rows=bins["rows"])
-        .groupby(pools)
-        .sum()
-    )
+    terms = bins[["predicted", "observed"]].mul(bins["rows"], axis=0).assign(rows=bins["rows"])
     return replace(
         scores,
-        groups=scoring.groups(FEWEST_ROWS),
-        positive_calibration=sums[["predicted", "observed"]]
-        .div(sums["rows"], axis=0)
-        .assign(rows=sums["rows"]),
+        groups=evaluator.groups(_FEWEST_ROWS),
+        positive_calibration=pooled_calibration(terms, pools),
         confusion=scores.confusion.rename(index=names, columns=names),
         precision=scores.precision.rename(index=names),
         recall=scores.recall.rename(index=names),
@@ -193,7 +195,7 @@ def _data_hash(table: object, source: Source) -> tuple[str, str]:
     return digest.hexdigest(), "of its cells"
 
 
-def _own_rows_note(network: Network, stability: Stability) -> Iterator[str]:
+def _training_rows_note(network: Network, stability: Stability) -> Iterator[str]:
     indices = stability.features["psi"].dropna()
     if rows_counted(network) and len(indices) and (indices < _SAME_ROWS).all():
         yield (
@@ -202,8 +204,8 @@ def _own_rows_note(network: Network, stability: Stability) -> Iterator[str]:
         )
 
 
-def _card(model: Model) -> dict[str, Any]:
-    """The card of an additive model, and the effects of any other."""
+def _card_fields(model: Model) -> dict[str, Any]:
+    """Gather what the page shows of the scorecard of an additive model, or of the effects of any other."""
     try:
         card = scorecard(model)
     except DefinitionError:
@@ -214,23 +216,24 @@ def _card(model: Model) -> dict[str, Any]:
     for effect in sorted(found.features, key=lambda effect: -information.get(effect.node.name, 0)):
         name = effect.node.name
         if name not in variables:
-            blocks.append((effect.node, None, leaf_lines(effect)))
+            blocks.append((effect.node, None, _leaf_lines(effect)))
         elif name not in idle:
-            lines = variable_lines(variables[name], effect, card.lines[name] if card else None)
+            lines = _variable_lines(variables[name], effect, card.lines[name] if card else None)
             blocks.append((effect.node, information.get(name), lines))
     bars = np.abs([line.bar for _, _, lines in blocks for line in lines])
     reach = bars[np.isfinite(bars)].max(initial=0.1)
     return {"card": card, "effects": found, "blocks": blocks, "reach": reach, "idle": idle}
 
 
-def _features(network: Network) -> Section:
-    reasons = {name: own for own in network.reasons_of(network.features) for name in own.nodes}
+def _feature_section(network: Network) -> Section:
+    reasons = {name: reason for reason in network.reasons_of(network.features) for name in reason.nodes}
     nodes = [network.nodes[name] for name in network.features]
+    with_gap_state = {name for name, node in network.variables.items() if node.gap_is_state}
     columns = {
         "feature": [node.name for node in nodes],
-        "type": [node.type + f" ({node.unit})" * bool(node.unit) for node in nodes],
+        "type": [f"{node.type} ({node.unit})" if node.unit else node.type for node in nodes],
         "parents": [listing(node.parents) for node in nodes],
-        "a gap is": ["evidence" if getattr(node, "gap_is_state", False) else "summed out" for node in nodes],
+        "a gap is": ["evidence" if node.name in with_gap_state else "summed out" for node in nodes],
         "description": [node.description or "" for node in nodes],
         "reason": [
             f"{reasons[node.name].code}: {reasons[node.name].text}" if node.reason else "" for node in nodes
@@ -279,7 +282,7 @@ def _constraints(network: Network) -> Iterator[str]:
         yield f"The action {action} costs {prices}."
 
 
-def _calibration(scores: Evaluation) -> Section:
+def _calibration_section(scores: Evaluation) -> Section:
     rows = [
         (number, f"{one.rows:,.0f}", percent(one.predicted), percent(one.observed))
         for number, one in enumerate(scores.positive_calibration.itertuples(), 1)
@@ -288,10 +291,83 @@ def _calibration(scores: Evaluation) -> Section:
     return Section(heading, ("band", "rows", "predicted", "observed"), rows)
 
 
-def _routes(verification: Verification) -> Section:
+def _route_section(verification: Verification) -> Section:
     rows = [
         (one.name, f"{one.compared:,}", f"{one.max_error:.1e}", f"{one.failed:,}")
         for one in verification.routes
     ]
     heading = f"Each route against a separate calculation by hand, with a tolerance of {TOLERANCE:.0e}"
     return Section(heading, ("route", "compared", "largest error", "failed"), rows)
+
+
+class _ReportLine(NamedTuple):
+    text: str
+    rows: str
+    rate: str
+    weight: str
+    error: str
+    points: str
+    bar: float  # the weight, to be drawn
+
+
+def _variable_lines(
+    node: Discrete, effect: Effect, card_lines: Sequence[CardLine] | None
+) -> list[_ReportLine]:
+    """List a variable's lines on the card, or else one for each state. Those of rare values alone are pooled."""
+    lines = card_lines or [line_of(effect, np.array([at]), text) for at, text in enumerate(node.state_labels)]
+    # A name that few rows have may be a person's. Bins, amounts and what the model's author wrote are no one's.
+    is_private = (effect.rows < _FEWEST_ROWS) & (not node.declared and not node.ordered)
+    is_private &= np.array(node.states) != MISSING_STATE
+    pools = [[line] for line in lines if not is_private[line.states].all()]
+    pools += filter(None, [[line for line in lines if is_private[line.states].all()]])
+    pooled = [line_of(effect, np.concatenate([line.states for line in pool]), "") for pool in pools]
+    hidden = too_small({at: line.rows for at, line in enumerate(pooled)}, _FEWEST_ROWS)
+    shown = [
+        _report_line(_public_text(node, pool[0], is_private[whole.states]), whole, pool, at in hidden)
+        for at, (pool, whole) in enumerate(zip(pools, pooled, strict=True))
+    ]
+    if card_lines is None and len(shown) > _MOST_LINES:
+        commonest = np.argsort([-effect.share[line.states].sum() for line in pooled], kind="stable")
+        rest = _ReportLine(f"and {len(shown) - _MOST_LINES:,} more", "", "", "", "", "", 0.0)
+        return [*(shown[at] for at in np.sort(commonest[:_MOST_LINES])), rest]
+    return shown
+
+
+def _leaf_lines(effect: Effect) -> list[_ReportLine]:
+    """List some points along a curve, or the strongest words that are not rare."""
+    if effect.node.has_states:
+        texts = {at: str(effect.states[at]) for at in np.flatnonzero(~(effect.rows < _FEWEST_ROWS)).tolist()}
+    else:
+        numbers = np.array(effect.states, dtype=float)
+        places = np.linspace(0, len(numbers) - 1, _CURVE_LINES).round().astype(np.intp)
+        texts = {at: figure(float(numbers[at]), float(np.ptp(numbers)) / _CURVE_LINES) for at in places}
+    lines = (line_of(effect, np.array([at]), text) for at, text in texts.items())
+    return [_report_line(line.text, line, [line], False) for line in lines]
+
+
+def _public_text(node: Discrete, line: CardLine, is_private: Flags) -> str:
+    """Write a line's text with every state named, apart from the rare ones, which are only counted."""
+    rare = plural(int(is_private.sum()), "rare value")
+    if is_private.all():
+        return rare
+    if len(line.states) == 1 or (line.is_range and not is_private.any()):
+        return line.text
+    named = listing([node.states[at] for at in line.states[~is_private]], 200)
+    return f"{named} and {rare}" if is_private.any() else named
+
+
+def _report_line(text: str, whole: CardLine, pool: Sequence[CardLine], is_hidden: bool) -> _ReportLine:
+    """Show the rows and rate of the `whole` pool of lines, beside the range of their weights and points."""
+    if is_hidden:
+        rows, rate = _WITHHELD, _WITHHELD
+    else:
+        rows = "" if np.isnan(whole.rows) else f"{whole.rows:,.0f}"
+        rate = "" if np.isnan(whole.rate) or whole.rows == 0 else percent(whole.rate)
+    weights = [line.weight for line in pool if not np.isnan(line.weight)]
+    weight_range = dict.fromkeys(signed(end(weights)) for end in (min, max) if weights)
+    points = [line.points for line in pool if line.points is not None]
+    points_range = dict.fromkeys(f"{end(points):+d}" for end in (min, max) if points)
+    has_one_weight = len(weight_range) == 1
+    error = f"{whole.error:.2f}" if has_one_weight and not np.isnan(whole.error) else ""
+    bar = float(weights[0]) if has_one_weight else 0.0
+    return _ReportLine(text, rows, rate, " to ".join(weight_range), error, " to ".join(points_range), bar)

@@ -8,7 +8,7 @@ from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold
 
 import bnclassify as bn
-from bnclassify.assessing import scores
+from bnclassify.assessing import evaluate
 from tests.examples import MIXED_NODES, D, mixed_table, table
 
 
@@ -68,7 +68,7 @@ def test_a_table_without_the_label_is_an_error():
 
 
 def test_rounding_very_many_scores_barely_moves_the_auc(monkeypatch):
-    monkeypatch.setattr(scores, "_MOST_SCORES", 300)
+    monkeypatch.setattr(evaluate, "_MOST_SCORES", 300)
     rows = mixed_table(rows=3000, missing=0)[["height", "y"]]
     model = bn.fit(rows, "y", nodes={"height": "gaussian"})
     exact = metrics.roc_auc_score(rows["y"], model.predict_proba(rows), multi_class="ovr")
