@@ -1,4 +1,4 @@
-"""One label against all the others."""
+"""Choosing one label, and its log-odds against all the others."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def label_shares(model: Model) -> Floats:
 
 
 def chosen_label(model: Model, state: object) -> int:
-    """The position of this state of the label. For None it is the model's `positive`, or else the rarest."""
+    """Find the position of a state of the label. None gives the model's `positive`, or else the rarest."""
     label = label_of(network_of(model))
     if (state := network_of(model).positive if state is None else state) is not None:
         return position_of(label, state)

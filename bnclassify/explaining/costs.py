@@ -24,14 +24,14 @@ class CostTable:
     costs: Floats  # [action, state]
 
     def cheapest(self, probabilities: Floats) -> Integers:
-        """The best action for each row of probabilities[row, state]."""
+        """Choose the action of least expected cost for each row of probabilities[row, state]."""
         expected = probabilities @ self.costs.T
         rounding = ROUNDING * (probabilities @ np.abs(self.costs).T)
         return np.argmax(expected - rounding <= (expected + rounding).min(axis=1, keepdims=True), axis=1)
 
 
 def cost_table(network: Network, target: str, costs: Costs) -> CostTable | None:
-    """The costs given, or else the model's own if they are about this target."""
+    """Tabulate the costs given, or else the model's own if they are about this target."""
     if costs is None:
         if target != network.label or not network.costs:
             return None

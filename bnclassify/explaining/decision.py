@@ -78,7 +78,7 @@ def decide(
 
 
 def _decisions(table: CostTable, probabilities: pd.DataFrame) -> pd.DataFrame:
-    """The `decision` and the expected costs for each row of `predict_proba`; missing where a row has no answer."""
+    """Decide each row of `predict_proba`, with the expected costs. A row with no answer gets missing values."""
     values = probabilities.to_numpy(dtype=float, na_value=np.nan)
     codes = np.where(np.isnan(values).any(axis=1), -1, table.cheapest(np.nan_to_num(values)))
     frame = pd.DataFrame(values @ table.costs.T, probabilities.index, kept_names(table.actions, ["decision"]))

@@ -59,7 +59,7 @@ class Description(Printable):
         return "\n".join([*filter(None, opening), "", body])
 
     def _sections(self, with_tables: bool = True) -> list[Section]:
-        """Without the tables the lists are cut short too, so that the whole fits on a screen or two."""
+        """Lay out the description. Without the tables the lists are cut short too, to fit on a screen or two."""
         nodes = [
             (
                 name,
@@ -76,9 +76,11 @@ class Description(Printable):
             ("the full joint table", write_count(size.joint_values), write_count(size.joint_free_parameters)),
         ]
         most = len(nodes) if with_tables or not self.effects else _MOST_IN_BRIEF
-        tables = (_table(name, self.nodes[name], table, self._labels) for name, table in self.tables.items())
+        tables = (
+            _table_section(name, self.nodes[name], table, self._labels) for name, table in self.tables.items()
+        )
         return [
-            *(self.effects._sections() if self.effects else ()),
+            *(self.effects.sections() if self.effects else ()),
             *self._rankings(most),
             Section("Nodes", ("node", "type", "parents", "table", "states"), nodes, names=5, most=most),
             Section("Size", ("", "values", "free parameters"), sizes),
@@ -90,7 +92,7 @@ class Description(Printable):
             ranked = [(name, f"{bits:.4f}") for name, bits in self.mutual_information.items()]
             yield Section(f"Mutual information with {self.label}", ("feature", "bits"), ranked, most=most)
         if self.dependent_pairs is not None:
-            rows = [tuple(map(_cell, row)) for row in self.dependent_pairs.itertuples(index=False)]
+            rows = [tuple(map(_cell_text, row)) for row in self.dependent_pairs.itertuples(index=False)]
             title = "Pairs of features that depend on each other most, given the label"
             yield Section(title, list(self.dependent_pairs.columns), rows, names=2)
 
@@ -117,12 +119,12 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         label=network.label,
         estimator=network.method,
         notes=notes,
-        nodes={name: _summary(node) for name, node in network.nodes.items()},
+        nodes={name: _node_summary(node) for name, node in network.nodes.items()},
         size=model.size,
         mutual_information=information,
         dependent_pairs=None if data is None else dependent_pairs(model, data, read=read).head(_MOST_PAIRS),
         tables={
-            name: _links(network, name) if _is_listed(network, name) else model.cpd(name)
+            name: _cause_table(network, name) if _is_shown_by_cause(network, name) else model.cpd(name)
             for name in network.nodes
         },
         effects=found,
@@ -130,12 +132,12 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
     )
 
 
-def _is_listed(network: Network, name: str) -> bool:
+def _is_shown_by_cause(network: Network, name: str) -> bool:
     """Whether the node is shown cause by cause: its table is too large, or its links are what was fitted."""
     return name in network.large_gates or (name in network.gates and network.nodes[name].takes_rows)
 
 
-def _links(network: Network, name: str) -> pd.DataFrame:
+def _cause_table(network: Network, name: str) -> pd.DataFrame:
     node = network.nodes[name]
     columns, rows = network.gates[name].listed(
         {parent: network.nodes[parent].states for parent in node.parents}, node.states
@@ -145,7 +147,7 @@ def _links(network: Network, name: str) -> pd.DataFrame:
     )
 
 
-def _summary(node: Node) -> dict[str, Any]:
+def _node_summary(node: Node) -> dict[str, Any]:
     always = {"type": node.type, "parents": list(node.parents), "estimator": node.method, **node.summary}
     optional = {
         "description": node.description,
@@ -156,11 +158,13 @@ def _summary(node: Node) -> dict[str, Any]:
     return always | {key: value for key, value in optional.items() if value is not None}
 
 
-def _cell(value: object) -> str:
+def _cell_text(value: object) -> str:
     return figure(value) if isinstance(value, float) else str(value)
 
 
-def _table(name: str, summary: Mapping[str, Any], table: pd.DataFrame, labels: StateLabels) -> Section:
+def _table_section(
+    name: str, summary: Mapping[str, Any], table: pd.DataFrame, labels: StateLabels
+) -> Section:
     parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
     if table.index.name == _ALONE:

@@ -38,7 +38,7 @@ _LEVEL = "\0level"  # the axis of a leaf's words or numbers, under a name that n
 class Effect:
     """How the label moves with one feature.
 
-    `states` are a variable's states, a text node's most telling words, or numbers along a Gaussian's curve. Each
+    `states` are a variable's states, a text node's strongest words, or numbers along a Gaussian's curve. Each
     array has one value for each of them.
     """
 
@@ -50,10 +50,10 @@ class Effect:
     weight: Floats
     share: Floats  # P(state) by the model, or a density
     errors: Floats  # the standard error of each weight; NaN where it is not known
-    variable: Discrete | None  # the node again, unless it is a leaf
+    variable: Discrete | None  # `node` if it is a variable; None for a leaf
 
     def label(self, at: int) -> str:
-        """One of `states`, as a reader is shown it."""
+        """Write the state at this position as a reader is shown it."""
         node = self.variable
         return node.state_labels[self.chosen[at]] if node and node.bin_count else str(self.states[at])
 
@@ -105,10 +105,14 @@ class Effects(Printable):
             )
 
     def _sections(self) -> list[Section]:
+        return self.sections()
+
+    def sections(self) -> list[Section]:
+        """Lay out the effects, as they are printed alone and in a description."""
         lines: list[tuple[object, ...]] = []
         shown = 0
         while shown < len(self.features) and len(lines) < _MOST_LINES:
-            lines += _lines(self.features[shown])
+            lines += _printed_rows(self.features[shown])
             shown += 1
         whose = "Each line's" if has_card_terms(self._network) else "Each finding's own"
         heading = f"{whose} weight for {self.label} = {self.towards}, from a prior of {signed(self.prior)}"
@@ -120,7 +124,7 @@ class Effects(Printable):
 
 
 def effects(model: Model, towards: State | None = None) -> Effects:
-    """For each state of each feature: the rows counted, the rate of one label among them, and its weight alone.
+    """List, for each state of each feature, the rows counted, the rate of one label among them, and its weight alone.
 
     `towards` is the model's `positive` label, or else the rarest, unless you name one. A scorecard gives the weights
     of its card, which are those in a whole row.
@@ -143,7 +147,7 @@ def ranked_effects(model: Model, towards: State | None, features: Sequence[str])
     found = [_effect(network, name, contexts[name], position) for name in features]
     if has_card_terms(network):
         weights = additive_weights(network, position)[1]
-        found = [replace(own, weight=weights.get(own.node.name, own.weight)) for own in found]
+        found = [replace(effect, weight=weights.get(effect.node.name, effect.weight)) for effect in found]
     prior = float(log_odds(compiled_engine(model).joint({}, label.name).logs, position))
     return Effects(
         label.name, label.typed_states[position], prior, [one for one in found if len(one.states)], network
@@ -162,13 +166,13 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
         weight = log_odds(after, towards) - log_odds(before, towards)
         rows, rate = np.full(len(states), np.nan), softmax(after)[towards]
         if node.has_states and node.counts is not None:
-            counts = _with_orphans(network, node, node.counts)
+            counts = _scaled_to_all_rows(network, node, node.counts)
             rows = counts.reshape(math.prod(counts.shape[:-1]), len(states)).sum(axis=0)
             if network.label in node.parents:
-                own = counts.take(towards, node.parents.index(network.label))
-                rate = own.reshape(math.prod(own.shape[:-1]), len(states)).sum(axis=0) / rows
+                of_label = counts.take(towards, node.parents.index(network.label))
+                rate = of_label.reshape(math.prod(of_label.shape[:-1]), len(states)).sum(axis=0) / rows
     share = np.exp(log_sum_exp(after, 0) - log_sum_exp(before, 0))
-    chosen = _telling(weight, share) if node.takes_messages else np.arange(len(states))
+    chosen = _strongest_words(weight, share) if node.takes_messages else np.arange(len(states))
     return Effect(
         node,
         [states[at] for at in chosen.tolist()],
@@ -197,8 +201,8 @@ def _weight_errors(network: Network, name: str, count: int) -> Floats:
     return np.sqrt(variances.sum(axis=0))
 
 
-def _with_orphans(network: Network, node: Node, counts: Floats) -> Floats:
-    """A table leaves out the rows that lack a parent. They are taken to be like the others of their label."""
+def _scaled_to_all_rows(network: Network, node: Node, counts: Floats) -> Floats:
+    """Scale up counts that left out the rows that lack a parent, taking those to be like others of their label."""
     label = network.label or ""
     if not set(node.parents) - {label} or network.em is not None:
         return counts
@@ -217,14 +221,14 @@ def _with_levels(context: Factor, likelihoods: Factor, kept: tuple[str, ...]) ->
     return product([context, likelihoods]).sum_onto(kept).over(kept)
 
 
-def _telling(weight: Floats, share: Floats) -> Integers:
-    """The words that weigh most each way. Of those that weigh the same, the commoner comes first."""
+def _strongest_words(weight: Floats, share: Floats) -> Integers:
+    """Choose the words that weigh most each way. Of those that weigh the same, the commoner comes first."""
     weight = np.round(weight, 9)
     ahead, behind = (np.lexsort((-share, -sign * weight))[:_WORDS_EACH_WAY] for sign in (1, -1))
     return np.concatenate([ahead[weight[ahead] > 0], behind[weight[behind] < 0][::-1]])
 
 
-def _lines(effect: Effect) -> list[tuple[object, ...]]:
+def _printed_rows(effect: Effect) -> list[tuple[object, ...]]:
     """The printed rows of one feature.
 
     A long list is cut to the strongest words each way, to a few points along a curve, or to the commonest states.

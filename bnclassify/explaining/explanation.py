@@ -74,7 +74,7 @@ class Explanation(Printable):
         return frame.assign(log_odds=frame["weight"].cumsum())
 
     def steps(self, most: int) -> list[tuple[str, float]]:
-        """The prior and at most `most` more steps, of which the last gathers the weakest."""
+        """List the prior and at most `most` more steps, of which the last gathers the weakest."""
         shown = self.weights if len(self.weights) <= most else self.weights[: most - 1]
         steps = [("prior", self.prior), *((str(weight), weight.weight) for weight in shown)]
         if rest := self.weights[len(shown) :]:
@@ -154,7 +154,7 @@ def explain(
     answer = best(log_joint)
     favoured = answer if towards is None else position_of(node, towards)
     rival = _rival(node, log_joint, favoured, against)
-    weights = _weights(_Case(compiled_engine(model), situation), favoured, rival)
+    weights = _weights_of_evidence(_QueryCase(compiled_engine(model), situation), favoured, rival)
     conflict, worst_fit = conflict_of(compiled_engine(model), situation.findings)
     return Explanation(
         target=name,
@@ -191,8 +191,8 @@ def _rival(node: Discrete, log_joint: Floats, favoured: int, against: State | No
     return rival
 
 
-class _Case:
-    """A query as the `Cases` of `Shapley`."""
+class _QueryCase:
+    """One query, in the form in which `Shapley` takes its cases."""
 
     def __init__(self, engine: CompiledEngine, situation: Situation) -> None:
         self.engine, self.target = engine, situation.target
@@ -217,7 +217,7 @@ class _Case:
         return np.array([self.engine.joint(subset, self.target).logs for subset in subsets]).T
 
 
-def _weights(case: _Case, favoured: int, rival: int) -> Iterator[Weight]:
+def _weights_of_evidence(case: _QueryCase, favoured: int, rival: int) -> Iterator[Weight]:
     shapley = Shapley(case.engine, case.target, list(case.findings), favoured, [rival])
     shapley.weigh(case, weights := np.empty(case.seen.shape))
     for (name, finding), weight in zip(case.findings.items(), weights[:, 0].tolist(), strict=True):
@@ -247,29 +247,31 @@ _ROUNDING = 1e-9
 
 
 def conflict_of(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
-    """ln(∏ P(finding) / P(evidence)), and if that is above 0, the finding of least P(it | the others) / P(it)."""
+    """Measure the conflict, ln(∏ P(finding) / P(evidence)). Above 0, name the finding that fits the others least."""
     try:
-        return _measured(engine, findings) if len(findings) > 1 else (0.0, None)
+        return _measure_conflict(engine, findings) if len(findings) > 1 else (0.0, None)
     except LimitError:  # one finding alone can leave far more to sum out than all of them do
         return math.nan, None
 
 
-def _measured(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
+def _measure_conflict(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
     network, names = engine.network, list(findings)
 
-    def log_chances(given: Findings) -> Floats:
+    def log_probabilities(given: Findings) -> Floats:
         """log P(each finding | the others that are given), less the scale of its likelihoods."""
         found = contexts(network, given, names)
         around = [found[name].over(bears_on(network, name)).ravel() for name in names]
-        own = [findings[name].scaled_log_likelihoods[0].ravel() for name in names]
-        pairs = zip(around, own, strict=True)
-        return np.array([log_sum_exp(logs + mine, 0) - log_sum_exp(logs, 0) for logs, mine in pairs])
+        likelihoods = [findings[name].scaled_log_likelihoods[0].ravel() for name in names]
+        pairs = zip(around, likelihoods, strict=True)
+        return np.array(
+            [log_sum_exp(logs + likelihood, 0) - log_sum_exp(logs, 0) for logs, likelihood in pairs]
+        )
 
-    alone, joint = log_chances({}), engine.joint(findings)
+    alone, joint = log_probabilities({}), engine.joint(findings)
     scales = sum(finding.scaled_log_likelihoods[1] for finding in findings.values())
     conflict = float(alone.sum() - joint.logs - (joint.offset - scales))
     if conflict <= _ROUNDING:
         return (conflict if conflict < -_ROUNDING else 0.0), None
-    fits = (log_chances(findings) - alone).round(9)
+    fits = (log_probabilities(findings) - alone).round(9)
     # Two findings fit each other equally badly, and then the rarer is the one to doubt.
     return conflict, names[np.lexsort((alone, fits))[0]]

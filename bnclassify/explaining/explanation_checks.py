@@ -1,4 +1,4 @@
-"""The checks that `verify` makes of `explain`, `reasons` and `independent`, against their twins by hand."""
+"""The checks that `verify` makes of `explain`, `reasons` and `independent`, against separate calculations by hand."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -33,7 +33,7 @@ _MOST_SUMS = 5000  # by hand, for one subset of the findings
 def compare_independence(
     model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally
 ) -> list[str]:
-    """Hold `independent` to separation in the moral graph, for the first and last other node of a few cases."""
+    """Check `independent` against separation in the moral graph, for the first and last other node of a few cases."""
     for case in (worked.case for worked in spread_cases(cases)):
         given = list(case.evidence)[::2]
         others = [name for name in nodes if name not in (case.target, *given)]
@@ -59,7 +59,7 @@ def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase],
     names = [name for name in nodes if name in case.evidence]  # parents first, which leaves less to sum out
     try:
         for size in sorted({min(size, len(names)) for size in _SIZES}):
-            _compare(
+            _compare_case_weights(
                 model, nodes, Case({name: case.evidence[name] for name in names[:size]}, case.target), tally
             )
     except LimitError:
@@ -69,12 +69,12 @@ def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase],
     return []
 
 
-def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
+def _compare_case_weights(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
     given, states = plain_evidence(nodes, case.evidence), model.states(case.target)
 
     @cache
     def log_odds(subset: frozenset[str]) -> tuple[float, float]:
-        """Of the first state: against the second, and against all the others."""
+        """Work out the first state's log-odds against the second, and against all the others."""
         calculation = Calculation(nodes, {name: given[name] for name in subset}, (case.target,))
         sizes = calculation.sizes
         if (
@@ -87,30 +87,32 @@ def _compare(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
 
     def note(route: str, got: list[float], side: int) -> None:
         by_hand = weights_by_hand(nodes, given, case.target, lambda subset: log_odds(subset)[side])
-        by_hand |= _on_the_card(model, nodes, given, case.target)
+        by_hand |= _scorecard_weights(model, nodes, given, case.target)
         wanted = [by_hand[name] for name in given]
         message = f"for {case}, the weights are {shown(got)}, but by hand {shown(wanted)}."
         tally.note(route, max(map(log_error, got, wanted)), message.__str__)
 
     found = explain(model, case.evidence, target=case.target, towards=states[0], against=states[1])
     note("explain", [sum(one.weight for one in found.weights if one.feature == name) for name in given], 0)
-    alone = [Calculation(nodes, {name: own}).joints()[0].log for name, own in given.items()]
+    alone = [Calculation(nodes, {name: value}).joints()[0].log for name, value in given.items()]
     conflict = math.fsum(alone) - Calculation(nodes, given).joints()[0].log
     fault = f"for {case}, the conflict is {found.conflict:.12g}, but by hand {conflict:.12g}."
     tally.note("explain", max(log_error(found.conflict, conflict) - 1e-9, 0.0), fault.__str__)
-    is_row = case.target == model.label and not any(isinstance(own, dict) for own in given.values())
+    is_row = case.target == model.label and not any(isinstance(value, dict) for value in given.values())
     if is_row and given.keys() <= set(model.features) and (len(states) == 2 or len(given) <= FEW_FINDINGS):
         row = pd.DataFrame([case.evidence], dtype=object)
         weights = reasons(model, row, states[0], read={"missing": []}).iloc[0]
         note("reasons", [weights[column] for column in kept_names(list(given), ["prior"])], 1)
 
 
-def _on_the_card(model: Model, nodes: HandNodes, given: Mapping[str, Any], target: str) -> dict[str, float]:
+def _scorecard_weights(
+    model: Model, nodes: HandNodes, given: Mapping[str, Any], target: str
+) -> dict[str, float]:
     """The weights of a scorecard's whole row, apart from those of the label's leaves. Any other case has none."""
     if target != model.label or not has_card_terms(network_of(model)):
         return {}
     card = card_by_hand({name: node.table for name, node in nodes.items() if node.is_variable}, target)[1]
-    known = {name: own[given[name]] for name, own in card.items() if isinstance(given.get(name), int)}
-    if any(name not in known and any(own) for name, own in card.items()):
+    known = {name: weights[given[name]] for name, weights in card.items() if isinstance(given.get(name), int)}
+    if any(name not in known and any(weights) for name, weights in card.items()):
         return {}
     return {name: known.get(name, 0.0) for name in given if name in card or nodes[name].parents != (target,)}

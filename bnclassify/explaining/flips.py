@@ -38,7 +38,7 @@ class Flip:
 
 
 def flips(situation: Situation, before: Floats) -> tuple[Flip, ...]:
-    """Each change to one observed feature that gives another answer, the most decisive first."""
+    """Find each change to one observed feature that gives another answer, the most decisive first."""
     observed = [
         name for name in situation.network.nodes if name in situation.findings and name != situation.target
     ]
@@ -72,7 +72,7 @@ def _changes(situation: Situation, name: str, context: Floats, answer: int) -> I
 def _thresholds(
     situation: Situation, node: Leaf, value: float, context: Floats, answer: int
 ) -> Iterator[FindingChange]:
-    """The nearest number on each side of `value` at which another answer takes over."""
+    """Find the nearest number on each side of `value` at which another answer takes over."""
     if not len(grid := node.number_grid):
         return
 
@@ -92,7 +92,7 @@ def _thresholds(
 
 
 def bisect(holds: Callable[[float], bool], inside: float, outside: float) -> float:
-    """The point nearest `inside` at which `holds` fails, given that it holds there and fails at `outside`."""
+    """Find the point nearest `inside` at which `holds` fails, given that it holds there and fails at `outside`."""
     while (middle := (inside + outside) / 2) not in (inside, outside):
         inside, outside = (middle, outside) if holds(middle) else (inside, middle)
     return outside

@@ -47,7 +47,7 @@ class Independence(Printable):
         if not self.paths:
             return [Section(f"{heading}, since no path joins them.")]
         rows = [(path.text, "open" if path.is_open else "blocked", path.why) for path in self.paths]
-        more = [Section(f"There are more paths than these {len(rows)}.")] * self.has_more_paths
+        more = [Section(f"There are more paths than these {len(rows)}.")] if self.has_more_paths else []
         return [Section(heading, ("path", "is", "because"), rows, names=3, longest=1000), *more]
 
 
@@ -87,12 +87,14 @@ def independent(
             for path in islice(nx.shortest_simple_paths(undirected, *ends), _MOST_PATHS + 1)
             if path != shortest
         )
-    paths = sorted((_judged(network, path, seen) for path in found), key=lambda path: not path.is_open)
+    paths = sorted(
+        (_explained_path(network, path, seen) for path in found), key=lambda path: not path.is_open
+    )
     return Independence(ends, seen, shortest is None, tuple(paths[:_MOST_PATHS]), len(paths) > _MOST_PATHS)
 
 
 def _open_path(network: Network, start: str, end: str, seen: Sequence[str]) -> list[str] | None:
-    """A shortest open path, by a breadth-first search over each node and the way it was entered (Shachter, 1998)."""
+    """Find a shortest open path, by breadth-first search over each node and how it was entered (Shachter, 1998)."""
     opened = set(network.ancestral(seen))
     queue, visited = [([start], False)], {(start, False), (start, True)}
     for path, from_parent in queue:
@@ -106,22 +108,22 @@ def _open_path(network: Network, start: str, end: str, seen: Sequence[str]) -> l
     return None
 
 
-def _judged(network: Network, path: Sequence[str], seen: Sequence[str]) -> Path:
+def _explained_path(network: Network, path: Sequence[str], seen: Sequence[str]) -> Path:
     is_down = [first in network.nodes[second].parents for first, second in pairwise(path)]
     text = path[0] + "".join(
         f" {'→' if down else '←'} {name}" for down, name in zip(is_down, path[1:], strict=True)
     )
-    verdicts = list(_verdicts(network, path, is_down, seen))
+    verdicts = list(_node_verdicts(network, path, is_down, seen))
     if blocks := [why for is_open, why in verdicts if not is_open]:
         return Path(text, False, "; ".join(blocks))
     plain = "no node on it is observed" if len(path) > 2 else "it is an edge"
     return Path(text, True, "; ".join(why for _, why in verdicts) or plain)
 
 
-def _verdicts(
+def _node_verdicts(
     network: Network, path: Sequence[str], is_down: Sequence[bool], seen: Sequence[str]
 ) -> Iterator[tuple[bool, str]]:
-    """For each node on the way that blocks the path, or is a collider that opens it."""
+    """Yield whether the path is open, and why, at each node that blocks it and each collider that opens it."""
     for name, (arrives_down, leaves_down) in zip(path[1:], pairwise(is_down), strict=False):
         if not arrives_down or leaves_down:
             if name in seen:

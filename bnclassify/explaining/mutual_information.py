@@ -24,7 +24,9 @@ _QUANTILES = 4  # of a gaussian feature, within each label
 def mutual_information(model: Model) -> pd.Series:
     """I(label; feature) under the model, in bits, largest first. For a text node it is that of one word."""
     network = network_of(model)
-    questions = weigh_questions(Situation.without_evidence(model, _label(network)), network.features, None)
+    questions = weigh_questions(
+        Situation.without_evidence(model, _label_name(network)), network.features, None
+    )
     questions.sort(key=lambda question: -round(question.information, 12))
     index = pd.Index([question.feature for question in questions], name="feature")
     return pd.Series([question.information for question in questions], index=index, name="bits", dtype=float)
@@ -37,11 +39,11 @@ def dependent_pairs(model: Model, table: object, *, read: Read = None) -> pd.Dat
     would show on so many rows, and the pairs are ranked by the difference. Text nodes are left out.
     """
     network = network_of(model)
-    names, labels, columns, weights = _read(network, table, read)
+    names, labels, columns, weights = _read_coded_columns(network, table, read)
     labelled = labels >= 0
-    codes = [_codes(column[labelled], labels[labelled]) for column in columns]
-    sizes = [int(own.max(initial=0)) + 1 for own in codes]
-    classes = len(network.variables[_label(network)].states)
+    codes = [_as_discrete_codes(column[labelled], labels[labelled]) for column in columns]
+    sizes = [int(column.max(initial=0)) + 1 for column in codes]
+    classes = len(network.variables[_label_name(network)].states)
     information, freedom, rows = conditional_information(
         Columns(codes, sizes, labels[labelled], classes, weights[labelled])
     )
@@ -65,7 +67,7 @@ def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]
     """The features whose gaps say something about the label in this table, although the model ignores them."""
     network = network_of(model)
     source = source_for(network, table, read)
-    label = network.variables[_label(network)]
+    label = network.variables[_label_name(network)]
     open_to_gaps = [
         name
         for name in network.features
@@ -81,15 +83,17 @@ def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]
     return [name for name in columns if gaps_tell(counts[name])]
 
 
-def _label(network: Network) -> str:
+def _label_name(network: Network) -> str:
     if network.label is None:
         raise DefinitionError("features are measured against the label, and this model has none. Name one.")
     return network.label
 
 
-def _read(network: Network, table: object, read: Read) -> tuple[list[str], Integers, list[Any], Floats]:
-    """The features that the table has, and its labels, their columns and its row weights."""
-    label = _label(network)
+def _read_coded_columns(
+    network: Network, table: object, read: Read
+) -> tuple[list[str], Integers, list[Any], Floats]:
+    """Read the names of the features that the table has, its labels, those features' columns and the weights."""
+    label = _label_name(network)
     source = source_for(network, table, read)
     source.require(label, "the label")
     wanted = [name for name, node in network.nodes.items() if not node.takes_messages]
@@ -106,8 +110,8 @@ def _read(network: Network, table: object, read: Read) -> tuple[list[str], Integ
     return names, labels, columns, np.concatenate(weights)
 
 
-def _codes(column: Any, labels: Integers) -> Integers:
-    """A column as codes. A variable's are kept, and a Gaussian's numbers are cut at their quantiles in each label."""
+def _as_discrete_codes(column: Any, labels: Integers) -> Integers:
+    """Turn a column into codes. A Gaussian's numbers are cut at their quantiles in each label."""
     if column.dtype.kind != "f":
         return column
     codes, present = np.full(len(column), -1, dtype=np.int8), ~np.isnan(column)

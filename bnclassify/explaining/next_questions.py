@@ -80,19 +80,19 @@ def next_questions(
 
 
 def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable | None) -> list[Question]:
-    """What it would be worth to observe each of these nodes that is still open.
+    """Work out what it would be worth to observe each of these nodes that is still open.
 
     Soft evidence, a range or a choice of states leaves a node open.
     """
     findings = situation.findings
-    vague = {name for name, own in findings.items() if own.likelihoods is not None}
+    uncertain = {name for name, finding in findings.items() if finding.likelihoods is not None}
     unanswered = [
-        name for name in names if (name in vague or name not in findings) and name != situation.target
+        name for name in names if (name in uncertain or name not in findings) and name != situation.target
     ]
     questions = []
     for name, context in situation.contexts(unanswered).items():
         node = situation.network.nodes[name]
-        if name in vague:
+        if name in uncertain:
             if np.count_nonzero(findings[name].log_likelihoods > -np.inf) < 2:
                 continue
             context = context + findings[name].log_likelihoods
@@ -107,7 +107,7 @@ def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable
 
 
 def _rank(question: Question) -> tuple[float, float]:
-    """The best question sorts first. Rounding keeps those that tie in their written order."""
+    """Make a key by which the best question sorts first. Rounding keeps those that tie in their written order."""
     bits, cost = round(question.information, 12), question.cost or 0.0
     bits_for_cost = bits / cost if cost else np.inf if bits else 0.0
     worth = bits_for_cost if question.saving is None else question.saving - cost

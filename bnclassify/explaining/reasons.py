@@ -27,7 +27,7 @@ from bnclassify.tabular.spelling.names import MISSING_STATE, State, kept_names
 def reasons(
     model: Model, table: object, towards: State | None = None, *, unknown: str = "missing", read: Read = None
 ) -> pd.DataFrame:
-    """For each row, the `prior` log-odds of one label against all others, and the weight that each feature adds.
+    """Give each row the `prior` log-odds of one label against all others, and the weight that each feature adds.
 
     They add up to the row's log-odds of `towards`, by default the `positive` label or else the rarest.
     What is unobserved weighs 0.
@@ -69,30 +69,30 @@ class Weigher:
         )
 
     def weigh(self, observed: Observed, rows: int) -> tuple[Floats, Flags]:
-        """weights[the prior and then each feature, row], and the rows that are impossible, which hold NaN."""
-        weights, hopeless = np.empty((1 + len(self.features), rows)), np.zeros(rows, dtype=bool)
+        """Return weights[the prior and then each feature, row], and flag the impossible rows, which hold NaN."""
+        weights, is_impossible = np.empty((1 + len(self.features), rows)), np.zeros(rows, dtype=bool)
         weights[0] = self._shapley.prior_odds
         for start in range(0, rows, self._rows_at_once):
             block = slice(start, min(start + self._rows_at_once, rows))
             part = {name: observed[name][block] for name in self.features if name in observed}
-            cases = _Rows(self._engine, self.label.name, self.features, part, block.stop - start)
+            cases = _TableCases(self._engine, self.label.name, self.features, part, block.stop - start)
             self._shapley.weigh(cases, weights[1:, block])
             if self._has_zeros:
                 logs, _ = self._engine.score(part, block.stop - start, self.label.name)
-                hopeless[block] = logs.max(axis=0) == -np.inf
-        weights[:, hopeless] = np.nan
-        return weights, hopeless
+                is_impossible[block] = logs.max(axis=0) == -np.inf
+        weights[:, is_impossible] = np.nan
+        return weights, is_impossible
 
 
-class _Rows:
-    """Rows of a table as the `Cases` of `Shapley`."""
+class _TableCases:
+    """Rows of a table, in the form in which `Shapley` takes its cases."""
 
     def __init__(
         self, engine: CompiledEngine, label: str, features: Sequence[str], observed: Observed, rows: int
     ) -> None:
         self._engine, self._label, self._features, self._observed = engine, label, features, observed
         self.codes: Observed = {
-            name: own for name, own in observed.items() if name in engine.network.variables
+            name: codes for name, codes in observed.items() if name in engine.network.variables
         }
         self.seen = np.zeros((len(features), rows), dtype=bool)
         for name, line in zip(features, self.seen, strict=True):
@@ -104,15 +104,15 @@ class _Rows:
 
     def log_joints(self, rows: Integers, kept: Flags) -> Floats:
         observed = {
-            name: _only(self._observed[name][rows], line)
+            name: _with_only_rows(self._observed[name][rows], line)
             for name, line in zip(self._features, kept, strict=True)
             if line.any()
         }
         return self._engine.score(observed, len(rows), self._label)[0]
 
 
-def _only(readings: Any, kept: Flags) -> Any:
-    """Codes, numbers or counts of words, with a gap in every row that is not kept."""
+def _with_only_rows(readings: Any, kept: Flags) -> Any:
+    """Put a gap in every row that is not kept, whether the readings are codes, numbers or counts of words."""
     if isinstance(readings, np.ndarray):
         return np.where(kept, readings, np.nan if readings.dtype.kind == "f" else -1)
     counts = readings.multiply(kept[:, np.newaxis]).tocsr()
@@ -120,15 +120,15 @@ def _only(readings: Any, kept: Flags) -> Any:
     return counts
 
 
-def strongest(pushes: Floats, count: int) -> Iterator[Integers]:
-    """From pushes[feature, row]: each row's strongest feature, then its second, and so on. -1 where none pushes."""
-    padded = np.vstack([pushes, np.zeros((count, pushes.shape[1]))])
+def strongest(weights: Floats, count: int) -> Iterator[Integers]:
+    """Yield each row's strongest feature in weights[feature, row], then its second, and so on; -1 if none is over 0."""
+    padded = np.vstack([weights, np.zeros((count, weights.shape[1]))])
     for chosen in np.argsort(-padded, axis=0, kind="stable")[:count]:
         yield np.where(padded[chosen, np.arange(len(chosen))] > 1e-12, chosen, -1)
 
 
 def findings(weigher: Weigher, weights: Floats, batch: Batch, source: Source, chosen: Integers) -> Any:
-    """Each row's chosen feature in words, with its weight from weights[feature, row]."""
+    """Write each row's chosen feature in words, with its weight from weights[feature, row]."""
     columns, state = source.match(weigher.features), weigher.label.states[weigher.towards]
     texts: list[str | None] = [None] * len(batch)
     for at in np.unique(chosen[chosen >= 0]):

@@ -47,7 +47,7 @@ class TableEntry:
         return self._label
 
     def written(self, number: float, digits: int = 4) -> str:
-        """A value of the entry, with enough digits to tell `low` from `high`."""
+        """Write a value of the entry, with enough digits to tell `low` from `high`."""
         return figure(number, self.high - self.low, digits)
 
 
@@ -65,7 +65,8 @@ class Sensitivity(Printable):
     def to_frame(self) -> pd.DataFrame:
         """A row per entry."""
         return pd.DataFrame(
-            map(vars, self.entries), columns=[own.name for own in fields(TableEntry) if own.name[0] != "_"]
+            map(vars, self.entries),
+            columns=[column.name for column in fields(TableEntry) if column.name[0] != "_"],
         )
 
     @property
@@ -73,7 +74,7 @@ class Sensitivity(Printable):
         answer = self._labels.of(self.target, self.answer)
         return f"What P({self.target} = {answer}) = {percent(self.probability)} depends on"
 
-    def _flip(self, entry: TableEntry) -> str:
+    def _flip_text(self, entry: TableEntry) -> str:
         if entry.flips_at is None:
             return "never"
         return f"{entry.written(entry.flips_at)} ({self._labels.of(self.target, entry.flips_to)})"
@@ -83,11 +84,11 @@ class Sensitivity(Printable):
             return [Section(f"No small change to one entry moves the posterior of {self.target}.")]
         rows = [
             (
-                entry._label,
+                entry.title,
                 entry.written(entry.value),
                 f"{entry.written(entry.low)} to {entry.written(entry.high)}",
                 f"{percent(entry.posterior_low)} to {percent(entry.posterior_high)}",
-                self._flip(entry),
+                self._flip_text(entry),
             )
             for entry in self.entries
         ]
@@ -135,11 +136,11 @@ def sensitivity(
 
 def _log_swings(group: Parameters) -> Floats:
     """The log of how far each entry moves the posterior. In logs they can be ranked even if it rounds to 1."""
-    doubts = []  # log(1 - posterior)
+    log_rest = []  # log(1 - posterior)
     for values in (group.dials.low, group.dials.value, group.dials.high):
         answer, rest = group.answer_and_rest(values)
-        doubts.append(rest - np.logaddexp(answer, rest))
-    most, least = np.max(doubts, axis=0), np.min(doubts, axis=0)
+        log_rest.append(rest - np.logaddexp(answer, rest))
+    most, least = np.max(log_rest, axis=0), np.min(log_rest, axis=0)
     rounding = 1e-12 + 1e-14 * np.abs(answer)
     return np.where(most > least + rounding, log_difference(most, least), -np.inf)
 
@@ -172,7 +173,7 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
     answer = best(before)
     log_joint = group.curve(at, situation.target)
     value, low, high = (float(values[at]) for values in (dials.value, dials.low, dials.high))
-    flips_at, flips_to = _flip(
+    flips_at, flips_to = _nearest_flip(
         lambda value: situation.outcome(log_joint(value)),
         value,
         dials.landmarks[:, at].tolist(),
@@ -194,10 +195,10 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
     )
 
 
-def _flip(
+def _nearest_flip(
     winner: Callable[[float], int], value: float, landmarks: list[float], answer: int
 ) -> tuple[float | None, int | None]:
-    """The nearest value of the entry that gives another answer, and that answer.
+    """Find the nearest value of the entry that gives another answer, and that answer.
 
     Between two landmarks the answer changes at most once, so each such stretch is searched by bisection.
     """

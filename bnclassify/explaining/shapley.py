@@ -38,10 +38,10 @@ class Cases(Protocol):
     codes: Mapping[str, Integers]  # of the findings that are one state, with -1 for a gap
 
     def likelihoods(self, name: str) -> Factor:
-        """Those of any other finding, over the rows and the variables that it bears on."""
+        """Return the log likelihoods of a finding that is not in `codes`, over the rows and its variables."""
 
     def log_joints(self, rows: Integers, kept: Flags) -> Floats:
-        """[target state, case] of these rows with only the findings kept[finding, case], each up to a constant."""
+        """Score these rows on the findings kept[finding, case], as [target state, case] and up to a constant."""
 
 
 class Shapley:
@@ -54,7 +54,9 @@ class Shapley:
         self._towards, self._rivals = towards, list(rivals)
         self._prior = engine.joint({}, target).logs
         self.prior_odds = float(self.log_odds(self._prior))
-        self._owners: dict[Scope, str] = {(name,): name for name in names}  # of a family that holds the set
+        self._owners: dict[Scope, str] = {
+            (name,): name for name in names
+        }  # by set: a node whose family holds it
         self._causes: dict[str, list[str]] = {}
         linked, place = set(), {name: at for at, name in enumerate(names)}
         for name, node in self._network.nodes.items():
@@ -69,7 +71,7 @@ class Shapley:
                 }
                 self._causes[name] = causes
                 continue
-            for subset in _subsets(members, len(members) if len(family) <= FEW_FINDINGS else 2):
+            for subset in _subsets_up_to(members, len(members) if len(family) <= FEW_FINDINGS else 2):
                 self._owners.setdefault(subset, name)
         # Any other finding is independent of the rest, given the target.
         self._is_linked = np.array([name in linked for name in names], dtype=bool)
@@ -100,7 +102,7 @@ class Shapley:
             self._from_card(self._card, cases, weights)
 
     def _from_card(self, card: Mapping[str, Floats], cases: Cases, weights: Floats) -> None:
-        """A leaf of the label is independent of the card's features, so its own weight stands."""
+        """Give whole rows the scorecard's weights. A leaf of the label is independent of them, and keeps its own."""
         is_whole = np.ones(weights.shape[1], dtype=bool)
         for name in (name for name, line in card.items() if line.any()):
             is_whole &= cases.codes.get(name, np.array(-1)) >= 0
@@ -111,11 +113,11 @@ class Shapley:
                 line[is_whole] = 0.0
 
     def split(self, name: str, weight: float, parts: Sequence[Floats]) -> list[float]:
-        """A message's weight, among parts with these log likelihoods. Each starts from what it would weigh alone."""
+        """Split a message's weight among parts with these log likelihoods. Each starts from what it weighs alone."""
         scope, prior = bears_on(self._network, name), self._families[name]
         joints = [product([prior, Factor(scope, logs)]).sum_onto([self._target]).logs for logs in parts]
         with np.errstate(invalid="ignore"):
-            alone = _defined(self.log_odds(np.array(joints).T) - self.prior_odds)
+            alone = _nan_as_zero(self.log_odds(np.array(joints).T) - self.prior_odds)
             return list(_adding_up_to(np.array(weight), alone, np.ones(len(parts), dtype=bool)).tolist())
 
     def log_odds(self, logs: Floats) -> Floats:
@@ -124,7 +126,7 @@ class Shapley:
             return np.asarray(logs[self._towards] - rivals)
 
     def _exactly(self, cases: Cases, rows: Integers, count: int) -> Floats:
-        """For rows that have `count` findings each. Bit j of a set's number says whether it has a row's j-th."""
+        """Work out exact Shapley values for rows of `count` findings. Bit j of a set's number is a row's j-th one."""
         seen = cases.seen[:, rows]
         bits = np.where(seen, 1 << (seen.cumsum(axis=0) - seen), 0).astype(np.uint8)
         kept = bits[:, np.newaxis] & np.arange(2**count, dtype=np.uint8)[:, np.newaxis] > 0
@@ -132,16 +134,16 @@ class Shapley:
         gains = self.log_odds(logs).reshape(2**count, -1) - self.prior_odds
         dividends: dict[tuple[int, ...], Floats] = {}
         values = np.zeros((count, len(rows)))
-        for places in _subsets(range(count), count):
-            paid = sum(dividends[subset] for subset in _subsets(places, len(places) - 1))
-            dividends[places] = _defined(gains[sum(1 << place for place in places)] - paid)
+        for places in _subsets_up_to(range(count), count):
+            of_subsets = sum(dividends[subset] for subset in _subsets_up_to(places, len(places) - 1))
+            dividends[places] = _nan_as_zero(gains[sum(1 << place for place in places)] - of_subsets)
             values[list(places)] += dividends[places] / len(places)
         return np.where(seen, np.take_along_axis(values, seen.cumsum(axis=0) - 1, axis=0), 0.0)
 
     def _by_family(self, cases: Cases, weights: Floats) -> None:
         shape = (len(weights), len(self._rivals), weights.shape[1])
         by_rival = weights[:, np.newaxis] if len(self._rivals) == 1 else np.empty(shape)
-        lines, seen = (dict(zip(self._names, own, strict=True)) for own in (by_rival, cases.seen))
+        lines, seen = (dict(zip(self._names, array, strict=True)) for array in (by_rival, cases.seen))
         present = {name for name in self._names if seen[name].any()}
         share = np.empty(shape[1:])
         for members in self._owners:  # the single findings come first
@@ -161,14 +163,14 @@ class Shapley:
             kept = cases.seen[:, rows]
             logs, among = cases.log_joints(rows, kept), kept & self._is_linked[:, np.newaxis]
             found = _adding_up_to(
-                self._against_each(logs), _defined(by_rival[..., rows]), among[:, np.newaxis]
+                self._against_each(logs), _nan_as_zero(by_rival[..., rows]), among[:, np.newaxis]
             )
             weights[:, rows] = found[:, 0] if len(self._rivals) == 1 else self._against_all(found, logs, kept)
 
     def _shares(
         self, members: Scope, cases: Cases, seen: Mapping[str, Flags], out: Floats | None = None
     ) -> Floats:
-        """Each member's share of the set's dividend, as [rival, row]. It is 0 where a row lacks one of them."""
+        """Work out each member's share of the set's dividend, as [rival, row]. It is 0 where a row lacks a member."""
         if all(name in cases.codes for name in members):
             table, cells = self._table(members), cases.codes[members[0]]
             kind = np.int16 if table[0].size < 2**15 else np.intp  # narrow arithmetic is quicker
@@ -183,23 +185,24 @@ class Shapley:
         ]
         axes, family = (self._target, ROW), self._families[self._owners[members]]
         gains = self._against_each(product([family, *factors]).sum_onto(axes).over(axes))
-        paid = sum(
-            len(subset) * self._shares(subset, cases, seen) for subset in _subsets(members, len(members) - 1)
+        of_subsets = sum(
+            len(subset) * self._shares(subset, cases, seen)
+            for subset in _subsets_up_to(members, len(members) - 1)
         )
         is_seen = np.logical_and.reduce([seen[name] for name in members])
-        return np.divide(np.where(is_seen, _defined(gains - paid), 0.0), len(members), out=out)
+        return np.divide(np.where(is_seen, _nan_as_zero(gains - of_subsets), 0.0), len(members), out=out)
 
     def _table(self, members: Scope) -> Floats:
-        """The shares of variables as [rival, *their states]. Each axis ends in a 0, on which a gap's -1 lands."""
+        """Tabulate a set of variables' shares as [rival, *states]. Each axis ends in a 0, which a gap's -1 reads."""
         if members not in self._tables:
             axes, family = (self._target, *members), self._families[self._owners[members]]
             gains = self._against_each(family.sum_onto(axes).over(axes))
             gains = np.pad(gains, [(0, 0), *[(0, 1)] * len(members)], constant_values=np.nan)
-            paid = sum(
+            of_subsets = sum(
                 len(subset) * Factor((self._target, *subset), self._table(subset)).over(axes)
-                for subset in _subsets(members, len(members) - 1)
+                for subset in _subsets_up_to(members, len(members) - 1)
             )
-            self._tables[members] = _defined(gains - paid) / len(members)
+            self._tables[members] = _nan_as_zero(gains - of_subsets) / len(members)
         return self._tables[members]
 
     @cached_property
@@ -212,12 +215,12 @@ class Shapley:
         return found
 
     def _against_each(self, logs: Floats) -> Floats:
-        """How far logs[target state, ...] have moved the log-odds against each rival."""
+        """Work out how far logs[target state, ...] have moved the log-odds against each rival."""
         moved = logs - self._prior.reshape(-1, *[1] * (logs.ndim - 1))
         return np.asarray(moved[self._towards] - moved[self._rivals])
 
     def _against_all(self, weights: Floats, log_joints: Floats, seen: Flags) -> Floats:
-        """The mean of weights[finding, rival, row] over the rivals.
+        """Average weights[finding, rival, row] over the rivals.
 
         A rival counts by the logarithmic mean of its shares before and after (Sato, 1976), so the weights add up.
         """
@@ -233,21 +236,21 @@ class Shapley:
         finite = np.where(
             rules_out, np.sign(weights) * _RULED_OUT / np.maximum(rules_out.sum(axis=0), 1), weights
         )
-        mean = _defined((finite * means).sum(axis=1) / means.sum(axis=0))
+        mean = _nan_as_zero((finite * means).sum(axis=1) / means.sum(axis=0))
         return _adding_up_to(total, np.where((rules_out & (weights == total)).any(axis=1), total, mean), seen)
 
 
-def _subsets(members: Sequence[Player], most: int) -> Iterator[tuple[Player, ...]]:
+def _subsets_up_to(members: Sequence[Player], most: int) -> Iterator[tuple[Player, ...]]:
     return (subset for size in range(1, most + 1) for subset in combinations(members, size))
 
 
 def _adding_up_to(total: Floats, weights: Floats, among: Flags) -> Floats:
-    """The weights, with what they lack shared among some in proportion to their sizes, so that 0 stays 0."""
+    """Make the weights add up to `total`. Those `among` share the rest in proportion to their sizes, so 0 stays 0."""
     sizes = np.where(among & (np.abs(weights) > _NEGLIGIBLE), np.abs(weights), 0.0)
     sizes = np.where(sizes.any(axis=0), sizes, among)
-    return weights + _defined((total - weights.sum(axis=0)) * (sizes / sizes.sum(axis=0)))
+    return weights + _nan_as_zero((total - weights.sum(axis=0)) * (sizes / sizes.sum(axis=0)))
 
 
-def _defined(values: Floats) -> Floats:
-    """What a subset has already ruled out leaves a set nothing to pay."""
+def _nan_as_zero(values: Floats) -> Floats:
+    """Replace NaN with 0: once a subset has ruled a state out, a larger set has nothing to add."""
     return np.where(np.isnan(values), 0.0, values)

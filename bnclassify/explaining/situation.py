@@ -34,7 +34,7 @@ class Situation:
 
     @classmethod
     def asked(cls, model: Model, evidence: Evidence, target: str | None) -> Situation:
-        """The situation of a query, which raises whatever that query would."""
+        """Make the situation of a query. It raises whatever that query would."""
         findings = read_evidence(network := network_of(model), evidence)
         return cls(network, findings, posterior(compiled_engine(model), findings, target).target)
 
@@ -48,7 +48,7 @@ class Situation:
 
     @property
     def outcomes(self) -> tuple[State, ...]:
-        """What can flip: the actions if there are costs, and otherwise the target's states."""
+        """The outcomes that can flip are the actions if there are costs, and otherwise the target's states."""
         return self.costs.actions if self.costs else self.states
 
     def outcome(self, log_joint: Floats) -> int:
@@ -61,15 +61,15 @@ class Situation:
         return self.costs.actions[self.outcome(log_joint)] if self.costs else None
 
     def contexts(self, names: Sequence[str]) -> dict[str, Floats]:
-        """For each node, log P(target, its scope, all evidence but its own) as [target state, *scope].
+        """Work out each node's context: log P(target, its scope, all evidence but its own) as [target state, *scope].
 
-        This is the node's context. Like every log here, it is true up to a constant.
+        Like every log here, it is true up to a constant.
         """
         found = contexts(self.network, self.findings, names, (self.target,))
         return {name: self._by_target(found[name], bears_on(self.network, name)) for name in names}
 
     def _by_target(self, factor: Factor, scope: Scope) -> Floats:
-        """The factor as [target state, *scope]. Where the scope holds the target too, the two must agree."""
+        """Arrange a factor as [target state, *scope]. Where the scope holds the target too, the two must agree."""
         if self.target not in scope:
             return factor.over((self.target, *scope))
         check_factor(len(self.states) * factor.logs.size)
@@ -88,6 +88,6 @@ def joint_with(context: Floats, log_likelihoods: Floats) -> Floats:
 
 
 def log_difference(larger: Floats, smaller: Floats) -> Floats:
-    """log(exp(larger) - exp(smaller))."""
+    """Work out log(exp(larger) - exp(smaller)) without leaving logs."""
     gap = np.subtract(smaller, larger, out=np.zeros(np.shape(larger)), where=larger > -np.inf)
     return larger + log(-np.expm1(np.minimum(gap, 0.0)))

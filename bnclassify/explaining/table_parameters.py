@@ -70,16 +70,20 @@ def parameters(situation: Situation, name: str, derivative: Factor, answer: int)
     by_side = product([derivative, sides]).sum_onto(("", *node.scope)).over(("", *node.scope)).reshape(2, -1)
     if leaf := situation.network.leaves.get(name):
         for dials in leaf.dials(situation.findings[name].value):
-            yield _of_leaf(node, dials, situation.findings[name].log_likelihoods.ravel(), derivative, by_side)
+            yield _leaf_parameters(
+                node, dials, situation.findings[name].log_likelihoods.ravel(), derivative, by_side
+            )
         return
     variable = network.variables[name]
     if isinstance(table := variable.links.noisy if variable.links else variable.table, Noisy):
-        yield from _of_causes(variable, table, derivative, by_side)
+        yield from _cause_parameters(variable, table, derivative, by_side)
     elif len(node.states) > 1 and not (variable.gate_name or name in situation.network.gates):
-        yield _of_variable(variable, None if finding is None else finding.state, derivative, by_side)
+        yield _variable_parameters(variable, None if finding is None else finding.state, derivative, by_side)
 
 
-def _of_variable(node: Discrete, observed: int | None, derivative: Factor, by_side: Floats) -> Parameters:
+def _variable_parameters(
+    node: Discrete, observed: int | None, derivative: Factor, by_side: Floats
+) -> Parameters:
     count = len(node.states)
     logs = node.log_probabilities.reshape(-1, count)
     by_side = by_side.reshape(2, -1, count)  # [side, setting, state]
@@ -108,7 +112,9 @@ def _of_variable(node: Discrete, observed: int | None, derivative: Factor, by_si
     return Parameters(node, dials, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]))
 
 
-def _of_causes(node: Discrete, table: Noisy, derivative: Factor, by_side: Floats) -> Iterator[Parameters]:
+def _cause_parameters(
+    node: Discrete, table: Noisy, derivative: Factor, by_side: Floats
+) -> Iterator[Parameters]:
     """The numbers that were written for a noisy node, each of which moves many rows of its table."""
     arrays = [*table.causes, table.leak[np.newaxis]]  # each as [the cause's state, effect]
     places = [
@@ -142,17 +148,19 @@ def _of_causes(node: Discrete, table: Noisy, derivative: Factor, by_side: Floats
     yield Parameters(node, dials, derivative, end_tables, (ends[:, 0].T, ends[:, 1].T), causes)
 
 
-def _of_leaf(node: Node, dials: Dials, logs: Floats, derivative: Factor, by_side: Floats) -> Parameters:
+def _leaf_parameters(
+    node: Node, dials: Dials, logs: Floats, derivative: Factor, by_side: Floats
+) -> Parameters:
     def end_tables(at: int) -> tuple[Floats, Floats]:
-        is_own = np.arange(len(logs)) == dials.setting[at]
-        return np.where(is_own, -np.inf, logs), np.where(is_own, 0.0, -np.inf)
+        is_its_setting = np.arange(len(logs)) == dials.setting[at]
+        return np.where(is_its_setting, -np.inf, logs), np.where(is_its_setting, 0.0, -np.inf)
 
     end_joints = _all_but_each(by_side + logs)[:, dials.setting], by_side[:, dials.setting]
     return Parameters(node, dials, derivative, end_tables, end_joints)
 
 
 def _all_but_each(logs: Floats) -> Floats:
-    """Along the last axis, the log of the sum of all but each value, with no cancellation."""
+    """Work out the log of the sum of all values but each, along the last axis and with no cancellation."""
     nothing = np.full((*logs.shape[:-1], 1), -np.inf)
     before = np.logaddexp.accumulate(np.concatenate([nothing, logs[..., :-1]], axis=-1), axis=-1)
     after = np.logaddexp.accumulate(np.concatenate([nothing, logs[..., :0:-1]], axis=-1), axis=-1)

@@ -21,9 +21,9 @@ from bnclassify.network.selection import Selection
 from bnclassify.network.tables.smoothing import Hierarchical
 from bnclassify.tuning.examples import Examples
 from bnclassify.tuning.feature_relations import pair_evidence
-from bnclassify.tuning.fine_bins import between, cheapest_runs, merged, segment_costs
+from bnclassify.tuning.fine_bins import cheapest_runs, merged, segment_costs, segment_sums
 from bnclassify.tuning.interactions import with_interactions
-from bnclassify.tuning.logistic_loss import chances
+from bnclassify.tuning.logistic_loss import label_probabilities
 from bnclassify.tuning.tuner import Tuner, planned
 
 Candidate = Callable[[Tuner], Network]
@@ -31,7 +31,7 @@ Candidate = Callable[[Tuner], Network]
 _TIE_LOSS, _TIE_SHARE = 0.001, 0.015
 _HIDDEN_SHARE = 0.25  # of a candidate's score; whole rows give the rest
 _MASKS = 8  # sets of hidden features, from few to nearly all
-_FOLDS, _ENOUGH_JUDGES, _MOST_ROWS = 3, 200, 30_000
+_FOLDS, _ENOUGH_HELD_OUT, _MOST_ROWS = 3, 200, 30_000
 _MOST_PARENTS, _BINS = 4, (8, 18)
 _COUNTED = ((0, 5), (0, 10), (1, 5), (1, 10), (2, 5), (2, 8), (4, 5))  # feature parents and bins, at most
 _BALANCE = 100.0  # in nats: what even bins are worth, beside bins that follow a feature's effect
@@ -44,7 +44,7 @@ def choose_network(
     rows: TrainingRows,
     fit_card: Callable[[Tuner, Structure], Network],
 ) -> Network:
-    """The blank network of the chosen candidate, with its terms if it is tuned."""
+    """Choose a candidate, and return its network with no counts, but with its terms if it is tuned."""
     template, label = with_shared_gaps(written, definition, rows), written.variables[written.label or ""]
     if label.is_written and not definition.discriminative:
         definition = replace(definition, discriminative=False)
@@ -56,10 +56,10 @@ def choose_network(
     if definition.discriminative is False:
         for k, bins in _COUNTED:
             name = f"counted tables with up to {plural(k, 'feature parent')} and {bins} bins"
-            candidates[name], tie_share = partial(_counted, k=k, bins=bins), 0.0
+            candidates[name], tie_share = partial(_counted_candidate, k=k, bins=bins), 0.0
     else:
         candidates["a scorecard"] = lambda trial: fit_card(trial, Structure())
-        candidates["tuned tables with interactions"] = _with_interactions
+        candidates["tuned tables with interactions"] = _interaction_candidate
         evidence = pair_evidence(tuner.examples, tuner.relations.names, tuner.smooth.scores)
         # With no sign of an interaction, the second has only finer bins to offer, which are not worth much.
         tie_share = 0.0 if evidence.max(initial=0) > doubt_among(len(evidence)) else _TIE_SHARE
@@ -67,64 +67,70 @@ def choose_network(
     return replace(planned(template, candidates[selection.chosen](tuner)), selection=selection)
 
 
-def _with_interactions(tuner: Tuner) -> Network:
-    """The bins are as many as let a feature have two feature parents."""
-    network = _coarser(tuner, int(np.clip((tuner.relations.most_cells + 0.5) ** (1 / 3), *_BINS)))
+def _interaction_candidate(tuner: Tuner) -> Network:
+    """Tune a network with interactions. It has as many bins as let a feature have two feature parents."""
+    network = _with_fewer_bins(tuner, int(np.clip((tuner.relations.most_cells + 0.5) ** (1 / 3), *_BINS)))
     evidence = pair_evidence(tuner.examples.under(network), tuner.relations.names, tuner.smooth.scores)
     return with_interactions(tuner, tuner.relations.as_k_tree(network, _MOST_PARENTS, evidence))
 
 
-def _counted(tuner: Tuner, k: int, bins: int) -> Network:
-    network = tuner.relations.as_k_tree(_coarser(tuner, bins), k)
+def _counted_candidate(tuner: Tuner, k: int, bins: int) -> Network:
+    network = tuner.relations.as_k_tree(_with_fewer_bins(tuner, bins), k)
     return tuner.examples.under(network).counted(tuner.examples.scale)
 
 
-def _coarser(tuner: Tuner, bins: int) -> Network:
-    """The blank network with at most so many bins, which follow each feature's effect."""
-    network, shares, weights = tuner.examples.network, chances(tuner.smooth.scores), tuner.smooth.weights
+def _with_fewer_bins(tuner: Tuner, bins: int) -> Network:
+    """Merge each feature's bins into at most so many, which follow its effect. The network has no counts."""
+    network, shares, weights = (
+        tuner.examples.network,
+        label_probabilities(tuner.smooth.scores),
+        tuner.smooth.weights,
+    )
     curvature, nodes = (shares * (1 - shares)).mean(axis=1, keepdims=True), []
     for name, node in network.nodes_of(Binned).items():
         if name in tuner.open_bins and len(node.edges) >= bins:
             rows = tuner.examples.rows_by_state(name)[node.ranks] + 1e-3
             misfit = segment_costs(weights[name][:, node.ranks], curvature * rows) if name in weights else 0
-            nodes.append(merged(node, cheapest_runs(misfit + _BALANCE * between(normalise(rows)) ** 2, bins)))
+            nodes.append(
+                merged(node, cheapest_runs(misfit + _BALANCE * segment_sums(normalise(rows)) ** 2, bins))
+            )
     return network.with_nodes(nodes)
 
 
 def _held_out_losses(tuner: Tuner, candidates: Mapping[str, Candidate]) -> tuple[dict[str, Floats], Floats]:
-    """Each candidate is fitted from start to end without some rows, and asked about those. Their weights come too."""
+    """Fit each candidate from start to end without some rows. Return its losses on those, and their weights."""
     examples = tuner.examples.take(np.arange(min(len(tuner.examples), _MOST_ROWS)))
     folds, weights, losses = examples.folds(_FOLDS), np.zeros(0), dict.fromkeys(candidates, np.zeros(0))
     for fold in range(min(_FOLDS, len(examples))):
-        if len(weights) < _ENOUGH_JUDGES:
+        if len(weights) < _ENOUGH_HELD_OUT:
             trial = replace(tuner, examples=examples.take(np.flatnonzero(folds != fold)))
-            asked = examples.take(np.flatnonzero(folds == fold))
+            held_out = examples.take(np.flatnonzero(folds == fold))
             for name, build in track(candidates.items(), "Comparing models", len(candidates)):
-                losses[name] = np.append(losses[name], _losses(build(trial), asked))
-            weights = np.append(weights, asked.weights)
+                losses[name] = np.append(losses[name], _blended_losses(build(trial), held_out))
+            weights = np.append(weights, held_out.weights)
     return losses, weights
 
 
-def _losses(network: Network, asked: Examples) -> Floats:
-    """Of each row: its log loss whole, blended with that with some cells hidden."""
-    scorer, observed = Scorer(network, asked.label), asked.under(network).observed
+def _blended_losses(network: Network, held_out: Examples) -> Floats:
+    """Work out each row's log loss, as a blend of that of the whole row and that with some cells hidden."""
+    scorer, observed = Scorer(network, held_out.label), held_out.under(network).observed
     random = np.random.default_rng(1)
 
     def losses(rows: slice, hidden_share: float) -> Floats:
-        draws = dict(zip(asked.observed, random.random(len(asked.observed)), strict=True))
+        draws = dict(zip(held_out.observed, random.random(len(held_out.observed)), strict=True))
         shown = {name: values[rows] for name, values in observed.items() if draws[name] >= hidden_share}
-        labels = asked.labels[rows]
+        labels = held_out.labels[rows]
         logs = np.maximum(scorer.score(shown, len(labels))[0], -1e300)
         return np.minimum(log_sum_exp(logs - logs[labels, np.arange(len(labels))], 0), _WORST_LOSS)
 
     total = (1 - _HIDDEN_SHARE) * losses(slice(None), 0.0)
-    for mask in range(min(_MASKS, len(asked))):
+    for mask in range(min(_MASKS, len(held_out))):
         total[mask::_MASKS] += _HIDDEN_SHARE * losses(slice(mask, None, _MASKS), (mask + 0.5) / _MASKS)
     return total
 
 
 def select(losses: Mapping[str, Floats], weights: Floats, tie_share: float) -> Selection:
-    """The first of these candidates that is within this share of the best, given the loss of each on each row."""
+    """Select the first candidate that is within `tie_share` of the best, given the loss of each on each row."""
     means = {name: float(np.average(values, weights=weights)) for name, values in losses.items()}
     best = min(means, key=means.__getitem__)
     margin = max(tie_share * means[best], _TIE_LOSS)

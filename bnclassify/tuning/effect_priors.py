@@ -12,7 +12,11 @@ from bnclassify.network.nodes import Discrete
 MOST_STATES = 64  # the states of a larger category are independent, which needs no matrix
 _MOST_RANKS = 256
 _SMOOTH_COLUMNS = 12
-_ROUGH_SHARE, _ROUGH_REACH, _SMOOTH_REACH = 0.25, 0.5, 0.2  # a reach is a share of the feature's range
+_ROUGH_SHARE, _ROUGH_LENGTH, _SMOOTH_LENGTH = (
+    0.25,
+    0.5,
+    0.2,
+)  # a length scale is a share of the feature's range
 _STEP_NATS = 4.0  # and one more for each label
 _UNORDERED = 0.5  # the variance of a state that has no neighbours
 _FARTHEST = 5.0  # in standard deviations: a wild value must not rule the linear term
@@ -31,13 +35,13 @@ class Basis:
 
 
 def ranks_of(node: Discrete) -> Integers:
-    """The states that are amounts, in order."""
+    """List the states that are amounts, in order."""
     ranks = node.ranks
     return np.zeros(0, dtype=np.intp) if ranks is None or len(ranks) > _MOST_RANKS else ranks
 
 
 def basis_of(node: Discrete, counts: Floats) -> Basis:
-    """A number has a linear term, a smooth one and one for its steps. Any other state has a coefficient of its own.
+    """Build a feature's basis. A number has a linear term, a smooth one and steps; any other state has a coefficient.
 
     A step lies between two neighbours whose counts[state, label state] differ beyond chance.
     """
@@ -51,10 +55,12 @@ def basis_of(node: Discrete, counts: Floats) -> Basis:
         return Basis(matrix - shares @ matrix, [("category", matrix.shape[1])])
     within, parts = shares[ranks] / shares[ranks].sum(), {}
     if len(ranks) > 1:
-        lines = [within.cumsum() - within / 2, *([_amounts(node, ranks)] if len(ranks) > 2 else [])]
+        lines = [within.cumsum() - within / 2, *([_state_numbers(node, ranks)] if len(ranks) > 2 else [])]
         parts["linear"] = np.column_stack([_standardised(line, within) for line in lines]) / len(lines) ** 0.5
     if len(ranks) > 2:
-        parts["smooth"] = leading_shapes(_centred(_neighbourly(within), within), within, _SMOOTH_COLUMNS)
+        parts["smooth"] = leading_shapes(
+            _centred_kernel(_ordered_kernel(within), within), within, _SMOOTH_COLUMNS
+        )
         low, high = counts[ranks[:-1]], counts[ranks[1:]]
         gains = total_entropy(low + high) - total_entropy(low) - total_entropy(high)
         steps = np.flatnonzero(gains > _STEP_NATS + np.count_nonzero(low + high, axis=1))
@@ -68,14 +74,14 @@ def basis_of(node: Discrete, counts: Floats) -> Basis:
 
 
 def kernel_of(node: Discrete, rows: Floats) -> Floats:
-    """The prior covariance of the states' effects, which average zero over the rows. For very many, its diagonal."""
+    """Build the prior covariance of the states' effects, which average zero. Very many states get only its diagonal."""
     ranks, shares = ranks_of(node), (rows + 1e-3) / (rows + 1e-3).sum()
     if len(rows) > _MOST_RANKS:
         return np.full(len(rows), _UNORDERED)
     matrix = _UNORDERED * np.eye(len(rows))
     if len(ranks) > 2:
-        matrix[np.ix_(ranks, ranks)] = _neighbourly(shares[ranks] / shares[ranks].sum())
-    return _centred(matrix, shares)
+        matrix[np.ix_(ranks, ranks)] = _ordered_kernel(shares[ranks] / shares[ranks].sum())
+    return _centred_kernel(matrix, shares)
 
 
 def along_axes(kernels: Sequence[Any], table: Any, shifts: Sequence[int]) -> Any:
@@ -91,28 +97,28 @@ def along_axes(kernels: Sequence[Any], table: Any, shifts: Sequence[int]) -> Any
 
 
 def leading_shapes(kernel: Floats, shares: Floats, most: int) -> Floats:
-    """shapes[state, column]: the kernel's leading eigenfunctions over the rows, each scaled to its variance."""
+    """Find the kernel's leading eigenfunctions over the rows as shapes[state, column], each scaled to its variance."""
     roots = np.sqrt(shares / shares.sum() + 1e-9)
     variances, vectors = np.linalg.eigh(roots[:, None] * kernel * roots)
     kept = np.flatnonzero(variances > 1e-7)[::-1][:most]
     return kernel @ (roots[:, None] * vectors[:, kept]) / np.sqrt(variances[kept])
 
 
-def _neighbourly(shares: Floats) -> Floats:
-    """States stand in order, spaced half evenly and half by their rows. The rough part allows a threshold."""
+def _ordered_kernel(shares: Floats) -> Floats:
+    """Build a kernel for ordered states, spaced half evenly and half by rows. Its rough part allows a threshold."""
     widths = (shares + 1 / len(shares)) / 2
     places = np.cumsum(widths) - widths / 2
     distance = np.abs(places[:, None] - places)
-    rough, smooth = np.exp(-distance / _ROUGH_REACH), np.exp(-((distance / _SMOOTH_REACH) ** 2) / 2)
+    rough, smooth = np.exp(-distance / _ROUGH_LENGTH), np.exp(-((distance / _SMOOTH_LENGTH) ** 2) / 2)
     return _ROUGH_SHARE * rough + (1 - _ROUGH_SHARE) * smooth
 
 
-def _centred(kernel: Floats, shares: Floats) -> Floats:
+def _centred_kernel(kernel: Floats, shares: Floats) -> Floats:
     means = kernel @ shares
     return kernel - means - means[:, None] + shares @ means
 
 
-def _amounts(node: Discrete, ranks: Integers) -> Floats:
+def _state_numbers(node: Discrete, ranks: Integers) -> Floats:
     """The number that each state stands for, scaled so that its square cannot overflow."""
     if (cuts := node.scale.edges) is not None:
         edges = np.array(cuts) / np.abs(cuts).max()

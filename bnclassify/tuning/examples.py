@@ -20,7 +20,7 @@ _MOST_ROWS, _MOST_SCORES = 100_000, 1_000_000  # a score is one row under one la
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A blank network, and rows in a random order, so that the first so many are a fair sample."""
+    """A network with no counts, and rows in a random order, so that the first so many are a fair sample."""
 
     network: Network
     observed: Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
@@ -36,7 +36,7 @@ class Examples:
         order = np.lexsort([weights, *_sort_keys(network, observed)])
         order = order[observed[network.label or ""][order] >= 0]
         most = min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label or ""])[0], 1))
-        chosen, shares = _as_rows(weights[order], most)
+        chosen, shares = _sampled_rows(weights[order], most)
         observed = {name: values[order[chosen]] for name, values in sorted(observed.items())}
         return cls(blank(network), observed, shares, float(weights[order].sum() / shares.sum()))
 
@@ -62,7 +62,7 @@ class Examples:
         return sums_by_cell(self.observed[name], self.weights, self.size(name))
 
     def counts_by_label(self, name: str) -> Floats:
-        """[state, label state]."""
+        """Sum the rows' weights as [state, label state]."""
         cells = np.maximum(self.observed[name] * np.intp(self.classes) + self.labels, -1)
         return sums_by_cell(cells, self.weights, self.size(name) * self.classes).reshape(-1, self.classes)
 
@@ -71,7 +71,7 @@ class Examples:
         return Columns(codes, self.network.shape(names), self.labels, self.classes, self.weights)
 
     def folds(self, count: int) -> Integers:
-        """Each row's fold. Every label is dealt evenly."""
+        """Give each row a fold, stratified by label."""
         folds = np.empty(len(self), dtype=np.intp)
         folds[np.argsort(self.labels, kind="stable")] = np.arange(len(self)) % count
         return folds
@@ -81,7 +81,7 @@ class Examples:
         return replace(self, observed=observed, weights=self.weights[rows])
 
     def under(self, network: Network) -> Examples:
-        """The same rows for a network with other parents, fewer nodes, or bins that are runs of these."""
+        """Recode the rows for a network with other parents, fewer nodes, or bins that merge neighbouring ones."""
         observed = {name: values for name, values in self.observed.items() if name in network.nodes}
         fine = self.network.nodes_of(Binned)
         for name, node in network.nodes_of(Binned).items():
@@ -95,18 +95,18 @@ class Examples:
 
 
 def sums_by_cell(cells: Integers, values: Floats, size: int) -> Floats:
-    """The values of the rows in each cell, added up. The cell -1 is left out."""
+    """Add up the values of the rows in each cell. The cell -1 is left out."""
     return np.bincount(cells.astype(np.intp) + 1, values, size + 1)[1:].astype(float)
 
 
 def runs_of(fine: Binned, coarse: Binned) -> Integers:
-    """The state of `coarse` that holds each state of `fine`."""
+    """Find the state of `coarse` that holds each state of `fine`."""
     runs = coarse.bins_of(np.array([*fine.edges, np.inf]))
     return np.concatenate([runs, np.arange(len(coarse.edges) + 1, len(coarse.states))]).astype(np.int32)
 
 
-def _as_rows(weights: Floats, most: int) -> tuple[Integers, Floats]:
-    """Up to `most` rows in a random order, and their weights.
+def _sampled_rows(weights: Floats, most: int) -> tuple[Integers, Floats]:
+    """Draw up to `most` rows in a random order, and return them with their weights.
 
     A whole weight stands for so many rows. Other weights are scaled to Kish's (1965) effective sample size.
     """

@@ -1,6 +1,6 @@
 """The tuned tables as a tree of families, which answers many rows at once if they all hide the same features.
 
-The factor core takes rows that each have their own gaps, and plans for them. Tuning asks hundreds of times and
+Batch elimination takes rows that each have their own gaps, and plans for them. Tuning asks hundreds of times and
 chooses the gaps itself, so this pass needs no plan, and works in single precision.
 """
 
@@ -22,9 +22,10 @@ _WORK, _FEWEST_ROWS = 300_000, 16
 
 
 class FamilyTree:
-    """Each family lists its members from the label down, so the family of its last parent holds all its parents.
+    """A junction tree whose cliques are the tuned families, each of which is a node and its parents.
 
-    That parent is the node's host. Messages go up from host to host, and posteriors come down the same way.
+    A family lists its members from the label down, so the family of its last parent holds all its parents. That
+    parent is the node's host. Messages go up from host to host, and posteriors come down the same way.
     """
 
     def __init__(self, network: Network, tuned: list[str]) -> None:
@@ -42,14 +43,15 @@ class FamilyTree:
         self._grids: dict[tuple[str, tuple[bool, ...]], Integers] = {}
 
     def arrange(self, tables: Mapping[str, Floats]) -> dict[str, Floats]:
-        """Tables with their axes in the order of the families."""
+        """Put each table's axes in the order of its family."""
         return {
-            name: align(tables[name], self._scopes[name], own).copy() for name, own in self.families.items()
+            name: align(tables[name], self._scopes[name], family).copy()
+            for name, family in self.families.items()
         }
 
     def restore(self, logs: Logs) -> dict[str, Floats]:
-        """Tables with their axes in the order of the nodes' parents."""
-        return {name: align(logs[name], own, self._scopes[name]) for name, own in self.families.items()}
+        """Put each table's axes back in the order of its node's parents."""
+        return {name: align(logs[name], family, self._scopes[name]) for name, family in self.families.items()}
 
     def affordable_rows(self, shown: Collection[str]) -> int:
         """How many rows `scores` should take at once. Each hidden member of a family multiplies its work."""
@@ -89,8 +91,8 @@ class FamilyTree:
 
         return _added(terms[self.label]) + np.zeros(rows, dtype=np.float32), gradient
 
-    def fold(self, potentials: Logs) -> tuple[dict[str, Singles], float]:
-        """The normalised logs of the same distribution, and the log of its total: see `network.folding`."""
+    def normalised(self, potentials: Logs) -> tuple[dict[str, Singles], float]:
+        """Turn potentials into normalised logs, and give the log of their total: see `network.normalising`."""
         logs = dict(potentials)
         for name in reversed(self.families):
             peak = logs[name].max(axis=-1, keepdims=True)
@@ -101,8 +103,8 @@ class FamilyTree:
                 logs[self._hosts[name]] = logs[self._hosts[name]] + self._up(name, totals)
         return logs, float(totals)
 
-    def unfold(self, tables: Logs, gradient: Gradient) -> Gradient:
-        """From a gradient with respect to the normalised logs of these tables, to one with respect to potentials."""
+    def potential_gradient(self, tables: Logs, gradient: Gradient) -> Gradient:
+        """Turn a gradient by the normalised logs of these tables into a gradient by their potentials."""
         found: Gradient = {}
         for name in self.families:
             passed = 0 if name == self.label else self._down(name, found[self._hosts[name]])[..., None]
@@ -110,24 +112,24 @@ class FamilyTree:
         return found
 
     def joints(self, tables: Logs) -> dict[str, Singles]:
-        """P(family) for each node, from its table of probabilities."""
+        """Work out P(family) for each node, from the tables of probabilities."""
         joints = {self.label: tables[self.label]}
         for name, host in self._hosts.items():
             joints[name] = np.maximum(self._down(name, joints[host]), 1e-15)[..., None] * tables[name]
         return joints
 
-    def of_pairs(self, tables: Logs, joints: Logs, weights: Mapping[str, Singles]) -> Gradient:
+    def pair_gradient(self, tables: Logs, joints: Logs, weights: Mapping[str, Singles]) -> Gradient:
         """The gradient of a weighted sum of each feature's P[label state, state]."""
-        worth = {
+        slopes = {
             name: align(weights[name], (self.label, name), self.families[name]) for name in self.features
         }
-        worth[self.label] = np.zeros_like(joints[self.label])
+        slopes[self.label] = np.zeros_like(joints[self.label])
         for name, host in reversed(self._hosts.items()):
-            worth[host] = worth[host] + self._up(name, np.einsum("...s,...s", worth[name], tables[name]))
-        return {name: worth[name] * joints[name] for name in self.families}
+            slopes[host] = slopes[host] + self._up(name, np.einsum("...s,...s", slopes[name], tables[name]))
+        return {name: slopes[name] * joints[name] for name in self.families}
 
     def _up(self, name: str, values: Singles) -> Singles:
-        """From the axes of a node's parents to those of its host's family."""
+        """Broadcast from the axes of a node's parents to those of its host's family."""
         return values[tuple(slice(None) if is_shared else None for is_shared in self._shared[name])]
 
     def _down(self, name: str, values: Singles) -> Singles:
@@ -137,7 +139,7 @@ class FamilyTree:
         return np.einsum(values, axes, kept)  # type: ignore[arg-type]
 
     def _needed(self, shown: Collection[str]) -> list[str]:
-        """A hidden feature with nothing shown below it sums to 1, and drops out."""
+        """List the nodes that matter. A hidden feature with nothing shown below it sums to 1, and drops out."""
         needed = {self.label, *shown}
         for name, host in reversed(self._hosts.items()):
             if name in needed:
@@ -164,11 +166,11 @@ class FamilyTree:
 
 
 def last_sum(values: Singles) -> Singles:
-    """The sums along the last axis, which is kept. `sum` takes several times as long over a short axis."""
+    """Sum along the last axis, and keep it. `sum` takes several times as long over a short axis."""
     return np.einsum("...s->...", values)[..., None]
 
 
 def _added(terms: list[Singles]) -> Singles:
-    """Smallest first, so that few of the additions are large."""
+    """Add the terms, smallest first, so that few of the additions are large."""
     first, *others = sorted(terms, key=lambda term: term.size)
     return sum(others, first)

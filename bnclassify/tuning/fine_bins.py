@@ -30,13 +30,15 @@ def fine_bins(template: Network, rows: TrainingRows, names: Collection[str]) -> 
     for name, node in template.nodes_of(Binned).items():
         if name in names:
             numbers = node.ordinary(node.numbers_in(sample[rows.columns[name]]).values)
-            edges = _cuts(numbers, labels, weights, node.edges)
+            edges = _fine_edges(numbers, labels, weights, node.edges)
             nodes.append(replace(node.with_edges(edges), whole=not (numbers % 1 > 0).any()))
     return blank(template.with_nodes(nodes))
 
 
-def _cuts(numbers: Floats, labels: Integers, weights: Floats, found: Sequence[float]) -> tuple[float, ...]:
-    """`found`: the steps. A place is the number of distinct values under a cut."""
+def _fine_edges(
+    numbers: Floats, labels: Integers, weights: Floats, found: Sequence[float]
+) -> tuple[float, ...]:
+    """Choose round edges near the quantiles and the steps `found`. A cut's place is how many values lie under it."""
     counts = PrefixCounts.of(numbers, labels, weights, _MOST_PLACES)
     values, stride, below = counts.distinct, counts.stride, counts.below.sum(axis=1)
     if len(values) < 2:
@@ -81,19 +83,19 @@ def roundest(low: float, high: float) -> float:
 
 
 def segment_costs(values: Floats, importance: Floats) -> Floats:
-    """costs[start, stop]: half the weighted squared error of giving values[..., start:stop] their mean."""
-    total, first, second = (between(importance * values**power) for power in range(3))
+    """Work out costs[start, stop]: half the weighted squared error of giving values[..., start:stop] their mean."""
+    total, first, second = (segment_sums(importance * values**power) for power in range(3))
     return (second - first**2 / np.maximum(total, 1e-300)).sum(axis=0) / 2
 
 
-def between(values: Floats) -> Floats:
-    """sums[..., start, stop] of values[..., start:stop]. They are 0 unless start < stop."""
+def segment_sums(values: Floats) -> Floats:
+    """Sum values[..., start:stop] into sums[..., start, stop], which are 0 unless start < stop."""
     running = np.insert(values.cumsum(axis=-1), 0, 0.0, axis=-1)
     return np.triu(running[..., None, :] - running[..., :, None])
 
 
 def cheapest_runs(costs: Floats, most: int) -> Integers:
-    """Each position's run, among the at most `most` runs whose costs[start, stop] are least (Fisher, 1958)."""
+    """Cut the positions into at most `most` runs of least costs[start, stop] (Fisher, 1958). Return each one's run."""
     size = len(costs) - 1
     costs = np.where(np.triu(np.ones(costs.shape, dtype=bool), 1), costs, np.inf)
     best, starts, totals = costs[0], [np.zeros(size + 1, dtype=np.intp)], [costs[0, size]]
@@ -109,10 +111,10 @@ def cheapest_runs(costs: Floats, most: int) -> Integers:
 
 
 def merged(node: Binned, runs: Integers) -> Binned:
-    """The node with each run of its bins as one."""
+    """Merge each run of the node's bins into one bin."""
     return node.with_edges(tuple(np.array(node.edges)[np.diff(runs) > 0].tolist()))
 
 
 def means_over(groups: Integers, rows: Floats) -> Floats:
-    """[group, state]: each state's share of its group's rows."""
+    """Work out each state's share of its group's rows, as [group, state]."""
     return normalise((groups == np.arange(groups.max() + 1)[:, None]) * (rows + 1e-3))

@@ -40,7 +40,7 @@ _AIM, _ALARM = 0.8, 0.9  # shares of that bound
 _PENALTY_GROWTH, _MOST_PENALTY = 1.5, 300.0
 
 
-def matched(tree: FamilyTree, potentials: Logs, counted: Logs) -> dict[str, Floats]:
+def with_matched_offsets(tree: FamilyTree, potentials: Logs, counted: Logs) -> dict[str, Floats]:
     """Add the offsets under which each family, with the label summed out, is distributed as in the counted tables."""
     from scipy.optimize import minimize
 
@@ -57,7 +57,7 @@ def matched(tree: FamilyTree, potentials: Logs, counted: Logs) -> dict[str, Floa
         return {**potentials, **{name: potentials[name] + part.reshape(shape) for name, part, shape in parts}}
 
     def cost(steps: Floats) -> tuple[float, Floats]:
-        logs, total = tree.fold(moved(steps))
+        logs, total = tree.normalised(moved(steps))
         found = without_label({name: np.exp(table) for name, table in logs.items()})
         return total - float(goal @ (steps * scale)), (found - goal) * scale
 
@@ -73,30 +73,30 @@ def tune_on_hidden_cells(
     fixed: Floats,
     monotone: Collection[str] | None,
 ) -> dict[str, Floats]:
-    """From matched potentials. `fixed`: the scores from the other nodes.
+    """Tune the potentials `start` on rows with hidden cells. `fixed` holds the scores from the other nodes.
 
     The label's terms do not move along a `monotone` feature. With None they do not move at all.
     """
     singles = {name: table.astype(np.float32) for name, table in start.items()}
-    losses, moves = _Losses(tree, examples, singles, fixed), _Moves(tree, examples, monotone)
-    hold = 0.0 if monotone is None else _WHOLE_ROWS
-    if hold and (sureness := losses.best_tempering()) < _TOO_SURE:
+    losses, moves = _LossGradients(tree, examples, singles, fixed), _Moves(tree, examples, monotone)
+    whole_weight = 0.0 if monotone is None else _WHOLE_ROWS
+    if whole_weight and (tempering := losses.best_tempering()) < _TOO_SURE:
         # The features determine the label, so part of a row gets an answer as sure as the whole one's. Steps from
-        # there get stuck. They set out from nearer the counted tables, and whole rows give up some of their sureness.
-        hold = _WHOLE_ROWS_IF_TOO_SURE
+        # there get stuck. They set out from nearer the counted tables, and whole rows give up some of their confidence.
+        whole_weight = _WHOLE_ROWS_IF_TOO_SURE
         for name, table in start.items():
-            moves.add(name, (1 - sureness) * (np.log(counted[name]) - table))
+            moves.add(name, (1 - tempering) * (np.log(counted[name]) - table))
     pace = min(_MANY_FEATURES / len(start), 1)
     steps = round(_STEPS * pace**0.5)
     for step in track(range(steps), "Tuning on hidden cells"):
-        logs = tree.fold({name: table + moves.sums[name] for name, table in singles.items()})[0]
+        logs = tree.normalised({name: table + moves.sums[name] for name, table in singles.items()})[0]
         tables = {name: np.exp(table) for name, table in logs.items()}
         joints = tree.joints(tables)
         gradient = losses.of_findings(tables, joints)
-        for part in losses.of_rows(logs, step, hold):
+        for part in losses.of_rows(logs, step, whole_weight):
             gradient |= {name: gradient[name] + slope for name, slope in part.items()}
         length = pace * min((step + 1) / _WARM_STEPS, 1) * (1 - step / steps)
-        moves.step(tree.unfold(tables, gradient), tables, joints, length)
+        moves.step(tree.potential_gradient(tables, gradient), tables, joints, length)
     tuned = {name: table + moves.sums[name] for name, table in start.items()}
     return _with_prior(tree, tuned, counted[tree.label])
 
@@ -110,7 +110,7 @@ def _with_prior(tree: FamilyTree, potentials: dict[str, Floats], shares: Floats)
         return {name: table + offsets.get(name, 0) for name, table in potentials.items()}
 
     def errors(tilts: Floats) -> Floats:
-        return np.append(np.exp(tree.fold(tilted(tilts))[0][tree.label]) - shares, tilts / 100)
+        return np.append(np.exp(tree.normalised(tilted(tilts))[0][tree.label]) - shares, tilts / 100)
 
     if np.abs(errors(none := np.zeros(len(shares)))).max() < _PRIOR_TOLERANCE:
         return potentials
@@ -124,8 +124,11 @@ class _Moves:
         self._tree, self._monotone = tree, monotone
         self.sums: dict[str, Singles] = {name: np.zeros(1, dtype=np.float32) for name in tree.families}
         nodes = examples.network.variables
-        roots = {name: _roots(kernel_of(nodes[name], examples.rows_by_state(name))) for name in tree.features}
-        roots[tree.label] = _roots(np.eye(examples.classes) - 1 / examples.classes)
+        roots = {
+            name: _kernel_roots(kernel_of(nodes[name], examples.rows_by_state(name)))
+            for name in tree.features
+        }
+        roots[tree.label] = _kernel_roots(np.eye(examples.classes) - 1 / examples.classes)
         axes = {name: family[monotone is None :] for name, family in tree.families.items()}
         self._adams = {
             name: _Adam([roots[one][int(one != name)] for one in axes[name]]) for name in axes if axes[name]
@@ -149,25 +152,26 @@ class _Moves:
         self.sums[name] = self.sums[name] + move.astype(np.float32, copy=False)
 
 
-class _Losses:
-    """Their gradients are with respect to the normalised logs."""
+class _LossGradients:
+    """The gradients of the losses, with respect to the normalised logs."""
 
     def __init__(self, tree: FamilyTree, examples: Examples, start: Logs, fixed: Floats) -> None:
-        self._tree, self._random, self._start = tree, np.random.default_rng(0), tree.fold(start)[0]
-        whole = _completed(tree, examples, self._random)
+        self._tree, self._random, self._start = tree, np.random.default_rng(0), tree.normalised(start)[0]
+        whole = _hot_deck_imputed(tree, examples, self._random)
         self._shares = normalise(examples.rows_by_state(examples.label)).astype(np.float32)
         self._rates = {
-            name: _Rates(whole.counts_by_label(name), examples.rows_by_state(name)) for name in tree.features
+            name: _RateConstraint(whole.counts_by_label(name), examples.rows_by_state(name))
+            for name in tree.features
         }
         rows = self._random.choice(len(examples), _HELD_ROWS, p=normalise(examples.weights))
         self._fixed = as_logs(fixed)[:, rows].astype(np.float32)
         self._codes = {name: whole.observed[name][rows] for name in tree.features}
         self._near = {
-            name: np.where(self._random.random(len(own)) < _SWAPPED, np.roll(own, 1 + at), own)
-            for at, (name, own) in enumerate(self._codes.items())
+            name: np.where(self._random.random(len(codes)) < _SWAPPED, np.roll(codes, 1 + at), codes)
+            for at, (name, codes) in enumerate(self._codes.items())
         }
         # The answer for the whole row stands for its label, of which it is a less noisy estimate.
-        logs = (tree.scores(self._start, own, _HELD_ROWS)[0] for own in (self._codes, self._near))
+        logs = (tree.scores(self._start, codes, _HELD_ROWS)[0] for codes in (self._codes, self._near))
         self._answers, self._near_answers = (softmax(scores + self._fixed) for scores in logs)
 
     def of_findings(self, tables: Logs, joints: Logs) -> Gradient:
@@ -175,20 +179,20 @@ class _Losses:
         for name, rates in self._rates.items():
             pair = np.einsum("lps->ls", joints[name].reshape(len(self._shares), -1, tree.shapes[name][-1]))
             slopes[name] = _ONE_FINDING / len(self._rates) * rates.slopes(pair)
-        gradient = tree.of_pairs(tables, joints, slopes)
+        gradient = tree.pair_gradient(tables, joints, slopes)
         gradient[tree.label] -= _NO_FINDING * self._shares
         return gradient
 
-    def of_rows(self, logs: Logs, step: int, hold: float) -> Iterator[Gradient]:
+    def of_rows(self, logs: Logs, step: int, whole_weight: float) -> Iterator[Gradient]:
         for scores, gradient, answers in self._with_hidden_cells(logs, step):
             # A batch of fewer rows is noisier, and counts for less.
             yield gradient((softmax(scores) - answers) * (0.5 / (scores.shape[1] * _ROWS_IN_A_STEP) ** 0.5))
-        if hold:
+        if whole_weight:
             rows = self._random.integers(_HELD_ROWS, size=2 * _ROWS_IN_A_STEP)
-            near = {name: own[rows] for name, own in self._near.items()}
+            near = {name: codes[rows] for name, codes in self._near.items()}
             scores, gradient = self._tree.scores(logs, near, len(rows))
             errors = softmax(scores + self._fixed[:, rows]) - self._near_answers[:, rows]
-            yield gradient(errors * (hold / len(rows)))
+            yield gradient(errors * (whole_weight / len(rows)))
 
     def best_tempering(self) -> float:
         """The power of the evidence under which the start does best with cells hidden."""
@@ -200,31 +204,31 @@ class _Losses:
         return _TEMPERINGS[fits.argmax()]
 
     def _with_hidden_cells(self, logs: Logs, step: int) -> Iterator[tuple[Singles, Backward, Singles]]:
-        """The features are dealt into two sets. Over the steps, the first one's share is spread from 0 to 1."""
-        dealt = self._random.permutation(sorted(self._tree.features)).tolist()
-        cut = round((0.05 + 0.9 * (step * _GOLDEN_SECTION % 1)) * len(dealt))
-        for shown in (dealt[:cut], dealt[cut:]):
+        """Score rows under two random sets of the features. Over the steps, the first's share spreads from 0 to 1."""
+        shuffled = self._random.permutation(sorted(self._tree.features)).tolist()
+        cut = round((0.05 + 0.9 * (step * _GOLDEN_SECTION % 1)) * len(shuffled))
+        for shown in (shuffled[:cut], shuffled[cut:]):
             count = min(self._tree.affordable_rows(shown), _ROWS_IN_A_STEP)
             rows = self._random.integers(_HELD_ROWS, size=count)
             codes = {name: self._codes[name][rows] for name in shown}
             yield *self._tree.scores(logs, codes, count), self._answers[:, rows]
 
 
-class _Rates:
+class _RateConstraint:
     """One feature's rates in the data, as a constraint whose penalty grows while it is nearly broken."""
 
     def __init__(self, completed: Floats, rows: Floats) -> None:
-        """From counts[state, label state] with the gaps filled in, and the rows that really have each state."""
+        """`completed` is counts[state, label state] with the gaps filled in. `rows` really have each state."""
         self._rates, self._shares = normalise(completed).T, normalise(completed.sum(axis=1) + 1e-3)
         self._bounds = (_TOLERANCE + (rows + 1e-3) ** -0.5) * np.maximum(_FEW_ROWS / (rows + 1e-3), 1) ** 0.5
         self._penalties = np.ones(len(rows))
 
     def slopes(self, pair: Singles) -> Singles:
-        """At P[label state, state], of two divergences: from the nearest answers on target, and from the shares."""
+        """Find the gradient by P[label state, state] of the divergences from allowed answers and from the shares."""
         found = pair.sum(axis=0)
         answers = pair / found + 1e-9
-        is_astray = np.abs(answers - self._rates).max(axis=0) > _ALARM * self._bounds
-        self._penalties = np.minimum(self._penalties * _PENALTY_GROWTH**is_astray, _MOST_PENALTY)
+        is_near_bound = np.abs(answers - self._rates).max(axis=0) > _ALARM * self._bounds
+        self._penalties = np.minimum(self._penalties * _PENALTY_GROWTH**is_near_bound, _MOST_PENALTY)
         nearest = np.clip(answers, self._rates - _AIM * self._bounds, self._rates + _AIM * self._bounds)
         of_answers = self._penalties * (1 - nearest / nearest.sum(axis=0) / answers)
         return ((of_answers - 1) * self._shares / (found + 1e-9) + 1).astype(np.float32)
@@ -247,7 +251,7 @@ class _Adam:
         return along_axes(self._roots, self._mean, shifts) * np.float32(scale)
 
 
-def _completed(tree: FamilyTree, examples: Examples, random: np.random.Generator) -> Examples:
+def _hot_deck_imputed(tree: FamilyTree, examples: Examples, random: np.random.Generator) -> Examples:
     """Hot-deck imputation: a gap takes the cell of a random row that is alike in its label and parents."""
     codes = dict(examples.observed)
     for name in (name for name in tree.features if codes[name].min() < 0):
@@ -258,10 +262,10 @@ def _completed(tree: FamilyTree, examples: Examples, random: np.random.Generator
     return replace(examples, observed=codes)
 
 
-def _roots(kernel: Floats) -> Singles:
-    """A square root of the kernel for the variable's own table, and one for its children's."""
+def _kernel_roots(kernel: Floats) -> Singles:
+    """Find a square root of the kernel for the variable's own table, and one for its children's."""
     if kernel.ndim == 1:
         return np.ones((2, len(kernel)), dtype=np.float32)
-    own = kernel + _ROUGHNESS * np.eye(len(kernel))
-    variances, vectors = np.linalg.eigh([own, own + 1])
+    rough = kernel + _ROUGHNESS * np.eye(len(kernel))
+    variances, vectors = np.linalg.eigh([rough, rough + 1])
     return (vectors * np.sqrt(variances)[:, None]).astype(np.float32)

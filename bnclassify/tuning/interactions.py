@@ -48,21 +48,21 @@ def with_interactions(tuner: Tuner, network: Network) -> Network:
     regression = Regression(tuner.relations.effects(examples, bases), examples, fixed).refit(tuner.smooth)
     nodes, projection = network.variables, Projection(examples, regression.weights, regression.scores)
     lines = {name: Lines(ranks_of(nodes[name]), direction=directions.asked(name, "none")) for name in bases}
-    if any(own.direction != 0 for own in lines.values()):
+    if any(line.direction != 0 for line in lines.values()):
         projection.obey(lines)
-    monotone = [name for name, own in lines.items() if own.direction]
+    monotone = [name for name, line in lines.items() if line.direction]
     free = (name for name in bases if name not in monotone)
     families = [tuple(one for one in nodes[name].scope[1:] if one not in monotone) for name in free]
     terms = LabelTerms(regression.bias, projection.weights)
     if is_joined := any(len(family) > 1 for family in families):
-        terms = _stacked(examples, regression, fixed, families, terms)
+        terms = _stacked_terms(examples, regression, fixed, families, terms)
     examples = examples.under(directions.recorded(examples.network, lines))
     return tuned_network(
         examples, terms, fixed, monotone if is_joined or tuner.definition.structure.tunes else None
     )
 
 
-def _stacked(
+def _stacked_terms(
     examples: Examples, fit: Regression, fixed: Floats, families: list[Family], terms: LabelTerms
 ) -> LabelTerms:
     """Weigh the additive terms, the families' kernel and their counted tables, each on rows that it left out."""
@@ -72,12 +72,12 @@ def _stacked(
     levels = [list(counted_levels(examples, family)) for family in families]
     scores = np.zeros((2 + max(map(len, levels)), *fixed.shape))
     scores[:2] = additive, effect
-    for own in levels:
-        scores[2 : 2 + len(own)] += [held_out for held_out, _ in own]
+    for by_depth in levels:
+        scores[2 : 2 + len(by_depth)] += [held_out for held_out, _ in by_depth]
     factors, shift = weigh(scores, fixed, examples, np.where(np.arange(len(scores)) < 2, 1.0, 0.0))
     interactions = {}
-    for family, table, own in zip(families, kernel_tables, levels, strict=True):
-        parts = zip(factors[1:], [table, *(level for _, level in own)], strict=False)
+    for family, table, by_depth in zip(families, kernel_tables, levels, strict=True):
+        parts = zip(factors[1:], [table, *(level for _, level in by_depth)], strict=False)
         total, scope = (
             sum((factor * part for factor, part in parts), 0 * table),
             examples.network.nodes[family[-1]].scope,
@@ -126,14 +126,18 @@ class FamilyKernel:
             if loss > 0.99 * least - 0.0005:
                 break
             least = loss
-        parts = zip(np.split(self._spread(best[1].T).astype(float), self._ends), self._shapes, strict=True)
+        parts = zip(
+            np.split(self._cell_effects(best[1].T).astype(float), self._ends), self._shapes, strict=True
+        )
         return best[0], [part.T.reshape(-1, *shape)[:, *map(slice, shape - 1)] for part, shape in parts]  # type: ignore[arg-type]
 
     def _step(self, variance: float, gradient: Singles) -> tuple[Singles, Singles]:
-        """With the prior's covariance as the preconditioner, its precision never has to be worked out."""
-        return variance * along_last(gradient, lambda duals: self._incidence @ self._spread(duals)), gradient
+        """Precondition a gradient with the prior's covariance, so that its precision is never worked out."""
+        return variance * along_last(
+            gradient, lambda duals: self._incidence @ self._cell_effects(duals)
+        ), gradient
 
-    def _spread(self, duals: Singles) -> Singles:
+    def _cell_effects(self, duals: Singles) -> Singles:
         """The effects[cell of any family, column] that duals[row, column] bring about."""
         cells = self._incidence.T @ duals
         for family, shape, part in zip(
@@ -147,7 +151,7 @@ class FamilyKernel:
 
 
 def counted_levels(examples: Examples, family: Family) -> Iterator[tuple[Floats, Floats]]:
-    """What the label, and then each parent in turn, adds to the log of a node's counted table.
+    """Yield what the label, and then each parent in turn, adds to the log of a node's counted table.
 
     Each comes as [logit, row], with the row itself left out of the counts, and as a table[logit, *family].
     """

@@ -23,7 +23,7 @@ _SUREST = 30.0  # arithmetic on much smaller numbers than e^-30 turns slow
 
 
 def as_logits(logs: Floats) -> Floats:
-    """From logs[label state, ...] to [logit, ...]."""
+    """Turn logs[label state, ...] into logits[logit, ...]."""
     return logs[1:] - logs[:1] if len(logs) == 2 else logs - logs.mean(axis=0)
 
 
@@ -31,7 +31,7 @@ def as_logs(logits: Floats) -> Floats:
     return np.concatenate([np.zeros_like(logits), logits]) if len(logits) == 1 else logits
 
 
-def chances(scores: Singles) -> Singles:
+def label_probabilities(scores: Singles) -> Singles:
     if scores.shape[-2] == 1:
         return 1 / (1 + np.exp(-np.clip(scores, -_SUREST, _SUREST)))
     near = np.maximum(scores - scores.max(axis=-2, keepdims=True), -_SUREST)
@@ -39,7 +39,7 @@ def chances(scores: Singles) -> Singles:
 
 
 def outcomes(examples: Examples) -> Singles:
-    """[logit, row]: 1 where the row has that label."""
+    """Code the labels as [logit, row], with 1 where the row has that label."""
     return (np.arange(examples.classes == 2, examples.classes)[:, None] == examples.labels).astype(np.float32)
 
 
@@ -60,7 +60,7 @@ class Descent:
     backward: LinearScores = np.asarray  # its transpose
 
     def held_out(self, values: Singles) -> Singles:
-        """From [fit, logit, row], each row's values in the fit that left it out."""
+        """Pick each row's values[fit, logit, row] from the fit that left it out."""
         return values[self.folds, :, np.arange(len(self.folds))].T
 
     @property
@@ -68,32 +68,36 @@ class Descent:
         return total_loss(self.held_out(self.scores), self.examples) / self.examples.weights.sum()
 
     def run(self, slopes: Singles, precondition: Preconditioner, steps: int) -> Singles:
-        """`slopes` is the penalty's gradient: the prior's precision times the coefficients. Its new value is returned.
+        """Take so many steps, and return the new value of `slopes`.
 
+        `slopes` is the penalty's gradient: the prior's precision times the coefficients.
         `precondition` turns a gradient into a step, and gives the precision times that step too.
         """
         fits, truth = len(self.scores), outcomes(self.examples)
         trains = (self.folds != np.arange(fits)[:, None, None]) | (fits == 1)
         weights = (trains * self.examples.weights).astype(np.float32)
-        direction = bent = last = np.zeros_like(self.coefficients)
+        direction = precision_direction = last = np.zeros_like(self.coefficients)
         last_norm = np.full((fits, 1, 1), np.inf, dtype=np.float32)
         for _ in range(steps):
-            shares = chances(self.scores)
+            shares = label_probabilities(self.scores)
             gradient = self.backward((shares - truth) * weights) + slopes
-            step, bent_step = precondition(gradient)
+            step, precision_step = precondition(gradient)
             norm = _dot(gradient, step)
             momentum = np.maximum(_ratio(norm - _dot(last, step), last_norm), 0)
-            direction, bent = momentum * direction - step, momentum * bent - bent_step
+            direction, precision_direction = (
+                momentum * direction - step,
+                momentum * precision_direction - precision_step,
+            )
             last, last_norm, change = gradient, norm, self.forward(direction)
             moved = shares * change
             mean = moved.sum(axis=1, keepdims=True)
             curvature = _dot(moved * weights, change) - _dot(mean * weights, mean)
-            length = _ratio(-_dot(gradient, direction), curvature + _dot(direction, bent))
+            length = _ratio(-_dot(gradient, direction), curvature + _dot(direction, precision_direction))
             longest = _ratio(np.float32(_LONGEST_STEP), np.abs(change).max(axis=(1, 2), keepdims=True))
             length = np.clip(length, -longest, longest)
             self.coefficients = self.coefficients + length * direction
             self.scores = self.scores + length * change
-            slopes = slopes + length * bent
+            slopes = slopes + length * precision_direction
         return slopes
 
 
@@ -112,7 +116,7 @@ def weigh(
     def cost(values: Floats) -> tuple[float, Floats]:
         coefficients, bias = values[logits:] / spread, values[:logits]
         scores = fixed + bias[:, None] + (coefficients @ flat).reshape(fixed.shape)
-        errors, away = (chances(scores) - truth) * examples.weights, coefficients - expected
+        errors, away = (label_probabilities(scores) - truth) * examples.weights, coefficients - expected
         loss = total_loss(scores, examples) + 2 * float(away @ away) + float(bias @ bias) / 20
         gradient = np.append(errors.sum(axis=1) + bias / 10, (flat @ errors.ravel() + 4 * away) / spread)
         return loss / len(examples), gradient / len(examples)
@@ -124,7 +128,7 @@ def weigh(
 
 
 def incidence(tables: Sequence[tuple[Any, int]]) -> Any:
-    """A sparse matrix[row, cell of any table], from each table's cell for each row, or -1, and its size."""
+    """Build a sparse matrix[row, cell of any table], from each table's cell for each row, or -1, and its size."""
     from scipy.sparse import csr_array
 
     starts = np.cumsum([0, *(size for _, size in tables)], dtype=np.int32)
@@ -145,7 +149,7 @@ def along_last(values: Singles, multiply: LinearScores) -> Singles:
 
 
 def with_absent(matrix: Any) -> Singles:
-    """The matrix with a last line of zeros, which the code -1 takes."""
+    """Add a last line of zeros to the matrix, which the code -1 reads."""
     return np.vstack([matrix, np.zeros(matrix.shape[1])], dtype=np.float32)
 
 
@@ -154,5 +158,5 @@ def _dot(left: Singles, right: Singles) -> Singles:
 
 
 def _ratio(above: Singles | np.float32, below: Singles) -> Singles:
-    """0 where the divisor has vanished, as it does once a fit has converged."""
+    """Divide, with 0 where the divisor has vanished, as it does once a fit has converged."""
     return np.divide(above, below, out=np.zeros_like(below), where=below > 1e-12)

@@ -1,4 +1,4 @@
-"""The key `monotone`: from what a node asks for to a direction of the logit, and back to what holds."""
+"""The key `monotone`: the direction that a node asks for, and the one that holds after the fit."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from bnclassify.tuning.tuner import Tuner
 
 
 class Directions:
-    """The logit is that of the label's second state, which need not be the positive one."""
+    """Turns the words of `monotone` into signs of the logit of the label's second state, which may not be positive."""
 
     def __init__(self, tuner: Tuner) -> None:
         self._examples, self._tuned = tuner.examples, tuner.tuned
@@ -20,27 +20,27 @@ class Directions:
         self._positive, sign = counted.positive_name, 1 if counted.positive_state == 1 else -1
         self._words = {sign: "increasing", -sign: "decreasing"}
         for name, node in counted.variables.items():
-            if node.monotone in self._words.values() and (fault := self._obstacle(name)):
+            if node.monotone in self._words.values() and (fault := self._why_not_monotone(name)):
                 raise DefinitionError(f"{name} cannot be `monotone`: {fault}.")
 
     def asked(self, name: str, default: str) -> int | None:
-        """+1 or -1; 0 for none; None where the data are to say."""
+        """Return the sign that a node asks for: +1 or -1, 0 for no direction, or None to leave it to the data."""
         word = self._examples.network.variables[name].monotone or default
         directions = {word: sign for sign, word in self._words.items()}
         return 0 if self._examples.classes > 2 or word == "none" else directions.get(word)
 
     def recorded(self, network: Network, lines: Mapping[str, Lines]) -> Network:
-        """The network with the directions that hold, and the label that they are about."""
-        for name, own in lines.items():
-            node, word = network.variables[name], self._words.get(own.direction or 0)
-            if word and (node.monotone == word or np.ptp(own.groups[own.ranks])):
+        """Record in the network the directions that hold, and the label that they are about."""
+        for name, line in lines.items():
+            node, word = network.variables[name], self._words.get(line.direction or 0)
+            if word and (node.monotone == word or np.ptp(line.groups[line.ranks])):
                 node = node if node.takes_numbers else replace(node, ordered=True)
                 network = replace(network.with_nodes([replace(node, monotone=word)]), positive=self._positive)
             elif node.monotone == "auto":
                 network = network.with_nodes([replace(node, monotone=None)])
         return network
 
-    def _obstacle(self, name: str) -> str | None:
+    def _why_not_monotone(self, name: str) -> str | None:
         network, classes = self._examples.network, self._examples.classes
         if classes > 2:
             return f"{network.label} has {classes} states, and a direction needs two"

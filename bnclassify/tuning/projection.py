@@ -1,4 +1,4 @@
-"""From smooth effects to the few lines of a card, under its constraints.
+"""Projecting smooth effects onto the few lines of a scorecard, under its constraints.
 
 The card is fitted to the smooth model's probabilities, not to the labels (Goutis and Robert, 1998; Piironen and
 Vehtari, 2017). So choosing bins and features cannot overfit, and one feature makes up for what another gives up.
@@ -11,11 +11,11 @@ import numpy as np
 
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.tuning.examples import Examples, sums_by_cell
-from bnclassify.tuning.fine_bins import between, cheapest_runs, segment_costs
-from bnclassify.tuning.logistic_loss import Singles, chances
+from bnclassify.tuning.fine_bins import cheapest_runs, segment_costs, segment_sums
+from bnclassify.tuning.logistic_loss import Singles, label_probabilities
 
 _SWEEPS = 3
-_TETHER = 1.0  # the precision with which a state with few rows keeps its smooth weight
+_PRIOR_PRECISION = 1.0  # the precision with which a state with few rows keeps its smooth weight
 _LINE_PRICE, _RARE_LINE_PRICE = 0.05, 4.0  # in nats over all the rows
 _RISK_SHARE = 0.05
 _REJECTION = 6.0  # a χ² beyond which the data reject a monotone effect
@@ -25,19 +25,19 @@ _DROPPED_AT_ONCE = 0.2
 
 @dataclass(eq=False)
 class Lines:
-    """How one feature's states may be put together, and how they are."""
+    """The constraints on merging one feature's states into lines of a scorecard, and the lines that result."""
 
     ranks: (
         Integers  # the states that must stay in this order; without any, states are sorted by their weights
     )
     most: int | None = None  # lines; None leaves each state its own
     least_share: float = 0.0
-    is_strict: bool = False  # whether a line under `least_share` is forbidden, or only dear
+    is_strict: bool = False  # whether a line under `least_share` is forbidden, or only penalised
     direction: int | None = 0  # +1: the logit never falls along `ranks`; -1: never rises; None: ask the data
     groups: Integers = field(default_factory=lambda: np.zeros(0, dtype=np.intp))  # each state's line
 
     def shaped(self, values: Floats, importance: Floats, rows: Floats, risks: Floats) -> Floats:
-        """The nearest values[logit, state] that obey the constraints. `risks` are the states' own log-odds."""
+        """Find the nearest values[logit, state] that obey the constraints. `risks` are the states' own log-odds."""
         values, self.groups = values.copy(), np.arange(len(rows))
         if self.direction != 0 and len(self.ranks):
             values[0, self.ranks] = self._monotone(values[0, self.ranks], importance[0, self.ranks])
@@ -45,18 +45,22 @@ class Lines:
             return values
         order = self.ranks if len(self.ranks) else np.argsort(values[0], kind="stable")
         chunks = np.arange(len(order)) * min(_MOST_POSITIONS, len(order)) // len(order)
-        sums = [_sums(part[:, order], chunks) for part in (importance * values, importance, rows[None])]
-        is_rare = between(sums[2][0]) < self.least_share * rows.sum()
+        sums = [
+            _sums_by_group(part[:, order], chunks) for part in (importance * values, importance, rows[None])
+        ]
+        is_rare = segment_sums(sums[2][0]) < self.least_share * rows.sum()
         is_rare[0, -1] = False
         price = np.where(is_rare, np.inf if self.is_strict else _RARE_LINE_PRICE, _LINE_PRICE)
         if self.is_strict:  # bins that also keep the risks apart say more when other cells are hidden
             price += _RISK_SHARE * segment_costs(
-                _sums((importance * risks)[:, order], chunks) / sums[1], sums[1]
+                _sums_by_group((importance * risks)[:, order], chunks) / sums[1], sums[1]
             )
         runs = cheapest_runs(segment_costs(sums[0] / sums[1], sums[1]) + price, self.most)[chunks]
         self.groups[order] = order[np.searchsorted(runs, runs)]
         self.groups = np.unique(self.groups, return_inverse=True)[1]
-        return (_sums(importance * values, self.groups) / _sums(importance, self.groups))[:, self.groups]
+        return (_sums_by_group(importance * values, self.groups) / _sums_by_group(importance, self.groups))[
+            :, self.groups
+        ]
 
     def _monotone(self, values: Floats, importance: Floats) -> Floats:
         from scipy.optimize import isotonic_regression
@@ -74,7 +78,7 @@ class Projection:
 
     def __init__(self, examples: Examples, smooth: Mapping[str, Floats], scores: Singles) -> None:
         self._examples, self._smooth, self._scores = examples, smooth, scores.copy()
-        self._goal = chances(scores)
+        self._goal = label_probabilities(scores)
         self.weights = dict(smooth)  # [logit, state]
         self.bias = np.zeros(len(scores))  # what is left of the features that were dropped
 
@@ -91,9 +95,9 @@ class Projection:
     def obey(self, lines: Mapping[str, Lines]) -> None:
         rows = {name: self._examples.rows_by_state(name) for name in lines}
         risks = {name: self._risks(name, rows[name]) for name in lines}
-        for name, own in lines.items():  # a direction is judged before other features' constraints blur it
-            if own.direction is None:
-                own.shaped(self.weights[name], self._newton(name)[1], rows[name], risks[name])
+        for name, line in lines.items():  # a direction is judged before other features' constraints blur it
+            if line.direction is None:
+                line.shaped(self.weights[name], self._newton(name)[1], rows[name], risks[name])
         for _ in range(_SWEEPS):
             for name in self.weights:
                 self._move(name, lines[name].shaped(*self._newton(name), rows[name], risks[name]))
@@ -104,16 +108,16 @@ class Projection:
         return np.log((sums + 0.5) / (rows - sums + 0.5))
 
     def _newton(self, name: str) -> tuple[Floats, Floats]:
-        shares, size = chances(self._scores), self._examples.size(name)
+        shares, size = label_probabilities(self._scores), self._examples.size(name)
         cells, weights = self._examples.observed[name], self._examples.weights
         slope, curvature = (
             np.array([sums_by_cell(cells, line * weights, size) for line in part])
             for part in (self._goal - shares, (shares * (1 - shares) + self._goal * (1 - self._goal)) / 2)
         )
-        tether = _TETHER * (self._smooth[name] - self.weights[name])
+        prior_slope = _PRIOR_PRECISION * (self._smooth[name] - self.weights[name])
         damping = 1 if len(shares) == 1 else 2  # several logits that step at once would overshoot
-        step = np.clip((slope + tether) / (damping * curvature + _TETHER), -2, 2)
-        return self.weights[name] + step, curvature + _TETHER / size
+        step = np.clip((slope + prior_slope) / (damping * curvature + _PRIOR_PRECISION), -2, 2)
+        return self.weights[name] + step, curvature + _PRIOR_PRECISION / size
 
     def _move(self, name: str, values: Floats) -> None:
         change = np.pad(values - self.weights[name], ((0, 0), (0, 1))).astype(np.float32)
@@ -128,5 +132,5 @@ class Projection:
         return float((self._newton(name)[1] * (self.weights[name] - self._mean(name)) ** 2).sum())
 
 
-def _sums(values: Floats, groups: Integers) -> Floats:
+def _sums_by_group(values: Floats, groups: Integers) -> Floats:
     return np.array([np.bincount(groups, line) for line in values])

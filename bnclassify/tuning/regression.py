@@ -13,11 +13,18 @@ from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.progress import track
 from bnclassify.tuning.effect_priors import Basis
 from bnclassify.tuning.examples import Examples, sums_by_cell
-from bnclassify.tuning.logistic_loss import Descent, Singles, along_last, chances, incidence, with_absent
+from bnclassify.tuning.logistic_loss import (
+    Descent,
+    Singles,
+    along_last,
+    incidence,
+    label_probabilities,
+    with_absent,
+)
 
 ROUNDS, _STEPS = 6, 3
 _FIRST_VARIANCE, _BIAS_VARIANCE = 0.1, 25.0
-_KINSHIP = 2.0  # a term's kind counts for so many well-determined coefficients
+_KIND_PRIOR_STRENGTH = 2.0  # a term's kind counts for so many well-determined coefficients
 _WIDEST_BLOCK = 800  # the Hessian is taken in blocks of this many columns
 _HESSIAN_WORK, _FEWEST_ROWS = (
     3e9,
@@ -54,7 +61,9 @@ class Regression:
         self._columns = dict(zip(self._effects, columns, strict=True))
         matrices = [eye_array(one.width) if one.matrix is None else csr_array(one.matrix) for one in bases]
         self._basis = block_diag(matrices, format="csr", dtype=np.float32)
-        self._incidence = incidence([(own, one.shape[0]) for own, one in zip(cells, matrices, strict=True)])
+        self._incidence = incidence(
+            [(codes, one.shape[0]) for codes, one in zip(cells, matrices, strict=True)]
+        )
         self._descent = self._descent_from(np.zeros((1, len(fixed), len(self._terms)), dtype=np.float32))
         self._variances = np.full(len(kinds), _FIRST_VARIANCE)
         self._blocks: list[list[str]] = [
@@ -78,7 +87,7 @@ class Regression:
             if number in (0, 1, rounds - 2):  # the curvature soon settles
                 hessians = [(self._columns_of(block), self._hessian(block)) for block in self._blocks]
             self._covariances = [
-                (at, _inverse(own, 1 / self._variances[self._terms[at]])) for at, own in hessians
+                (at, _inverse(hessian, 1 / self._variances[self._terms[at]])) for at, hessian in hessians
             ]
             self._descend(self._descent, _STEPS)
         return self
@@ -106,14 +115,16 @@ class Regression:
         """Each feature's effect as [logit, state]."""
         weights = {}
         for name, (_, basis) in list(self._effects.items())[1:]:
-            own = self._descent.coefficients[0][:, self._columns[name]].astype(float)
-            weights[name] = own if basis.matrix is None else own @ basis.matrix[: self._examples.size(name)].T
+            values = self._descent.coefficients[0][:, self._columns[name]].astype(float)
+            weights[name] = (
+                values if basis.matrix is None else values @ basis.matrix[: self._examples.size(name)].T
+            )
         return weights
 
     def errors(self, name: str, means: Floats) -> Floats:
         """The standard errors of some means[mean, state] of a feature's weights, for the first logit."""
         columns, covariance = self._covariances[
-            next(at for at, own in enumerate(self._blocks) if name in own)
+            next(at for at, block in enumerate(self._blocks) if name in block)
         ]
         if (matrix := self._effects[name].basis.matrix) is None:
             return np.sqrt(means**2 @ covariance[0])
@@ -148,7 +159,7 @@ class Regression:
 
     def _hessian(self, block: list[str]) -> Floats:
         """Of the log loss, for each logit alone: [logit, column, column], or for a large category its diagonal."""
-        shares, effects = chances(self.scores), [self._effects[name] for name in block]
+        shares, effects = label_probabilities(self.scores), [self._effects[name] for name in block]
         curvature = shares * (1 - shares) * self._examples.weights.astype(np.float32)
         if effects[0].basis.matrix is None:
             return np.array(
@@ -159,7 +170,7 @@ class Regression:
         rows = min(max(rows, _FEWEST_ROWS), len(self._examples))
         design = np.hstack([with_absent(basis.matrix).take(cells[:rows], axis=0) for cells, basis in effects])
         scaled = (design * np.sqrt(line[:rows, None] * (len(line) / rows)) for line in curvature)
-        return np.array([own.T @ own for own in scaled])
+        return np.array([part.T @ part for part in scaled])
 
     def _update_variances(self) -> None:
         coefficients, count = self._descent.coefficients[0], len(self._kinds)
@@ -170,14 +181,18 @@ class Regression:
         determined = np.bincount(self._terms, determined * (max(logits - 1, 1) / logits), count)
         squares = np.bincount(self._terms, (coefficients**2).sum(axis=0), count)
         of_kind = (np.bincount(self._kinds, squares) + 0.01) / (np.bincount(self._kinds, determined) + 1)
-        self._variances = (squares + _KINSHIP * of_kind[self._kinds]) / (determined + _KINSHIP)
+        self._variances = (squares + _KIND_PRIOR_STRENGTH * of_kind[self._kinds]) / (
+            determined + _KIND_PRIOR_STRENGTH
+        )
 
 
 def _inverse(hessians: Floats, precision: Floats) -> Singles:
-    """The coefficients' posterior covariances. The ridge covers the rounding of a product in single precision."""
+    """Invert the Hessians into posterior covariances. The ridge covers the rounding of single precision."""
     from scipy.linalg.lapack import dpotrf, dpotri
 
     if hessians.ndim == 2:
         return (1 / (hessians + precision)).astype(np.float32)
-    uppers = (dpotri(dpotrf(own + np.diag(precision + 1e-5 * own.diagonal()))[0])[0] for own in hessians)
+    uppers = (
+        dpotri(dpotrf(hessian + np.diag(precision + 1e-5 * hessian.diagonal()))[0])[0] for hessian in hessians
+    )
     return np.array([upper + np.triu(upper, 1).T for upper in uppers], dtype=np.float32)

@@ -1,4 +1,4 @@
-"""From the label's terms to a network whose tables hold them, with offsets that suit partial rows."""
+"""Building a network whose tables hold the label's terms, with offsets that suit partial rows."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from bnclassify.network.tables.smoothing import Hierarchical
 from bnclassify.network.tables.terms import DECIMALS, LARGEST, Bias, Terms
 from bnclassify.tuning.examples import Examples
 from bnclassify.tuning.family_tree import FamilyTree
-from bnclassify.tuning.hidden_cells import matched, tune_on_hidden_cells
+from bnclassify.tuning.hidden_cells import tune_on_hidden_cells, with_matched_offsets
 from bnclassify.tuning.logistic_loss import as_logits, as_logs
 
 _RAREST = 1e-12  # stands in for a counted probability of 0
@@ -35,10 +35,10 @@ class LabelTerms:
 def tuned_network(
     examples: Examples, terms: LabelTerms, fixed: Floats, monotone: Collection[str] | None
 ) -> Network:
-    """The network of these terms, with the examples counted.
+    """Build the network of these terms, with the examples counted.
 
-    `fixed`: the scores of the label's counted table and of the untuned nodes. The `monotone` features take part in no
-    interaction; with None, no feature does.
+    `fixed` holds the scores of the label's counted table and of the untuned nodes. The `monotone` features take part
+    in no interaction; with None, no feature does.
     """
     counted, label = examples.counted(examples.scale), examples.label
     nodes, tuned = counted.variables, [name for name in counted.order if name in terms.weights]
@@ -46,18 +46,18 @@ def tuned_network(
     potentials = {label: label_logs + as_logs(terms.bias)}
     smoothed = {label: normalise(examples.rows_by_state(label) + 1e-3)}
     for name in tuned:
-        own = align(as_logs(terms.weights[name]), (label, name), nodes[name].scope)
-        own = own + (as_logs(terms.interactions[name]) if name in terms.interactions else 0)
+        label_part = align(as_logs(terms.weights[name]), (label, name), nodes[name].scope)
+        label_part = label_part + (as_logs(terms.interactions[name]) if name in terms.interactions else 0)
         counts = nodes[name].counted_table.counts / examples.scale
         smoothed[name] = _smoothed(counts)
         # Start where the table differs from the counted one by nothing, on average over the label.
         shares = (counts.sum(axis=-1, keepdims=True) + 1e-3) * smoothed[name]
-        offsets = np.average(np.log(smoothed[name]) - own, axis=0, weights=shares)
-        potentials[name] = np.broadcast_to(own + offsets, counts.shape)
+        offsets = np.average(np.log(smoothed[name]) - label_part, axis=0, weights=shares)
+        potentials[name] = np.broadcast_to(label_part + offsets, counts.shape)
     if tuned and not nodes[label].parents:
         tree, others = FamilyTree(counted, [label, *tuned]), fixed - as_logits(label_logs)[:, None]
         goal = tree.arrange(smoothed)
-        start = matched(tree, tree.arrange(potentials), goal)
+        start = with_matched_offsets(tree, tree.arrange(potentials), goal)
         potentials = tree.restore(tune_on_hidden_cells(tree, examples, start, goal, others, monotone))
     bias = (potentials[label] - label_logs).reshape(-1, examples.classes)[0]
     # Terms are kept against one state of the label, whose own are then 0. With two, it is the one that is not positive.
@@ -65,18 +65,18 @@ def tuned_network(
     tables: dict[str, Counted] = {
         name: _terms_of(nodes[name], terms, potentials[name], reference, monotone) for name in tuned
     }
-    own_table = nodes[label].counted_table
+    label_table = nodes[label].counted_table
     tables[label] = Bias(
-        counts=own_table.counts, estimator=own_table.estimator, bias=_rounded(bias - bias[reference])
+        counts=label_table.counts, estimator=label_table.estimator, bias=_rounded(bias - bias[reference])
     )
     network = with_totals_passed(
         counted.with_nodes(replace(nodes[name], table=table) for name, table in tables.items())
     )
-    return network if why_not_additive(network) else _centred(network)
+    return network if why_not_additive(network) else _with_weights_of_evidence(network)
 
 
 def _smoothed(counts: Floats) -> Floats:
-    """The hierarchical table that gives up its least telling parents first."""
+    """Smooth a table hierarchically, backing off from its least informative parents first."""
     parents = range(counts.ndim - 1)
     pairs = (counts.sum(axis=tuple(other for other in parents if other != axis)) for axis in parents)
     gains = [
@@ -112,8 +112,8 @@ def _terms_of(
     )
 
 
-def _centred(network: Network) -> Network:
-    """The same model, with constants moved from the bias to the weights, which become weights of evidence.
+def _with_weights_of_evidence(network: Network) -> Network:
+    """Move constants from the bias to the weights, which become weights of evidence. No answer changes.
 
     As in Naive Bayes, a feature's likelihood ratios then average about 1 over the rows of the other label.
     """

@@ -28,7 +28,7 @@ class Tuner:
 
     @classmethod
     def of(cls, template: Network, definition: Definition, rows: TrainingRows) -> "Tuner | None":
-        """None if there is nothing to tune."""
+        """Prepare the rows and fine bins for tuning. Return None if there is nothing to tune."""
         if (label := template.label) is None or label not in rows.columns:
             return None
         if template.nodes[label].is_written and definition.discriminative is not False:
@@ -37,19 +37,21 @@ class Tuner:
         settled = {label, *(name for name, spec in definition.nodes.items() if not spec.leaves_bins_open)}
         binned = template.nodes_of(Binned).keys() & rows.columns.keys()
         fine = fine_bins(template, rows, open_bins := binned - settled if definition.structure.tunes else ())
-        voters = [node for node in fine.variables.values() if label in node.parents and not node.is_written]
-        firsts = (replace(node, parents=tuple(sorted(node.parents, key=label.__ne__))) for node in voters)
-        tuner = cls(Examples.of(fine.with_nodes(firsts), rows), open_bins, definition)
-        if stuck := [
-            one.name for one in voters if one.name not in tuner.tuned and tuner.examples.size(one.name)
+        children = [node for node in fine.variables.values() if label in node.parents and not node.is_written]
+        label_first = (
+            replace(node, parents=tuple(sorted(node.parents, key=label.__ne__))) for node in children
+        )
+        tuner = cls(Examples.of(fine.with_nodes(label_first), rows), open_bins, definition)
+        if left_out := [
+            one.name for one in children if one.name not in tuner.tuned and tuner.examples.size(one.name)
         ]:
             advice = "A tuned node's parents must be joined to each other, and fitted from data."
-            warn(f"{listing(stuck)} could not be tuned, and stayed as counted. {advice}")
+            warn(f"{listing(left_out)} could not be tuned, and stayed as counted. {advice}")
         return tuner if tuner.examples.classes > 1 else None
 
     @cached_property
     def tuned(self) -> list[str]:
-        """The label's fitted children whose totals can be folded back to it."""
+        """The nodes to tune are the label's fitted children whose totals can be passed back to it."""
         network, tuned = self.examples.network, [self.examples.label]
         for node in (network.nodes[name] for name in network.order if name in network.variables):
             is_seen = self.examples.observed.keys() >= set(node.scope) and all(network.shape(node.scope))
@@ -92,6 +94,6 @@ class Tuner:
 
 
 def planned(template: Network, fitted: Network) -> Network:
-    """A network that has counted a sample, with its terms and no counts, in the template's order."""
+    """Empty the counts of a network that was fitted to a sample, keeping its terms, in the template's order."""
     nodes = (fitted.nodes[name] for name in template.nodes if name in fitted.nodes)
     return replace(fitted, nodes={node.name: node.scaled(0.0) if node.learns else node for node in nodes})

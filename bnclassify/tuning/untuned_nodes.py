@@ -17,7 +17,7 @@ _FOLDS, _ROUNDS, _FIRST_TEMPERING = 5, 3, 0.3
 
 
 def untuned_scores(examples: Examples, tuned: Collection[str]) -> Floats:
-    """scores[logit, row] from the label's own table, and from each node that is neither tuned nor tempered."""
+    """Sum scores[logit, row] from the label's own table and from each node that is neither tuned nor tempered."""
     label, states = examples.label, np.arange(examples.classes)[:, None]
     total, counted = np.zeros((examples.classes, len(examples))), examples.counted(examples.scale)
     for name, node in counted.nodes.items():
@@ -44,12 +44,19 @@ def can_temper(node: Node, examples: Examples) -> bool:
 def tempered_leaves(
     examples: Examples, fixed: Floats, fit: Callable[[Floats], Floats]
 ) -> tuple[list[Leaf], Floats]:
-    """The leaves with their `tempering`, and their scores for rows that they did not count.
+    """Fit each leaf's `tempering`. Return the leaves, and their scores for rows that they did not count.
 
     `fit` gives what the tuned features add to some fixed scores. They and the leaves are fitted in turn.
     """
-    leaves = [_backing_off(leaf) for leaf in examples.network.leaves.values() if can_temper(leaf, examples)]
-    scorers, powers = [_held_out(leaf, examples) for leaf in leaves], np.full(len(leaves), _FIRST_TEMPERING)
+    leaves = [
+        _with_hierarchical_smoothing(leaf)
+        for leaf in examples.network.leaves.values()
+        if can_temper(leaf, examples)
+    ]
+    scorers, powers = (
+        [_held_out_scorer(leaf, examples) for leaf in leaves],
+        np.full(len(leaves), _FIRST_TEMPERING),
+    )
     terms = [score(_FIRST_TEMPERING) for score in scorers]
     for _ in range(_ROUNDS if leaves else 0):
         every = np.array([*terms, fit(fixed + sum(terms))])
@@ -61,29 +68,29 @@ def tempered_leaves(
     return tempered, sum(terms, np.zeros_like(fixed))
 
 
-def _backing_off(leaf: Leaf) -> Leaf:
+def _with_hierarchical_smoothing(leaf: Leaf) -> Leaf:
     """Smooth a text hierarchically. Under K2 a rare word is evidence for the label with the fewest words."""
     is_open = type(leaf) is Text and isinstance(leaf.estimator, Default)
     return cast(Text, leaf).with_estimator(Hierarchical()) if is_open else leaf
 
 
-def _held_out(leaf: Leaf, examples: Examples) -> Callable[[float], Floats]:
+def _held_out_scorer(leaf: Leaf, examples: Examples) -> Callable[[float], Floats]:
     folds, readings, parts = examples.folds(_FOLDS), examples.observed[leaf.name], []
     for fold in range(folds.max() + 1):
-        asked, rows = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & leaf.present(readings))
+        tested, rows = np.flatnonzero(folds == fold), np.flatnonzero((folds != fold) & leaf.present(readings))
         labels, weights = examples.labels[rows].astype(np.intp), examples.weights[rows] * examples.scale
         counted = leaf.counted(readings[rows], labels, weights, (examples.classes,))
-        own = readings[asked]
+        held_out = readings[tested]
         if leaf.takes_messages:  # a word that no other row has is one that the model does not know
-            own = own.multiply(readings[rows].sum(axis=0) > 0).tocsr()
-            own.eliminate_zeros()
+            held_out = held_out.multiply(readings[rows].sum(axis=0) > 0).tocsr()
+            held_out.eliminate_zeros()
             counted = cast(Text, counted).with_strengths()
-        parts.append((asked, counted, own))
+        parts.append((tested, counted, held_out))
 
     def scores(power: float) -> Floats:
         logs = np.zeros((examples.classes, len(examples)))
-        for asked, counted, own in parts:
-            logs[:, asked] = replace(counted, tempering=power).log_likelihoods(own).T
+        for tested, counted, held_out in parts:
+            logs[:, tested] = replace(counted, tempering=power).log_likelihoods(held_out).T
         return as_logits(_floored(logs))
 
     return scores

@@ -27,8 +27,8 @@ def delong(is_positive, *scores):
     is_positive = np.asarray(is_positive)
     wins = np.array(
         [
-            (np.sign(np.subtract.outer(own[is_positive], own[~is_positive])) + 1) / 2
-            for own in map(np.asarray, scores)
+            (np.sign(np.subtract.outer(score[is_positive], score[~is_positive])) + 1) / 2
+            for score in map(np.asarray, scores)
         ]
     )
     _, positives, negatives = wins.shape

@@ -70,7 +70,7 @@ def test_gates_that_are_too_large_to_write_out_differ_cause_by_cause():
 
 def test_two_scorecards_differ_by_their_points():
     old, new = (bn.fit(rows, "y", features=["home"], structure="scorecard") for rows in (ROWS, LATER))
-    before, after = (bn.scorecard(own).to_frame().set_index("state")["points"] for own in (old, new))
+    before, after = (bn.scorecard(model).to_frame().set_index("state")["points"] for model in (old, new))
     found = (
         bn.compare(old, new).changes.query("kind == 'points' and node == 'home'").set_index("what")["size"]
     )
@@ -79,7 +79,7 @@ def test_two_scorecards_differ_by_their_points():
 
 def test_the_paired_differences_match_scipy_whatever_the_batches(monkeypatch, tmp_path):
     found = bn.compare(OLD, NEW, in_batches(monkeypatch, LATER, tmp_path / "rows.csv"))
-    is_bad, risks = LATER["y"] == "bad", [own.predict_proba(LATER)["bad"] for own in (OLD, NEW)]
+    is_bad, risks = LATER["y"] == "bad", [model.predict_proba(LATER)["bad"] for model in (OLD, NEW)]
     by_row = {
         "log_loss": lambda risk: -np.log(np.where(is_bad, risk, 1 - risk)),
         "brier": lambda risk: (risk - is_bad) ** 2,
@@ -104,7 +104,7 @@ def test_the_paired_differences_match_scipy_whatever_the_batches(monkeypatch, tm
 
 def test_the_swaps_are_the_rows_whose_prediction_or_decision_differs_and_need_no_label():
     rows = LATER.drop(columns="y").set_axis(LATER.index + 1000)
-    old, new = (own.predict_proba(rows)["bad"] for own in (OLD, NEW))
+    old, new = (model.predict_proba(rows)["bad"] for model in (OLD, NEW))
     found = bn.compare(OLD, NEW, rows)
     swapped = rows.index[((old > 0.5) != (new > 0.5)) | ((old > 1 / 6) != (new > 1 / 6))]
     assert found.swaps.index.tolist() == swapped.tolist()
@@ -120,7 +120,7 @@ def test_each_model_reads_a_stream_with_its_own_spellings_of_missing():
     for pair in ((old, new), (new, old)):
         found = bn.compare(*pair, pa.Table.from_pandas(rows).to_reader()).differences.loc["log_loss"]
         assert found[["old", "new"]].tolist() == approx(
-            [metrics.log_loss(rows["y"], own.predict_proba(rows)) for own in pair]
+            [metrics.log_loss(rows["y"], model.predict_proba(rows)) for model in pair]
         )
 
 
@@ -150,4 +150,4 @@ def test_the_command_gives_json(run, tmp_path):
     bn.save(OLD, paths[0]), bn.save(NEW, paths[1]), LATER.to_csv(paths[2], index=False)
     found, expected = json.loads(run("compare", *paths, "--json").out), bn.compare(OLD, NEW, LATER)
     assert found["interval"] == approx(expected.interval)
-    assert [own["row"] for own in found["swaps"]] == expected.swaps.index.tolist()
+    assert [swap["row"] for swap in found["swaps"]] == expected.swaps.index.tolist()

@@ -44,14 +44,14 @@ def test_each_groups_figures_match_scikit_learn_whatever_the_batches(by, monkeyp
     rows = rows.assign(risk=MODEL.predict_proba(rows)["bad"], is_bad=rows["y"] == "bad")
     declined = (rows["risk"] > 1 / 6).groupby(rows[by]).mean()
     assert found.index.tolist() == declined.index.tolist()
-    for name, own in rows.groupby(by):
+    for name, part in rows.groupby(by):
         assert found.loc[name].to_dict() == approx(
             {
-                "rows": len(own),
-                "rate": own["is_bad"].mean(),
-                "predicted": own["risk"].mean(),
-                "auc": metrics.roc_auc_score(own["is_bad"], own["risk"]),
-                "log_loss": metrics.log_loss(own["is_bad"], own["risk"]),
+                "rows": len(part),
+                "rate": part["is_bad"].mean(),
+                "predicted": part["risk"].mean(),
+                "auc": metrics.roc_auc_score(part["is_bad"], part["risk"]),
+                "log_loss": metrics.log_loss(part["is_bad"], part["risk"]),
                 "approve": 1 - declined[name],
                 "approve_ratio": (1 - declined[name]) / (1 - declined).max(),
                 "decline": declined[name],
@@ -62,8 +62,8 @@ def test_each_groups_figures_match_scikit_learn_whatever_the_batches(by, monkeyp
 
 def test_with_three_labels_a_groups_auc_is_the_mean_against_the_rest():
     model = bn.fit(ROWS, "home", ignore="region")
-    own = ROWS[ROWS["region"] == "east"]
-    expected = metrics.roc_auc_score(own["home"], model.predict_proba(own), multi_class="ovr")
+    part = ROWS[ROWS["region"] == "east"]
+    expected = metrics.roc_auc_score(part["home"], model.predict_proba(part), multi_class="ovr")
     assert bn.evaluate(model, ROWS, by="region").groups.loc["east", "auc"] == approx(expected)
 
 
@@ -71,8 +71,8 @@ def test_the_groups_round_their_scores_to_stay_within_their_memory(monkeypatch):
     monkeypatch.setattr(groups, "_MOST_SCORES", 0)
     rows = loans(6000)
     model = bn.fit(rows, "y", ignore="region", nodes={"debt": {"type": "gaussian"}})
-    own = rows[rows["region"] == "east"]
-    exact = metrics.roc_auc_score(own["y"] == "bad", model.predict_proba(own)["bad"])
+    part = rows[rows["region"] == "east"]
+    exact = metrics.roc_auc_score(part["y"] == "bad", model.predict_proba(part)["bad"])
     assert 0 < abs(bn.evaluate(model, rows, by="region").groups.loc["east", "auc"] - exact) < 2e-3
 
 
@@ -126,8 +126,8 @@ def test_each_period_is_scored_by_a_fit_on_the_earlier_ones_alone():
     assert found.periods.index.tolist() == months[1:]
     assert found.rows == found.groups["rows"].sum() == (order > 0).sum()
     for at in range(1, 4):
-        own = rows[order == at]
-        expected = metrics.log_loss(own["y"], bn.fit(rows[order < at], "y").predict_proba(own))
+        part = rows[order == at]
+        expected = metrics.log_loss(part["y"], bn.fit(rows[order < at], "y").predict_proba(part))
         assert found.periods["log_loss"].iloc[at - 1] == approx(expected)
 
 
@@ -169,7 +169,7 @@ def test_many_times_are_cut_into_equal_periods_that_split_no_day():
     ],
 )
 def test_times_are_ordered_as_they_are_meant(times):
-    assert [own.tolist() for own in time_order(times.split("|")[::-1])] == [[3, 2, 1]]
+    assert [order.tolist() for order in time_order(times.split("|")[::-1])] == [[3, 2, 1]]
 
 
 @pytest.mark.parametrize(
@@ -193,6 +193,6 @@ def test_the_command_gives_groups_and_periods_as_json(run, tmp_path):
             "evaluate", tmp_path / "rows.csv", "--label", "y", "--time", "year", "--by", "region", "--json"
         ).out
     )
-    assert [(own["year"], own["rows"]) for own in found["periods"]] == [(2023, 200), (2024, 200)]
-    assert [own["region"] for own in found["groups"]] == ["east", "north", "west"]
+    assert [(line["year"], line["rows"]) for line in found["periods"]] == [(2023, 200), (2024, 200)]
+    assert [line["region"] for line in found["groups"]] == ["east", "north", "west"]
     assert found["auc_interval"][0] < found["auc"] < found["auc_interval"][1]

@@ -16,7 +16,7 @@ LATER = loans(seed=1)
 
 
 def psi(before, now):
-    p, q = (pd.Series(own).value_counts(normalize=True, dropna=False) for own in (before, now))
+    p, q = (pd.Series(cells).value_counts(normalize=True, dropna=False) for cells in (before, now))
     return stats.entropy(p, q[p.index]) + stats.entropy(q[p.index], p)
 
 
@@ -37,7 +37,7 @@ def test_the_index_is_jeffreys_divergence_with_the_gaps_as_a_cell(missing, monke
     assert found.loc["home", "psi"] == approx(psi(before["home"].fillna("-"), now["home"].fillna("-")))
     assert found.loc["late", "psi"] == approx(psi(before["late"], now["late"]))
     assert found.loc["home", ["gaps", "gaps_before"]].tolist() == approx(
-        [own["home"].isna().mean() for own in (now, before)]
+        [rows["home"].isna().mean() for rows in (now, before)]
     )
     assert found["drifted"].to_dict() == {"debt": True, "home": True, "late": False}
 
@@ -104,7 +104,7 @@ def test_a_table_that_counts_only_rows_with_its_parent_is_compared_like_for_like
         return rows.assign(debt=rows["debt"].mask(is_gap), late=rows["late"].mask(is_gap))
 
     parents = {"debt": ["y"], "home": ["y", "debt"], "late": ["y", "home"]}
-    nodes = {name: {"parents": own, "missing": "unknown"} for name, own in parents.items()}
+    nodes = {name: {"parents": names, "missing": "unknown"} for name, names in parents.items()}
     before, now = gappy(ROWS, 0), gappy(LATER, 1)
     model = bn.fit(before, "y", nodes=nodes)
     found = by_node(model, before)
@@ -145,7 +145,7 @@ def test_a_reference_adds_the_index_of_the_scores_deciles_and_labels_add_the_obs
     model = bn.fit(ROWS, "y", costs=COSTS, nodes={"debt": {"type": "gaussian"}})
     earlier = ROWS.assign(debt=ROWS["debt"] + np.random.default_rng(0).random(len(ROWS)) / 10)
     now = LATER.assign(debt=LATER["debt"] + 8, y=LATER["y"].mask(LATER.index >= 1000))
-    before, risk = (model.predict_proba(own)["bad"] for own in (earlier, now))
+    before, risk = (model.predict_proba(rows)["bad"] for rows in (earlier, now))
     edges = np.quantile(before, np.arange(1, 10) / 10, method="midpoint")
     found = bn.monitor(model, now, reference=earlier)
     assert found.score_psi == approx(psi(np.searchsorted(edges, before), np.searchsorted(edges, risk)))

@@ -112,7 +112,7 @@ def wide_table(seed, labels, gaps, features=10):
         columns[f"x{at}"] = np.where(random.random(300) < 0.7, source, random.integers(3, size=300))
     rows = pd.DataFrame(columns).map("abc".__getitem__)
     rows["height"] = random.normal(y + columns["x0"])
-    rows["note"] = [" ".join(random.choice(["aa", "bb", "cc", "dd"][own:], 2)) for own in y]
+    rows["note"] = [" ".join(random.choice(["aa", "bb", "cc", "dd"][label:], 2)) for label in y]
     return rows.mask(random.random(rows.shape) < gaps).assign(y=rows["y"])
 
 

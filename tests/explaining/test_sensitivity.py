@@ -110,11 +110,13 @@ def test_a_noisy_node_varies_the_numbers_that_were_written():
     nodes = {name: {"states": ["yes", "no"], "probabilities": 0.5} for name in links}
     nodes["E"] = {"states": ["yes", "no"], "noisy_or": links}
     found = bn.sensitivity(brute.load({"nodes": nodes}), target="E", top=None)
-    own = [entry for entry in found.entries if entry.node == "E"]
-    assert (found.answer, len(own), own[0].name) == ("no", 8, "P(E=yes | c0=yes alone)")
+    entries = [entry for entry in found.entries if entry.node == "E"]
+    assert (found.answer, len(entries), entries[0].name) == ("no", 8, "P(E=yes | c0=yes alone)")
     # P(E=no) = (1 - link / 2) × 0.95⁷, and the link is tried at 1/3 and 2/3.
-    assert (own[0].posterior_low, own[0].posterior_high) == pytest.approx((0.95**7 * 5 / 6, 0.95**7 * 2 / 3))
-    assert own[0].flips_at == pytest.approx(2 - 1 / 0.95**7)
+    assert (entries[0].posterior_low, entries[0].posterior_high) == pytest.approx(
+        (0.95**7 * 5 / 6, 0.95**7 * 2 / 3)
+    )
+    assert entries[0].flips_at == pytest.approx(2 - 1 / 0.95**7)
 
 
 def test_an_effect_of_a_noisy_max_takes_its_share_from_the_others_in_proportion():

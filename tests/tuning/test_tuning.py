@@ -60,7 +60,7 @@ def test_folding_back_gives_normalised_tables_with_the_same_posterior(seed, k):
     random = np.random.default_rng(seed)
     logs = {name: 2 * random.normal(size=node.counts.shape) for name, node in network.nodes.items()}
     tree, before = FamilyTree(network, list(network.order)), joint_of(network, logs)
-    tables, total = tree.fold(tree.arrange(logs))
+    tables, total = tree.normalised(tree.arrange(logs))
     assert all(np.exp(table).sum(axis=-1) == pytest.approx(1) for table in tables.values())
     assert joint_of(network, tree.restore(tables)) == pytest.approx(before / before.sum(), abs=1e-9)
     assert total == pytest.approx(math.log(before.sum()))
@@ -97,8 +97,8 @@ def test_the_gradient_of_single_findings_is_their_slope():
         pairs = {name: np.einsum(moved / moved.sum(), range(5), [0, names.index(name)]) for name in TREE}
         return sum((pairs[name] * weights[name]).sum() for name in TREE)
 
-    tables = {name: np.exp(table) for name, table in tree.fold(logs)[0].items()}
-    gradient = tree.unfold(tables, tree.of_pairs(tables, tree.joints(tables), weights))
+    tables = {name: np.exp(table) for name, table in tree.normalised(logs)[0].items()}
+    gradient = tree.potential_gradient(tables, tree.pair_gradient(tables, tree.joints(tables), weights))
     slope = sum((gradient[name] * direction[name]).sum() for name in logs)
     assert slope == pytest.approx((value(1e-6) - value(-1e-6)) / 2e-6, rel=1e-4)
 
@@ -146,7 +146,7 @@ def test_at_fixed_variances_the_regression_is_scikit_learns_and_its_errors_are_t
     # The prior variances are 0.1, and 25 for the bias.
     inputs = np.column_stack([pd.get_dummies(frame[list(TREE)]), np.full(300, 250**0.5)]).astype(float)
     theirs = LogisticRegression(C=0.1, fit_intercept=False, tol=1e-9, max_iter=1000).fit(inputs, frame.y)
-    assert np.hstack([own[0] for own in found.weights.values()]) == pytest.approx(
+    assert np.hstack([weights[0] for weights in found.weights.values()]) == pytest.approx(
         theirs.coef_[0, :12], abs=1e-3
     )
     curvature = theirs.predict_proba(inputs).prod(axis=1)
@@ -160,7 +160,7 @@ def test_the_families_kernel_is_a_sum_of_products(monkeypatch, most_states):
     frame = from_tree(TREE, 30)
     examples = examples_for(bn.fit(frame, "y"), frame)
     kernel = FamilyKernel(examples, [("a",), ("a", "b")])
-    matrices = {name: own if own.ndim == 2 else np.diag(own) for name, own in kernel._kernels.items()}
+    matrices = {name: part if part.ndim == 2 else np.diag(part) for name, part in kernel._kernels.items()}
     a, b = (matrices[name][np.ix_(examples.observed[name], examples.observed[name])] for name in "ab")
     found = kernel._step(1.0, np.eye(30, dtype=np.float32)[None])[0][0]
     assert found == pytest.approx((a + (1 + a) * b) / kernel._variance, abs=1e-5)

@@ -29,25 +29,26 @@ def effect_panels(effects: Effects) -> Figure:
     shown = effects.features[:_MOST_PANELS]
     across = max(min(len(shown), _ACROSS), 1)
     down = max(math.ceil(len(shown) / across), 1)
-    some = f", the strongest {len(shown)} of {len(effects.features):,}" * (len(shown) < len(effects.features))
-    title = f"Each feature's weight for {effects.label} = {effects.towards}{some}"
+    title = f"Each feature's weight for {effects.label} = {effects.towards}"
+    if len(shown) < len(effects.features):
+        title += f", the strongest {len(shown)} of {len(effects.features):,}"
     figure = new_figure(title, max(4.3 * across, 7.0), 0.9 + 3.1 * down)
     bands = [effects.band(effect, _LEVEL) for effect in shown]
-    reach = _reach(shown)
+    limit = _shared_limit(shown)
     for place, (effect, band) in enumerate(zip(shown, bands, strict=True)):
-        _panel(style_axes(figure.add_subplot(down, across, place + 1)), effect, band, reach)
+        _draw_panel(style_axes(figure.add_subplot(down, across, place + 1)), effect, band, limit)
     is_counted = any(effect.node.learns for effect in shown)
     legend = [
         f"Log-odds: above 0 favours {short(effects.towards)}.",
-        f"Band: {_LEVEL:.0%} credible interval." * any(band is not None for band in bands),
+        f"Band: {_LEVEL:.0%} credible interval." if any(band is not None for band in bands) else "",
         "Grey: the rows in each state or bin." if is_counted else "Grey: how likely each value is.",
     ]
     figure.supxlabel(" ".join(filter(None, legend)), size=9.5, color=palette.MUTED)
     return figure
 
 
-def _reach(effects: Sequence[Effect]) -> float:
-    """How far the panels' shared scale reaches. A curve's far tails are left out, as they would flatten the rest."""
+def _shared_limit(effects: Sequence[Effect]) -> float:
+    """Find the limit of the panels' shared scale. A curve's far tails are left out, as they would flatten the rest."""
     usual = [
         one.weight if one.node.has_states else one.weight[one.share > 0.05 * one.share.max()]
         for one in effects
@@ -56,28 +57,28 @@ def _reach(effects: Sequence[Effect]) -> float:
     return 1.25 * float(weights[np.isfinite(weights)].max())
 
 
-def _panel(axes: Axes, effect: Effect, band: Floats | None, reach: float) -> None:
+def _draw_panel(axes: Axes, effect: Effect, band: Floats | None, limit: float) -> None:
     node = effect.node
     # An infinite weight lies on the edge of the panel.
-    weight = np.clip(effect.weight, -reach, reach) if node.has_states else np.clip(effect.weight, -1e3, 1e3)
-    band = None if band is None else np.clip(band, -3 * reach, 3 * reach)
+    weight = np.clip(effect.weight, -limit, limit) if node.has_states else np.clip(effect.weight, -1e3, 1e3)
+    band = None if band is None else np.clip(band, -3 * limit, 3 * limit)
     rows = np.where(np.isnan(effect.rows), effect.share, effect.rows)
-    floor = -reach * (1 + 2 * _ROWS_HEIGHT)
-    heights = 2 * _ROWS_HEIGHT * reach * 0.9
+    floor = -limit * (1 + 2 * _ROWS_HEIGHT)
+    heights = 2 * _ROWS_HEIGHT * limit * 0.9
     if not node.has_states:
         numbers = np.array(effect.states)
-        _curve(axes, numbers, weight, band)
+        _draw_curve(axes, numbers, weight, band)
         axes.fill_between(
             numbers, floor, floor + heights * rows / (rows.max() or 1), color=palette.BORDER, lw=0
         )
     elif edges := node.summary.get("edges"):
-        _steps(axes, effect, _spans(edges), weight, band, floor, heights * rows / (rows.max() or 1))
+        _draw_bins(axes, effect, _bin_ends(edges), weight, band, floor, heights * rows / (rows.max() or 1))
     else:
-        kept = _in_order(effect, rows)
+        kept = _states_to_draw(effect, rows)
         ranks = effect.variable.ranks if effect.variable else None
         is_numeric = ranks is not None and len(ranks) == len(kept) > 1
         places = np.array([effect.states[at] for at in kept] if is_numeric else range(len(kept)), float)
-        _dots(
+        _draw_dots(
             axes,
             places,
             weight[kept],
@@ -93,15 +94,15 @@ def _panel(axes: Axes, effect: Effect, band: Floats | None, reach: float) -> Non
         if left := len(effect.states) - len(kept):
             axes.set_xlabel(f"and {plural(left, 'rarer state')}")
     axes.axhline(0, color=palette.INK, lw=0.7)
-    axes.set_ylim(floor, reach * 1.03)
-    axes.set_yticks([tick for tick in axes.get_yticks() if abs(tick) <= reach])
+    axes.set_ylim(floor, limit * 1.03)
+    axes.set_yticks([tick for tick in axes.get_yticks() if abs(tick) <= limit])
     axes.set_title(
-        fitted(node.name + f" ({node.unit})" * bool(node.unit), 280, 11), size=11, color=palette.INK
+        fitted(f"{node.name} ({node.unit})" if node.unit else node.name, 280, 11), size=11, color=palette.INK
     )
 
 
-def _in_order(effect: Effect, rows: Floats) -> Integers:
-    """The states to draw, in order. Amounts rise, with any gap last. Other states go by weight, less the rarest."""
+def _states_to_draw(effect: Effect, rows: Floats) -> Integers:
+    """Order the states to draw. Amounts rise, with any gap last. Other states go by weight, less the rarest."""
     ranks = effect.variable.ranks if effect.variable else None
     if ranks is not None:
         return np.concatenate([ranks, np.setdiff1d(np.arange(len(rows)), ranks)])
@@ -109,19 +110,19 @@ def _in_order(effect: Effect, rows: Floats) -> Integers:
     return kept[np.argsort(-effect.weight[kept], kind="stable")]
 
 
-def _spans(edges: Sequence[float]) -> Floats:
+def _bin_ends(edges: Sequence[float]) -> Floats:
     """The ends of the bins. The two outer bins have no end, and are drawn a sixth as wide as the rest together."""
     margin = (edges[-1] - edges[0]) / 6 or abs(edges[0]) / 2 or 1.0
     return np.array([edges[0] - margin, *edges, edges[-1] + margin])
 
 
-def _curve(axes: Axes, numbers: Floats, weight: Floats, band: Floats | None) -> None:
+def _draw_curve(axes: Axes, numbers: Floats, weight: Floats, band: Floats | None) -> None:
     if band is not None:
         axes.fill_between(numbers, *band, color=palette.BLUE, alpha=0.2, lw=0)
     axes.plot(numbers, weight, color=palette.BLUE, lw=1.8)
 
 
-def _steps(
+def _draw_bins(
     axes: Axes,
     effect: Effect,
     ends: Floats,
@@ -130,10 +131,10 @@ def _steps(
     floor: float,
     heights: Floats,
 ) -> None:
-    """The bins on the number line, and special values and gaps as named dots to the right of it."""
+    """Draw the bins on the number line, and special values and gaps as named dots to the right of it."""
     bins, span = len(ends) - 1, ends[-1] - ends[0]
     stairs = np.arange(bins).repeat(2)
-    _curve(axes, ends.repeat(2)[1:-1], weight[stairs], None if band is None else band[:, stairs])
+    _draw_curve(axes, ends.repeat(2)[1:-1], weight[stairs], None if band is None else band[:, stairs])
     axes.bar(
         ends[:-1],
         heights[:bins],
@@ -148,7 +149,7 @@ def _steps(
     if len(places):
         axes.set_xlim(ends[0], ends[-1])
         ticks = [tick for tick in axes.get_xticks() if ends[0] <= tick <= ends[-1]][::2]
-        _dots(
+        _draw_dots(
             axes,
             places,
             weight[bins:],
@@ -165,7 +166,7 @@ def _steps(
     axes.set_xlim(ends[0], places[-1] + span * 0.1 if len(places) else ends[-1])
 
 
-def _dots(
+def _draw_dots(
     axes: Axes,
     places: Floats,
     weight: Floats,
