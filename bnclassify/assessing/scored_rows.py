@@ -55,7 +55,10 @@ class RowScorer:
     ) -> Iterator[tuple[Batch, pd.DataFrame]]:
         """Yield each batch, which has the columns `also`, with the frame of all its rows."""
         for batch, logs in scored_batches(compiled_engine(model), source, also=also):
-            yield batch, self._frame_of_logs(model, logs, self.truth(batch), self.weights(source, batch))
+            yield (
+                batch,
+                self._frame_of_logs(model, logs, slice(None), self.truth(batch), self.weights(source, batch)),
+            )
 
     def labelled_frames(
         self, model: Model, source: Source, grouping: Grouping | None
@@ -71,7 +74,7 @@ class RowScorer:
                 truth = self.truth(batch)
             rows = np.flatnonzero(truth >= 0)
             self.unlabelled += len(batch) - len(rows)
-            frame = self._frame_of_logs(model, logs[:, rows], truth[rows], self.weights(source, batch)[rows])
+            frame = self._frame_of_logs(model, logs, rows, truth, self.weights(source, batch))
             if grouping is not None:
                 frame["group"] = grouping.codes(batch[grouping.column])[rows]
             yield frame
@@ -97,13 +100,16 @@ class RowScorer:
             frame["action"] = self.costs.cheapest(beliefs.T)
         return frame
 
-    def _frame_of_logs(self, model: Model, logs: Floats, truth: Integers, weights: Floats) -> pd.DataFrame:
+    def _frame_of_logs(
+        self, model: Model, logs: Floats, rows: Integers | slice, truth: Integers, weights: Floats
+    ) -> pd.DataFrame:
+        truth, weights = truth[rows], weights[rows]
         # A model may list the labels in another order, and a fold's model may lack a rare one, which then gets 0.
         places = self.label.sources(label_of(network_of(model)).states)
         probabilities = np.zeros((len(self.prior), len(truth)))
-        probabilities[places] = np.nan_to_num(softmax(logs), copy=False)
+        probabilities[places] = np.nan_to_num(softmax(logs[:, rows]), copy=False)
         frame = self.frame(probabilities, truth, weights)
-        frame["predicted"] = np.append(places, -1)[best_states(logs)]
+        frame["predicted"] = np.append(places, -1)[best_states(logs)[rows]]
         return frame
 
 
@@ -139,12 +145,14 @@ def with_sums(
     # A `bincount` sums the rows several times as fast as `groupby`, which then has only a few lines to add.
     keys = [frame[column].to_numpy().astype(np.intp) + 1 for column in by]  # from -1 up
     shape = [key.max(initial=0) + 1 for key in keys]
-    lines, settings = pd.factorize(np.ravel_multi_index(keys, shape))
+    lines = np.ravel_multi_index(keys, shape)
+    used = np.flatnonzero(rows := np.bincount(lines))
     weights = frame["weight"].to_numpy()
-    terms = {"rows": None, "weight": weights} | {name: weights * value for name, value in values.items()}
+    terms = {"weight": weights} | {name: weights * value for name, value in values.items()}
     more = pd.DataFrame(
-        {column: key - 1 for column, key in zip(by, np.unravel_index(settings, shape), strict=True)}
-        | {name: np.bincount(lines, term) for name, term in terms.items()}
+        {column: key - 1 for column, key in zip(by, np.unravel_index(used, shape), strict=True)}
+        | {"rows": rows[used]}
+        | {name: np.bincount(lines, term)[used] for name, term in terms.items()}
     )
     return more if sums is None else pd.concat([sums, more]).groupby(by, as_index=False).sum()
 
