@@ -134,7 +134,7 @@ class GroupScores:
         figures = (totals["rows"], rate, predicted, list(map(self._auc, members.values())), log_loss)
         columns = dict(zip(FIGURES, map(np.asarray, figures), strict=True))
         decided = weight_table(sums, {"line": range(len(members)), "action": range(len(self._actions))})
-        for action, shares in zip(self._actions, decided.T / totals["weight"].to_numpy(), strict=True):
+        for action, shares in zip(self._actions, decided.T / decided.sum(axis=1), strict=True):
             columns |= {action: shares, f"{action}_ratio": ratio(shares, shares.max())}
         return pd.DataFrame(columns, pd.Index(list(members), name=name))
 

@@ -305,19 +305,21 @@ def _outcome_table(
     lines |= {"(all)": -1} | {period: at for at, period in periods.items()}
     sums, groups = pd.concat(parts, ignore_index=True), list(lines.values())
 
-    def totals(chosen: pd.DataFrame) -> pd.DataFrame:
-        return chosen.groupby("group").sum().reindex(groups, fill_value=0)
+    def totals(is_chosen: pd.Series) -> pd.DataFrame:
+        # The other lines count as 0 and are not dropped, so that a share of all the weight is exactly 1.
+        chosen = sums[["rows", "weight", "predicted"]].mul(is_chosen, axis=0)
+        return chosen.groupby(sums["group"]).sum().loc[groups]
 
-    whole, labelled = totals(sums), totals(sums[sums["truth"] >= 0])
+    whole, labelled = totals(sums["rows"] > 0), totals(sums["truth"] >= 0)
     columns = {"rows": whole["rows"], "predicted": whole["predicted"] / whole["weight"]}
     if labelled["rows"].any():
         columns |= {
             "labelled": labelled["rows"],
             "expected": labelled["predicted"] / labelled["weight"],
-            "observed": totals(sums[sums["truth"] == positive])["weight"] / labelled["weight"],
+            "observed": totals(sums["truth"] == positive)["weight"] / labelled["weight"],
         }
     for at, action in enumerate(now.scorer.costs.actions if now.scorer and now.scorer.costs else ()):
-        share = totals(sums[sums["action"] == at])["weight"] / whole["weight"]
+        share = totals(sums["action"] == at)["weight"] / whole["weight"]
         columns[f"action_{action}" if action in columns else action] = share
     return pd.DataFrame(columns).set_axis(pd.Index(list(lines), name="period"))
 

@@ -47,3 +47,12 @@ def test_evaluate_compare_and_monitor_match_the_rows_repeated_by_their_weights(s
     rates = pd.DataFrame({"observed": is_bad, "expected": risks[1]}).groupby(rows["region"]).mean()
     assert scores.groups[["rate", "predicted"]].to_numpy() == approx(rates.to_numpy())
     assert outcomes.loc[rates.index, rates.columns].to_numpy() == approx(rates.to_numpy())
+
+
+@pytest.mark.filterwarnings("ignore:No AUC:bnclassify.errors.DataWarning")
+def test_an_action_that_gets_all_the_weight_has_a_share_of_exactly_one():
+    rows = loans(3000).assign(part=np.arange(3000) % 100)
+    is_approved = NEW.predict_proba(rows)["bad"] < 1 / 6
+    rows["w"] = np.random.default_rng(0).random(3000) * is_approved
+    assert (bn.evaluate(NEW, rows, by="part").groups["approve"] == 1).all()
+    assert (bn.monitor(NEW, rows, "part").outcomes["approve"] == 1).all()
