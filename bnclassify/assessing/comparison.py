@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,12 @@ from scipy.special import stdtrit
 
 from bnclassify.assessing.evaluation import NO_ANSWER
 from bnclassify.assessing.model_changes import MOST_ROWS, changes_between
-from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, ScoreCounter, ScoreCounts
-from bnclassify.assessing.scored_rows import RowScorer, brier_score, row_losses
-from bnclassify.basics.arrays import Flags, Floats
+from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, variance_of_mean
+from bnclassify.assessing.row_metrics import brier_losses, counts_by_score, log_losses, weighted_mean
+from bnclassify.assessing.scored_rows import RowScorer
+from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
-from bnclassify.basics.progress import reporting
 from bnclassify.errors import DataError, DefinitionError, each_warning_once, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import cost_table
@@ -33,8 +33,13 @@ from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
-_MOST_SCORES = 1_000_000
 _TITLES = {"log_loss": "log loss", "brier": "Brier score", "auc": "AUC", "cost": "mean cost"}
+_ROW_METRICS: dict[str, Callable[[pd.DataFrame, Any], Floats]] = {
+    "log_loss": lambda frame, scorer: log_losses(frame, scorer.known),
+    "brier": lambda frame, scorer: brier_losses(frame, scorer.known, scorer.known),
+    "accuracy": lambda frame, scorer: (frame["predicted"] == frame["truth"]).to_numpy(float),
+    "cost": lambda frame, scorer: scorer.costs.costs[frame["action"], frame["truth"]],
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,7 +142,7 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
 
     >>> tennis = "models/data/play_tennis.csv"
     >>> old, new = (bn.fit(tennis, label="play", estimator=name) for name in ("k2", "mle"))
-    >>> bn.compare(old, new, tennis).log_loss_difference < 0  # no smoothing fits its swapped rows best
+    >>> bn.compare(old, new, tennis).log_loss_difference < 0  # no smoothing fits its own rows best
     True
     """
     before, after = network_of(old), network_of(new)
@@ -158,52 +163,34 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
     return Comparison(changes, notes=tuple(notes), **figures)
 
 
-class _PairedScores(NamedTuple):
-    probabilities: Floats  # [model, row], of the positive label
-    is_positive: Flags
-    weights: Floats  # 0 for a row with no label
-
-
 def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: list[str]) -> dict[str, Any]:
     """Work out the fields of a `Comparison` that need a table, and add to `notes`."""
     label = _shared_label(network_of(old), network_of(new))
-    positive = chosen_label(new, None)
     source = source_for(network_of(new), table, read)
     scorers = [_side_scorer(model, other, new, source) for model, other in ((old, new), (new, old))]
-    counters = [ScoreCounter(_MOST_SCORES) for _ in scorers]
-    swaps, moments, scores, rows = [], [], [], 0
-    for batch, frames in _paired_frames(old, new, scorers, source, read):
-        rows += len(batch)
-        swaps.append(_swapped_rows(batch, frames, scorers, positive))
-        is_positive = frames[1]["truth"].to_numpy() == positive
-        weights = np.where(frames[1]["truth"] >= 0, frames[1]["weight"], 0.0)
-        before, after = map(_row_metrics, frames, scorers)
-        moments += [_paired_moments(key, before[key], after[key], weights) for key in after]
-        # Only the AUC's interval needs rows to be kept, since a row's placement depends on all the others.
-        scores.append(_PairedScores(np.array([frame[positive] for frame in frames]), is_positive, weights))
-        for counter, probabilities in zip(counters, scores[-1].probabilities, strict=True):
-            counter.add(probabilities, is_positive, weights)
+    is_alike = network_of(old).missing == network_of(new).missing or options_from(read).missing is not None
+    frames = [
+        scorers[0].all_rows(old, source if is_alike else _with_gaps(source, network_of(old).missing)),
+        scorers[1].all_rows(new, source),
+    ]
+    frames[0]["truth"] = frames[1]["truth"].to_numpy()  # the old model may take one of the labels for a gap
     if unknown := scorers[1].unknown_labels:
         warn(f"neither model knows the labels {listing(sorted(unknown))}, so their rows are not scored.")
-    if not rows:
+    if frames[1].empty:
         raise DataError(f"{source.name} has no rows to compare the models on.")
-    name = label.typed_states[positive]
-    found = {
-        "rows": rows,
-        "positive": name,
-        "swaps": pd.concat([part for part in swaps if len(part)] or swaps[:1]),
-    }
-    if not any(batch.weights.any() for batch in scores):
+    name = label.typed_states[scorers[1].positive]
+    found = {"rows": len(frames[1]), "positive": name, "swaps": _swapped_rows(frames, scorers)}
+    frames = [frame[frame["truth"] >= 0] for frame in frames]
+    if not frames[1]["weight"].any():
         notes.append(f"{source.name} has no values for the label {label.name}, so there are no scores.")
         return found
-    lines = {}
-    for key, (weight, means, variance) in _pooled_moments(moments).items():
-        lines[key] = _difference_line(
-            means[0], means[1], stdtrit(weight - 1, (1 + LEVEL) / 2) * math.sqrt(variance)
-        )
-    counts = [counter.counts() for counter in counters]
-    if counts[1].has_both:
-        lines["auc"] = _delong_line(counts, scores)
+    lines = {
+        key: _paired_line(frames[1], *map(losses, frames, scorers))
+        for key, losses in _ROW_METRICS.items()
+        if key != "cost" or scorers[1].costs
+    }
+    if auc := _delong_line(frames, scorers[1].positive):
+        lines["auc"] = auc
         if len(label.states) > 2:
             notes.append(f"The AUC is that of {name} against the rest.")
     else:
@@ -238,29 +225,12 @@ def _side_scorer(model: Model, other: Model, new: Model, source: Source) -> RowS
     network, label = network_of(new), label_of(network_of(new))
     return RowScorer(
         label,
+        chosen_label(new, None),
         label_shares(model)[label_of(network_of(model)).sources(label.states)],
         cost_table(network, label.name, network_of(model).costs or network_of(other).costs or None),
         source.match([label.name]).get(label.name),
         weight_column(network, source, None),
     )
-
-
-def _paired_frames(
-    old: Model, new: Model, scorers: Sequence[RowScorer], source: Source, read: Read
-) -> Iterator[tuple[Batch, list[pd.DataFrame]]]:
-    """Yield each batch with the old and the new model's scored frames."""
-    before, after = network_of(old), network_of(new)
-    is_alike = before.missing == after.missing or options_from(read).missing is not None
-    # Reading the same columns for both gives both the same batches.
-    columns = [column for network in (before, after) for column in source.match(network.nodes).values()]
-    columns += filter(None, [scorers[1].weight_column])
-    old_frames = scorers[0].frames(old, source if is_alike else _with_gaps(source, before.missing), columns)
-    for batch, frame in scorers[1].frames(new, source, columns):
-        with reporting(None):  # one bar is enough
-            _, old_frame = next(old_frames)
-        old_frame["truth"] = frame["truth"]  # the old model may take one of the labels for a gap
-        yield batch, [old_frame, frame]
-    next(old_frames, None)  # which gives its warnings
 
 
 def _with_gaps(source: Source, missing: tuple[str, ...] | None) -> Source:
@@ -280,15 +250,13 @@ def _with_gaps(source: Source, missing: tuple[str, ...] | None) -> Source:
     )
 
 
-def _swapped_rows(
-    batch: Batch, frames: Sequence[pd.DataFrame], scorers: Sequence[RowScorer], positive: int
-) -> pd.DataFrame:
+def _swapped_rows(frames: Sequence[pd.DataFrame], scorers: Sequence[RowScorer]) -> pd.DataFrame:
     """Pick out the rows whose prediction or decision differs, under the table's index."""
     label, sides = scorers[1].label, dict(zip(("old", "new"), frames, strict=True))
     old_actions, new_actions = (np.array(one.costs.actions if one.costs else [""]) for one in scorers)
     old, new = frames
     differs = (old_actions[:, np.newaxis] != new_actions)[old["action"], new["action"]]
-    rows = np.flatnonzero(differs | (old["predicted"] != new["predicted"]))
+    rows = np.flatnonzero(differs | (old["predicted"].to_numpy() != new["predicted"].to_numpy()))
     sides = {side: frame.iloc[rows] for side, frame in sides.items()}
     columns = {
         f"{side}_prediction": states_at(label, frame["predicted"].to_numpy()) for side, frame in sides.items()
@@ -296,56 +264,32 @@ def _swapped_rows(
     if scorers[1].costs:
         columns["old_decision"] = old_actions[sides["old"]["action"]]
         columns["new_decision"] = new_actions[sides["new"]["action"]]
-    columns |= {f"{side}_probability": frame[positive].to_numpy() for side, frame in sides.items()}
+    columns |= {f"{side}_probability": frame[scorers[1].positive].to_numpy() for side, frame in sides.items()}
     if scorers[1].label_column is not None:
         columns["label"] = states_at(label, sides["new"]["truth"].to_numpy())
-    index = batch.index[rows]
+    index = new.index[rows]
     return pd.DataFrame(columns, index.set_names("row") if index.nlevels == 1 and not index.name else index)
 
 
-def _row_metrics(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, Floats]:
-    losses = row_losses(frame)
-    metrics = {
-        "log_loss": losses["log_loss"],
-        "brier": brier_score(losses["squared_error"], len(scorer.prior)),
-        "accuracy": (frame["predicted"] == frame["truth"]).to_numpy(dtype=float),
-    }
-    if scorer.costs:
-        metrics["cost"] = scorer.costs.costs[frame["action"], frame["truth"]]
-    return metrics
+def _paired_line(frame: pd.DataFrame, old: Floats, new: Floats) -> list[float]:
+    """Compare the means of a metric that each row has, with a paired t interval."""
+    weights = frame["weight"].to_numpy()
+    margin = stdtrit(weights.sum() - 1, (1 + LEVEL) / 2) * math.sqrt(variance_of_mean(new - old, weights))
+    return _difference_line(weighted_mean(frame, old), weighted_mean(frame, new), margin)
 
 
-def _paired_moments(key: str, old: Floats, new: Floats, weights: Floats) -> dict[str, Any]:
-    """Sum up one batch: its weight, each model's mean, and the squared deviations of the rows' differences."""
-    weight = weights.sum()
-    before, after = (weights @ values / (weight or 1.0) for values in (old, new))
-    squares = weights @ (new - old - (after - before)) ** 2
-    return {"key": key, "weight": weight, "old": before, "new": after, "squares": squares}
-
-
-def _pooled_moments(moments: list[dict[str, Any]]) -> dict[Any, tuple[float, list[float], float]]:
-    """Pool the batches of each key into its weight, the two means, and the variance of the means' difference."""
-    pooled = {}
-    for key, batches in pd.DataFrame(moments).groupby("key", sort=False):
-        weight = float(batches["weight"].sum())
-        old, new = (float(batches["weight"] @ batches[side]) / weight for side in ("old", "new"))
-        between = batches["weight"] @ (batches["new"] - batches["old"] - (new - old)) ** 2
-        squares = float(batches["squares"].sum() + between)
-        pooled[key] = weight, [old, new], squares / (weight - 1) / weight if weight > 1 else math.nan
-    return pooled
-
-
-def _delong_line(counts: Sequence[ScoreCounts], scores: Sequence[_PairedScores]) -> list[float]:
-    """Compare the two AUCs, with DeLong's paired interval."""
-    moments = []
-    for probabilities, is_positive, weights in scores:
-        old, new = (
-            model.placements(line, is_positive) for model, line in zip(counts, probabilities, strict=True)
-        )
-        moments.append(_paired_moments("positive", old, new, weights * is_positive))
-        moments.append(_paired_moments("negative", old, new, weights * ~is_positive))
-    variance = sum(variance for _, _, variance in _pooled_moments(moments).values())
-    return _difference_line(counts[0].auc(), counts[1].auc(), NORMAL_QUANTILE * math.sqrt(variance))
+def _delong_line(frames: Sequence[pd.DataFrame], positive: int) -> list[float] | None:
+    """Compare the two AUCs, with DeLong's paired interval. There are none unless the rows have both outcomes."""
+    is_positive, weights = frames[1]["truth"].to_numpy() == positive, frames[1]["weight"].to_numpy()
+    areas, placements = [], []
+    for frame in frames:
+        if not (counts := counts_by_score(frame, positive)).has_both:
+            return None
+        areas.append(counts.auc())
+        placements.append(counts.placements(frame[positive].to_numpy(), is_positive))
+    change = placements[1] - placements[0]
+    variance = sum(variance_of_mean(change[side], weights[side]) for side in (is_positive, ~is_positive))
+    return _difference_line(areas[0], areas[1], NORMAL_QUANTILE * math.sqrt(variance))
 
 
 def _difference_line(old: float, new: float, margin: float) -> list[float]:

@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.evaluate import Evaluator
+from bnclassify.assessing.evaluate import evaluation_of
 from bnclassify.assessing.evaluation import Evaluation
 from bnclassify.assessing.periods import periods_of
+from bnclassify.assessing.row_metrics import scores_by
+from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.progress import reporting, track
@@ -143,14 +145,16 @@ def _cross_validate_definition(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes, evaluator = _label_codes(label, source, weight), Evaluator(whole, source, weight, by, positive)
+    codes = _label_codes(label, source, weight)
+    # The baseline takes the prior of all the rows. A fold's majority leans away from the rows that it left out.
+    scorer = RowScorer.for_labelled(whole, source, weight, by, positive)
     groups = None if groups is None else _group_codes(source, groups, codes)
     if time is None:
         pairs = _fold_splits(folds, int(seed), codes, groups, label, messages)
     else:
         periods, names = periods_of(source, time, codes >= 0, folds + 1)
         pairs = _time_splits(periods, groups, names)
-    in_fits = []
+    in_fits, frames, is_tuned = [], [], False
     for fold, (trains, tests) in enumerate(track(pairs, "Folds", len(pairs)), 1):
         trains = trains if definition.em else trains[codes[trains] >= 0]
         has_positive = definition.positive is None or label.names.find(definition.positive) in codes[trains]
@@ -158,18 +162,31 @@ def _cross_validate_definition(
         with holding_warnings() as in_fit, reporting(None):
             model = Model(fit_definition(of_fold, _subset(source, trains, len(codes))))
         with holding_warnings(), reporting(None):
-            evaluator.add(
-                model, _subset(source, tests[codes[tests] >= 0], len(codes)), fold if time else None
-            )
+            frames.append(scorer.labelled_rows(model, _subset(source, tests[codes[tests] >= 0], len(codes))))
+        frames[-1]["fold"] = fold
+        is_tuned |= network_of(model).is_tuned
         in_fits.append(in_fit)
     messages += _warnings_of_every_fold(in_fits)
-    if evaluator.has_unanswered_rows:
+    frame = pd.concat(frames, ignore_index=True)
+    if frame.loc[frame["predicted"] < 0, "weight"].any():
         messages.append(
             "some rows had probability 0 under every label, and count as wrong. Smoothing avoids it."
         )
     for message in dict.fromkeys(messages):
         warn(message)
-    return evaluator.result(source.name, len(pairs), evaluator.periods(time, names) if time else None)
+    by_period = None
+    if time:
+        scored = {fold: names[fold] for fold in frame["fold"].unique().tolist()}
+        by_period = scores_by(frame, "fold", scored, scorer).rename_axis(time)
+    result = evaluation_of(
+        frame,
+        scorer,
+        network_of(whole),
+        source.name,
+        is_positive_named=positive is not None,
+        periods=by_period,
+    )
+    return replace(result, folds=len(pairs), _is_tuned=is_tuned)
 
 
 def _parsed_once(source: Source) -> Source:

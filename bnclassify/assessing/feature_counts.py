@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnclassify.assessing.drift import GAP, UNSEEN, VALUES, Baseline, CellDistribution, Moments
 from bnclassify.assessing.ranking import ScoreCounts
@@ -23,6 +24,7 @@ from bnclassify.tabular.spelling.numbers import percent
 
 _WRITTEN_ROWS = 10_000  # what a hand-written table is taken to be worth
 _MOST_UNSEEN = 100  # values that are remembered as examples
+_SCORE_DECIMALS = 12  # so that no edge parts scores that differ only in their last bits
 
 
 class CellCounts:
@@ -34,7 +36,7 @@ class CellCounts:
     def add(self, cells: Integers, groups: Integers | None, weights: Floats | None) -> None:
         size, width = self.counts.shape
         if groups is not None:
-            cells, size = groups * width + cells, max(size, int(groups.max(initial=0)) + 1)
+            cells, size = groups.astype(np.intp) * width + cells, max(size, int(groups.max(initial=0)) + 1)
         counts = np.bincount(cells, weights, max(size, 1) * width).astype(float).reshape(-1, width)
         counts[: len(self.counts)] += self.counts  # this batch may have brought new groups
         self.counts = counts
@@ -45,20 +47,26 @@ class CellCounts:
 
 
 class ScoreBands:
-    """Counts rows by the reference's deciles of the score, as if the score were a feature."""
+    """A table's rows counted by the reference's deciles of the score, as if the score were a feature."""
 
-    def __init__(self, reference: ScoreCounts, unanswered: float, positive: str) -> None:
-        self._edges, rows = reference.deciles() if reference.positive.any() else (np.zeros(0), np.zeros(1))
-        self.baseline = Baseline(CellDistribution(np.array([unanswered, 0.0, *rows])), "in the reference")
-        ends = ["0%", *map(percent, self._edges), "100%"]
+    def __init__(self, reference: pd.DataFrame, frame: pd.DataFrame, positive: str) -> None:
+        """Both frames have each row's `score`, `predicted` label, `weight` and `group`."""
+        has_answer, weights = reference["predicted"].to_numpy() >= 0, reference["weight"].to_numpy()
+        counts = ScoreCounts.of(reference["score"].round(_SCORE_DECIMALS), True, weights * has_answer)
+        edges, rows = counts.deciles() if counts.positive.any() else (np.zeros(0), np.zeros(1))
+        cells = np.array([weights[~has_answer].sum(), 0.0, *rows])
+        self.baseline = Baseline(CellDistribution(cells), "in the reference")
+        ends = ["0%", *map(percent, edges), "100%"]
         self.states = [
             f"given a probability of {positive} from {low} to {high}" for low, high in pairwise(ends)
         ]
         self._cells = CellCounts(VALUES.start + len(self.states))
-
-    def add(self, scores: Floats, has_answer: Flags, groups: Integers, weights: Floats) -> None:
-        bands = np.searchsorted(self._edges, scores) + VALUES.start
-        self._cells.add(np.where(has_answer, bands, GAP), groups, weights)
+        bands = np.searchsorted(edges, frame["score"].round(_SCORE_DECIMALS)) + VALUES.start
+        self._cells.add(
+            np.where(frame["predicted"] >= 0, bands, GAP),
+            frame["group"].to_numpy(),
+            frame["weight"].to_numpy(),
+        )
 
     def distribution(self, group: int | None = None) -> CellDistribution:
         return CellDistribution(self._cells.of(group))

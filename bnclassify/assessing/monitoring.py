@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ import pandas as pd
 
 from bnclassify.assessing.drift import GAP, UNSEEN, Baseline, shift
 from bnclassify.assessing.feature_counts import FeatureCounts, ScoreBands, baseline_of
-from bnclassify.assessing.groups import Grouping, used_groups
-from bnclassify.assessing.ranking import ScoreCounter
-from bnclassify.assessing.scored_rows import RowScorer, with_sums
-from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.assessing.groups import Grouping
+from bnclassify.assessing.row_metrics import action_shares, weighted_mean
+from bnclassify.assessing.scored_rows import RowScorer
+from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section
 from bnclassify.basics.progress import track
@@ -27,14 +27,13 @@ from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import Read
-from bnclassify.tabular.sources import Source
+from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
 SCORE = "(score)"
 LIMIT = 0.25  # the index above which a shift is usually called large
 _FALSE_ALARMS = 0.001  # the chance of any in one run, shared among its tests (Bonferroni)
-_MOST_SCORES = 1_000_000
 _COLUMNS = ["node", "psi", "gaps", "gaps_before", "unseen", "drifted", "moved"]
 
 _Checked = tuple[Baseline | None, FeatureCounts | ScoreBands]  # what was expected, and what was counted
@@ -161,20 +160,23 @@ def monitor(
     present = source.match(network.nodes)
     names = [name for name in network.features if network.nodes[name].ask or name in present]
     baselines = {name: baseline_of(model, network.nodes[name]) for name in names}
-    earlier = bands = None
+    earlier = None
     if reference is not None:
-        earlier, bands = _count_reference(model, source_for(network, reference, read), names)
+        earlier = _count_table(
+            model, source_for(network, reference, read), dict.fromkeys(names), None, needs_scores=True
+        )
         for name, baseline in baselines.items():
             if baseline is None or baseline.uncounted or not baseline.knows_gaps:
                 is_open = bool(baseline and baseline.is_open)
                 baselines[name] = Baseline(
                     earlier.features[name].distribution(), "in the reference", is_open=is_open
                 )
-    now = _count_table(model, source, baselines, grouping, None if bands is None else bands.add)
+    now = _count_table(model, source, baselines, grouping, needs_scores=earlier is not None)
     checked: dict[str, _Checked] = {name: (baselines[name], now.features[name]) for name in names}
-    if bands is not None:
+    if earlier is not None and now.scorer:
+        bands = ScoreBands(earlier.frame, now.frame, now.scorer.label.states[now.scorer.positive])
         checked[SCORE] = (bands.baseline, bands)
-    periods = {} if grouping is None else grouping.labels(used_groups(now.sums, "group"))
+    periods = {} if grouping is None else grouping.labels(now.frame)
     level = _FALSE_ALARMS / (max(len(names), 1) * (1 + len(periods)))
     features, each = _drift_table(checked, None, level), None
     if grouping is not None:
@@ -188,12 +190,12 @@ def monitor(
     has_drift = any(frame["drifted"].any() for frame in (features, each) if frame is not None)
     return Stability(
         passed=bool(features["psi"].notna().any() and not has_drift),
-        rows=int(now.sums["rows"].sum()),
+        rows=len(now.frame),
         features=features,
         periods=each,
         score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
-        positive=label_of(network).typed_states[chosen_label(model, None)] if now.scorer else None,
-        outcomes=_outcome_table(now, earlier, periods, chosen_label(model, None)) if now.scorer else None,
+        positive=now.scorer.label.typed_states[now.scorer.positive] if now.scorer else None,
+        outcomes=_outcome_table(now.frame, earlier, periods, now.scorer) if now.scorer else None,
         not_covered=tuple(_not_covered(model, baselines)),
         notes=tuple(_stability_notes(baselines, features)),
         unseen_values={
@@ -204,25 +206,9 @@ def monitor(
 
 class _CountedTable(NamedTuple):
     features: dict[str, FeatureCounts]
-    sums: pd.DataFrame  # of the scored frames, by group, truth and action
+    # The scored frame, with the positive label's `score` for its probabilities. Unscored, it has `weight` and `group`.
+    frame: pd.DataFrame
     scorer: RowScorer | None  # None if the rows were not scored
-
-
-def _count_reference(
-    model: Model, source: Source, names: list[str]
-) -> tuple[_CountedTable, ScoreBands | None]:
-    """Count the reference's features, and cut its scores into deciles if the model has a label."""
-    counter, unanswered = ScoreCounter(_MOST_SCORES), []
-
-    def count_scores(scores: Floats, has_answer: Flags, _: Integers, weights: Floats) -> None:
-        counter.add(scores, True, weights * has_answer)
-        unanswered.append(float(weights @ ~has_answer))
-
-    counted = _count_table(model, source, dict.fromkeys(names), None, count_scores)
-    if counted.scorer is None:
-        return counted, None
-    positive = counted.scorer.label.states[chosen_label(model, None)]
-    return counted, ScoreBands(counter.counts(), sum(unanswered), positive)
 
 
 def _count_table(
@@ -230,20 +216,21 @@ def _count_table(
     source: Source,
     baselines: Mapping[str, Baseline | None],
     grouping: Grouping | None,
-    count_scores: Callable[[Floats, Flags, Integers, Floats], None] | None,
+    *,
+    needs_scores: bool,
 ) -> _CountedTable:
-    """Count the features in one pass. The rows are scored only if they have labels, or for `count_scores`."""
+    """Count the features in one pass. The rows are scored in it if they have labels, or if `needs_scores`."""
     network, features = network_of(model), {}
     for name, baseline in baselines.items():
         parents = network.nodes[name].parents if baseline and baseline.uncounted else ()
         parents = tuple(parent for parent in parents if parent != network.label)
         features[name] = FeatureCounts(network, name, parents, source.takes_usual_gaps)
     observer, weight = Observer(network, source, network.features), weight_column(network, source, None)
-    labels, scorer, positive = source.match(network.nodes).get(network.label or ""), None, 0
-    if network.label is not None and (count_scores is not None or labels is not None):
+    labels, scorer = source.match(network.nodes).get(network.label or ""), None
+    if network.label is not None and (needs_scores or labels is not None):
         costs, positive = cost_table(network, network.label, None), chosen_label(model, None)
-        scorer = RowScorer(label_of(network), label_shares(model), costs, labels, weight)
-    sums, also = None, filter(None, [labels, weight, None if grouping is None else grouping.column])
+        scorer = RowScorer(label_of(network), positive, label_shares(model), costs, labels, weight)
+    frames, also = [], filter(None, [labels, weight, None if grouping is None else grouping.column])
     for batch in track(source.batches([*observer.columns.values(), *also] or None), "Monitoring"):
         if not (rows := len(batch)):
             continue
@@ -252,29 +239,31 @@ def _count_table(
         for name, counts in features.items():
             column = batch[observer.columns[name]] if name in observer.columns else None
             counts.add(column, observed, rows, groups, weights)
-        groups = np.zeros(rows, dtype=np.intp) if groups is None else groups
-        weights = np.ones(rows) if weights is None else weights
         if scorer is None:
-            frame, values = pd.DataFrame({"weight": weights, "truth": -1, "action": 0}), {}
+            frame = pd.DataFrame({"weight": np.ones(rows) if weights is None else weights})
         else:
             probabilities = compiled_engine(model).posteriors(observed, rows, scorer.label.name)
-            has_answer = ~np.isnan(probabilities[0])
-            scores = np.where(has_answer, probabilities[positive], scorer.prior[positive])
-            frame = scorer.frame(np.where(has_answer, probabilities, 0.0), scorer.truth(batch), weights)
-            values = {"predicted": scores}
-            if count_scores is not None:
-                # Rounded, so that no edge parts scores that differ only in their last bits.
-                count_scores(scores.round(12), has_answer, groups, weights)
-        frame["group"] = groups
-        sums = with_sums(sums, frame, ["group", "truth", "action"], values)
-    if sums is None or not sums["weight"].any():
+            frame = _frame_with_score(scorer, source, batch, probabilities)
+        frames.append(frame.assign(group=np.int8(0) if groups is None else groups))
+    if not any(frame["weight"].any() for frame in frames):
         raise DataError(f"{source.name} has no rows to check.")
     if scorer and (unknown := scorer.unknown_labels.total()):
         warn(
             f"{plural(unknown, 'row')} of {source.name} left out of the observed rate: the model does not "
             f"know their {network.label}."
         )
-    return _CountedTable(features, sums, scorer)
+    return _CountedTable(features, pd.concat(frames, ignore_index=True), scorer)
+
+
+def _frame_with_score(scorer: RowScorer, source: Source, batch: Batch, probabilities: Floats) -> pd.DataFrame:
+    """Keep one probability of each row: that of the positive label, or its prior if the row has no answer."""
+    has_answer = ~np.isnan(probabilities[0])
+    scores = np.where(has_answer, probabilities[scorer.positive], scorer.prior[scorer.positive])
+    probabilities = np.where(has_answer, probabilities, 0.0)
+    frame = scorer.batch_frame(
+        source, batch, probabilities, np.where(has_answer, probabilities.argmax(axis=0), -1)
+    )
+    return frame.drop(columns=range(scorer.known)).assign(score=scores)
 
 
 def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: float) -> pd.DataFrame:
@@ -293,35 +282,35 @@ def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: floa
 
 
 def _outcome_table(
-    now: _CountedTable, earlier: _CountedTable | None, periods: Mapping[int, State], positive: int
+    frame: pd.DataFrame, earlier: _CountedTable | None, periods: Mapping[int, State], scorer: RowScorer
 ) -> pd.DataFrame:
     """Tabulate the predicted and observed rates and the actions, for the reference, the table and each period."""
-    # Groups are numbered from 0, so the reference and the whole table can go by -2 and -1.
-    parts = [now.sums.assign(group=-1), now.sums]
-    lines: dict[State, int] = {}
+    lines: dict[State, dict[str, float]] = {}
     if earlier is not None:
-        parts.append(earlier.sums.assign(group=-2))
-        lines["(reference)"] = -2
-    lines |= {"(all)": -1} | {period: at for at, period in periods.items()}
-    sums, groups = pd.concat(parts, ignore_index=True), list(lines.values())
+        lines["(reference)"] = _outcomes_of(earlier.frame, scorer)
+    lines["(all)"] = _outcomes_of(frame, scorer)
+    rows = frame.groupby("group").indices if periods else {}
+    lines |= {period: _outcomes_of(frame.take(rows[at]), scorer) for at, period in periods.items()}
+    table = pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="period"))
+    return table if table["labelled"].any() else table.drop(columns=["labelled", "expected", "observed"])
 
-    def totals(is_chosen: pd.Series) -> pd.DataFrame:
-        # The other lines count as 0 and are not dropped, so that a share of all the weight is exactly 1.
-        chosen = sums[["rows", "weight", "predicted"]].mul(is_chosen, axis=0)
-        return chosen.groupby(sums["group"]).sum().loc[groups]
 
-    whole, labelled = totals(sums["rows"] > 0), totals(sums["truth"] >= 0)
-    columns = {"rows": whole["rows"], "predicted": whole["predicted"] / whole["weight"]}
-    if labelled["rows"].any():
-        columns |= {
-            "labelled": labelled["rows"],
-            "expected": labelled["predicted"] / labelled["weight"],
-            "observed": totals(sums["truth"] == positive)["weight"] / labelled["weight"],
-        }
-    for at, action in enumerate(now.scorer.costs.actions if now.scorer and now.scorer.costs else ()):
-        share = totals(sums["action"] == at)["weight"] / whole["weight"]
-        columns[f"action_{action}" if action in columns else action] = share
-    return pd.DataFrame(columns).set_axis(pd.Index(list(lines), name="period"))
+def _outcomes_of(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, float]:
+    is_labelled, weights = frame["truth"].to_numpy() >= 0, frame["weight"].to_numpy()
+    labelled = weights * is_labelled
+    total = labelled.sum() or np.nan
+    line = {
+        "rows": len(frame),
+        "predicted": weighted_mean(frame, frame["score"]),
+        "labelled": int(is_labelled.sum()),
+        "expected": labelled @ frame["score"].to_numpy() / total,
+        "observed": labelled[frame["truth"].to_numpy() == scorer.positive].sum() / total,
+    }
+    for action, share in zip(
+        scorer.costs.actions if scorer.costs else (), action_shares(frame, scorer), strict=False
+    ):
+        line[f"action_{action}" if action in line else action] = share
+    return line
 
 
 def _not_covered(model: Model, baselines: Mapping[str, Baseline | None]) -> Iterator[str]:

@@ -16,7 +16,6 @@ NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 _CALIBRATION_BINS = 10
 _CURVE_POINTS = 500
-_DECIMALS = 3
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
 
@@ -28,14 +27,11 @@ class ScoreCounts(NamedTuple):
     negative: Floats
 
     @classmethod
-    def pooled(cls, parts: Iterable[Any], decimals: int | None = None) -> ScoreCounts:
-        """Add up parts of the same three arrays, after rounding the scores' log-odds to `decimals`."""
-        scores, positive, negative = np.concatenate(list(parts), axis=1)
-        if decimals is not None:
-            with np.errstate(divide="ignore", over="ignore"):
-                scores = 1 / (1 + np.exp(-np.round(np.log(scores) - np.log1p(-scores), decimals)))
-        which, distinct = pd.factorize(scores, sort=True)
-        sums = (np.bincount(which, side, len(distinct)) for side in (positive, negative))
+    def of(cls, scores: Any, is_positive: Any, weights: Any) -> ScoreCounts:
+        """Sort the rows once, for all the figures below. Each of scikit-learn's would sort them again."""
+        distinct, which = np.unique(scores, return_inverse=True)
+        is_positive, weights = np.asarray(is_positive), np.asarray(weights)
+        sums = (np.bincount(which, weights * side, len(distinct)) for side in (is_positive, ~is_positive))
         return cls(distinct, *(side.astype(float, copy=False) for side in sums))
 
     @property
@@ -44,24 +40,24 @@ class ScoreCounts(NamedTuple):
         return bool(self.positive.any() and self.negative.any())
 
     def curve(self) -> pd.DataFrame:
-        """Tabulate what flagging the rows from each score up would give, from the strictest threshold down."""
-        return self._flagging(self.scores[::-1], self.positive[::-1].cumsum(), self.negative[::-1].cumsum())
+        """Tabulate what flagging the rows from a score up would give, strictest first, at as many points as plot."""
+        hits, alarms = self._flagged()
+        kept = _spread_along(hits / (hits[-1] or 1.0) + alarms / (alarms[-1] or 1.0))
+        return self._flagging(self.scores[::-1][kept], hits[kept], alarms[kept])
 
     def thresholds(self) -> pd.DataFrame:
         """Tabulate what flagging the rows from each of some round probabilities up would give."""
         first = np.searchsorted(self.scores, _THRESHOLDS)
-        hits, alarms = (
-            np.append(side[::-1].cumsum()[::-1], 0.0)[first] for side in (self.positive, self.negative)
-        )
+        hits, alarms = (np.append(side[::-1], 0.0)[first] for side in self._flagged())
         return self._flagging(_THRESHOLDS, hits, alarms)
 
     def roc(self) -> pd.DataFrame:
         """Tabulate the ROC curve, at as many points as a plot can show."""
-        curve = self.curve()
-        alarms, hits = np.append(0.0, curve["false_positive_rate"]), np.append(0.0, curve["recall"])
-        return thinned(
-            pd.DataFrame({"false_positive_rate": alarms, "true_positive_rate": hits}), alarms + hits
+        hits, alarms = (
+            np.append(0.0, side.cumsum() / side.sum()) for side in (self.positive[::-1], self.negative[::-1])
         )
+        kept = _spread_along(alarms + hits)
+        return pd.DataFrame({"false_positive_rate": alarms[kept], "true_positive_rate": hits[kept]})
 
     def auc(self) -> float:
         """The AUC is the mean placement of the positive rows among the negative ones."""
@@ -71,15 +67,12 @@ class ScoreCounts(NamedTuple):
         """The AUC's standard error, by DeLong, DeLong and Clarke-Pearson (1988). A weight counts as so many rows."""
         if min(self.positive.sum(), self.negative.sum()) <= 1:
             return np.nan
-        of_positive = _variance_of_mean(_share_below(self.negative), self.positive)
-        return float(np.sqrt(of_positive + _variance_of_mean(_share_below(self.positive), self.negative)))
+        of_positive = variance_of_mean(_share_below(self.negative), self.positive)
+        return float(np.sqrt(of_positive + variance_of_mean(_share_below(self.positive), self.negative)))
 
     def placements(self, scores: Floats, is_positive: Flags) -> Floats:
-        """A counted row's placement is the share of the other outcome's rows that it is rightly ranked against."""
-        distinct = self.scores
-        at = np.searchsorted((distinct[1:] + distinct[:-1]) / 2, scores)
-        # The midpoint of two neighbouring floats rounds to one of them.
-        at += (distinct[at] < scores) & (np.append(distinct[1:], np.inf)[at] == scores)
+        """Place the rows that were counted: give the share of the other outcome that each is ranked rightly against."""
+        at = np.unique(scores, return_inverse=True)[1]
         return np.where(is_positive, _share_below(self.negative)[at], 1 - _share_below(self.positive)[at])
 
     def ks(self) -> float:
@@ -91,8 +84,9 @@ class ScoreCounts(NamedTuple):
 
     def average_precision(self) -> float:
         """The average precision is Σ precision × the step in recall, as in scikit-learn."""
-        curve = self.curve()
-        return float(np.diff(curve["recall"], prepend=0.0) @ curve["precision"].fillna(0.0).to_numpy())
+        hits, alarms = self._flagged()
+        precision = np.divide(hits, hits + alarms, out=alarms, where=hits > 0)
+        return float(self.positive[::-1] @ precision / hits[-1]) if hits[-1] else np.nan
 
     def deciles(self) -> tuple[Floats, Floats]:
         """Find the edges between the calibration's bins, midway between two scores, and the weight of each bin."""
@@ -105,8 +99,17 @@ class ScoreCounts(NamedTuple):
     def calibration(self) -> pd.DataFrame:
         """Tabulate the predicted and the observed rate in bins of equal counts, as nearly as tied scores allow."""
         rows = self.positive + self.negative
-        terms = pd.DataFrame({"predicted": rows * self.scores, "observed": self.positive, "rows": rows})
-        return pooled_calibration(terms, _equal_bins(rows))
+        bins, terms = (
+            _equal_bins(rows),
+            {"predicted": rows * self.scores, "observed": self.positive, "rows": rows},
+        )
+        return calibration_table(
+            pd.DataFrame({name: np.bincount(bins, term) for name, term in terms.items()})
+        )
+
+    def _flagged(self) -> tuple[Floats, Floats]:
+        """The weight of the positive and of the negative rows from each score up, the highest score first."""
+        return self.positive[::-1].cumsum(), self.negative[::-1].cumsum()
 
     def _flagging(self, thresholds: Floats, hits: Floats, alarms: Floats) -> pd.DataFrame:
         return pd.DataFrame(
@@ -120,58 +123,31 @@ class ScoreCounts(NamedTuple):
         )
 
 
-class ScoreCounter:
-    """Counts rows by their score, batch by batch, in memory that does not grow with the table.
-
-    Past `most` distinct scores, their log-odds are rounded to three decimals. If that leaves too many, they are
-    rounded to fewer, down to `coarsest`.
-    """
-
-    def __init__(self, most: int, coarsest: int = _DECIMALS) -> None:
-        self.most, self._coarsest = most, coarsest
-        self._parts: list[Any] = [np.zeros((3, 0))]
-        self._decimals: int | None = None
-
-    def add(self, scores: Any, is_positive: Any, weights: Any) -> None:
-        is_positive, weights = np.asarray(is_positive), np.asarray(weights)
-        self._parts.append(np.array([scores, weights * is_positive, weights * ~is_positive]))
-        if sum(len(part[0]) for part in self._parts) > self.most * (1 if self._decimals is None else 0.25):
-            self._parts = [self.counts()]
-            while len(self._parts[0][0]) > self.most // 2 and self._decimals != self._coarsest:
-                self._decimals = _DECIMALS if self._decimals is None else self._decimals - 1
-                self._parts = [self.counts()]
-
-    def counts(self) -> ScoreCounts:
-        return ScoreCounts.pooled(self._parts, self._decimals)
-
-
 def mean_auc(by_label: Iterable[ScoreCounts]) -> float:
     """Average the AUCs of the labels that have one, each against the rest."""
     areas = [counts.auc() for counts in by_label if counts.has_both]
     return float(np.mean(areas)) if areas else float("nan")
 
 
-def _variance_of_mean(values: Floats, weights: Floats) -> float:
+def variance_of_mean(values: Floats, weights: Floats) -> float:
     """Estimate the variance of a weighted mean. A weight counts as so many rows, and one row gives NaN."""
     if (rows := weights.sum()) <= 1:
         return np.nan
     return float(weights @ (values - weights @ values / rows) ** 2 / (rows - 1) / rows)
 
 
-def pooled_calibration(terms: pd.DataFrame, bins: Integers) -> pd.DataFrame:
-    """Sum the `rows`, and the `predicted` and `observed` positive rows, by bin, and turn the last two into rates."""
-    sums = terms.groupby(bins).sum()
+def calibration_table(sums: pd.DataFrame) -> pd.DataFrame:
+    """Turn each bin's `predicted` and `observed` positive rows into rates among its `rows`."""
     sums = sums[sums["rows"] > 0].reset_index(drop=True)
     return sums[["predicted", "observed"]].div(sums["rows"], axis=0).assign(rows=sums["rows"])
 
 
-def thinned(curve: pd.DataFrame, progress: Floats) -> pd.DataFrame:
-    """Keep as many points of a curve as a plot can show, spaced evenly by `progress`, which rises along it."""
-    if len(curve) <= _CURVE_POINTS:
-        return curve
+def _spread_along(progress: Floats) -> Integers:
+    """Choose as many points of a curve as a plot can show, spaced evenly by `progress`, which rises along it."""
+    if len(progress) <= _CURVE_POINTS:
+        return np.arange(len(progress))
     steps = np.linspace(0, progress[-1], _CURVE_POINTS)
-    kept = np.unique(np.searchsorted(progress, steps).clip(max=len(progress) - 1))
-    return curve.iloc[kept].reset_index(drop=True)
+    return np.unique(np.searchsorted(progress, steps).clip(max=len(progress) - 1))
 
 
 def ratio(above: Floats, below: Floats | float) -> Floats:

@@ -16,12 +16,14 @@ import numpy as np
 import pandas as pd
 
 import bnclassify
-from bnclassify.assessing.evaluate import Evaluator
+from bnclassify.assessing.evaluate import evaluation_of
 from bnclassify.assessing.evaluation import Evaluation
 from bnclassify.assessing.evaluation_plots import evaluation_plots
 from bnclassify.assessing.groups import too_small
 from bnclassify.assessing.monitoring import Stability, monitor
-from bnclassify.assessing.ranking import pooled_calibration
+from bnclassify.assessing.ranking import calibration_table
+from bnclassify.assessing.row_metrics import group_table
+from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Flags
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Section, figure, signed
@@ -83,9 +85,10 @@ def report(
     with each_warning_once():
         source = source_for(network, table, read)
         weight = weight_column(network, source, None)
-        evaluator = Evaluator(model, source, weight, by)
-        evaluator.add(model, source)
-        scores = _anonymised(evaluator.result(source.name), evaluator, network, source)
+        scorer = RowScorer.for_labelled(model, source, weight, by)
+        frame = scorer.labelled_rows(model, source)
+        scores = _anonymised(evaluation_of(frame, scorer, network, source.name), network, source)
+        scores = replace(scores, groups=group_table(frame, scorer, _FEWEST_ROWS))
         stability, verification = monitor(model, source), verify(model)
         data_hash, hashed = _data_hash(table, source)
     findings = ReportSummary(
@@ -111,9 +114,7 @@ def report(
         hashed=hashed,
         training_rows=rows_counted(network),
         features=_feature_section(network),
-        left_out=list(
-            _left_out(network, source, weight, evaluator.scorer.unlabelled, stability, card["idle"])
-        ),
+        left_out=list(_left_out(network, source, weight, scorer.unlabelled, stability, card["idle"])),
         constraints=list(_constraints(network)),
         scores=scores,
         score_sections=scores.score_sections(),
@@ -150,8 +151,8 @@ def _template() -> jinja2.Template:
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 
-def _anonymised(scores: Evaluation, evaluator: Evaluator, network: Network, source: Source) -> Evaluation:
-    """Pool the small groups and calibration bins, and hide the name of a label that only the table has."""
+def _anonymised(scores: Evaluation, network: Network, source: Source) -> Evaluation:
+    """Pool the small calibration bins, and hide the name of a label that only the table has."""
     if scores.rows < _FEWEST_ROWS:
         raise DataError(
             f"{source.name} has {plural(scores.rows, 'row')} with a label. A report needs {_FEWEST_ROWS}, or "
@@ -170,8 +171,7 @@ def _anonymised(scores: Evaluation, evaluator: Evaluator, network: Network, sour
     terms = bins[["predicted", "observed"]].mul(bins["rows"], axis=0).assign(rows=bins["rows"])
     return replace(
         scores,
-        groups=evaluator.groups(_FEWEST_ROWS),
-        positive_calibration=pooled_calibration(terms, pools),
+        positive_calibration=calibration_table(terms.groupby(pools).sum()),
         confusion=scores.confusion.rename(index=names, columns=names),
         precision=scores.precision.rename(index=names),
         recall=scores.recall.rename(index=names),

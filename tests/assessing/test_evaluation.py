@@ -8,7 +8,6 @@ from sklearn import metrics
 from sklearn.model_selection import StratifiedKFold
 
 import bnclassify as bn
-from bnclassify.assessing import evaluate
 from tests.examples import MIXED_NODES, D, mixed_table, table
 
 
@@ -67,12 +66,11 @@ def test_a_table_without_the_label_is_an_error():
         bn.evaluate(bn.fit(D, "C"), D.drop(columns="C"))
 
 
-def test_rounding_very_many_scores_barely_moves_the_auc(monkeypatch):
-    monkeypatch.setattr(evaluate, "_MOST_SCORES", 300)
+def test_the_auc_of_many_distinct_scores_is_exact():
     rows = mixed_table(rows=3000, missing=0)[["height", "y"]]
     model = bn.fit(rows, "y", nodes={"height": "gaussian"})
     exact = metrics.roc_auc_score(rows["y"], model.predict_proba(rows), multi_class="ovr")
-    assert bn.evaluate(model, rows).auc == approx(exact, abs=1e-4)
+    assert bn.evaluate(model, rows).auc == approx(exact, abs=1e-12)
 
 
 def test_cross_validation_equals_fitting_each_fold_by_hand():

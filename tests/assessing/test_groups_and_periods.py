@@ -10,7 +10,6 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclassify as bn
-from bnclassify.assessing import groups
 from bnclassify.assessing.periods import time_order
 from tests.assessing.loans import COSTS, delong, in_batches, loans
 
@@ -67,13 +66,12 @@ def test_with_three_labels_a_groups_auc_is_the_mean_against_the_rest():
     assert bn.evaluate(model, ROWS, by="region").groups.loc["east", "auc"] == approx(expected)
 
 
-def test_the_groups_round_their_scores_to_stay_within_their_memory(monkeypatch):
-    monkeypatch.setattr(groups, "_MOST_SCORES", 0)
+def test_a_groups_auc_of_many_distinct_scores_is_exact():
     rows = loans(6000)
     model = bn.fit(rows, "y", ignore="region", nodes={"debt": {"type": "gaussian"}})
     part = rows[rows["region"] == "east"]
     exact = metrics.roc_auc_score(part["y"] == "bad", model.predict_proba(part)["bad"])
-    assert 0 < abs(bn.evaluate(model, rows, by="region").groups.loc["east", "auc"] - exact) < 2e-3
+    assert bn.evaluate(model, rows, by="region").groups.loc["east", "auc"] == approx(exact, abs=1e-12)
 
 
 def test_gaps_are_a_group_spellings_are_one_and_a_binned_feature_goes_by_its_bins():

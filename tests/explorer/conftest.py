@@ -1,21 +1,9 @@
 """The page in a real browser. Any console message, script error or request fails the test."""
 
-import shutil
-
 import pytest
 
 import bnclassify as bn
 from tests.explorer.browsing import settle
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("Chromium is not on the PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
