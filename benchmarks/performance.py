@@ -50,6 +50,7 @@ def main(names):
         tuning.tuned_reasons,
         scale.growth,
         scale.memory,
+        scale.evaluating,
         scale.watching,
         scale.spark,
     )

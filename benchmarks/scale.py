@@ -8,6 +8,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
@@ -82,6 +83,23 @@ def memory():
             yield work, "", "", "", f"peak {run_command(*command)[1]:.0f} MB"
 
 
+def evaluating():
+    """Two Gaussian features give each row a score of its own, which is the most that there can be to sort."""
+    random = np.random.default_rng(0)
+    is_bad = random.random(10 * ROWS) < 0.2
+    numbers = {name: random.normal(is_bad) for name in "ab"}
+    others = {"weight": random.random(len(is_bad)), "region": random.integers(0, 8, len(is_bad))}
+    rows = pa.table(numbers | others | {LABEL: np.where(is_bad, "bad", "good")})
+    with tempfile.TemporaryDirectory() as folder:
+        table, model = Path(folder, "rows.parquet"), Path(folder, "model.yaml")
+        pa.parquet.write_table(rows, table)
+        gaussians = dict.fromkeys(numbers, "gaussian")
+        bn.save(bn.fit(rows[:100_000], LABEL, nodes=gaussians, weight="weight", ignore="region"), model)
+        _, peak = run_command("evaluate", model, table, "--by", "region")
+    work = "`evaluate --by` command, 10 million weighted rows of two labels"
+    yield work, "", "", "", f"peak {peak:.0f} MB"
+
+
 def watching():
     """The table has labels, so `monitor` scores every row too."""
     for suffix, table, model in _large_tables():
@@ -92,8 +110,8 @@ def watching():
         yield within(f"`monitor` command, {size}", "our own `predict`", monitoring, predicting)
         _, plain = run_command("evaluate", model, table)
         peaks = {"monitor": peak, "evaluate --by": run_command("evaluate", model, table, "--by", "f0")[1]}
-        for name, own in peaks.items():
-            memories = f"{own:.0f} MB", f"{plain:.0f} MB", f"{own / plain:.2f}× the memory"
+        for name, peak in peaks.items():
+            memories = f"{peak:.0f} MB", f"{plain:.0f} MB", f"{peak / plain:.2f}× the memory"
             yield f"`{name}` command, {size}", "our own `evaluate`", *memories
 
 

@@ -11,7 +11,7 @@ from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
 from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.batch.table_prediction import label_of, worked_batches
+from bnclassify.inference.batch.table_prediction import label_of, processed_batches
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import gives_points
@@ -66,7 +66,7 @@ def rows_with_answers(
         logs, _ = compiled_engine(model).score(observed, rows, label)
         return (logs, observed), logs.max(axis=0) == -np.inf
 
-    for batch, (logs, observed) in worked_batches(network, source, unknown, source.columns, work):
+    for batch, (logs, observed) in processed_batches(network, source, unknown, source.columns, work):
         added = answer_columns(model, logs, observed)
         for rank, columns in enumerate(explain(observed, batch), 1):
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}

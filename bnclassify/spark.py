@@ -13,7 +13,7 @@ import pyarrow as pa
 from bnclassify import fitting
 from bnclassify.errors import DataError, Error
 from bnclassify.explaining.costs import needed_costs
-from bnclassify.inference.batch.coded_rows import Observer, source_for
+from bnclassify.inference.batch.coded_rows import BatchReader, source_for
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.learning.counting import Leftovers, count_rows
 from bnclassify.learning.em import Expectation, RowsForEm, expect
@@ -76,25 +76,27 @@ def predict(
         model = Model(replace(network, costs={}))
     empty = source_for(network, _no_rows(frame), read)
     label, answers = label_of(network).name, answer_schema(model)
-    columns = Observer(network, empty, network.features, unknown).columns
+    columns = BatchReader(network, empty, network.features, unknown).columns
     names = kept_names(empty.columns, answers.names, str.casefold)  # as Spark compares them
     positions = [empty.columns.index(column) for column in columns.values()]
 
     def score(batches: Iterator[Any]) -> Iterator[Any]:
-        observer = None
+        batch_reader = None
         for rows in batches:
             source = source_for(network, rows.select(positions).rename_columns(list(columns)), read)
-            observer, offset = observer or Observer(network, source, list(columns), unknown), 0
+            batch_reader, offset = batch_reader or BatchReader(network, source, list(columns), unknown), 0
             for batch in source.batches():
-                logs, _ = compiled_engine(model).score(observed := observer.observe(batch), len(batch), label)
+                logs, _ = compiled_engine(model).score(
+                    observed := batch_reader.observe(batch), len(batch), label
+                )
                 arrays = [
                     *rows.slice(offset, len(batch)).columns,
                     *answer_columns(model, logs, observed).values(),
                 ]
                 yield pa.record_batch(arrays, [*rows.schema.names, *answers.names])
                 offset += len(batch)
-        if observer:
-            observer.finish()  # the job is lazy, so a warning can only go to the executor's log
+        if batch_reader:
+            batch_reader.finish()  # the job is lazy, so a warning can only go to the executor's log
 
     from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StructType

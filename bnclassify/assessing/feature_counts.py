@@ -50,8 +50,8 @@ class ScoreBands:
     """A table's rows counted by the reference's deciles of the score, as if the score were a feature."""
 
     def __init__(self, reference: pd.DataFrame, frame: pd.DataFrame, positive: str) -> None:
-        """Both frames have each row's `score`, `predicted` label, `weight` and `group`."""
-        has_answer, weights = reference["predicted"].to_numpy() >= 0, reference["weight"].to_numpy()
+        """Both frames have each row's `score`, `has_answer`, `weight` and `group`."""
+        has_answer, weights = reference["has_answer"].to_numpy(), reference["weight"].to_numpy()
         counts = ScoreCounts.of(reference["score"].round(_SCORE_DECIMALS), True, weights * has_answer)
         edges, rows = counts.deciles() if counts.positive.any() else (np.zeros(0), np.zeros(1))
         cells = np.array([weights[~has_answer].sum(), 0.0, *rows])
@@ -63,7 +63,7 @@ class ScoreBands:
         self._cells = CellCounts(VALUES.start + len(self.states))
         bands = np.searchsorted(edges, frame["score"].round(_SCORE_DECIMALS)) + VALUES.start
         self._cells.add(
-            np.where(frame["predicted"] >= 0, bands, GAP),
+            np.where(frame["has_answer"], bands, GAP),
             frame["group"].to_numpy(),
             frame["weight"].to_numpy(),
         )

@@ -10,7 +10,7 @@ from bnclassify.basics.messages import listing
 from bnclassify.basics.progress import reporting
 from bnclassify.errors import Error, holding_warnings
 from bnclassify.fitting import fit_definition
-from bnclassify.inference.batch.coded_rows import Observer
+from bnclassify.inference.batch.coded_rows import BatchReader
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.learning.remarks import giveaways, remarks_on_columns
 from bnclassify.learning.training_rows import TrainingRows
@@ -96,7 +96,7 @@ class Account:
         source: Source = replace(rows.source, columns=columns, read=lambda _: iter([batch]))
         network = fit_definition(replace(self.definition, entries={}, ignore=()), source)
         label, engine = network.label or "", CompiledEngine(network)
-        observed = Observer(network, source, list(network.nodes)).observe(held)
+        observed = BatchReader(network, source, list(network.nodes)).observe(held)
         labels, weights = observed.pop(label), rows.weights(held)
         weights = (labels >= 0) * (1.0 if weights is None else weights)
 

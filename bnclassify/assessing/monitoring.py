@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,18 @@ from bnclassify.assessing.feature_counts import FeatureCounts, ScoreBands, basel
 from bnclassify.assessing.groups import Grouping
 from bnclassify.assessing.row_metrics import action_shares, weighted_mean
 from bnclassify.assessing.scored_rows import RowScorer
-from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section
 from bnclassify.basics.progress import track
 from bnclassify.errors import DataError, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import cost_table
-from bnclassify.inference.batch.coded_rows import Observer, row_weights, source_for, weight_column
+from bnclassify.inference.batch.coded_rows import BatchReader, row_weights, source_for, weight_column
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import Read
-from bnclassify.tabular.sources import Batch, Source
+from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
@@ -206,7 +205,8 @@ def monitor(
 
 class _CountedTable(NamedTuple):
     features: dict[str, FeatureCounts]
-    # The scored frame, with the positive label's `score` for its probabilities. Unscored, it has `weight` and `group`.
+    # Each row's `weight` and `group`. If it was scored, also its `truth` and `action`, whether it `has_answer`, and its
+    # `score`: the probability of the positive label, or the prior where there is no answer.
     frame: pd.DataFrame
     scorer: RowScorer | None  # None if the rows were not scored
 
@@ -225,26 +225,34 @@ def _count_table(
         parents = network.nodes[name].parents if baseline and baseline.uncounted else ()
         parents = tuple(parent for parent in parents if parent != network.label)
         features[name] = FeatureCounts(network, name, parents, source.takes_usual_gaps)
-    observer, weight = Observer(network, source, network.features), weight_column(network, source, None)
+    batch_reader, weight = (
+        BatchReader(network, source, network.features),
+        weight_column(network, source, None),
+    )
     labels, scorer = source.match(network.nodes).get(network.label or ""), None
     if network.label is not None and (needs_scores or labels is not None):
         costs, positive = cost_table(network, network.label, None), chosen_label(model, None)
         scorer = RowScorer(label_of(network), positive, label_shares(model), costs, labels, weight)
     frames, also = [], filter(None, [labels, weight, None if grouping is None else grouping.column])
-    for batch in track(source.batches([*observer.columns.values(), *also] or None), "Monitoring"):
+    for batch in track(source.batches([*batch_reader.columns.values(), *also] or None), "Monitoring"):
         if not (rows := len(batch)):
             continue
-        observed, weights = observer.observe(batch), row_weights(source, batch, weight)
+        observed, weights = batch_reader.observe(batch), row_weights(source, batch, weight)
         groups = None if grouping is None else grouping.codes(batch[grouping.column])
         for name, counts in features.items():
-            column = batch[observer.columns[name]] if name in observer.columns else None
+            column = batch[batch_reader.columns[name]] if name in batch_reader.columns else None
             counts.add(column, observed, rows, groups, weights)
-        if scorer is None:
-            frame = pd.DataFrame({"weight": np.ones(rows) if weights is None else weights})
-        else:
+        columns: dict[str, Any] = {"weight": np.ones(rows) if weights is None else weights}
+        if scorer is not None:
             probabilities = compiled_engine(model).posteriors(observed, rows, scorer.label.name)
-            frame = _frame_with_score(scorer, source, batch, probabilities)
-        frames.append(frame.assign(group=np.int8(0) if groups is None else groups))
+            has_answer = ~np.isnan(probabilities[0])
+            probabilities[:, ~has_answer] = 0.0
+            scores = np.where(has_answer, probabilities[scorer.positive], scorer.prior[scorer.positive])
+            columns = scorer.row_columns(source, batch, probabilities) | {
+                "score": scores,
+                "has_answer": has_answer,
+            }
+        frames.append(pd.DataFrame(columns | {"group": np.int8(0) if groups is None else groups}, copy=False))
     if not any(frame["weight"].any() for frame in frames):
         raise DataError(f"{source.name} has no rows to check.")
     if scorer and (unknown := scorer.unknown_labels.total()):
@@ -253,17 +261,6 @@ def _count_table(
             f"know their {network.label}."
         )
     return _CountedTable(features, pd.concat(frames, ignore_index=True), scorer)
-
-
-def _frame_with_score(scorer: RowScorer, source: Source, batch: Batch, probabilities: Floats) -> pd.DataFrame:
-    """Keep one probability of each row: that of the positive label, or its prior if the row has no answer."""
-    has_answer = ~np.isnan(probabilities[0])
-    scores = np.where(has_answer, probabilities[scorer.positive], scorer.prior[scorer.positive])
-    probabilities = np.where(has_answer, probabilities, 0.0)
-    frame = scorer.batch_frame(
-        source, batch, probabilities, np.where(has_answer, probabilities.argmax(axis=0), -1)
-    )
-    return frame.drop(columns=range(scorer.known)).assign(score=scores)
 
 
 def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: float) -> pd.DataFrame:

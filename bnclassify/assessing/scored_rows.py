@@ -1,6 +1,6 @@
 """The scored frame, from which `evaluate`, `cross_validate`, `compare`, `monitor` and `report` take their figures.
 
-A table is scored once, in batches, into a frame with a row for each of its own and these columns:
+A table is scored once, in batches, into a frame with these columns:
 
 - 0, 1, ...: the probability of each label. They are all 0 in a row that has no answer.
 - `truth`: the position of the row's label, or -1 if it has none.
@@ -8,6 +8,8 @@ A table is scored once, in batches, into a frame with a row for each of its own 
 - `action`: the position of the cheapest action, or 0 if there are no costs.
 - `weight`: 1 unless the table has weights.
 - `group`: the number of the row's group, or 0 if there are none.
+
+`monitor` counts the features in the same pass, and keeps only the positive label's probability.
 """
 
 from __future__ import annotations
@@ -72,16 +74,12 @@ class RowScorer:
 
     def all_rows(self, model: Model, source: Source) -> pd.DataFrame:
         """Score every row, under the table's index."""
-        return pd.concat(
-            self.batch_frame(source, batch, probabilities, predicted).set_axis(batch.index)
-            for batch, probabilities, predicted in self._answers(model, source)
-        )
+        return pd.concat(frame.set_axis(batch.index) for batch, frame in self._frames(model, source))
 
     def labelled_rows(self, model: Model, source: Source) -> pd.DataFrame:
         """Score the rows that have a label. An unknown label is added to `label`, after the known ones."""
         frames = []
-        for batch, probabilities, predicted in self._answers(model, source):
-            frame = self.batch_frame(source, batch, probabilities, predicted)
+        for batch, frame in self._frames(model, source):
             if self.unknown_labels and not self.label.takes_numbers:
                 self.label = replace(self.label, states=(*self.label.states, *sorted(self.unknown_labels)))
                 self.unknown_labels.clear()
@@ -90,33 +88,28 @@ class RowScorer:
             self.unlabelled += len(frame) - len(frames[-1])
         return pd.concat(frames, ignore_index=True)
 
-    def batch_frame(
-        self, source: Source, batch: Batch, probabilities: Floats, predicted: Integers
-    ) -> pd.DataFrame:
-        """Make the frame of one batch from its probabilities[label, row]."""
+    def row_columns(self, source: Source, batch: Batch, probabilities: Floats) -> dict[str, Any]:
+        """Make a batch's `truth`, `action` and `weight`, given its probabilities[label, row]."""
         weights = row_weights(source, batch, self.weight_column)
-        columns: dict[object, Any] = {
+        return {
             "truth": self._truth(batch),
-            "predicted": predicted.astype(narrowest(self.known)),
             "action": self._actions(probabilities),
             "weight": np.ones(len(batch)) if weights is None else weights,
-            "group": np.int8(0)
-            if self.grouping is None
-            else self.grouping.codes(batch[self.grouping.column]),
         }
-        return pd.DataFrame(dict(enumerate(probabilities)) | columns, copy=False)
 
-    def _answers(self, model: Model, source: Source) -> Iterator[tuple[Batch, Floats, Integers]]:
-        """Yield each batch with its probabilities[label, row] and predicted labels."""
+    def _frames(self, model: Model, source: Source) -> Iterator[tuple[Batch, pd.DataFrame]]:
         # A model may list the labels in another order, and a fold's model may lack a rare one, which then gets 0.
-        places = self.label.sources(label_of(network_of(model)).states)
-        needed = filter(
-            None, [self.label_column, self.weight_column, self.grouping.column if self.grouping else None]
-        )
+        places, groups = self.label.sources(label_of(network_of(model)).states), self.grouping
+        needed = filter(None, [self.label_column, self.weight_column, groups.column if groups else None])
         for batch, logs in scored_batches(compiled_engine(model), source, also=list(needed)):
             probabilities = np.zeros((self.known, len(batch)))
             probabilities[places] = np.nan_to_num(softmax(logs), copy=False)
-            yield batch, probabilities, np.append(places, -1)[best_states(logs)]
+            frame = pd.DataFrame(probabilities.T, copy=False).assign(
+                **self.row_columns(source, batch, probabilities),
+                predicted=np.append(places, -1).astype(narrowest(self.known))[best_states(logs)],
+                group=groups.codes(batch[groups.column]) if groups else np.int8(0),
+            )
+            yield batch, frame
 
     def _truth(self, batch: Batch) -> Integers:
         if self.label_column is None:

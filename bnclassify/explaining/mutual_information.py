@@ -11,8 +11,8 @@ from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.errors import DefinitionError
 from bnclassify.explaining.next_questions import weigh_questions
 from bnclassify.explaining.situation import Situation
-from bnclassify.inference.batch.coded_rows import Observer, row_weights, source_for, weight_column
-from bnclassify.learning.columns.gaps import gap_counts, gaps_tell
+from bnclassify.inference.batch.coded_rows import BatchReader, row_weights, source_for, weight_column
+from bnclassify.learning.columns.gaps import are_gaps_informative, gap_counts
 from bnclassify.learning.structures.feature_information import Columns, conditional_information
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
@@ -80,7 +80,7 @@ def telling_gaps(model: Model, table: object, *, read: Read = None) -> list[str]
         labels, weights = label.read(batch[label_column]).values, row_weights(source, batch, weight)
         for name, column in columns.items():
             counts[name] += gap_counts(batch[column].gaps, labels, width, weights)
-    return [name for name in columns if gaps_tell(counts[name])]
+    return [name for name in columns if are_gaps_informative(counts[name])]
 
 
 def _label_name(network: Network) -> str:
@@ -97,15 +97,15 @@ def _read_coded_columns(
     source = source_for(network, table, read)
     source.require(label, "the label")
     wanted = [name for name, node in network.nodes.items() if not node.takes_messages]
-    observer = Observer(network, source, wanted)
+    batch_reader = BatchReader(network, source, wanted)
     weight = weight_column(network, source, None)
     batches, weights = [], []
-    for batch in source.batches([*observer.columns.values(), *([] if weight is None else [weight])]):
-        batches.append(observer.observe(batch))
+    for batch in source.batches([*batch_reader.columns.values(), *([] if weight is None else [weight])]):
+        batches.append(batch_reader.observe(batch))
         given = row_weights(source, batch, weight)
         weights.append(np.ones(len(batch)) if given is None else given)
-    observer.finish()
-    names = [name for name in network.features if name in observer.columns]
+    batch_reader.finish()
+    names = [name for name in network.features if name in batch_reader.columns]
     labels, *columns = (np.concatenate([batch[name] for batch in batches]) for name in [label, *names])
     return names, labels, columns, np.concatenate(weights)
 

@@ -16,7 +16,7 @@ from bnclassify.factors.factor import Factor
 from bnclassify.inference.batch.coded_rows import source_for
 from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.batch.scoring_plan import ScoringPlan
-from bnclassify.inference.batch.table_prediction import label_of, worked_batches
+from bnclassify.inference.batch.table_prediction import label_of, processed_batches
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.tabular.read_options import Read
@@ -40,7 +40,7 @@ def reasons(
     source = source_for(network_of(model), table, read, predicting=True)
     weigher = Weigher(model, towards, source)
     columns = ["prior", *kept_names(weigher.features, ["prior"])]
-    batches = worked_batches(network_of(model), source, unknown, (), weigher.weigh)
+    batches = processed_batches(network_of(model), source, unknown, (), weigher.weigh)
     frames = [pd.DataFrame(weights.T, batch.index, columns, copy=False) for batch, weights in batches]
     frame = frames[0] if len(frames) == 1 else pd.concat(frames)
     frame.attrs["towards"] = weigher.label.typed_states[weigher.towards]

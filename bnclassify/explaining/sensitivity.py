@@ -137,7 +137,7 @@ def sensitivity(
 def _log_swings(group: Parameters) -> Floats:
     """The log of how far each entry moves the posterior. In logs they can be ranked even if it rounds to 1."""
     log_rest = []  # log(1 - posterior)
-    for values in (group.dials.low, group.dials.value, group.dials.high):
+    for values in (group.varied_parameters.low, group.varied_parameters.value, group.varied_parameters.high):
         answer, rest = group.answer_and_rest(values)
         log_rest.append(rest - np.logaddexp(answer, rest))
     most, least = np.max(log_rest, axis=0), np.min(log_rest, axis=0)
@@ -146,14 +146,19 @@ def _log_swings(group: Parameters) -> Floats:
 
 
 def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
-    network, node, dials, entry = situation.network, group.node, group.dials, group.dials.names[at]
+    network, node, varied_parameters, entry = (
+        situation.network,
+        group.node,
+        group.varied_parameters,
+        group.varied_parameters.names[at],
+    )
     node = (
         network.nodes[network.chained.variables[node.name].gate_name or node.name]
         if node.is_variable
         else node
     )
     if group.causes is None:
-        cell = np.unravel_index(dials.setting[at], network.shape(node.parents))
+        cell = np.unravel_index(varied_parameters.setting[at], network.shape(node.parents))
         given = dict(zip(node.parents, map(int, cell), strict=True))
     else:
         given = group.causes[at]
@@ -165,18 +170,21 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
             condition = f"{condition} alone" if given else "no cause"
         start = (
             f"P({node.name}={labels.of(node.name, entry)}"
-            if dials.are_probabilities
+            if varied_parameters.are_probabilities
             else f"{entry}({node.name}"
         )
         return f"{start} | {condition})" if condition else f"{start})"
 
     answer = best(before)
     log_joint = group.curve(at, situation.target)
-    value, low, high = (float(values[at]) for values in (dials.value, dials.low, dials.high))
+    value, low, high = (
+        float(values[at])
+        for values in (varied_parameters.value, varied_parameters.low, varied_parameters.high)
+    )
     flips_at, flips_to = _nearest_flip(
         lambda value: situation.outcome(log_joint(value)),
         value,
-        dials.landmarks[:, at].tolist(),
+        varied_parameters.landmarks[:, at].tolist(),
         situation.outcome(before),
     )
     return TableEntry(

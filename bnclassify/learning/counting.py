@@ -15,7 +15,7 @@ from bnclassify.errors import DataError, warn
 from bnclassify.inference.batch.coded_rows import locate_value
 from bnclassify.learning.learned_states import empty_states, grow_states, without_states
 from bnclassify.learning.training_rows import TrainingRows
-from bnclassify.network.network import Network, alike
+from bnclassify.network.network import Network, leaves_by_family
 from bnclassify.network.nodes import Node
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.sources import Batch
@@ -225,7 +225,7 @@ def count_batch(network: Network, observed: Mapping[str, Any], weights: Floats |
     tables = count_families([(*node.parents, node.name) for node in variables], codes, sizes, weights)
     for node, counts in zip(variables, tables, strict=True):
         yield node.with_counts(node.counted_table.counts + counts)
-    for leaves in alike(node for name, node in network.leaves.items() if name in learners):
+    for leaves in leaves_by_family(node for name, node in network.leaves.items() if name in learners):
         readings, shape = [observed[leaf.name] for leaf in leaves], network.shape(leaves[0].parents)
         every = np.ones(readings[0].shape[0], dtype=bool)
         rows, cells = _cells_of_rows([codes[name] for name in leaves[0].parents], shape, every)

@@ -8,7 +8,7 @@ from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
 from bnclassify.learning.blank_network import blank_network
 from bnclassify.learning.columns.column_types import Useless
-from bnclassify.learning.columns.gaps import with_telling_gaps
+from bnclassify.learning.columns.gaps import with_informative_gaps
 from bnclassify.learning.columns.parent_bins import with_parent_bins
 from bnclassify.learning.columns.screening import without_useless
 from bnclassify.learning.counting import Leftovers, count_rows
@@ -45,7 +45,7 @@ def learn_network(definition: Definition, table: object, structure: StructureSte
 def plan_network(definition: Definition, rows: TrainingRows, structure: StructureStep) -> Network:
     """Settle the types, bins and structure from a sample of the rows, before any row is counted."""
     template = blank_network(definition, rows)
-    for step in (with_telling_gaps, with_parent_bins, without_useless):
+    for step in (with_informative_gaps, with_parent_bins, without_useless):
         template = step(template, definition, rows)
     return _with_structure(template, definition, rows, structure)
 

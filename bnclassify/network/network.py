@@ -256,7 +256,7 @@ class Network:
             if name in self.variables and self.variables[name].is_tuned and changed.keys() & node.scope:
                 # A new number takes the terms of its neighbour, or it would break the order of the weights.
                 like = [
-                    self.variables[one].likenesses(changed.get(one, self.nodes[one].states))
+                    self.variables[one].term_sources(changed.get(one, self.nodes[one].states))
                     for one in node.scope
                 ]
                 node = cast(Discrete, node).with_terms_of(like)
@@ -264,7 +264,7 @@ class Network:
         return self.with_nodes(nodes)
 
 
-def alike(leaves: Iterable[Leaf]) -> list[list[Leaf]]:
+def leaves_by_family(leaves: Iterable[Leaf]) -> list[list[Leaf]]:
     """The leaves in groups of one kind with the same parents, which can be counted and scored together."""
     groups: dict[tuple[str, tuple[str, ...]], list[Leaf]] = {}
     for leaf in leaves:

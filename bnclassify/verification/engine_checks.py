@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnclassify.basics.messages import plural
 from bnclassify.errors import ImpossibleEvidenceError, LimitError
-from bnclassify.inference.batch.coded_rows import Observer, source_for
+from bnclassify.inference.batch.coded_rows import BatchReader, source_for
 from bnclassify.model import Model, compiled_engine, elimination_engine, network_of
 from bnclassify.network.nodes import Node
 from bnclassify.tabular.spelling.names import MISSING_STATE
@@ -88,7 +88,7 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[WorkedCa
     table = pd.DataFrame(cells, columns=list(network.nodes), dtype=object)
     source = source_for(network, table, {"missing": []})
     posteriors = model.predict_proba(source).to_numpy().tolist()
-    observed = Observer(network, source, network.features).observe(next(source.batches()))
+    observed = BatchReader(network, source, network.features).observe(next(source.batches()))
     logs, offsets = compiled_engine(model).score(observed, len(rows), network.label)
     for row, posterior, log_joints in zip(rows, posteriors, (logs + offsets).T.tolist(), strict=True):
         _compare_answer(

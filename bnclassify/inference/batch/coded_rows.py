@@ -30,7 +30,7 @@ def source_for(network: Network, table: object, read: Read, *, predicting: bool 
     )
 
 
-class Observer:
+class BatchReader:
     """Reads batch after batch as each node's codes, and warns once about the values that it could not read."""
 
     def __init__(

@@ -9,7 +9,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
 from bnclassify.factors.batch_elimination import ROW, BatchElimination, in_blocks
 from bnclassify.factors.lookups import Lookups
 from bnclassify.inference.batch.scoring_plan import ScoringPlan
-from bnclassify.network.network import Network, alike
+from bnclassify.network.network import Network, leaves_by_family
 
 Observed = Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
 
@@ -53,7 +53,7 @@ class Scorer(ScoringPlan):
             for name, leaf in self.leaves.items()
             if name in observed and leaf.parents == (self.target,)
         }
-        for leaves in alike(direct.values()):
+        for leaves in leaves_by_family(direct.values()):
             logs, scales = leaves[0].summed_log_likelihoods(leaves, [observed[leaf.name] for leaf in leaves])
             total += logs
             offsets += scales

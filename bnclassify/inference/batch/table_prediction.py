@@ -12,7 +12,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.progress import track
 from bnclassify.errors import DefinitionError, warn
-from bnclassify.inference.batch.coded_rows import Observer, row_weights, source_for, weight_column
+from bnclassify.inference.batch.coded_rows import BatchReader, row_weights, source_for, weight_column
 from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.batch.scoring_plan import NO_TARGET
 from bnclassify.inference.compiled_engine import CompiledEngine
@@ -75,10 +75,10 @@ def scored_batches(
         logs, _ = engine.score(observed, rows, label)
         return logs, logs.max(axis=0) == -np.inf
 
-    return worked_batches(engine.network, source, unknown, also, score)
+    return processed_batches(engine.network, source, unknown, also, score)
 
 
-def worked_batches(
+def processed_batches(
     network: Network,
     source: Source,
     unknown: str,
@@ -86,17 +86,17 @@ def worked_batches(
     work: Callable[[Observed, int], tuple[Result, Flags]],
 ) -> Iterator[tuple[Batch, Result]]:
     """Give each batch, and what `work` makes of its features' codes. `work` also flags the impossible rows."""
-    observer = Observer(network, source, network.features, unknown)
+    batch_reader = BatchReader(network, source, network.features, unknown)
     impossible, first, outliers = 0, 0, _Outliers(network, source)
-    for batch in track(source.batches([*also, *observer.columns.values()] or None), "Predicting"):
-        observed = observer.observe(batch)
+    for batch in track(source.batches([*also, *batch_reader.columns.values()] or None), "Predicting"):
+        observed = batch_reader.observe(batch)
         outliers.note(batch, observed)
         result, hopeless = work(observed, len(batch))
         if hopeless.any():
             first = first if impossible else int(batch.source_rows[int(hopeless.argmax())])
             impossible += int(hopeless.sum())
         yield batch, result
-    observer.finish()
+    batch_reader.finish()
     outliers.finish()
     if impossible:
         warn(
@@ -145,11 +145,11 @@ def log_likelihood(engine: CompiledEngine, table: object, weight: str | None, re
     """Σ weight · log P(the cells that the row has)."""
     source = source_for(engine.network, table, read)
     weight = weight_column(engine.network, source, weight)
-    observer = Observer(engine.network, source, tuple(engine.network.nodes))
+    batch_reader = BatchReader(engine.network, source, tuple(engine.network.nodes))
     total = 0.0
-    for batch in source.batches([*observer.columns.values(), *filter(None, [weight])]):
-        logs, offsets = engine.score(observer.observe(batch), len(batch), NO_TARGET)
+    for batch in source.batches([*batch_reader.columns.values(), *filter(None, [weight])]):
+        logs, offsets = engine.score(batch_reader.observe(batch), len(batch), NO_TARGET)
         logs, weights = logs[0] + offsets, row_weights(source, batch, weight)
         total += float(logs.sum() if weights is None else logs[weights > 0] @ weights[weights > 0])
-    observer.finish()
+    batch_reader.finish()
     return total

@@ -32,13 +32,13 @@ def gap_counts(gaps: Flags, labels: Integers, classes: int, weights: Floats | No
     return np.bincount(cells, weights, 2 * (classes + 1)).reshape(2, -1)[:, 1:].astype(float)
 
 
-def gaps_tell(counts: Floats) -> bool:
+def are_gaps_informative(counts: Floats) -> bool:
     """A G-test of `gap_counts`: whether the gaps are commoner under some labels, beyond chance."""
     found = information_in(counts[None], [2], [counts.shape[1]])
     return bool(found.freedom.item() and found.beyond_chance(_DOUBT).item() > 0)
 
 
-def with_telling_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+def with_informative_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:
     """Make a gap a state in columns whose gaps are informative of the label, unless the definition settles that."""
     if not (names := _open_gaps(template, definition, rows)):
         return template
@@ -46,15 +46,15 @@ def with_telling_gaps(template: Network, definition: Definition, rows: TrainingR
     if weights is not None and (weights % 1).any():  # survey weights, worth Kish's effective number of rows
         weights = weights * min(float(weights.sum() / (weights @ weights)), 1.0)
 
-    def tells(name: str) -> bool:
+    def is_informative(name: str) -> bool:
         cells = rows.sample[rows.columns[name]]
         gaps = cells.gaps & (template.nodes[name].read(cells).values < 0)  # a state may be spelled like a gap
         # A key that a record lacks is neither a gap nor a value.
         asked = np.where(cells.absent, -1, labels) if isinstance(cells, SparseColumn) else labels
-        return gaps_tell(gap_counts(gaps, asked, int(labels.max()) + 1, weights))
+        return are_gaps_informative(gap_counts(gaps, asked, int(labels.max()) + 1, weights))
 
-    telling = list(filter(tells, names)) if labels.max() > 0 else []
-    return blank(_with_gap_states(template, telling)) if telling else template
+    informative = list(filter(is_informative, names)) if labels.max() > 0 else []
+    return blank(_with_gap_states(template, informative)) if informative else template
 
 
 def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRows) -> Network:

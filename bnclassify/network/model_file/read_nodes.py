@@ -68,7 +68,7 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
         entries = {"type": entry}  # `age: gaussian` is short for `age: {type: gaussian}`
     else:
         entries = reader.keys(entry, f"the node {name}", every_key)
-    kinds = [kind for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.telling_keys]
+    kinds = [kind for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.identifying_keys]
     fitting = [kind for kind in kinds if entries.keys() <= {*_COMMON_KEYS, *kind.keys}]
     # `normal` with `bins` is a binned node.
     told = (kind.type for kind in (fitting if "normal" in entries and fitting else kinds))

@@ -10,7 +10,7 @@ from bnclassify.network.nodes.node import Node
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.nodes.text import Text
 
-# A node with no `type` is of the last kind here that has one of its keys among its `telling_keys`.
+# A node with no `type` is of the last kind here that has one of its keys among its `identifying_keys`.
 NODE_TYPES: dict[str, type[Node]] = {
     kind.type: kind for kind in (Categorical, Binned, Gaussian, Text, BernoulliText)
 }

@@ -12,7 +12,7 @@ import numpy as np
 
 from bnclassify.basics.arrays import Floats, Integers, log, normalise, rearrange
 from bnclassify.network.entries import NodeKeys
-from bnclassify.network.nodes.leaf import Dials, Piece, odds_range
+from bnclassify.network.nodes.leaf import LeafParameters, Piece, odds_range
 from bnclassify.network.nodes.node import Fields, Sample
 from bnclassify.network.nodes.text import Text, sums_without_each
 from bnclassify.network.tables.counted import Counted, add_counts
@@ -33,7 +33,7 @@ class BernoulliText(Text):
 
     type: ClassVar[str] = "bernoulli_text"
     keys: ClassVar[tuple[str, ...]] = (*Text.keys, "messages")
-    telling_keys: ClassVar[tuple[str, ...]] = ("messages",)
+    identifying_keys: ClassVar[tuple[str, ...]] = ("messages",)
 
     # How many messages were counted, as [parent_1, ...].
     messages: Floats = field(default_factory=partial(np.zeros, 0))
@@ -138,7 +138,7 @@ class BernoulliText(Text):
         for at in np.flatnonzero(sides == 0):
             yield self.states[at], others[at] + log(self.shares[..., at, 1])
 
-    def dials(self, value: str) -> Iterator[Dials]:
+    def varied_parameters(self, value: str) -> Iterator[LeafParameters]:
         sides, terms = self._terms(value)
         if not len(sides):
             return
@@ -149,7 +149,7 @@ class BernoulliText(Text):
         def log_likelihood(which: Any, entry: Floats) -> Floats:
             return others[word[which], setting[which]] + log(np.where(sides[word[which]], 1 - entry, entry))
 
-        yield Dials(
+        yield LeafParameters(
             setting, [self.states[at] for at in word], entry, *odds_range(entry, entry), log_likelihood, True
         )
 

@@ -36,7 +36,7 @@ class Binned(Discrete):
     takes_numbers: ClassVar[bool] = True
     keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "edges", "bins", "special", "whole", "normal", "curve")
     table_keys: ClassVar[tuple[str, ...]] = (*Discrete.table_keys, "normal")
-    telling_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special", "whole")
+    identifying_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special", "whole")
 
     edges: tuple[float, ...] = ()  # rising; a number on an edge belongs to the bin below it
     bins: int | str | None = None  # how a fit is to choose the edges: a number of quantiles, or "mdl"

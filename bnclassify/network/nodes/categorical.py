@@ -23,7 +23,13 @@ from bnclassify.tabular.spelling.numbers import as_number
 class Categorical(Discrete):
     type: ClassVar[str] = "categorical"
     keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "states_from", "dtype", "ordered", "hidden")
-    telling_keys: ClassVar[tuple[str, ...]] = ("states", "dtype", "ordered", "hidden", *Discrete.table_keys)
+    identifying_keys: ClassVar[tuple[str, ...]] = (
+        "states",
+        "dtype",
+        "ordered",
+        "hidden",
+        *Discrete.table_keys,
+    )
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
@@ -124,8 +130,8 @@ class Categorical(Discrete):
             codes, {text: rows for text, rows in reading.unknown.items() if text not in placed}
         ), placed
 
-    def likenesses(self, states: Sequence[str]) -> Integers:
-        like = super().likenesses(states)
+    def term_sources(self, states: Sequence[str]) -> Integers:
+        like = super().term_sources(states)
         if self.ordered:
             numbers = {
                 at: int(state)

@@ -85,7 +85,7 @@ class Discrete(TableNode):
             return states
         return [*(state for state in states if state != MISSING_STATE), MISSING_STATE]
 
-    def likenesses(self, states: Sequence[str]) -> Integers:
+    def term_sources(self, states: Sequence[str]) -> Integers:
         """For each of these new states, the position among them of the state that the node has read it as so far."""
         return np.arange(len(states))
 

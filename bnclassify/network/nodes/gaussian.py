@@ -14,7 +14,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
 from bnclassify.network.entries import Entry, NodeKeys, Reader
-from bnclassify.network.nodes.leaf import Dials, Leaf
+from bnclassify.network.nodes.leaf import Leaf, LeafParameters
 from bnclassify.network.nodes.node import Fields, Sample, require_numbers
 from bnclassify.network.tables.counted import add_counts
 from bnclassify.network.tables.table_reader import TableReader, keys_at
@@ -42,7 +42,7 @@ class Gaussian(Leaf):
     statistics: ClassVar[tuple[str, ...]] = ("mean", "sd", "count", "variance")
     keys: ClassVar[tuple[str, ...]] = ("normal", "ddof", "tempering")
     table_keys: ClassVar[tuple[str, ...]] = ("normal",)
-    telling_keys: ClassVar[tuple[str, ...]] = ("normal", "ddof")
+    identifying_keys: ClassVar[tuple[str, ...]] = ("normal", "ddof")
 
     # Each is [parent_1, ...].
     mean: Floats = field(default_factory=_NO_ROWS)
@@ -195,7 +195,7 @@ class Gaussian(Leaf):
         steps = np.linspace(-_REACH, _REACH, 2 * _REACH * _STEPS_PER_SD + 1)
         return np.zeros(0) if self.is_constant else np.unique(mean[:, None] + sd[:, None] * steps)
 
-    def dials(self, value: float) -> Iterator[Dials]:
+    def varied_parameters(self, value: float) -> Iterator[LeafParameters]:
         """The means, each tried half a standard deviation away, and the variances, each halved and doubled."""
         if self.is_constant:
             return
@@ -209,12 +209,12 @@ class Gaussian(Leaf):
 
         landmarks = np.array([value - far, np.full(len(mean), value), value + far])
         low, high = mean - sd / 2, mean + sd / 2
-        yield Dials(
+        yield LeafParameters(
             setting, ["mean"] * len(mean), mean, low, high, landmarks, lambda at, new: density(new, sd[at])
         )
         landmarks = np.array([sd * 1e-6, np.maximum(distance, sd * 1e-6), far * 1e4])
         low, high = sd / np.sqrt(2), sd * np.sqrt(2)
-        yield Dials(
+        yield LeafParameters(
             setting, ["sd"] * len(mean), sd, low, high, landmarks, lambda at, new: density(mean[at], new)
         )
 

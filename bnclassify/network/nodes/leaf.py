@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Dials:
+class LeafParameters:
     """Some numbers of a leaf's table that its likelihood of one value depends on. Each array has one place for each."""
 
     setting: Integers  # of the parents, as a flat position
@@ -105,7 +105,7 @@ class Leaf(Node):
     def counted(self, readings: Any, cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Self:
         """The node with just these rows. `cells` are their flat positions among parent settings of this shape."""
 
-    def dials(self, value: Any) -> Iterator[Dials]:
+    def varied_parameters(self, value: Any) -> Iterator[LeafParameters]:
         """The numbers of the table that bear on this value, for a sensitivity analysis."""
         return iter(())
 

@@ -66,7 +66,9 @@ class Node(ABC):
 
     keys: ClassVar[tuple[str, ...]]  # in a model file, beside those that every node has
     table_keys: ClassVar[tuple[str, ...]]  # those of them that give its table
-    telling_keys: ClassVar[tuple[str, ...]] = ()  # those that make a node of this kind when it has no `type`
+    identifying_keys: ClassVar[
+        tuple[str, ...]
+    ] = ()  # those that make a node of this kind when it has no `type`
 
     name: str
     parents: tuple[str, ...] = ()

@@ -15,7 +15,7 @@ import numpy as np
 from bnclassify.basics.arrays import Flags, Floats, Integers, log, normalise
 from bnclassify.basics.messages import listing
 from bnclassify.network.entries import NodeKeys
-from bnclassify.network.nodes.leaf import Dials, Leaf, Piece, odds_range
+from bnclassify.network.nodes.leaf import Leaf, LeafParameters, Piece, odds_range
 from bnclassify.network.nodes.node import Fields
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables.dirichlet import drawn_logs
@@ -44,7 +44,7 @@ class Text(TableNode, Leaf):
         "stop_words",
         "tempering",
     )
-    telling_keys: ClassVar[tuple[str, ...]] = ("split", "ngrams", "stop_words")
+    identifying_keys: ClassVar[tuple[str, ...]] = ("split", "ngrams", "stop_words")
 
     split: str = "words"
     ngrams: int = 1
@@ -70,7 +70,7 @@ class Text(TableNode, Leaf):
     def check_states(cls, keys: NodeKeys, settings: Fields) -> None:
         node = cls(
             name=keys.name,
-            **{key: settings[key] for key in ("states", *Text.telling_keys) if key in settings},
+            **{key: settings[key] for key in ("states", *Text.identifying_keys) if key in settings},
         )
         lost = (
             [word for word in node.states if word not in node.words_in(word)] if settings["declared"] else []
@@ -189,7 +189,7 @@ class Text(TableNode, Leaf):
         terms = np.array([count * self._logs_of(word) for word, count in words.items()])
         return zip(words, sums_without_each(terms), strict=False)
 
-    def dials(self, value: str) -> Iterator[Dials]:
+    def varied_parameters(self, value: str) -> Iterator[LeafParameters]:
         """The entries of the words in the message. The rest of a row keeps its proportions."""
         from scipy.special import xlog1py, xlogy
 
@@ -207,7 +207,9 @@ class Text(TableNode, Leaf):
             return constant[which] + xlogy(times[which], entry) + xlog1py(others[which], -entry)
 
         names = np.array(list(words), dtype=object)[word].tolist()
-        yield Dials(setting, names, entry, *odds_range(entry, times / counts.sum()), log_likelihood, True)
+        yield LeafParameters(
+            setting, names, entry, *odds_range(entry, times / counts.sum()), log_likelihood, True
+        )
 
     @property
     def levels(self) -> tuple[Sequence[str], Floats]:
