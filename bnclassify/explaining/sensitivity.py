@@ -137,7 +137,7 @@ def sensitivity(
 def _log_swings(group: Parameters) -> Floats:
     """The log of how far each entry moves the posterior. In logs they can be ranked even if it rounds to 1."""
     log_rest = []  # log(1 - posterior)
-    for values in (group.varied_parameters.low, group.varied_parameters.value, group.varied_parameters.high):
+    for values in (group.numbers.low, group.numbers.value, group.numbers.high):
         answer, rest = group.answer_and_rest(values)
         log_rest.append(rest - np.logaddexp(answer, rest))
     most, least = np.max(log_rest, axis=0), np.min(log_rest, axis=0)
@@ -146,19 +146,14 @@ def _log_swings(group: Parameters) -> Floats:
 
 
 def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
-    network, node, varied_parameters, entry = (
-        situation.network,
-        group.node,
-        group.varied_parameters,
-        group.varied_parameters.names[at],
-    )
+    network, node, numbers, entry = situation.network, group.node, group.numbers, group.numbers.names[at]
     node = (
         network.nodes[network.chained.variables[node.name].gate_name or node.name]
         if node.is_variable
         else node
     )
     if group.causes is None:
-        cell = np.unravel_index(varied_parameters.setting[at], network.shape(node.parents))
+        cell = np.unravel_index(numbers.setting[at], network.shape(node.parents))
         given = dict(zip(node.parents, map(int, cell), strict=True))
     else:
         given = group.causes[at]
@@ -170,21 +165,18 @@ def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> 
             condition = f"{condition} alone" if given else "no cause"
         start = (
             f"P({node.name}={labels.of(node.name, entry)}"
-            if varied_parameters.are_probabilities
+            if numbers.are_probabilities
             else f"{entry}({node.name}"
         )
         return f"{start} | {condition})" if condition else f"{start})"
 
     answer = best(before)
     log_joint = group.curve(at, situation.target)
-    value, low, high = (
-        float(values[at])
-        for values in (varied_parameters.value, varied_parameters.low, varied_parameters.high)
-    )
+    value, low, high = (float(values[at]) for values in (numbers.value, numbers.low, numbers.high))
     flips_at, flips_to = _nearest_flip(
         lambda value: situation.outcome(log_joint(value)),
         value,
-        varied_parameters.landmarks[:, at].tolist(),
+        numbers.landmarks[:, at].tolist(),
         situation.outcome(before),
     )
     return TableEntry(

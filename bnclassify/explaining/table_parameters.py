@@ -32,7 +32,7 @@ class Parameters:
     """
 
     node: Node
-    varied_parameters: LeafParameters
+    numbers: LeafParameters
     derivative: Factor  # of P(target, evidence), by the node's table or a leaf's likelihood
     end_tables: Callable[[int], tuple[Floats, Floats]]  # that table or likelihood, at each end of one entry
     end_joints: tuple[Floats, Floats]  # [the answer or any other state, entry]
@@ -55,7 +55,7 @@ class Parameters:
 
     def _mix(self, which: Which, values: Floats, at_zero: Floats, at_one: Floats) -> Floats:
         left = log(1 - values) if self.node.is_variable else 0.0
-        return np.logaddexp(left + at_zero, self.varied_parameters.log_likelihood(which, values) + at_one)
+        return np.logaddexp(left + at_zero, self.numbers.log_likelihood(which, values) + at_one)
 
 
 def parameters(situation: Situation, name: str, derivative: Factor, answer: int) -> Iterator[Parameters]:
@@ -69,9 +69,9 @@ def parameters(situation: Situation, name: str, derivative: Factor, answer: int)
     sides = Factor(("", situation.target), log(np.array([is_answer, ~is_answer], dtype=float)))
     by_side = product([derivative, sides]).sum_onto(("", *node.scope)).over(("", *node.scope)).reshape(2, -1)
     if leaf := situation.network.leaves.get(name):
-        for varied_parameters in leaf.varied_parameters(situation.findings[name].value):
+        for numbers in leaf.varied_parameters(situation.findings[name].value):
             yield _leaf_parameters(
-                node, varied_parameters, situation.findings[name].log_likelihoods.ravel(), derivative, by_side
+                node, numbers, situation.findings[name].log_likelihoods.ravel(), derivative, by_side
             )
         return
     variable = network.variables[name]
@@ -106,12 +106,10 @@ def _variable_parameters(
         return zero, one
 
     value, names = node.probabilities.reshape(-1, count)[wanted], [node.states[at] for at in states]
-    varied_parameters = LeafParameters(
+    numbers = LeafParameters(
         settings, names, value, *odds_range(value, value), lambda _, new: log(new), are_probabilities=True
     )
-    return Parameters(
-        node, varied_parameters, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted])
-    )
+    return Parameters(node, numbers, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]))
 
 
 def _cause_parameters(
@@ -143,25 +141,22 @@ def _cause_parameters(
     )
     value = np.array([float(arrays[cause][state, effect]) for cause, state, effect in places])
     names = [node.states[effect] for _, _, effect in places]
-    varied_parameters = LeafParameters(
+    numbers = LeafParameters(
         np.zeros(len(places), np.intp), names, value, *odds_range(value, value), lambda _, new: log(new), True
     )
     causes = [{node.parents[cause]: state} if cause < len(node.parents) else {} for cause, state, _ in places]
-    yield Parameters(node, varied_parameters, derivative, end_tables, (ends[:, 0].T, ends[:, 1].T), causes)
+    yield Parameters(node, numbers, derivative, end_tables, (ends[:, 0].T, ends[:, 1].T), causes)
 
 
 def _leaf_parameters(
-    node: Node, varied_parameters: LeafParameters, logs: Floats, derivative: Factor, by_side: Floats
+    node: Node, numbers: LeafParameters, logs: Floats, derivative: Factor, by_side: Floats
 ) -> Parameters:
     def end_tables(at: int) -> tuple[Floats, Floats]:
-        is_its_setting = np.arange(len(logs)) == varied_parameters.setting[at]
+        is_its_setting = np.arange(len(logs)) == numbers.setting[at]
         return np.where(is_its_setting, -np.inf, logs), np.where(is_its_setting, 0.0, -np.inf)
 
-    end_joints = (
-        _all_but_each(by_side + logs)[:, varied_parameters.setting],
-        by_side[:, varied_parameters.setting],
-    )
-    return Parameters(node, varied_parameters, derivative, end_tables, end_joints)
+    end_joints = _all_but_each(by_side + logs)[:, numbers.setting], by_side[:, numbers.setting]
+    return Parameters(node, numbers, derivative, end_tables, end_joints)
 
 
 def _all_but_each(logs: Floats) -> Floats:
