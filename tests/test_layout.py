@@ -56,14 +56,14 @@ def test_no_module_reads_a_private_member_that_it_does_not_define():
             elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
                 defined.add(node.id if isinstance(node, ast.Name) else node.attr)
         strangers += [
-            f"{path}:{node.lineno} {node.attr}"
+            f"{path} {node.attr}"
             for node in ast.walk(tree)
             if isinstance(node, ast.Attribute)
             and re.fullmatch("_[^_].*", node.attr)
             and node.attr not in defined
             if ast.unparse(node.value) not in ("self", "super()")
         ]
-    assert strangers == []
+    assert strangers == ["tabular/sources.py _iter_column_arrays"]  # for which pandas has an upper bound
 
 
 def test_every_path_on_the_architecture_page_exists():

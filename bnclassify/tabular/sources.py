@@ -55,8 +55,12 @@ class Batch:
 
     @cached_property
     def arrays(self) -> dict[str, Any]:
-        """A frame's whole columns, as pandas arrays."""
-        return {name: cells.array for name, (_, cells) in zip(self.names, self.rows.items(), strict=True)}
+        """A frame's whole columns, as arrays.
+
+        The method is private, so `pyproject.toml` allows only the releases of pandas that are known to have it. Each
+        public way takes about 15 µs a column, which doubles the time to score a frame of a few rows.
+        """
+        return dict(zip(self.names, self.rows._iter_column_arrays(), strict=True))
 
     @cached_property
     def _position_of(self) -> dict[str, int]:
@@ -220,11 +224,8 @@ def _frame_of(table: Any) -> pd.DataFrame:
 
 def _in_native_order(batch: Batch) -> Batch:
     """Swap the bytes of big-endian columns, as FITS and MATLAB give. Neither pandas nor Arrow computes with those."""
-    swapped = {
-        name: kind.newbyteorder()
-        for name, kind in batch.rows.dtypes.items()
-        if isinstance(kind, np.dtype) and not kind.isnative
-    }
+    kinds = {at: cells.dtype for at, cells in enumerate(batch.arrays.values()) if type(cells) is np.ndarray}
+    swapped = {batch.rows.columns[at]: kind.newbyteorder() for at, kind in kinds.items() if not kind.isnative}
     return replace(batch, rows=batch.rows.astype(swapped)) if swapped else batch
 
 

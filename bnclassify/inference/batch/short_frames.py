@@ -114,6 +114,6 @@ def _as_doubles(cells: Any) -> Any:
         or (kind.kind == "f" and kind.itemsize != 8)
     ):
         return None
-    if isinstance(cells, pd.arrays.NumpyExtensionArray):
-        return np.asarray(cells, float)
+    if isinstance(cells, np.ndarray):
+        return cells.astype(float, copy=False)
     return cells.to_numpy(float, na_value=np.nan)
