@@ -13,7 +13,7 @@ import pandas as pd
 from bnclassify.assessing.drift import GAP, UNSEEN, Baseline, shift
 from bnclassify.assessing.feature_counts import FeatureCounts, ScoreBands, baseline_of
 from bnclassify.assessing.groups import Grouping
-from bnclassify.assessing.row_metrics import action_shares, weighted_mean
+from bnclassify.assessing.row_metrics import action_shares
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section
@@ -293,19 +293,18 @@ def _outcome_table(
 
 
 def _outcomes_of(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, float]:
-    is_labelled, weights = frame["truth"].to_numpy() >= 0, frame["weight"].to_numpy()
+    truth, weights, scores = (frame[column].to_numpy() for column in ("truth", "weight", "score"))
+    is_labelled = truth >= 0
     labelled = weights * is_labelled
     total = labelled.sum() or np.nan
     line = {
         "rows": len(frame),
-        "predicted": weighted_mean(frame, frame["score"]),
-        "labelled": int(is_labelled.sum()),
-        "expected": labelled @ frame["score"].to_numpy() / total,
-        "observed": labelled[frame["truth"].to_numpy() == scorer.positive].sum() / total,
+        "predicted": weights @ scores / weights.sum(),
+        "labelled": int(np.count_nonzero(is_labelled)),
+        "expected": labelled @ scores / total,
+        "observed": (labelled * (truth == scorer.positive)).sum() / total,
     }
-    for action, share in zip(
-        scorer.costs.actions if scorer.costs else (), action_shares(frame, scorer), strict=False
-    ):
+    for action, share in action_shares(frame, scorer).items():
         line[f"action_{action}" if action in line else action] = share
     return line
 

@@ -40,7 +40,7 @@ class ScoreCounts(NamedTuple):
         return bool(self.positive.any() and self.negative.any())
 
     def curve(self) -> pd.DataFrame:
-        """Tabulate what flagging the rows from a score up would give, strictest first, at as many points as plot."""
+        """Tabulate what flagging the rows from a score up would give, strictest first, at enough points to plot."""
         hits, alarms = self._flagged()
         kept = _spread_along(hits / (hits[-1] or 1.0) + alarms / (alarms[-1] or 1.0))
         return self._flagging(self.scores[::-1][kept], hits[kept], alarms[kept])
@@ -99,10 +99,8 @@ class ScoreCounts(NamedTuple):
     def calibration(self) -> pd.DataFrame:
         """Tabulate the predicted and the observed rate in bins of equal counts, as nearly as tied scores allow."""
         rows = self.positive + self.negative
-        bins, terms = (
-            _equal_bins(rows),
-            {"predicted": rows * self.scores, "observed": self.positive, "rows": rows},
-        )
+        bins = _equal_bins(rows)
+        terms = {"predicted": rows * self.scores, "observed": self.positive, "rows": rows}
         return calibration_table(
             pd.DataFrame({name: np.bincount(bins, term) for name, term in terms.items()})
         )

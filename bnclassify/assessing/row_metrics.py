@@ -88,15 +88,14 @@ def scores_by(
         members[f"({len(hidden):,} smallest groups)"] = np.concatenate([rows[at] for at in hidden])
     figures, shares = zip(*(_group_scores(frame.take(at), scorer) for at in members.values()), strict=True)
     table = pd.DataFrame(figures, pd.Index(list(members)), FIGURES)
-    for action, share in zip(
-        scorer.costs.actions if scorer.costs else (), np.transpose(shares), strict=False
-    ):
+    for action in shares[0]:
+        share = np.array([of_group[action] for of_group in shares])
         heading = f"action_{action}" if action in FIGURES else action
         table[heading], table[f"{heading}_ratio"] = share, ratio(share, share.max())
     return table
 
 
-def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, ...], Floats]:
+def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, ...], dict[str, float]]:
     """One group's `FIGURES`, and the share of each action in it."""
     ranked = [scorer.positive] if scorer.known == 2 else range(scorer.known)
     figures = (
@@ -109,7 +108,9 @@ def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, 
     return figures, action_shares(frame, scorer)
 
 
-def action_shares(frame: pd.DataFrame, scorer: RowScorer) -> Floats:
-    """The share of the weight that gets each action."""
-    weights = np.bincount(frame["action"], frame["weight"], len(scorer.costs.actions) if scorer.costs else 1)
-    return weights / weights.sum()
+def action_shares(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, float]:
+    """The share of the weight that gets each action. There are no actions without costs."""
+    if scorer.costs is None:
+        return {}
+    weights = np.bincount(frame["action"], frame["weight"], len(scorer.costs.actions))
+    return dict(zip(scorer.costs.actions, weights / weights.sum(), strict=True))
