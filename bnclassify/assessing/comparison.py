@@ -56,6 +56,7 @@ class Comparison(Printable):
         None  # the rows whose prediction or decision differs, under the table's index
     )
     notes: tuple[str, ...] = ()
+    _has_many_labels: bool = False
 
     def to_frame(self) -> pd.DataFrame:
         """The changes in the models."""
@@ -72,9 +73,10 @@ class Comparison(Printable):
     def _score_sections(self) -> Iterator[Section]:
         if self.differences is None or self.interval is None:
             return
+        titles = _TITLES | ({"auc": f"AUC of {self.positive}"} if self._has_many_labels else {})
         rows = [
             (
-                _TITLES.get(name, name),
+                titles.get(name, name),
                 f"{old:.4f}",
                 f"{new:.4f}",
                 f"{difference:+.4f}",
@@ -199,6 +201,7 @@ def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: 
     if differences["low"].isna().any():
         notes.append("There are too few rows for an interval.")
     return found | {
+        "_has_many_labels": len(label.states) > 2,
         "differences": differences.rename_axis("metric"),
         "log_loss_difference": lines["log_loss"][2],
         "interval": tuple(map(float, lines["log_loss"][3:])),

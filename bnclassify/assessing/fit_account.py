@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, total_entropy
+from bnclassify.basics.arrays import Floats, Integers, log, log_sum_exp, total_entropy
 from bnclassify.basics.messages import listing
 from bnclassify.basics.progress import reporting
 from bnclassify.errors import Error, holding_warnings
+from bnclassify.explaining.chosen_label import label_shares
 from bnclassify.fitting import fit_definition
 from bnclassify.inference.batch.coded_rows import BatchReader
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.learning.remarks import giveaways, remarks_on_columns
 from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.model import Model
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
 from bnclassify.tabular.sources import Source
@@ -105,7 +107,7 @@ class Account:
                 of_truth = logs[labels, np.arange(len(labels))] - log_sum_exp(logs, 0)
             return float(weights @ -np.fmax(of_truth, np.log(_LEAST_PROBABILITY)))
 
-        shares = np.repeat(engine.joint({}, label).logs[:, None], len(held), axis=1)
+        shares = np.repeat(log(label_shares(Model(network)))[:, None], len(held), axis=1)
         return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights.sum()])
 
     def _say(self, where: str) -> None:

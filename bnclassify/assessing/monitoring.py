@@ -67,6 +67,10 @@ class Stability(Printable):
         frames = [self.features] if self.periods is None else [self.features, self.periods]
         drifted = dict.fromkeys(name for frame in frames for name in frame.loc[frame["drifted"], "node"])
         rows = plural(self.rows, "row")
+        if drifted and self.periods is not None and not self.features["drifted"].any():
+            by = self.periods.columns[0]
+            where = listing(self.periods.loc[self.periods["drifted"], by].unique(), 6)
+            return f"FAILED: drift in {listing(drifted)} where {by} is {where}, but not over all {rows}."
         if drifted:
             return f"FAILED: drift in {listing(drifted)}, over {rows}."
         return (

@@ -1,4 +1,4 @@
-"""The answer to a query."""
+"""The answer to a query. `asking.py` gets its joint from an engine, and `Posterior` normalises and prints it."""
 
 from __future__ import annotations
 

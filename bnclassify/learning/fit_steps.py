@@ -127,12 +127,12 @@ def finish_network(
     remark(network, rows)
     network = replace(
         network,
-        settling_rows=rows_counted(network) if _leaves_numbers_open(network, definition) else math.inf,
+        settling_rows=rows_counted(network) if _has_guessed_numbers(network, definition) else math.inf,
     )
     return with_totals_passed(annotate(network.with_strengths(), definition))
 
 
-def _leaves_numbers_open(network: Network, definition: Definition) -> bool:
+def _has_guessed_numbers(network: Network, definition: Definition) -> bool:
     numeric = (
         name for name, node in network.variables.items() if node.ranks is not None and name != network.label
     )

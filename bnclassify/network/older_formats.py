@@ -1,4 +1,4 @@
-"""Older model files and pickles, turned into today's forms as they load. No other module knows of them.
+"""Older model files and pickles, turned into today's forms as they load. Other modules only call this one.
 
 - A table with `tuning`, from formats 1 to 3, becomes one of `terms` with the same probabilities.
 - A noisy node of formats 1 and 2 that has a gap or a special value as a state keeps its table, written out.

@@ -45,9 +45,10 @@ class Scorecard(Printable):
     def of(cls, network: Network, positive_at: int | None = None) -> Scorecard:
         """The card of an additive network. It takes little time, since the lines are made on first use."""
         if fault := why_not_additive(network):
-            raise DefinitionError(
-                f"this model is no scorecard: {fault}. Fit one with `structure: scorecard`."
-            )
+            advice = "Fit one with `structure: scorecard`."
+            if network.label is not None and len(network.variables[network.label].states) > 2:
+                advice = "`describe` and `effects` show how each feature moves a label."
+            raise DefinitionError(f"this model is no scorecard: {fault}. {advice}")
         positive_at = network.positive_state if positive_at is None else positive_at
         prior, weights = additive_weights(network, positive_at)
         log_odds = {network.label or "": np.array(prior), **weights}
@@ -119,7 +120,7 @@ class Scorecard(Printable):
 
     @cached_property
     def lines(self) -> dict[str, list[CardLine]]:
-        """The lines of each variable. A fit has merged the bins of a binned node, so each of those is a line."""
+        """The lines of each variable. Each bin is a line, and a fit's categories of equal weight share one."""
         variables, fitted = self.network.variables, weighted_terms(self.network)
         return {
             name: make_lines(
@@ -187,8 +188,9 @@ class Scorecard(Printable):
         if idle := [name for name in self.lines if name not in self.in_use]:
             notes.append(f"No points for {listing(idle, 40)}.")
         if network.leaves:
+            adds = "adds" if len(network.leaves) == 1 else "each adds"
             notes.append(
-                f"{listing(network.leaves)} cannot be put in lines, and adds its own weight to a score."
+                f"{listing(network.leaves)} cannot be put in lines, and {adds} its own weight to a score."
             )
         return notes
 

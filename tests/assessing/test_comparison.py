@@ -151,3 +151,9 @@ def test_the_command_gives_json(run, tmp_path):
     found, expected = json.loads(run("compare", *paths, "--json").out), bn.compare(OLD, NEW, LATER)
     assert found["interval"] == approx(expected.interval)
     assert [swap["row"] for swap in found["swaps"]] == expected.swaps.index.tolist()
+
+
+def test_with_three_labels_the_line_of_the_auc_names_its_label():
+    rows = {"y": list("ppppqqqrr"), "x": list("aaabbbacc")}
+    old, new = (bn.fit(rows, "y", estimator=name) for name in ("k2", "bdeu"))
+    assert "\n  AUC of r " in str(bn.compare(old, new, rows))

@@ -206,3 +206,10 @@ def test_real_loans_drift_only_when_they_are_spoiled(shared_data):
     assert all(bn.monitor(model, later[start : start + 60]).passed for start in range(0, 1900, 60))
     for name, cells in (("DEBTINC", None), ("VALUE", later["VALUE"] * 100)):
         assert by_node(model, later.assign(**{name: cells})).query("drifted").index.tolist() == [name]
+
+
+def test_the_verdict_names_the_period_when_only_that_has_drifted():
+    rows = pd.DataFrame({"y": list("pq") * 1000, "x": list("aabb") * 500})
+    later = pd.concat([rows.assign(month="May"), rows[:100].assign(x="a", month="June")])
+    verdict = bn.monitor(bn.fit(rows, "y"), later, "month").verdict
+    assert verdict == "FAILED: drift in x where month is June, but not over all 2,100 rows."

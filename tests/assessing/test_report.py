@@ -126,3 +126,10 @@ def test_names_stay_text_and_the_page_asks_for_nothing(browser, tmp_path):
     assert (page.locator("script").count(), page.locator("img").count(), len(requests)) == (0, 1, 1)
     assert page.evaluate("document.images[0].naturalWidth > 0 && document.body.scrollWidth <= innerWidth")
     page.close()
+
+
+@pytest.mark.parametrize(("name", "leaf"), [("loans", "debt_ratio"), ("spam", "message")])
+def test_a_model_with_a_gaussian_or_a_text_gets_its_page(name, leaf, models, tmp_path):
+    model = bn.load(models / f"{name}.yaml")
+    assert bn.report(model, model.sample(200, seed=0), path := tmp_path / "report.html").rows == 200
+    assert any(row and row[0].startswith(leaf) for row in table_rows(path))

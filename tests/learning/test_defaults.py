@@ -364,3 +364,15 @@ def test_the_charges_of_compas_are_states(shared_data):
 def test_search_on_asia_does_not_depend_on_the_order_of_the_columns(shared_data):
     rows = bn.load(shared_data / "networks/asia.bif.gz").sample(5000, seed=0)
     assert edges(bn.fit(rows, structure="search")) == edges(bn.fit(rows.iloc[:, ::-1], structure="search"))
+
+
+def test_the_baseline_of_a_tuned_fit_is_the_labels_shares_whatever_its_prior(random, run, tmp_path):
+    is_rare = random.random(3000) < 0.1
+    amounts = np.where(is_rare, random.normal(8, 1, 3000), random.lognormal(0, 1, 3000))
+    pd.DataFrame({"amount": amounts, "y": is_rare}).to_csv(table := tmp_path / "rows.csv", index=False)
+    options = ("--structure", "scorecard", "--type", "amount=gaussian", "--json")
+    facts = json.loads(run("fit", table, "--label", "y", "-o", tmp_path / "m.yaml", *options).out)
+    held_out = np.random.default_rng(0).permutation(3000)[::5]  # the first of five folds
+    share = np.delete(is_rare, held_out).mean()
+    expected = -np.log(np.where(is_rare[held_out], share, 1 - share)).mean()
+    assert facts["baseline_log_loss"] == approx(expected, abs=1e-3)

@@ -1,4 +1,4 @@
-"""The kinds of node. A new kind is a file here, and its name in `NODE_TYPES`."""
+"""The kinds of node. The architecture page of the docs lists where a new one is added, beside `NODE_TYPES`."""
 
 from bnclassify.network.nodes.bernoulli_text import BernoulliText
 from bnclassify.network.nodes.binned import Binned
