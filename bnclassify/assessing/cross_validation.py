@@ -302,7 +302,7 @@ def _fold_splits(
 
 def _time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> list[Split]:
     """Test each period but the first, and train on the earlier rows, less any group that the period has."""
-    pairs = []
+    pairs: list[Split] = []
     for period in range(1, len(names)):
         trains, tests = np.flatnonzero((periods >= 0) & (periods < period)), np.flatnonzero(periods == period)
         if groups is not None and not len(trains := trains[~np.isin(groups[trains], groups[tests])]):

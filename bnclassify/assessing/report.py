@@ -339,7 +339,7 @@ def _leaf_lines(effect: Effect) -> list[_ReportLine]:
         texts = {at: str(effect.states[at]) for at in np.flatnonzero(~(effect.rows < _FEWEST_ROWS)).tolist()}
     else:
         numbers = np.array(effect.states, dtype=float)
-        places = np.linspace(0, len(numbers) - 1, _CURVE_LINES).round().astype(np.intp)
+        places = np.linspace(0, len(numbers) - 1, _CURVE_LINES).round().astype(int).tolist()
         texts = {at: figure(float(numbers[at]), float(np.ptp(numbers)) / _CURVE_LINES) for at in places}
     lines = (line_of(effect, np.array([at]), text) for at, text in texts.items())
     return [_report_line(line.text, line, [line], False) for line in lines]

@@ -257,7 +257,8 @@ def kinds_of_rows(count: int, traits: Sequence[tuple[Integers, Integers, int]]) 
     A trait is the rows that have it, their values, and a bound on the values. Where kinds are too many to pay,
     each row is its own.
     """
-    keys, span = np.zeros(count, dtype=np.intp), 1
+    keys: Integers = np.zeros(count, dtype=np.intp)
+    span = 1
     for rows, values, bound in traits:
         if span * (bound + 1) > _MOST_KEYS:
             keys, examples = _renumber(keys, span)

@@ -128,7 +128,7 @@ def maximise_as_it_goes(factors: Sequence[Factor], names: Collection[str]) -> tu
             choices[axis] = joined, Factor(rest, np.asarray(logs.argmax(axis=0)))
             return Factor(rest, np.asarray(logs.max(axis=0)))
         kept = _unbeaten(logs.reshape(len(logs), -1))
-        choices[axis] = joined, Factor((axis,), np.array(kept))
+        choices[axis] = joined, Factor((axis,), np.array(kept, dtype=float))
         return Factor((axis, *rest), logs[kept])
 
     left = eliminate(factors, plan_for(factors).check().order, step)

@@ -106,7 +106,7 @@ def cheapest_runs(costs: Floats, most: int) -> Integers:
         totals.append(best[size])
     runs, stop = np.zeros(size, dtype=np.intp), size
     for run in range(int(np.argmin(totals)), 0, -1):
-        runs[starts[run][stop] : stop], stop = run, starts[run][stop]
+        runs[starts[run][stop] : stop], stop = run, int(starts[run][stop])
     return runs
 
 

@@ -369,7 +369,9 @@ def test_search_on_asia_does_not_depend_on_the_order_of_the_columns(shared_data)
 def test_the_baseline_of_a_tuned_fit_is_the_labels_shares_whatever_its_prior(random, run, tmp_path):
     is_rare = random.random(3000) < 0.1
     amounts = np.where(is_rare, random.normal(8, 1, 3000), random.lognormal(0, 1, 3000))
-    pd.DataFrame({"amount": amounts, "y": is_rare}).to_csv(table := tmp_path / "rows.csv", index=False)
+    hints = np.where(random.random(3000) < 0.8, is_rare, ~is_rare)
+    rows = pd.DataFrame({"amount": amounts, "hint": hints, "y": is_rare})
+    rows.to_csv(table := tmp_path / "rows.csv", index=False)
     options = ("--structure", "scorecard", "--type", "amount=gaussian", "--json")
     facts = json.loads(run("fit", table, "--label", "y", "-o", tmp_path / "m.yaml", *options).out)
     held_out = np.random.default_rng(0).permutation(3000)[::5]  # the first of five folds

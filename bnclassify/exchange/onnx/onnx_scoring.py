@@ -139,7 +139,7 @@ class _Scoring:
         if tables and parts and all(part.scope == (name,) for part in parts):
             table = sum(align(self._table(term), ("", *term.scope), ("", *axes)) for term in tables)
             if np.min(table) > -SAFE_DEPTH:
-                return self._multiplied(self._add(parts, (name,)), np.exp(table), step)
+                return self._multiplied(self._add(parts, (name,)), np.exp(np.asarray(table)), step)
         self._need(step.cells, name)
         logs = self._add([*parts, *map(self._term, tables)], axes)
         peak = graph("ReduceMax", logs, [2])

@@ -197,7 +197,7 @@ class Text(TableNode, Leaf):
         if not words:
             return
         counts = np.array(list(words.values()))
-        logs = np.array([self._logs_of(word).ravel() for word in words])  # [word, setting]
+        logs: Floats = np.array([self._logs_of(word).ravel() for word in words])  # [word, setting]
         word, setting = np.nonzero((logs > -np.inf).all(axis=0) & (logs < 0))
         entry, times, others = np.exp(logs[word, setting]), counts[word], counts.sum() - counts[word]
         whole = (counts[:, np.newaxis] * logs).sum(axis=0)[setting]
