@@ -50,7 +50,7 @@ def label_scores(frame: pd.DataFrame, known: int, labels: int) -> dict[str, Any]
     pairs = frame.groupby(["truth", "predicted"], as_index=False)["weight"].sum()
     truth, predicted, weights = pairs["truth"], pairs["predicted"], pairs["weight"]
     precision, recall, _, _ = metrics.precision_recall_fscore_support(
-        truth, predicted, labels=range(labels), sample_weight=weights, zero_division=np.nan
+        truth, predicted, labels=range(labels), average=None, sample_weight=weights, zero_division=np.nan
     )
     confusion = metrics.confusion_matrix(truth, predicted, labels=[*range(labels), -1], sample_weight=weights)
     return {

@@ -86,7 +86,7 @@ class Examples:
         fine = self.network.nodes_of(Binned)
         for name, node in network.nodes_of(Binned).items():
             if name in observed and node.edges != fine[name].edges:
-                observed[name] = np.append(runs_of(fine[name], node), -1)[observed[name]]
+                observed[name] = np.append(runs_of(fine[name], node), [-1])[observed[name]]
         return replace(self, network=blank(network), observed=observed)
 
     def counted(self, scale: float = 1.0) -> Network:

@@ -124,7 +124,7 @@ class Relations:
                 shares = normalise(examples.rows_by_state(name)[ranks] + 1e-3)
                 groups[ranks] = (shares.cumsum() - shares / 2) * bins
             groups = np.unique(groups, return_inverse=True)[1]
-            codes.append(np.append(groups, -1).astype(np.int32)[examples.observed[name]])
+            codes.append(np.append(groups, [-1]).astype(np.int32)[examples.observed[name]])
             sizes.append(int(groups.max()) + 1)
         return Columns(codes, sizes, examples.labels, examples.classes, examples.weights)
 

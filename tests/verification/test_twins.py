@@ -142,7 +142,7 @@ FITTED_FAULTS = {
     "ordered": (
         {"count": {}},
         Categorical,
-        "stand_ins",
+        "with_nearest_states",
         lambda node, reading, cells: (Reading(np.maximum(reading.values, 0)), {}),
     ),
 }
