@@ -252,7 +252,9 @@ def _count_table(
             has_answer = ~np.isnan(probabilities[0])
             probabilities[:, ~has_answer] = 0.0
             scores = np.where(has_answer, probabilities[scorer.positive], scorer.prior[scorer.positive])
-            columns = scorer.row_columns(source, batch, probabilities) | {
+            columns |= {
+                "truth": scorer.truth(batch),
+                "action": scorer.actions(probabilities),
                 "score": scores,
                 "has_answer": has_answer,
             }

@@ -53,8 +53,10 @@ class ScoreCounts(NamedTuple):
 
     def roc(self) -> pd.DataFrame:
         """Tabulate the ROC curve, at as many points as a plot can show."""
+        hits, alarms = self._flagged()
         hits, alarms = (
-            np.append(0.0, side.cumsum() / side.sum()) for side in (self.positive[::-1], self.negative[::-1])
+            np.append(0.0, hits / self.positive.sum()),
+            np.append(0.0, alarms / self.negative.sum()),
         )
         kept = _spread_along(alarms + hits)
         return pd.DataFrame({"false_positive_rate": alarms[kept], "true_positive_rate": hits[kept]})

@@ -17,7 +17,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,19 +82,10 @@ class RowScorer:
             if self.unknown_labels and not self.label.takes_numbers:
                 self.label = replace(self.label, states=(*self.label.states, *sorted(self.unknown_labels)))
                 self.unknown_labels.clear()
-                frame["truth"] = self._truth(batch)
+                frame["truth"] = self.truth(batch)
             frames.append(frame[frame["truth"] >= 0])
             self.unlabelled += len(frame) - len(frames[-1])
         return pd.concat(frames, ignore_index=True)
-
-    def row_columns(self, source: Source, batch: Batch, probabilities: Floats) -> dict[str, Any]:
-        """Make a batch's `truth`, `action` and `weight`, given its probabilities[label, row]."""
-        weights = row_weights(source, batch, self.weight_column)
-        return {
-            "truth": self._truth(batch),
-            "action": self._actions(probabilities),
-            "weight": np.ones(len(batch)) if weights is None else weights,
-        }
 
     def _frames(self, model: Model, source: Source) -> Iterator[tuple[Batch, pd.DataFrame]]:
         # A model may list the labels in another order, and a fold's model may lack a rare one, which then gets 0.
@@ -104,21 +94,26 @@ class RowScorer:
         for batch, logs in scored_batches(compiled_engine(model), source, also=list(needed)):
             probabilities = np.zeros((self.known, len(batch)))
             probabilities[places] = np.nan_to_num(softmax(logs), copy=False)
+            weights = row_weights(source, batch, self.weight_column)
             frame = pd.DataFrame(probabilities.T, copy=False).assign(
-                **self.row_columns(source, batch, probabilities),
+                truth=self.truth(batch),
+                action=self.actions(probabilities),
+                weight=1.0 if weights is None else weights,
                 predicted=np.append(places, -1).astype(narrowest(self.known))[best_states(logs)],
                 group=groups.codes(batch[groups.column]) if groups else np.int8(0),
             )
             yield batch, frame
 
-    def _truth(self, batch: Batch) -> Integers:
+    def truth(self, batch: Batch) -> Integers:
+        """Read the position of each row's label. A gap or an unknown label gives -1."""
         if self.label_column is None:
             return np.full(len(batch), -1, dtype=np.int8)
         reading = self.label.read(batch[self.label_column])
         self.unknown_labels.update(reading.unknown)
         return reading.values
 
-    def _actions(self, probabilities: Floats) -> Integers:
+    def actions(self, probabilities: Floats) -> Integers:
+        """Choose each row's cheapest action, from probabilities[label, row]."""
         if self.costs is None:
             return np.zeros(probabilities.shape[1], dtype=np.int8)
         beliefs = np.where(probabilities.any(axis=0), probabilities, self.prior[:, np.newaxis])
