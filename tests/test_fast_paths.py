@@ -210,6 +210,25 @@ def test_a_bif_file_in_the_usual_layout_is_read_as_it_is_word_by_word(models, tm
     assert (len(taken), bn.load(path)) == (3, quickly)
 
 
+@pytest.mark.parametrize(
+    ("line", "library"),
+    [
+        ("draw flu.yaml -o {}/flu.dot", "matplotlib"),
+        ("explore flu.yaml -o {}/flu.html", "pandas"),
+        ("fit data/play_tennis.csv --label play -o {}/tennis.yaml", "scipy"),
+    ],
+)
+def test_a_command_does_not_load_a_library_that_it_has_no_use_for(line, library, models, tmp_path):
+    arguments = [word.format(tmp_path) for word in line.split()]
+    command = [sys.executable, "-X", "importtime", "-m", "bnclassify", *arguments]
+    lines = subprocess.run(
+        command, capture_output=True, text=True, check=True, cwd=models
+    ).stderr.splitlines()
+    loaded = {line.split("|")[-1].strip() for line in lines}
+    assert "numpy" in loaded
+    assert library not in loaded
+
+
 def test_a_compiled_query_loads_no_table_library_and_a_mistake_does_not_wait_for_pgmpy(models):
     def loaded(*arguments):
         command = [

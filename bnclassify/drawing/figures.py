@@ -1,14 +1,11 @@
 """A scene as a Matplotlib figure, and any figure as the bytes of a file."""
 
+from __future__ import annotations
+
 import io
 import math
 import warnings
-from typing import Any
-
-from matplotlib.collections import PathCollection
-from matplotlib.figure import Figure
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
+from typing import TYPE_CHECKING, Any
 
 from bnclassify.basics.messages import listing
 from bnclassify.drawing.lettering import families_for, printable
@@ -16,12 +13,15 @@ from bnclassify.drawing.palette import PAPER
 from bnclassify.drawing.shapes import Scene, Shape, Words
 from bnclassify.errors import warn
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from matplotlib.path import Path
+
 _DOTS_PER_INCH = 160
 _MOST_PIXELS, _LONGEST_SIDE = 40e6, 30_000
 # Text stays text, and the same picture gives the same bytes.
 _SETTINGS: Any = {"svg.fonttype": "none", "svg.hashsalt": "bnclassify", "pdf.fonttype": 42}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_CODES = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4, "Z": Path.CLOSEPOLY}
 _ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 
@@ -45,6 +45,10 @@ def figure_bytes(figure: Figure, kind: str) -> bytes:
 
 
 def to_figure(scene: Scene) -> Figure:
+    from matplotlib.collections import PathCollection
+    from matplotlib.figure import Figure
+    from matplotlib.transforms import Affine2D
+
     figure = Figure(figsize=(scene.width / 72, scene.height / 72), facecolor=PAPER)
     to_inches = Affine2D().translate(-scene.left, -scene.top - scene.height).scale(1 / 72, -1 / 72)
     transform = to_inches + figure.dpi_scale_trans
@@ -74,6 +78,9 @@ def to_figure(scene: Scene) -> Figure:
 
 
 def _path(shape: Shape) -> Path:
+    from matplotlib.path import Path
+
+    codes = {"M": Path.MOVETO, "L": Path.LINETO, "Q": Path.CURVE3, "C": Path.CURVE4, "Z": Path.CLOSEPOLY}
     # Matplotlib wants a point even where a path closes, and ignores it.
-    pairs = [(point, _CODES[verb]) for verb, points in shape.steps for point in points or [(0.0, 0.0)]]
+    pairs = [(point, codes[verb]) for verb, points in shape.steps for point in points or [(0.0, 0.0)]]
     return Path([point for point, _ in pairs], [code for _, code in pairs])

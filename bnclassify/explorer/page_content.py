@@ -17,7 +17,6 @@ from bnclassify.factors.elimination_order import plan
 from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.additive import additive_weights, gives_points, has_card_terms
 from bnclassify.network.network import Network
-from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.spelling.numbers import write_number
 from bnclassify.tabular.spelling.words import PICTOGRAPH, UNSPACED
 
@@ -171,6 +170,8 @@ def _page_scorecard(network: Network, position: Mapping[str, int]) -> dict[str, 
     """The scorecard's scale and points, for the page. None if the model has no points to show."""
     if not gives_points(network):
         return None
+    from bnclassify.scorecards.card import Scorecard  # which loads pandas, as no other part of the page does
+
     try:
         card = Scorecard.of(network)
     except DefinitionError:  # it has no points to show, and still answers

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
 
 from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest
 from bnclassify.tabular.cell_codes import UNOBSERVED, Finder, Reading, WordCounts, code_of
@@ -139,7 +138,6 @@ class Column:
         return int(pc.match_substring_regex(values, "[A-Za-z] [A-Za-z]").true_count)
 
     def words(self, tokeniser: Tokeniser) -> WordCounts:
-
         if tokeniser not in self._words:
             values = self.dictionary.values
             is_arrow = self.dictionary.is_text and not isinstance(values, list)
@@ -356,6 +354,8 @@ def count_words(
 
     `longest` is the most blank-separated pieces in a spelling of "missing".
     """
+    from scipy.sparse import csr_array  # slow to import, and only a text needs it
+
     messages = messages.fill_null("")
     if tokeniser.ngrams == 1:
         split = pc.ascii_split_whitespace(messages)
@@ -377,4 +377,6 @@ def count_words(
 
 
 def _matrix(columns: Any, starts: Any, width: int) -> Any:
+    from scipy.sparse import csr_array
+
     return csr_array((np.ones(len(columns)), columns, starts), shape=(len(starts) - 1, width))
