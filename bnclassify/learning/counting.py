@@ -31,6 +31,7 @@ class Leftovers:
     """What could not be counted: rows with no label or without a parent, and words in numeric columns."""
 
     unlabelled: int = 0
+    heaviest: float = 0.0  # the greatest weight of a row, which no count shows
     strays: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     # The rows that have each node with a feature parent.
     present: Counter[str] = field(default_factory=Counter)
@@ -48,6 +49,7 @@ class Leftovers:
 
     def add(self, other: "Leftovers") -> None:
         self.unlabelled += other.unlabelled
+        self.heaviest = max(self.heaviest, other.heaviest)
         self.present.update(other.present)
         self.used.update(other.used)
         for name, values in other.strays.items():
@@ -100,7 +102,7 @@ def count_rows(
         kept |= _seen_but_uncounted(network, observed)
         listed = (name for name in observed if batch[rows.columns[name]].declared == "nominal")
         kept |= {(name, state) for name in listed for state in batch[rows.columns[name]].spellings}
-    found.unlabelled += rows.unlabelled
+    found.add(Leftovers(rows.unlabelled, rows.heaviest))
     if leftovers is None:
         found.warn(rows.source.name, rows.label)
     return without_states(network, empty_states(network) - kept)

@@ -91,6 +91,7 @@ def count_table(
         states = {node.name: node.with_edges(node.edges).states for node in renewed}
         counted = count(template.with_nodes(renewed).with_states(states), found := Leftovers())
     found.warn(rows.source.name, rows.label)
+    rows.heaviest = found.heaviest  # other machines may have counted the rows
     return counted
 
 
@@ -127,6 +128,7 @@ def finish_network(
     remark(network, rows)
     network = replace(
         network,
+        row_weights=rows.row_weights,
         settling_rows=rows_counted(network) if _has_guessed_numbers(network, definition) else math.inf,
     )
     return with_totals_passed(annotate(network.with_strengths(), definition))

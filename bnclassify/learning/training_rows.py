@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -20,13 +21,17 @@ from bnclassify.network.entries import Reader
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_parents import all_parents
 from bnclassify.network.nodes import Discrete
-from bnclassify.tabular.column import recode
+from bnclassify.network.row_weights import RowWeights
+from bnclassify.tabular.column import Column, recode
+from bnclassify.tabular.observations import Observations, observations_in, scrambled
 from bnclassify.tabular.sources import Batch, Source, join_batches
+from bnclassify.tabular.spelling.names import meaning_of
 
 # Types, bins and structure come from at most this many rows, and fewer in a very wide table.
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_SAMPLE_ROWS = 5_000
+_MOST_LABELS = 1000
 KEPT_BYTES = 128 << 20  # a table that is no larger, with its text held as codes, is parsed only once
 
 
@@ -78,11 +83,13 @@ class TrainingRows:
     weight: str | None = None  # a column
     label_states: tuple[str, ...] = ()  # known ones, which count even if they are spelled like "missing"
     keeps_unlabelled: bool = False
+    weight_counts: bool = False
     left_out: dict[Useless, list[str]] = field(default_factory=dict)  # the columns that cannot help
     doubts: list[str] = field(default_factory=list)  # about the types guessed for the others
     copies: dict[str, str] = field(default_factory=dict)  # each column left out, and the one that it repeats
     read: int = 0  # the rows of the source, known once a pass has reached its end
     unlabelled: int = 0  # those of them that were left out for want of a label
+    heaviest: float = 0.0  # the greatest weight of a row that counts, likewise
     _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
 
     @property
@@ -103,6 +110,8 @@ class TrainingRows:
                 unlabelled += len(batch) - int(np.count_nonzero(labelled))
                 usable = labelled if usable is None else usable & labelled
             read += len(batch)
+            if weights is not None:
+                self.heaviest = float(weights.max(initial=self.heaviest, where=usable))
             yield batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
         self.read, self.unlabelled = read, unlabelled
 
@@ -119,9 +128,7 @@ class TrainingRows:
 
     def over(self, source: Source) -> TrainingRows:
         """The same columns of another table."""
-        return TrainingRows(
-            source, self.columns, self.label, self.weight, self.label_states, self.keeps_unlabelled
-        )
+        return replace(self, source=source)
 
     @cached_property
     def first_batch(self) -> Batch:
@@ -148,6 +155,31 @@ class TrainingRows:
         return label.read(column).values
 
     @cached_property
+    def observations(self) -> Observations:
+        """What each row of the sample is worth as evidence."""
+        return self.observations_in(self.sample)
+
+    def observations_in(self, batch: Batch) -> Observations:
+        features = [batch[column].identities for name, column in self.columns.items() if name != self.label]
+        labels = np.zeros(len(batch), dtype=np.int8)
+        if self.label in self.columns:
+            labels = _label_groups(batch[self.columns[self.label]])
+        return observations_in(features, labels, self.weights(batch), are_counts=self.weight_counts)
+
+    @property
+    def row_weights(self) -> RowWeights | None:
+        """What the rows weighed, once all are counted. None if each was one observation of weight 1."""
+        if self.weight_counts or not self.read:
+            return None
+        # A long frame that no step has had to sample is not sampled for this alone.
+        if not (self.weight or "sample" in vars(self) or self.read <= SAMPLE_ROWS):
+            return None
+        weights = self.weights(self.sample)
+        total = len(self.sample) if weights is None else float(weights.sum())
+        found = RowWeights.of(total / self.observations.total if total else 1.0, self.heaviest or 1.0)
+        return found if self.weight or found != RowWeights() else None
+
+    @cached_property
     def sample(self) -> Batch:
         """The rows whose positions hash lowest, in order: the same ones in memory and from a stream."""
         size = sample_size(len(self.columns))
@@ -166,6 +198,14 @@ class TrainingRows:
         return _rows_hashed_below(bound, held)
 
 
+def _label_groups(column: Column) -> Integers:
+    """Number the labels, with -1 for a gap. A measurement that is yet to be binned counts as one label."""
+    if len(column.dictionary.values) > _MOST_LABELS:
+        return -column.gaps.astype(np.int8)
+    meanings = [None if column.is_missing(text) else meaning_of(text) for text in column.spellings]
+    return recode(column.codes, pd.factorize(np.array(meanings, dtype=object))[0].tolist())
+
+
 def sample_size(columns: int) -> int:
     return min(SAMPLE_ROWS, max(_SAMPLE_CELLS // max(columns, 1), _FEWEST_SAMPLE_ROWS))
 
@@ -181,13 +221,8 @@ def _rows_hashed_below(bound: np.uint64, batches: list[Batch]) -> Batch:
 def _hashes(batch: Batch) -> NDArray[np.uint64]:
     """Hash each row's position. That scatters them, so that a periodic table cannot fool the sample."""
     rows = batch.source_rows
-    mixed = (np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows).astype(
-        np.uint64
-    ) + np.uint64(1)
-    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        mixed *= np.uint64(multiplier)
-        mixed ^= mixed >> np.uint64(31)
-    return mixed
+    positions = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+    return scrambled(positions.astype(np.uint64) + np.uint64(1))
 
 
 def named_nodes(definition: Definition) -> list[str]:
@@ -216,7 +251,13 @@ def training_rows(definition: Definition, source: Source) -> TrainingRows:
         }
     label = definition.nodes.get(definition.label or "")
     return TrainingRows(
-        source, columns, definition.label, weight, (label and label.states) or (), definition.em is not None
+        source,
+        columns,
+        definition.label,
+        weight,
+        (label and label.states) or (),
+        definition.em is not None,
+        definition.weight_counts,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, DefinitionError, warn
-from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.inference.batch.coded_rows import Weight, source_for, weight_column, weights_are_counts
 from bnclassify.learning.columns.gaps import with_gaps_of
 from bnclassify.learning.counting import blank, count_rows
 from bnclassify.learning.default_smoothing import with_default_smoothing
@@ -23,13 +23,14 @@ from bnclassify.learning.learned_states import (
     without_states,
 )
 from bnclassify.learning.link_fitting import counted_links
-from bnclassify.learning.remarks import warn_if_outgrown
+from bnclassify.learning.remarks import rows_counted, warn_if_outgrown
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.model import Model, network_of
 from bnclassify.network.em_settings import Em
 from bnclassify.network.model_file.editing import with_strength
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.tables.counted import NegativeCountError
 from bnclassify.network.tables.smoothing import K2, Default
 from bnclassify.tabular.read_options import Read
@@ -41,7 +42,7 @@ def update(
     table: object,
     *,
     strength: float | None = None,
-    weight: str | None = None,
+    weight: Weight = None,
     read: Read = None,
 ) -> Model:
     """A new model that has also counted these rows, with any new states and labels.
@@ -58,10 +59,11 @@ def update(
         if strength is None
         else network_of(Model(with_strength(network_of(model), strength)))
     )
-    return _grown_model(network, _count(network, table, weight, read))
+    rows = _rows_for(network, table, weight, read)
+    return _grown_model(network, replace(_count(network, rows), row_weights=rows.row_weights))
 
 
-def forget(model: Model, table: object, *, weight: str | None = None, read: Read = None) -> Model:
+def forget(model: Model, table: object, *, weight: Weight = None, read: Read = None) -> Model:
     """A new model without these rows. It is an error if a count would go negative."""
     network = network_of(model)
     if _uses_em(network) or any(node.links for node in network.variables.values()):
@@ -69,7 +71,7 @@ def forget(model: Model, table: object, *, weight: str | None = None, read: Read
             "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
             "Fit again on the other rows."
         )
-    result = combine(network, _count(network, table, weight, read), -1)
+    result = combine(network, _count(network, _rows_for(network, table, weight, read)), -1)
     result = settle_states(without_states(result, empty_states(result) - empty_states(network)))
     if result.label is not None and not result.variables[result.label].states:
         raise DataError(
@@ -101,7 +103,11 @@ def merge(a: Model, b: Model) -> Model:
 
 def _with_settings_of(network: Network, other: Network) -> Network:
     """The network with what it leaves open and the other settles, so that the order of a merge does not matter."""
-    network = replace(network, weight=network.weight or other.weight, costs=network.costs or other.costs)
+    if network.weight is None and other.weight is not None:
+        # Its own rows had no weights, which `row_weights` has to say once it names a column of them.
+        known = network.row_weights or (None if other.weight_counts else RowWeights())
+        network = replace(network, weight=other.weight, weight_counts=other.weight_counts, row_weights=known)
+    network = replace(network, costs=network.costs or other.costs)
     # A node that names no estimator goes with K2, which is what older releases gave such a node.
     network = network.with_nodes(
         node.with_estimator(K2())
@@ -150,9 +156,21 @@ def _grown_model(network: Network, more: Network) -> Model:
         if node.links and network.variables[name].counted_table.counts.any()
     )
     result = replace(
-        result, em=em and replace(em, change=None), settling_rows=warn_if_outgrown(network, result)
+        result,
+        em=em and replace(em, change=None),
+        row_weights=_pooled_row_weights(network, more),
+        settling_rows=warn_if_outgrown(network, result),
     )
     return _settled_model(result, network)
+
+
+def _pooled_row_weights(network: Network, more: Network) -> RowWeights | None:
+    is_unknown = network.weight is not None and not network.weight_counts and network.row_weights is None
+    if is_unknown or not (network.row_weights or more.row_weights):
+        return None
+    ours, theirs = (one.row_weights or RowWeights() for one in (network, more))
+    pooled = ours.pooled(rows_counted(network), theirs, rows_counted(more))
+    return pooled if network.weight or pooled != RowWeights() else None
 
 
 def _fitted_to_labels(network: Network) -> Network:
@@ -209,7 +227,7 @@ def _uses_em(network: Network) -> bool:
     return network.em is not None or bool(network.hidden)
 
 
-def _count(network: Network, table: object, weight: str | None, read: Read) -> Network:
+def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> TrainingRows:
     learners = [node for node in network.nodes.values() if node.takes_rows]
     if not learners:
         raise DefinitionError(
@@ -218,13 +236,13 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
     source = source_for(network, table, read)
     needed = {member for node in learners for member in (node.name, *node.parents)}
     if _uses_em(network):  # any cell may say something about a gap
-        network, needed = replace(network, em=network.em or Em()), network.nodes.keys() - set(network.hidden)
+        needed = network.nodes.keys() - set(network.hidden)
     columns = {
         name: column
         for name, column in source.match(network.nodes).items()
         if name in needed | {network.label} and name not in network.hidden
     }
-    if network.label in needed and network.em is None:
+    if network.label in needed and not _uses_em(network):
         source.require(network.label or "", "the label")
     absent = [name for name in network.nodes if name in needed and name not in columns]
     if not columns:
@@ -232,12 +250,19 @@ def _count(network: Network, table: object, weight: str | None, read: Read) -> N
     if absent := [name for name in absent if name != network.label]:
         warn(f"{source.name} has no column for {listing(absent)}: unobserved in every row.")
     labels = () if network.label is None else network.variables[network.label].states
-    rows = TrainingRows(
-        source, columns, network.label, weight_column(network, source, weight), labels, network.em is not None
-    )
+    column, are_counts = weight_column(network, source, weight), weights_are_counts(network, weight)
+    are_counts &= column is not None
+    return TrainingRows(source, columns, network.label, column, labels, _uses_em(network), are_counts)
+
+
+def _count(network: Network, rows: TrainingRows) -> Network:
+    """The network with the counts of these rows alone."""
+    network = replace(network, em=network.em or Em()) if _uses_em(network) else network
     counted = count_rows(blank(network), rows, keep_states=True)
     if not rows.read:
-        warn(f"{source.name} has no rows, so no count changes. A stream that has been read once is empty.")
+        warn(
+            f"{rows.source.name} has no rows, so no count changes. A stream that has been read once is empty."
+        )
     noisy = [name for name, node in network.variables.items() if node.links]
     if network.em is None and not noisy:
         return counted

@@ -18,6 +18,7 @@ from bnclassify.network.checks import Check
 from bnclassify.network.em_settings import Em
 from bnclassify.network.gate_chains import chain_of
 from bnclassify.network.nodes import Discrete, Leaf, Node, TableNode
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.network.tables.table import Gate
@@ -49,8 +50,12 @@ class Network:
     selection: Selection | None = None  # what `structure: auto` chose
     em: Em | None = None  # if the counts are expected ones
     settling_rows: float | None = None  # how many rows settled the types and bins; a file does not say
+    left_out: Mapping[str, str] = field(default_factory=dict)  # the columns that the fit did not use, and why
+    # None: each row weighed 1, unless there is a `weight`. Then the file is too old to say.
+    row_weights: RowWeights | None = None
     # Settings of the fit that later tables are read with too.
     weight: str | None = None
+    weight_counts: bool = False  # each unit of that weight is a row of its own
     missing: tuple[str, ...] | None = None
 
     @cached_property

@@ -91,6 +91,12 @@ class Column:
         """For each row, the position of its spelling; -1 for a null."""
         return self.dictionary.codes
 
+    @property
+    def identities(self) -> Any:
+        """A number for each row, equal where the cells are. It takes no search for the distinct values of numbers."""
+        values = self.numbers.values if self.is_numeric_type and not self.numbers.unknown else None
+        return self.codes if values is None else values
+
     @cached_property
     def spellings(self) -> list[str]:
         """The distinct values as tidied text, so two may be equal. A categorical may list some that no row has."""

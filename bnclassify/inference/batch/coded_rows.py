@@ -1,7 +1,7 @@
 """A table read against a network: which column feeds which node, and what did not fit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +11,15 @@ from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
 from bnclassify.inference.batch.short_frames import plain_readings
-from bnclassify.network.model_file.read_settings import options_from
+from bnclassify.network.entries import Reader, entry_of
+from bnclassify.network.model_file.read_settings import options_from, read_weight
 from bnclassify.network.network import Network
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import MISSING_IN_FILES, Read, ReadOptions
 from bnclassify.tabular.sources import Batch, Source, open_source
 from bnclassify.tabular.spelling.names import MISSING_STATE
+
+Weight = str | Mapping[str, object] | None  # a column of row weights, or {"column": ..., "counts": True}
 
 
 def source_for(network: Network, table: object, read: Read, *, predicting: bool = False) -> Source:
@@ -106,15 +109,14 @@ def locate_value(source: Source, batch: Batch, column: str, spellings: Collectio
 
 
 def check_weight_name(weight: object) -> None:
-    if not isinstance(weight, str | int | None):
+    if not isinstance(weight, str | int | dict | None):
         raise DataError("weight must be the name of a column. Add the weights to the table first.")
 
 
 def weight_column(network: Network, source: Source, weight: object) -> str | None:
     """The column of row weights: the one named, or else the one that the network was fitted with."""
     if weight is not None:
-        check_weight_name(weight)
-        return source.require(str(weight), "the row weights")
+        return source.require(_weight_keyword(weight)[0] or "", "the row weights")
     if network.weight is None:
         return None
     column = source.match([network.weight]).get(network.weight)
@@ -123,6 +125,21 @@ def weight_column(network: Network, source: Source, weight: object) -> str | Non
             f"the model was fitted with the weights {network.weight}, which {source.name} lacks: each row counts 1."
         )
     return column
+
+
+def weights_are_counts(network: Network, weight: object) -> bool:
+    """Whether each unit of weight is a row of its own, as the keyword says, or else as the network was fitted."""
+    if weight is None or weight == network.weight:
+        return network.weight_counts
+    return _weight_keyword(weight)[1]
+
+
+def _weight_keyword(weight: object) -> tuple[str | None, bool]:
+    check_weight_name(weight)
+    reader = Reader()
+    found = read_weight(reader, entry_of(weight))
+    reader.raise_problems()
+    return found
 
 
 def row_weights(source: Source, batch: Batch, column: str | None) -> Floats | None:

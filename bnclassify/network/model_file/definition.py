@@ -11,6 +11,7 @@ from bnclassify.network.em_settings import Em
 from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.nodes import NODE_TYPES, Node, TableNode
 from bnclassify.network.nodes.node import Fields
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables import forms
 from bnclassify.network.tables.smoothing import Default, Estimator, Hierarchical
@@ -128,6 +129,9 @@ class Definition:
     selection: Selection | None = None
     data: str | None = None
     weight: str | None = None
+    weight_counts: bool = False
+    row_weights: RowWeights | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)
     ignore: tuple[str, ...] = ()
     features: tuple[str, ...] | None = None  # None: every column
     read: ReadOptions = field(default_factory=ReadOptions)

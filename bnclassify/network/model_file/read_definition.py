@@ -15,10 +15,13 @@ from bnclassify.network.model_file.read_parents import warn_of_stray_features
 from bnclassify.network.model_file.read_settings import (
     read_em,
     read_estimator,
+    read_left_out,
     read_options,
     read_points,
+    read_row_weights,
     read_selection,
     read_structure,
+    read_weight,
 )
 from bnclassify.network.model_file.tuning_keys import with_tuning_checked
 from bnclassify.network.network import Network
@@ -40,6 +43,7 @@ TOP_LEVEL_KEYS = (
         "em",
     ),
     *("strength", "selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
+    *("row_weights", "left_out"),
 )
 
 
@@ -53,6 +57,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
     reader.format = reader.whole(keys.get("format"), "the format", 1)
     has_data = has_data or "data" in keys
     entries = _node_entries(reader, keys.get("nodes"))
+    weight, weight_counts = read_weight(reader, keys.get("weight"))
     definition = Definition(
         source=source,
         name=reader.text(keys.get("name"), "the name"),
@@ -66,7 +71,10 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         em=read_em(reader, keys.get("em")),
         selection=read_selection(reader, keys.get("selection")),
         data=reader.name(keys.get("data"), "data"),
-        weight=reader.name(keys.get("weight"), "the weight column"),
+        weight=weight,
+        weight_counts=weight_counts,
+        row_weights=read_row_weights(reader, keys.get("row_weights")),
+        left_out=read_left_out(reader, keys.get("left_out")),
         ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
         features=_read_features(reader, keys.get("features"), entries),
         read=read_options(reader, keys.get("read")),
@@ -102,7 +110,10 @@ def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
         description=definition.description,
         em=definition.em,
         selection=definition.selection,
+        left_out=definition.left_out,
+        row_weights=definition.row_weights,
         weight=definition.weight,
+        weight_counts=definition.weight_counts,
         missing=definition.read.missing,
     )
 
@@ -127,7 +138,9 @@ def annotate(network: Network, definition: Definition) -> Network:
         )
     reader.raise_problems()
     warn_of_stray_features(network)
-    return replace(network, checks=checks, costs=costs, positive=network.positive and network.positive_name)
+    # A score must not turn round when later rows make the other label the rarest.
+    positive = network.positive_name if network.positive or network.points else None
+    return replace(network, checks=checks, costs=costs, positive=positive)
 
 
 def relabelled(network: Network, label: object) -> Network:

@@ -1,4 +1,4 @@
-"""The small settings of a definition: `estimator`, `structure`, `em`, `read` and `selection`."""
+"""The small settings of a definition: `estimator`, `structure`, `em`, `weight`, `read`, and what a fit records."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import fields
@@ -9,6 +9,7 @@ from bnclassify.network.additive import Points
 from bnclassify.network.em_settings import Em
 from bnclassify.network.entries import Entry, Reader, entry_of
 from bnclassify.network.model_file.definition import Structure
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables.smoothing import ESTIMATORS, Default, Estimator, Hierarchical
 from bnclassify.tabular.read_options import ReadOptions
@@ -76,6 +77,30 @@ def read_points(reader: Reader, entry: Entry | None) -> Points | None:
         for key, value in keys.items()
     }
     return Points(**{key: number for key, number in numbers.items() if number is not None})
+
+
+def read_weight(reader: Reader, entry: Entry | None) -> tuple[str | None, bool]:
+    """The column of row weights, and whether they are counts of rows."""
+    if entry is None or not entry.is_mapping:
+        return reader.name(entry, "the weight column"), False
+    keys = reader.keys(entry, "weight", ("column", "counts"))
+    if "column" not in keys:
+        reader.report(entry.line, "the weight needs its column, as in {column: n, counts: true}.")
+    counts = reader.switch(keys.get("counts"), "`counts` of the weight")
+    return reader.name(keys.get("column"), "the weight column"), bool(counts)
+
+
+def read_row_weights(reader: Reader, entry: Entry | None) -> RowWeights | None:
+    if entry is None:
+        return None
+    keys = reader.keys(entry, "row_weights", [field.name for field in fields(RowWeights)])
+    numbers = {key: reader.positive(value, f"the {key} of row_weights") for key, value in keys.items()}
+    return RowWeights(**{key: float(number) for key, number in numbers.items() if number is not None})
+
+
+def read_left_out(reader: Reader, entry: Entry | None) -> dict[str, str]:
+    reasons = reader.mapping(entry, "left_out").items()
+    return {name: reader.text(why, f"the reason for leaving out {name}") or "" for name, why in reasons}
 
 
 def _read_edge_list(reader: Reader, entry: Entry | None, what: str) -> tuple[tuple[str, ...], ...]:

@@ -1,0 +1,153 @@
+"""How many observations some rows are. Bins, tests, penalties, folds, standard errors and drift all ask here.
+
+A copy of a row, or a weight on it, mostly says how much the row matters, and is no fresh evidence. It is evidence
+only in a table whose rows recur by chance, as those of a few columns of few values do.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bnclassify.basics.arrays import Flags, Floats, Integers
+
+Keys = NDArray[np.uint64]
+
+_FEW_VALUES = 20  # a column with more is a measurement, or as good as one
+_SMALL_GRID = 256  # so few possible rows recur in any table, even one whose columns determine each other
+_HEAD = 200  # rows in which most measurements show that they are no column of few values
+_DECIMALS = 9  # of a scaled weight, so that scaling all the weights changes no bit of it
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What each of some rows is worth as evidence. Every array but `factors` has a place for each row."""
+
+    # The observations that each row is. Where copies count once, the first has them all and the others have 0.
+    weights: Floats
+    factors: Floats  # observations for each unit of weight, by label; the last is for rows without one
+    recur_by_chance: bool
+    firsts: Integers  # the position of the row's first copy
+    features: Keys  # equal for rows that differ at most in their label
+
+    @property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def weights_unless_even(self) -> Floats | None:
+        """The weights, or None if every row is one observation, for the counting that is quicker without."""
+        return None if (self.weights == 1).all() else self.weights
+
+    @cached_property
+    def pieces(self) -> Integers:
+        """Into how many independent pieces each row may be cut, for folds. A later copy has none.
+
+        A row is one piece, however heavy. But one whose features also occur under another label has come about by
+        chance, in whatever table, so each of its observations is a piece.
+        """
+        is_counted = self.weights > 0
+        is_divisible = is_counted.copy()
+        if not self.recur_by_chance:
+            is_divisible[is_counted] = _are_repeated(self.features[is_counted])
+        whole = np.clip(self.weights.round(), 1, 2.0**53).astype(np.intp)
+        return np.where(is_divisible, whole, is_counted)
+
+    @property
+    def groups(self) -> Integers:
+        """A number for each row, which it shares with the copies that must fall in its fold."""
+        if self.recur_by_chance:
+            return np.arange(len(self.firsts))
+        copy = pd.Series(self.firsts).groupby(self.firsts).cumcount().to_numpy()
+        pieces = np.minimum(self.pieces, len(self.firsts))
+        return (pieces.cumsum() - pieces)[self.firsts] + copy % np.maximum(pieces[self.firsts], 1)
+
+
+def observations_in(
+    features: Sequence[NDArray[Any]], labels: Integers, weights: Floats | None, *, are_counts: bool = False
+) -> Observations:
+    """Work out what these rows are worth. Each feature is a column of codes or numbers, and a label may be -1.
+
+    If the rows recur by chance, or the weights `are_counts`, each unit of weight is an observation. In any other table,
+    one factor for each label scales its rows to sum to its number of distinct rows. So they keep their weights relative
+    to each other, and only the labels' shares move, which a model can put back (King and Zeng, 2001).
+    """
+    of_features = _summed_keys(features, range(len(features)), len(labels))
+    keys, classes = of_features + _cell_keys(labels, len(features)), int(labels.max(initial=0)) + 1
+    given, rows = np.ones(len(labels)) if weights is None else weights, np.arange(len(labels))
+    which, distinct = pd.factorize(keys)
+    if weights is None and len(distinct) == len(keys):
+        return Observations(given, np.ones(classes + 1), False, rows, of_features)
+    firsts = np.empty(len(distinct), dtype=np.intp)
+    firsts[which[::-1]] = rows[::-1]
+    merged = np.bincount(which, given, len(distinct))
+    at, merged = firsts[merged > 0], merged[merged > 0]
+    if are_counts or _recur_by_chance([one[at] for one in (*features, labels)], keys[at], merged):
+        # A row that is there was seen once at least, whatever the scale of the weights.
+        factor = 1.0 if are_counts else max(np.count_nonzero(given) / (merged.sum() or 1.0), 1.0)
+        scaled = given if factor == 1 else (given * factor).round(_DECIMALS)
+        return Observations(scaled, np.full(classes + 1, factor), True, firsts[which], of_features)
+    label = labels[at].astype(np.intp) % (classes + 1)
+    totals = np.bincount(label, merged, classes + 1)
+    factors = np.divide(np.bincount(label, None, classes + 1), totals, np.ones(classes + 1), where=totals > 0)
+    scaled = np.zeros(len(labels))
+    scaled[at] = np.maximum((merged * factors[label]).round(_DECIMALS), 10.0**-_DECIMALS)
+    return Observations(scaled, factors, False, firsts[which], of_features)
+
+
+def _recur_by_chance(columns: Sequence[NDArray[Any]], keys: Keys, weights: Floats) -> bool:
+    """Judge from the distinct rows, whose label is the last column. Their weights count only as shares.
+
+    Where chance brings a row twice, it also brings rows that differ from it in one cell alone. So for some column of
+    few values, or for the label, most rows must have such a neighbour. Copying rows makes none.
+    """
+    sizes = [_few_values_in(column) for column in columns[:-1]]
+    if all(sizes) and math.prod(sizes) <= _SMALL_GRID:
+        return True
+
+    def are_most_repeated(rest: Keys) -> bool:
+        return bool(weights @ _are_repeated(rest) > (0.5 + 1e-9) * weights.sum())
+
+    measured = [at for at, size in enumerate(sizes) if not size]
+    if measured and not are_most_repeated(_summed_keys(columns, measured, len(keys))):
+        return False  # the measurements alone tell most rows apart
+    varied = (*(at for at, size in enumerate(sizes) if size > 1), len(sizes))
+    return any(are_most_repeated(keys - _cell_keys(columns[at], at)) for at in varied)
+
+
+def _few_values_in(column: NDArray[Any]) -> int:
+    """The number of distinct values in a column, or 0 if they are many."""
+    if len(pd.unique(column[:_HEAD])) > _FEW_VALUES or (size := len(pd.unique(column))) > _FEW_VALUES:
+        return 0
+    return size
+
+
+def _are_repeated(keys: Keys) -> Flags:
+    return pd.Index(keys).duplicated(keep=False)
+
+
+def _summed_keys(columns: Sequence[NDArray[Any]], chosen: Sequence[int], rows: int) -> Keys:
+    total = np.zeros(rows, dtype=np.uint64)
+    for at in chosen:
+        total += _cell_keys(columns[at], at)
+    return total
+
+
+def _cell_keys(column: NDArray[Any], position: int) -> Keys:
+    """A hash of each cell and its column. A row's key is their sum, so one column can be taken out of it again."""
+    if column.dtype.kind == "f":
+        column = np.where(np.isnan(column), np.nan, column.astype(float, copy=False) + 0.0).view(np.int64)
+    return scrambled(column.astype(np.uint64) + scrambled(np.array([position + 1], dtype=np.uint64)))
+
+
+def scrambled(keys: Keys) -> Keys:
+    """Scatter whole numbers over all 64 bits, in place. No two get the same result."""
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        keys *= np.uint64(multiplier)
+        keys ^= keys >> np.uint64(31)
+    return keys
