@@ -41,7 +41,10 @@ def fit(frame: Any, label: object = None, **keywords: Any) -> Model:
     plan = training_rows(definition, open_source(_no_rows(frame), definition.read))
     names, options = plan.needed_columns, definition.read
     chosen = _selected_columns(frame, plan.source, names)
-    rows = plan.over(open_source(_sample(chosen, names), options))
+    length, size = chosen.count(), sample_size(len(names))
+    sample = chosen.sample(fraction=size / length, seed=0) if length > size else chosen
+    source = open_source(sample.toArrow().rename_columns(names), options)
+    rows = replace(plan, source=source, whole_length=length if length > size else None)
     template = plan_network(definition, rows, fitting.build_structure)
     counter = PartCounter(template, rows.columns, rows.weight, rows.label_states)
 
@@ -120,13 +123,6 @@ def _selected_columns(frame: Any, source: Source, names: list[str]) -> Any:
     """Select these columns by their positions, since Spark reads dots and backticks in a name as syntax."""
     numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
     return numbered.select(*(f"c{source.columns.index(name)}" for name in names))
-
-
-def _sample(frame: Any, names: list[str]) -> Any:
-    size = sample_size(len(names))
-    if (rows := frame.count()) > size:
-        frame = frame.sample(fraction=size / rows, seed=0)
-    return frame.toArrow().rename_columns(names)
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,10 @@ from bnclassify.explaining.chosen_label import label_shares
 from bnclassify.fitting import fit_definition
 from bnclassify.inference.batch.coded_rows import BatchReader
 from bnclassify.inference.compiled_engine import CompiledEngine
+from bnclassify.learning.columns.cell_remarks import remarks_on_cells
+from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.remarks import giveaways, remarks_on_columns
-from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.learning.training_rows import SAMPLE_ROWS, TrainingRows
 from bnclassify.model import Model
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
@@ -23,6 +25,8 @@ from bnclassify.tabular.sources import Source
 _FOLDS, _FEWEST_ROWS, _ENOUGH_SCORED = 5, 20, 1000
 _MOST_ROWS, _MOST_CELLS = 10_000, 200_000  # of the trial, which must not slow the fit of a large table
 _LEAST_PROBABILITY = 1e-15
+
+WeightedRows = tuple[Integers, Floats]  # positions in the sample, and their weights
 
 
 @dataclass
@@ -48,26 +52,30 @@ class Account:
             if node.gap_is_state and not (name in specs and "gap_is_state" in specs[name].fields)
         ]:
             self.remarks.append(f"A gap counts as evidence in {listing(gaps, 6)}.")
-        self.remarks += giveaways(network)
+        self.remarks += [*remarks_on_cells(network, self.definition, self._rows), *giveaways(network)]
+        if network.label is not None and len(network.nodes[network.label].states) > 1:
+            choice = "" if self.definition.positive else "; --positive names another"
+            self.remarks.append(f"The positive label is {network.positive_name}{choice}.")
         if network.label in self._rows.columns and network.features and not self.definition.is_fixed:
             self._score(network, self._rows)
 
     def _score(self, network: Network, rows: TrainingRows) -> None:
         label = network.variables[network.label or ""]
-        if network.selection is not None and label.counts is not None:  # its search has left rows out already
+        if network.selection is not None:  # its search has left rows out already
             self.log_loss = network.selection.log_loss[network.selection.chosen]
-            self.baseline_log_loss = float(
-                total_entropy(label.counts.reshape(-1, len(label.states)).sum(axis=0)) / label.counts.sum()
-            )
+            totals = np.bincount(rows.label_codes(label).astype(np.intp) + 1, rows.observations.weights)[1:]
+            self.baseline_log_loss = float(total_entropy(totals) / totals.sum())
             self._say("rows left out, whole and with cells hidden")
             return
-        if len(rows.sample) < _FEWEST_ROWS or len(label.states) < 2:
+        if (pieces := int(min(rows.observations.pieces.sum(dtype=float), SAMPLE_ROWS))) < _FEWEST_ROWS or len(
+            label.states
+        ) < 2:
             return
         is_slow = network.em is not None or network.is_tuned or self.definition.structure.name == "search"
-        size = min(len(rows.sample), _MOST_ROWS, max(_MOST_CELLS // len(rows.columns), _ENOUGH_SCORED))
+        size = min(pieces, _MOST_ROWS, max(_MOST_CELLS // len(_tried_columns(rows)), _ENOUGH_SCORED))
         where = self._try_on(rows, size, 1 if is_slow else _FOLDS)
-        if self._is_worse and size < len(rows.sample):  # which may be for want of rows
-            where = self._try_on(rows, len(rows.sample), 1)
+        if self._is_worse and size < pieces:  # which may be for want of rows
+            where = self._try_on(rows, pieces, 1)
         self._say(where)
 
     @property
@@ -75,32 +83,38 @@ class Account:
         return round(self.log_loss or 0, 3) > round(self.baseline_log_loss or 0, 3)
 
     def _try_on(self, rows: TrainingRows, size: int, most_folds: int) -> str:
-        """Cross-validate on so many rows of the sample until enough are scored, and say which those were."""
-        chosen = np.random.default_rng(0).permutation(len(rows.sample))[:size]
+        """Cross-validate on so many rows of the sample until enough are scored, and say which those were.
+
+        Copies of a row are one row here, with their weight, so that none is scored by a fit that has seen it.
+        """
+        worth, given = rows.observations, rows.weights(rows.sample)
+        chosen, weights = worth.drawn([], worth.weights > 0, size)
+        if not worth.recur_by_chance:
+            weights = np.bincount(worth.firsts, given)[chosen] / worth.pieces[chosen]
         sums, scored = np.zeros(3), 0
         for fold in range(most_folds):
-            is_out = np.arange(size) % _FOLDS == fold
+            is_out = np.arange(len(chosen)) % _FOLDS == fold
+            trains, tests = ((chosen[side], weights[side]) for side in (~is_out, is_out))
             # The fewer rows may lack a state that the definition needs. That is no fault of the model.
             with suppress(Error), holding_warnings(), reporting(None):
-                sums += self._trial(rows, np.sort(chosen[~is_out]), np.sort(chosen[is_out]))
+                sums += self._trial(rows, trains, tests)
                 scored += int(is_out.sum())
             if scored >= _ENOUGH_SCORED:
                 break
         self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist() if sums[2] else (None, None)
-        if size < rows.read - rows.unlabelled:
-            return f"{scored:,} rows left out of a sample of {size:,}"
+        if rows.is_sampled or size < worth.pieces.sum(dtype=float):
+            return f"{scored:,} rows left out of a sample of {len(chosen):,}"
         return f"{scored:,} rows left out"
 
-    def _trial(self, rows: TrainingRows, trains: Integers, tests: Integers) -> Floats:
+    def _trial(self, rows: TrainingRows, trains: WeightedRows, tests: WeightedRows) -> Floats:
         """Fit on `trains`. Return the summed log losses of the fit and of the baseline on `tests`, and the weight."""
-        columns = tuple(filter(set(rows.needed_columns).__contains__, rows.source.columns))
-        batch, held = rows.sample.take(trains), rows.sample.take(tests)
-        source: Source = replace(rows.source, columns=columns, read=lambda _: iter([batch]))
-        network = fit_definition(replace(self.definition, entries={}, ignore=()), source)
+        source, weight = _weighted_source(rows, *trains)
+        definition = replace(self.definition, entries={}, ignore=(), weight=weight, weight_counts=False)
+        network, held = fit_definition(definition, source), rows.sample.take(tests[0])
         label, engine = network.label or "", CompiledEngine(network)
         observed = BatchReader(network, source, list(network.nodes)).observe(held)
-        labels, weights = observed.pop(label), rows.weights(held)
-        weights = (labels >= 0) * (1.0 if weights is None else weights)
+        labels = observed.pop(label)
+        weights = (labels >= 0) * tests[1]
 
         def loss(logs: Floats) -> float:
             with np.errstate(invalid="ignore"):
@@ -125,3 +139,19 @@ class Account:
                 "." if is_tuned else ": try --structure scorecard."
             )
         self.remarks.append(sentence)
+
+
+def _tried_columns(rows: TrainingRows) -> list[str]:
+    """The columns of a trial fit. It chooses its own features, or the rows left out would have had a say in that."""
+    chosen = (name for name, why in rows.left_out.items() if why in (Useless.COUNTED_TWICE, Useless.WEAKEST))
+    wanted = {*rows.columns.values(), *chosen}
+    return [column for column in rows.source.columns if column in wanted]
+
+
+def _weighted_source(rows: TrainingRows, chosen: Integers, weights: Floats) -> tuple[Source, str | None]:
+    """Make a table of these rows of the sample, and name its column of weights if they are not all 1."""
+    batch, columns = rows.sample.take(chosen), _tried_columns(rows)
+    weight = None if (weights == 1).all() else max(rows.source.columns, key=len) + " weight"
+    if weight is not None:
+        batch, columns = batch.with_numbers(weight, weights), [*columns, weight]
+    return replace(rows.source, columns=tuple(columns), read=lambda _: iter([batch])), weight

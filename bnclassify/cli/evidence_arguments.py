@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from bnclassify.cli.console import complain
 from bnclassify.errors import EvidenceError, warn
 from bnclassify.inference.evidence import find_node
 from bnclassify.model import Model, network_of
@@ -18,6 +19,9 @@ def evidence_from(model: Model, assignments: Sequence[str] | None) -> dict[str, 
     named = set()
     for assignment in assignments or ():
         name, text = _split_assignment(network, assignment)
+        if (why := network.why_left_out(name)) is not None:
+            complain(f"{name} changes nothing, since the fit left it out: {why}.")
+            continue
         if name in named:
             raise EvidenceError(
                 f"the evidence gives {name} twice. For one of several states, write {name}=a,b."
@@ -84,7 +88,8 @@ def _split_assignment(network: Network, assignment: str) -> tuple[str, str]:
             f"evidence is written NODE=STATE, with no space around the sign, not {assignment}."
         )
     at = next((sign for sign in signs if network.names.find(assignment[:sign]) is not None), signs[0])
-    return find_node(network, assignment[:at]), assignment[at + 1 :]
+    name = assignment[:at]
+    return find_node(network, name) if network.why_left_out(name) is None else name, assignment[at + 1 :]
 
 
 def _evidence_value(states: Names, text: str, *, is_numeric: bool) -> Any:

@@ -22,7 +22,7 @@ def notation_of(node: Node) -> dict[str, Any]:
         "pattern": notation.pattern,
         "spellings": notation.spellings,
         "mark": notation.mark,
-        "isTime": notation.is_time,
+        "seconds": notation.seconds if notation.is_time else None,
     }
 
 
@@ -40,6 +40,7 @@ def spelling_of(network: Network) -> dict[str, Any]:
         "asAscii": {chr(other): chr(plain) for other, plain in numbers.AS_ASCII.items()},
         "units": {
             "clock": units.CLOCK,
+            "shortClock": units.SHORT_CLOCK,
             "parts": units.PARTS,
             "multipliers": units.MULTIPLIERS,
             "longest": units.LONGEST,

@@ -80,6 +80,8 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
         is_plain = type(key) is str and (type(value) is str or type(value) is int)
         finding = remembered.get((key, value)) if is_plain else None
         if finding is None:
+            if network.left_out and network.why_left_out(key) is not None:
+                continue  # it can change nothing
             name = find_node(network, key)
             if _is_gap(network, name, value):
                 if name not in network.variables or not network.variables[name].gap_is_state:
@@ -102,6 +104,8 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
 def find_node(network: Network, name: object) -> str:
     position = network.names.find(name)
     if position is None:
+        if (why := network.why_left_out(name)) is not None:
+            raise EvidenceError(f"{shorten(spell(name))} is not a node, since the fit left it out: {why}.")
         hint = suggest(spell(name), network.names.names, "nodes")
         raise EvidenceError(f"{shorten(spell(name))} is not a node. {hint}")
     return network.names.names[position]

@@ -1,22 +1,27 @@
 """The steps of a fit, from a definition and a table to a counted network."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+
+import numpy as np
 
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
 from bnclassify.learning.blank_network import blank_network
-from bnclassify.learning.columns.column_types import Useless
+from bnclassify.learning.columns.double_counting import without_double_counting
 from bnclassify.learning.columns.gaps import with_informative_gaps
+from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.columns.parent_bins import with_parent_bins
 from bnclassify.learning.columns.screening import without_useless
+from bnclassify.learning.columns.special_values import special_words
 from bnclassify.learning.counting import Leftovers, count_rows
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import Expect, learn_by_em
 from bnclassify.learning.learned_states import settle_states, warn_of_variants
 from bnclassify.learning.link_fitting import counted_links
-from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_one_label
+from bnclassify.learning.positive_label import with_positive
+from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_light_rows, warn_of_one_label
 from bnclassify.learning.training_rows import TrainingRows, named_nodes, training_rows
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_definition import annotate
@@ -67,8 +72,7 @@ def _with_structure(
         )
     network = structure(template, definition, rows)
     for name in [name for name in template.nodes if name not in network.nodes]:
-        rows.left_out.setdefault(Useless.WEAKEST, []).append(name)
-        del rows.columns[name]
+        rows.leave_out(name, Useless.WEAKEST)
     return network
 
 
@@ -85,7 +89,7 @@ def count_table(
         replace(node, special=tuple(sorted({*(node.special or ()), *words})))
         for name, node in template.nodes_of(Binned).items()
         if name not in specs or not (specs[name].states or "special" in specs[name].fields)
-        if (words := node.common_words(found.strays.get(name, {})))
+        if name in found.strays and (words := _words_beyond_the_sample(node, found.strays[name], rows))
     ]
     if renewed:
         states = {node.name: node.with_edges(node.edges).states for node in renewed}
@@ -93,6 +97,13 @@ def count_table(
     found.warn(rows.source.name, rows.label)
     rows.heaviest = found.heaviest  # other machines may have counted the rows
     return counted
+
+
+def _words_beyond_the_sample(node: Binned, strays: Mapping[str, int], rows: TrainingRows) -> tuple[str, ...]:
+    if not rows.is_sampled:
+        return ()
+    share = np.count_nonzero(rows.observations.weights) / len(rows.sample)  # the rest are copies
+    return special_words(node, {word: share * count for word, count in strays.items()})
 
 
 def finish_network(
@@ -116,7 +127,9 @@ def finish_network(
             )
     warn_of_variants(network)
     warn_of_one_label(network, definition)
-    network = counted_links(with_default_smoothing(network), rows)
+    warn_of_light_rows(network, rows)
+    network = without_double_counting(with_default_smoothing(network), definition, rows)
+    network = counted_links(network, rows)
     if (
         expect_all
         and network.em is None
@@ -125,9 +138,13 @@ def finish_network(
         raise DataError(f"the links of {listing(noisy)} need several passes over the rows. Fit with `em`.")
     if network.em is not None:
         network = learn_by_em(network, rows, expect_all)
+    if network.label is not None and (totals := network.counts_of([network.label])) is not None:
+        network = with_positive(network, totals)
     remark(network, rows)
+    reasons = {**network.left_out, **{name: rows.reason_for(name) for name in rows.left_out}}
     network = replace(
         network,
+        left_out={name: why for name, why in reasons.items() if name not in network.nodes},
         row_weights=rows.row_weights,
         settling_rows=rows_counted(network) if _has_guessed_numbers(network, definition) else math.inf,
     )
@@ -148,4 +165,7 @@ def drop_empty_nodes(network: Network) -> Network:
         raise DataError(f"no row has a value for {listing(needed)}, on which other nodes depend.")
     if empty:
         warn(f"{listing(empty)} left out: empty.")
-    return replace(network, nodes={name: node for name, node in network.nodes.items() if name not in empty})
+    nodes = {name: node for name, node in network.nodes.items() if name not in empty}
+    return replace(
+        network, nodes=nodes, left_out={**network.left_out, **dict.fromkeys(empty, Useless.EMPTY.reason)}
+    )

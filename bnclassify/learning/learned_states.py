@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from bnclassify.basics import limits
+from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.errors import warn
+from bnclassify.learning.columns.variant_spellings import variants_apart
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.spelling.names import (
@@ -85,7 +87,9 @@ def spelled_alike(first: Network, second: Network) -> tuple[Network, Network]:
         names: dict[str, str] = {}
         for state in set(ours.states) - set(theirs.states):
             at = theirs.names.meanings.get(meaning_of(state))
-            if at is not None and meaning_of(state) in ours.names.meanings:
+            if at is None or meaning_of(state) not in ours.names.meanings:
+                continue
+            if not _are_told_apart(first, second, name, (state, theirs.states[at])):
                 pair = ((ours, state), (theirs, theirs.states[at]))
                 usual = usual_spelling(
                     [spelling for node, spelling in pair if node.declared]
@@ -98,6 +102,37 @@ def spelled_alike(first: Network, second: Network) -> tuple[Network, Network]:
             _with_states_renamed(second, theirs, names, ours.dtype),
         )
     return first, second
+
+
+def _are_told_apart(first: Network, second: Network, name: str, spellings: tuple[str, str]) -> bool:
+    """Whether one fit would have kept apart two spellings, of which each network has counted one."""
+    if (
+        first.label is None
+        or spellings[0] == spellings[1]
+        or any(one.variables[name].declared for one in (first, second))
+    ):
+        return False
+    labels = [
+        first.variables[first.label].names.find(state) for state in second.variables[first.label].states
+    ]
+    counts = np.zeros((2, len(first.variables[first.label].states) + len(labels)))
+    for row, network, spelling in zip(counts, (first, second), spellings, strict=True):
+        if (found := observations_by_label(network, name)) is not None:
+            places = (
+                range(found.shape[1])
+                if network is first
+                else [-1 - at if to is None else to for at, to in enumerate(labels)]
+            )
+            np.add.at(row, list(places), found[network.nodes[name].states.index(spelling)])
+    return bool(variants_apart(spellings, np.zeros(2, dtype=np.intp), counts, name == first.label))
+
+
+def observations_by_label(network: Network, name: str) -> Floats | None:
+    """The observations that a network has counted, as [state of the variable, label]. None if no table holds them."""
+    label, one_row = network.label or "", network.row_weights.mean if network.row_weights else 1.0
+    if (counts := network.counts_of([label] if name == label else [label, name])) is None or network.is_tuned:
+        return None
+    return (np.diag(counts) if name == label else counts.T) / one_row
 
 
 def _rows_by_state(node: Discrete) -> dict[str, float]:
@@ -126,10 +161,11 @@ def _with_states_renamed(
 
 
 def warn_of_variants(network: Network, before: Network | None = None) -> None:
-    """Warn of short codes that differ only by case or a full stop, and of a new state that respells an old number."""
+    """Warn of states that differ only by case or a full stop, and of a new state that respells an old number."""
     if notes := _variant_spellings(network, before, lambda state: folded(state).removesuffix(".")):
         warn(
-            f"short codes that differ only by case or a full stop stay separate states. {notes}. "
+            "spellings that differ only by case or a full stop stay separate states if they are short codes, or have "
+            f"different rates of the label. {notes}. "
             "If they are one, spell them alike or declare `states`."
         )
     if before and (notes := _variant_spellings(network, before, _as_number)):

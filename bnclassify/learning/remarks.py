@@ -9,6 +9,7 @@ import numpy as np
 from bnclassify.basics.arrays import total_entropy
 from bnclassify.basics.messages import listing
 from bnclassify.errors import warn
+from bnclassify.learning.columns.cell_remarks import doubts_about_gaps
 from bnclassify.learning.columns.column_types import FEW_VALUES
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.model_file.definition import Definition
@@ -20,6 +21,7 @@ from bnclassify.network.tables.smoothing import Hierarchical
 FEW_ROWS, _GROWTH = 1000, 10
 # A column gives the label away if it leaves this share of its entropy, with so many rows for each state.
 _DOUBT_LEFT, _ROWS_PER_STATE = 0.05, 10
+_SWAMPED = 0.1  # of a table's counts, in pseudo-counts
 
 
 def warn_of_columns(network: Network, rows: TrainingRows) -> None:
@@ -29,14 +31,33 @@ def warn_of_columns(network: Network, rows: TrainingRows) -> None:
 
 
 def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
-    left_out = [
-        f"{listing(names)} left out: {why.reason}.{why.advice(names[0])}"
-        for why, names in rows.left_out.items()
+    left_out = []
+    for why in dict.fromkeys(rows.left_out.values()):
+        names = [name for name in rows.left_out if rows.left_out[name] is why]
+        shown = (f"{name} (as {rows.copies[name]})" if name in rows.copies else name for name in names)
+        left_out.append(f"{listing(shown)} left out: {why.reason}.{why.advice(names[0])}")
+    return [
+        *rows.doubts,
+        *left_out,
+        *_remarks_on_constants(network),
+        *doubts_about_gaps(network, rows),
     ]
-    if rows.copies:
-        copies = listing(f"{copy} (as {first})" for copy, first in rows.copies.items())
-        left_out.append(f"{copies} left out: the same as another column, under other names.")
-    return [*rows.doubts, *left_out, *_remarks_on_constants(network)]
+
+
+def warn_of_light_rows(network: Network, rows: TrainingRows) -> None:
+    """Warn if the weights are so small that the smoothing, which is in rows of weight 1, swamps the counts."""
+    if rows.weight is None or not (total := rows_counted(network)) or total >= len(rows.sample) / 2:
+        return
+    counted = (
+        node
+        for node in network.table_nodes.values()
+        if node.learns and not (node.is_written or node.is_tuned)
+    )
+    if max((node.counted_table.pseudo_counts.sum() for node in counted), default=0) > _SWAMPED * total:
+        warn(
+            f"the weights in {rows.weight} sum to only {total:.3g}, so the smoothing swamps them, and draws every "
+            "answer towards even odds. Multiply them so that their mean is 1."
+        )
 
 
 def giveaways(network: Network) -> list[str]:
@@ -45,12 +66,14 @@ def giveaways(network: Network) -> list[str]:
     if label is None or network.em is not None:
         return []
 
+    one_row = network.row_weights.mean if network.row_weights else 1.0
+
     def gives_away(name: str) -> bool:
         counts, labels = network.counts_of([label, name]), network.counts_of([label])
         if (
             counts is None
             or labels is None
-            or counts.sum() < max(_ROWS_PER_STATE * counts.shape[1], labels.sum() / 2)
+            or counts.sum() < max(_ROWS_PER_STATE * counts.shape[1] * one_row, labels.sum() / 2)
         ):
             return False
         return bool(total_entropy(counts.T).sum() < _DOUBT_LEFT * total_entropy(counts.sum(axis=1)))

@@ -16,7 +16,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.progress import track
 from bnclassify.errors import DataError, DefinitionError
 from bnclassify.inference.batch.coded_rows import row_weights
-from bnclassify.learning.columns.column_types import Useless
+from bnclassify.learning.columns.left_out import Useless
 from bnclassify.network.entries import Reader
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_parents import all_parents
@@ -84,18 +84,44 @@ class TrainingRows:
     label_states: tuple[str, ...] = ()  # known ones, which count even if they are spelled like "missing"
     keeps_unlabelled: bool = False
     weight_counts: bool = False
-    left_out: dict[Useless, list[str]] = field(default_factory=dict)  # the columns that cannot help
+    left_out: dict[str, Useless] = field(default_factory=dict)  # the columns that cannot help
     doubts: list[str] = field(default_factory=list)  # about the types guessed for the others
     copies: dict[str, str] = field(default_factory=dict)  # each column left out, and the one that it repeats
     read: int = 0  # the rows of the source, known once a pass has reached its end
     unlabelled: int = 0  # those of them that were left out for want of a label
     heaviest: float = 0.0  # the greatest weight of a row that counts, likewise
+    whole_length: int | None = None  # the rows of the table, if the source is only a sample of it
+    _observations: Observations | None = field(default=None, init=False, repr=False)
     _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
 
     @property
     def needed_columns(self) -> list[str]:
         """The columns of the nodes and of the weight, each once."""
         return list(dict.fromkeys([*self.columns.values(), *filter(None, [self.weight])]))
+
+    @property
+    def table_length(self) -> int:
+        """The rows of the table, with any that this fit is not given, as in a fold."""
+        return self.whole_length or max(self.read, int(self.sample.source_rows[-1]) + 1)
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the sample is only a part of the table. It is known once the rows are counted, with none drawn."""
+        return self.whole_length is not None or self.read > sample_size(
+            len(self.columns) + len(self.left_out)
+        )
+
+    def leave_out(self, name: str, why: Useless) -> None:
+        self.left_out[name] = why
+        del self.columns[name]
+
+    def reason_for(self, name: str) -> str:
+        """Why a column was left out, as the model file records it."""
+        return f"the same as {self.copies[name]}" if name in self.copies else self.left_out[name].reason
+
+    def find_copies_again(self) -> None:
+        """Judge the observations anew, by the columns that are left. An identifier made every row look distinct."""
+        self._observations = None
 
     def batches(self, description: str = "Counting") -> Iterator[Batch]:
         """The rows that have a weight above 0 and, unless the others are kept too, a label."""
@@ -126,10 +152,6 @@ class TrainingRows:
     def weights(self, batch: Batch) -> Floats | None:
         return row_weights(self.source, batch, self.weight)
 
-    def over(self, source: Source) -> TrainingRows:
-        """The same columns of another table."""
-        return replace(self, source=source)
-
     @cached_property
     def first_batch(self) -> Batch:
         """The first batch that has a row that counts."""
@@ -154,12 +176,19 @@ class TrainingRows:
             label = replace(label, states=tuple(label.states_with(column)))
         return label.read(column).values
 
-    @cached_property
+    @property
     def observations(self) -> Observations:
         """What each row of the sample is worth as evidence."""
         return self.observations_in(self.sample)
 
     def observations_in(self, batch: Batch) -> Observations:
+        """What each of some rows is worth, if they were all. The answer for the sample is kept."""
+        if batch is not vars(self).get("sample"):
+            return self._judged(batch)
+        self._observations = self._observations or self._judged(batch)
+        return self._observations
+
+    def _judged(self, batch: Batch) -> Observations:
         features = [batch[column].identities for name, column in self.columns.items() if name != self.label]
         labels = np.zeros(len(batch), dtype=np.int8)
         if self.label in self.columns:
@@ -172,7 +201,7 @@ class TrainingRows:
         if self.weight_counts or not self.read:
             return None
         # A long frame that no step has had to sample is not sampled for this alone.
-        if not (self.weight or "sample" in vars(self) or self.read <= SAMPLE_ROWS):
+        if self.is_sampled and not (self.weight or "sample" in vars(self)):
             return None
         weights = self.weights(self.sample)
         total = len(self.sample) if weights is None else float(weights.sum())

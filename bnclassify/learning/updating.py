@@ -10,6 +10,8 @@ from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, DefinitionError, warn
 from bnclassify.inference.batch.coded_rows import Weight, source_for, weight_column, weights_are_counts
 from bnclassify.learning.columns.gaps import with_gaps_of
+from bnclassify.learning.columns.label_rates import LabelRates
+from bnclassify.learning.columns.variant_spellings import spellings_to_keep_apart
 from bnclassify.learning.counting import blank, count_rows
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import one_step
@@ -17,6 +19,7 @@ from bnclassify.learning.fit_steps import drop_empty_nodes
 from bnclassify.learning.learned_states import (
     empty_states,
     grow_states,
+    observations_by_label,
     settle_states,
     spelled_alike,
     warn_of_variants,
@@ -60,7 +63,8 @@ def update(
         else network_of(Model(with_strength(network_of(model), strength)))
     )
     rows = _rows_for(network, table, weight, read)
-    return _grown_model(network, replace(_count(network, rows), row_weights=rows.row_weights))
+    counted = _count(_with_new_spellings(network, rows), rows)
+    return _grown_model(network, replace(counted, row_weights=rows.row_weights))
 
 
 def forget(model: Model, table: object, *, weight: Weight = None, read: Read = None) -> Model:
@@ -83,9 +87,10 @@ def forget(model: Model, table: object, *, weight: Weight = None, read: Read = N
 def merge(a: Model, b: Model) -> Model:
     """A new model with the rows of both. They need the same nodes, parents, bins and estimators.
 
-    A gap is a state if either has it so. Tuning, and the strengths of `estimator: hierarchical`, are those of `a`.
+    A gap is a state if either has it so. A column that either fit left out is left out. Tuning, and the strengths
+    of `estimator: hierarchical`, are those of `a`.
     """
-    first, second = network_of(a), network_of(b)
+    first, second = _with_the_same_columns(network_of(a), network_of(b))
     first, second = _with_settings_of(first, second), _with_settings_of(second, first)
     if differences := list(_differences(first, second)):
         more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
@@ -101,13 +106,40 @@ def merge(a: Model, b: Model) -> Model:
     return _grown_model(first, second)
 
 
+def _with_the_same_columns(first: Network, second: Network) -> tuple[Network, Network]:
+    """Take out of each network the features that the other's fit left out, where no other table depends on them."""
+    gone = [
+        name
+        for network, other in ((first, second), (second, first))
+        for name in network.features
+        if name in other.left_out
+        and name not in other.nodes
+        and not (network.children[name] or network.is_tuned)
+    ]
+    if gone:
+        warn(
+            f"{listing(gone)} left out: the fit of one model did not count it. To keep it, list the `features`."
+        )
+    reasons = {**second.left_out, **first.left_out}
+
+    def without(network: Network) -> Network:
+        nodes = {name: node for name, node in network.nodes.items() if name not in gone}
+        return replace(
+            network, nodes=nodes, left_out={name: reasons[name] for name in reasons if name not in nodes}
+        )
+
+    return without(first), without(second)
+
+
 def _with_settings_of(network: Network, other: Network) -> Network:
     """The network with what it leaves open and the other settles, so that the order of a merge does not matter."""
     if network.weight is None and other.weight is not None:
         # Its own rows had no weights, which `row_weights` has to say once it names a column of them.
         known = network.row_weights or (None if other.weight_counts else RowWeights())
         network = replace(network, weight=other.weight, weight_counts=other.weight_counts, row_weights=known)
-    network = replace(network, costs=network.costs or other.costs)
+    network = replace(
+        network, costs=network.costs or other.costs, positive=network.positive or other.positive
+    )
     # A node that names no estimator goes with K2, which is what older releases gave such a node.
     network = network.with_nodes(
         node.with_estimator(K2())
@@ -253,6 +285,25 @@ def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> Tr
     column, are_counts = weight_column(network, source, weight), weights_are_counts(network, weight)
     are_counts &= column is not None
     return TrainingRows(source, columns, network.label, column, labels, _uses_em(network), are_counts)
+
+
+def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
+    """Add a state for each spelling that the network would merge with another, though the rows tell them apart."""
+    if network.label not in rows.columns or network.is_tuned:  # a new state would have no terms
+        return network
+    cells = {
+        name: rows.quick_sample[rows.columns[name]]
+        for name, node in network.variables.items()
+        if name in rows.columns and not node.declared
+    }
+    merged = grow_states(network, {name: network.variables[name].states_with(cells[name]) for name in cells})
+    rates, states = LabelRates(rows, merged.variables[network.label]), {}
+    for name in cells:
+        earlier = observations_by_label(merged, name)
+        if apart := spellings_to_keep_apart(merged.variables[name], cells[name], rates, earlier):
+            states[name] = joined(network.nodes[name].states, apart)
+    grown = grow_states(network, states)
+    return grown.with_nodes(grown.variables[name].fitted_to_states() for name in states)
 
 
 def _count(network: Network, rows: TrainingRows) -> Network:

@@ -80,22 +80,29 @@ class Network:
     def names(self) -> Names:
         return Names(self.nodes)
 
+    def why_left_out(self, column: object) -> str | None:
+        """The reason for which the fit left a column out. None for a node, or for a name that the fit never saw."""
+        at = self._columns.find(column)
+        return None if at is None or at < len(self.nodes) else self.left_out[self._columns.names[at]]
+
+    @cached_property
+    def _columns(self) -> Names:
+        return Names([*self.nodes, *(name for name in self.left_out if name not in self.nodes)])
+
     @cached_property
     def features(self) -> tuple[str, ...]:
         return tuple(name for name in self.nodes if name != self.label)
 
     @cached_property
     def positive_state(self) -> int:
-        """The position of `positive`, or else of the rarest label that has rows, or the last of a tie."""
+        """The position of `positive`, or else of the rarest label that has rows."""
         label = self.variables[self.label or ""]
         if self.positive is not None and (position := label.names.find(self.positive)) is not None:
             return position
         if label.is_chained:
             return 0  # the effect
         table = label.counts if label.counts is not None and label.counts.any() else label.probabilities
-        shares = table.reshape(-1, len(label.states)).sum(axis=0)
-        shares = np.where(shares > 0, shares, np.inf)
-        return int(np.flatnonzero(shares <= shares.min() * (1 + 1e-12))[-1])
+        return rarest(table.reshape(-1, len(label.states)).sum(axis=0))
 
     @property
     def positive_name(self) -> str:
@@ -267,6 +274,12 @@ class Network:
                 node = cast(Discrete, node).with_terms_of(like)
             nodes.append(node)
         return self.with_nodes(nodes)
+
+
+def rarest(totals: Floats) -> int:
+    """The position of the least of these totals that is above 0, or the last of a tie."""
+    totals = np.where(totals > 0, totals, np.inf)
+    return int(np.flatnonzero(totals <= totals.min() * (1 + 1e-12))[-1])
 
 
 def leaves_by_family(leaves: Iterable[Leaf]) -> list[list[Leaf]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest
 from bnclassify.tabular.cell_codes import UNOBSERVED, Finder, Reading, WordCounts, code_of
 from bnclassify.tabular.decimal_marks import DecimalMarks
-from bnclassify.tabular.distinct_values import Dictionary, dictionary_of, native_hours, native_numbers
+from bnclassify.tabular.distinct_values import Dictionary, dictionary_of, native_numbers, native_times
 from bnclassify.tabular.spelling.names import (
     Names,
     fits_dtype,
@@ -35,6 +35,15 @@ Marks = dict[str, str | None]
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 # A categorical with more categories than this is checked for the ones that no row uses.
 _MANY_CATEGORIES = 100
+
+
+class OddValues(NamedTuple):
+    """Some values of a column that may be numbers with a unit, beside a like share of the rest of the column."""
+
+    rows: Counter[str]
+    plain_values: float
+    plain_rows: float
+    all_rows: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +76,28 @@ class Column:
             vars(self._notated[notation])["dictionary"] = self.dictionary
         return self._notated[notation]
 
-    def count_odd_and_plain_numbers(self, most: int) -> tuple[Counter[str], int]:
-        """Count the rows of each value that has a digit but is no plain number, and the rows of all plain numbers.
+    def odd_values(self, most: int) -> OddValues:
+        """Look at the values that have a digit but are no plain number, or at an even spread of so many of them."""
+        is_plain = _matches(self._texts, f"^{NUMBER}$")
+        others = np.flatnonzero(~is_plain)
+        odd = others[_matches(self._texts.take(others), "[0-9０-９]")]
+        # They are sorted, so that the order of the rows plays no part in the choice.
+        chosen = odd[pc.sort_indices(self._texts.take(odd)).to_numpy()[:: len(odd) // most + 1]]
+        rows: Counter[str] = Counter()
+        for text, count in zip(
+            self._texts.take(chosen).to_pylist(), self.tally[chosen].tolist(), strict=True
+        ):
+            rows[text.strip(PADDING)] += 0 if self.is_missing(text) else count
+        share = len(chosen) / max(len(odd), 1)
+        plain = self.tally[is_plain] if len(odd) else np.zeros(0)
+        return OddValues(+rows, share * np.count_nonzero(plain), share * plain.sum(), share * len(self.codes))
 
-        Only the first `most` distinct values are looked at.
-        """
-        values, tally = self.dictionary.values[:most], self.tally[:most]
-        if isinstance(values, list) or not self.dictionary.is_text:
-            distinct = replace(self.dictionary, values=values).python_values()
-            values = pa.array([spell(value).encode(errors="replace") for value in distinct], pa.string())
-        is_plain, has_digit = (
-            pc.match_substring_regex(values, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-            for pattern in (f"^{NUMBER}$", "[0-9０-９]")
-        )
-        is_odd = has_digit & ~is_plain
-        odd: Counter[str] = Counter()
-        for text, rows in zip(values.filter(is_odd).to_pylist(), tally[is_odd].tolist(), strict=True):
-            odd[text.strip(PADDING)] += 0 if self.is_missing(text) else rows
-        return +odd, int(tally[is_plain].sum())
+    @cached_property
+    def _texts(self) -> Any:
+        """The distinct values as an Arrow array of text."""
+        if self.dictionary.is_text and not isinstance(self.dictionary.values, list):
+            return self.dictionary.values.fill_null("")
+        return pa.array([text.encode(errors="replace") for text in self.spellings], pa.string())
 
     @property
     def codes(self) -> Integers:
@@ -145,13 +158,7 @@ class Column:
 
     def words(self, tokeniser: Tokeniser) -> WordCounts:
         if tokeniser not in self._words:
-            values = self.dictionary.values
-            is_arrow = self.dictionary.is_text and not isinstance(values, list)
-            texts = (
-                values
-                if is_arrow
-                else pa.array([text.encode(errors="replace") for text in self.spellings], pa.string())
-            )
+            texts = self._texts
             longest = max((len(text.split()) for text in self.missing), default=0)
             found = count_words(
                 pa.concat_arrays([texts, pa.nulls(1, texts.type)]), tokeniser, self.is_missing, longest
@@ -166,6 +173,17 @@ class Column:
         if self.is_numeric_type and not self.numbers.unknown:
             return np.isnan(self.numbers.values)
         return np.array([*map(self.is_missing, self.spellings), True])[self.codes]
+
+    @cached_property
+    def missing_words(self) -> dict[str, int]:
+        """The rows of each spelling of "missing" that the cells have, other than a blank."""
+        if not (self.missing and self.dictionary.is_text):
+            return {}
+        texts, words = pc.utf8_trim_whitespace(self._texts), Counter[str]()
+        is_word = pc.is_in(texts, pa.array(self.missing, texts.type)).to_numpy(zero_copy_only=False)
+        for text, rows in zip(texts.filter(is_word).to_pylist(), self.tally[is_word].tolist(), strict=True):
+            words[text] += rows
+        return dict(+words)
 
     def match(self, states: Names, otherwise: Finder | None = None) -> Reading:
         positions = [code_of(spelling, states, self, otherwise) for spelling in self.spellings]
@@ -251,6 +269,13 @@ class Column:
         return self._read_numbers(self._marks, lambda text: as_number(text, self.mark_for(text)))
 
     @cached_property
+    def distinct_numbers(self) -> Floats:
+        """The number that each spelling holds. It is NaN for one that holds none, or that no row has."""
+        found = np.full(len(self.dictionary.values) + 1, np.nan)
+        found[self.codes] = self.numbers.values
+        return found[:-1]
+
+    @cached_property
     def evident_numbers(self) -> Reading:
         """Only the numbers that suggest a numeric column: not `1/2` or `(1)`, nor `1,2` among a frame's strings."""
         is_local = self.marks is not None or self.decimal is not None
@@ -276,7 +301,7 @@ class Column:
                     np.isnan(distinct), _amounts_in_bulk(values, notation, self.decimal), distinct
                 )
         else:
-            distinct = native_hours(values) if notation.is_time else None
+            distinct = native_times(values, notation.seconds) if notation.is_time else None
             distinct = native_numbers(values) if distinct is None else distinct
         distinct = np.full(len(values), np.nan) if distinct is None else distinct.copy()
         others = ~(np.abs(distinct) <= LARGEST_NUMBER)
@@ -299,6 +324,10 @@ class Column:
         return np.where(
             np.isin(values, [float(number) for number in missing_numbers(self.missing)]), np.nan, values
         )
+
+
+def _matches(texts: Any, pattern: str) -> Flags:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
 def _has_huge(values: Floats) -> bool:

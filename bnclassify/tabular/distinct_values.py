@@ -95,13 +95,15 @@ def native_numbers(cells: Any) -> Floats | None:
     return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def native_hours(values: Any) -> Floats | None:
-    """The values in hours, if they are held as durations or times of day."""
+def native_times(values: Any, seconds: int) -> Floats | None:
+    """The values in a unit of so many seconds, if they are held as durations or times of day."""
     if not (pa.types.is_duration(values.type) or pa.types.is_time(values.type)):
         return None
     ticks = values.view(pa.int32() if pa.types.is_time32(values.type) else pa.int64())
     return (
-        ticks.to_numpy(zero_copy_only=False) / 1000 ** ("s", "ms", "us", "ns").index(values.type.unit) / 3600
+        ticks.to_numpy(zero_copy_only=False)
+        / 1000 ** ("s", "ms", "us", "ns").index(values.type.unit)
+        / seconds
     )
 
 

@@ -45,6 +45,11 @@ class Observations:
         return None if (self.weights == 1).all() else self.weights
 
     @cached_property
+    def separate_rows(self) -> Floats:
+        """How many rows each stands for, in judging whether values repeat. A weight that is no count repeats none."""
+        return self.weights if self.recur_by_chance else (self.weights > 0).astype(float)
+
+    @cached_property
     def pieces(self) -> Integers:
         """Into how many independent pieces each row may be cut, for folds. A later copy has none.
 
@@ -57,6 +62,21 @@ class Observations:
             is_divisible[is_counted] = _are_repeated(self.features[is_counted])
         whole = np.clip(self.weights.round(), 1, 2.0**53).astype(np.intp)
         return np.where(is_divisible, whole, is_counted)
+
+    def drawn(self, keys: Sequence[NDArray[Any]], is_used: Flags, most: int) -> tuple[Integers, Floats]:
+        """Draw at most so many pieces of the rows that are used, in a random order. Give their rows and weights.
+
+        The rows are first sorted by `keys`, which hold all that will be read of them, so their order plays no part.
+        """
+        rows = np.flatnonzero(is_used & (self.weights > 0))
+        rows = rows[np.lexsort([key[rows] for key in (self.pieces, self.weights, *keys)])]
+        ends = self.pieces[rows].cumsum(dtype=float)
+        count = int(min(ends[-1], most)) if len(rows) else 0
+        places = (np.random.default_rng(0).choice(count, count, replace=False) + 0.5) * (
+            ends[-1:] / max(count, 1)
+        )
+        rows = rows[np.searchsorted(ends, places, side="right")]
+        return rows, self.weights[rows] / self.pieces[rows]
 
     @property
     def groups(self) -> Integers:
@@ -140,9 +160,12 @@ def _summed_keys(columns: Sequence[NDArray[Any]], chosen: Sequence[int], rows: i
 
 def _cell_keys(column: NDArray[Any], position: int) -> Keys:
     """A hash of each cell and its column. A row's key is their sum, so one column can be taken out of it again."""
-    if column.dtype.kind == "f":
-        column = np.where(np.isnan(column), np.nan, column.astype(float, copy=False) + 0.0).view(np.int64)
-    return scrambled(column.astype(np.uint64) + scrambled(np.array([position + 1], dtype=np.uint64)))
+    salt = scrambled(np.array([position + 1], dtype=np.uint64)) | np.uint64(1)
+    if column.dtype.kind != "f":
+        return column.astype(np.uint64) * salt
+    numbers = column.astype(float, copy=False) + 0.0  # which turns -0.0 into 0.0
+    numbers[np.isnan(numbers)] = np.nan
+    return scrambled(numbers.view(np.uint64) + salt)
 
 
 def scrambled(keys: Keys) -> Keys:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bnclassify.basics.arrays import Integers
+from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing, suggest
 from bnclassify.errors import DataError
 from bnclassify.tabular.cell_codes import CellReader
@@ -88,6 +88,16 @@ class Batch:
                 self, chosen=chosen if self.chosen is None else self.chosen[chosen], positions=positions
             )
         return replace(self, rows=self.rows.take(chosen), positions=positions)
+
+    def with_numbers(self, name: str, numbers: Floats) -> Batch:
+        """The rows with one more column."""
+        if isinstance(self.rows, pd.DataFrame):
+            rows = (self.rows if self.chosen is None else self.rows.take(self.chosen)).assign(
+                **{name: numbers}
+            )
+        else:
+            rows = self.rows.append_column(name, pa.array(numbers))
+        return replace(self, rows=rows, names=(*self.names, name), chosen=None)
 
     def compacted(self) -> Batch:
         """Hold the text of Arrow rows as codes, which takes a fraction of the memory if it repeats."""

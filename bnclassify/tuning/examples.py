@@ -10,6 +10,7 @@ import numpy as np
 
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.learning.counting import blank, count_batch, observe
+from bnclassify.learning.positive_label import with_positive
 from bnclassify.learning.structures.feature_information import Columns
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.network import Network
@@ -20,25 +21,30 @@ _MOST_ROWS, _MOST_SCORES = 100_000, 1_000_000  # a score is one row under one la
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A network with no counts, and rows in a random order, so that the first so many are a fair sample."""
+    """A network with no counts, and rows in a random order, so that the first so many are a fair sample.
+
+    Copies of a row are one example, so they fall in one fold. The label's table is counted again from the table's own
+    weights once the terms are fitted, which gives the labels their shares back.
+    """
 
     network: Network
     observed: Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
-    weights: Floats  # about 1 each
+    weights: Floats  # in observations, so about 1 each
     scale: float  # from these weights to those of the table
 
     @classmethod
     def of(cls, template: Network, rows: TrainingRows) -> Examples:
         network = replace(template, nodes=dict(sorted(template.nodes.items())))
         network, observed = observe(network, rows, rows.sample)
-        given = rows.weights(rows.sample)
-        weights = np.ones(len(rows.sample)) if given is None else given
-        order = np.lexsort([weights, *_sort_keys(network, observed)])
-        order = order[observed[network.label or ""][order] >= 0]
-        most = min(_MOST_ROWS, _MOST_SCORES // max(network.shape([network.label or ""])[0], 1))
-        chosen, shares = _sampled_rows(weights[order], most)
-        observed = {name: values[order[chosen]] for name, values in sorted(observed.items())}
-        return cls(blank(network), observed, shares, float(weights[order].sum() / shares.sum()))
+        labels, given = observed[network.label or ""], rows.weights(rows.sample)
+        classes = network.shape([network.label or ""])[0]
+        most = min(_MOST_ROWS, _MOST_SCORES // max(classes, 1))
+        chosen, weights = rows.observations.drawn(list(_sort_keys(network, observed)), labels >= 0, most)
+        totals = sums_by_cell(labels, np.ones(len(labels)) if given is None else given, classes)
+        observed = {name: values[chosen] for name, values in sorted(observed.items())}
+        # The observations may have other shares of the labels than the table, by which the rarest would be another.
+        network = with_positive(network, totals, is_needed=classes == 2)
+        return cls(blank(network), observed, weights, float(totals.sum() / weights.sum()))
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -103,21 +109,6 @@ def runs_of(fine: Binned, coarse: Binned) -> Integers:
     """Find the state of `coarse` that holds each state of `fine`."""
     runs = coarse.bins_of(np.array([*fine.edges, np.inf]))
     return np.concatenate([runs, np.arange(len(coarse.edges) + 1, len(coarse.states))]).astype(np.int32)
-
-
-def _sampled_rows(weights: Floats, most: int) -> tuple[Integers, Floats]:
-    """Draw up to `most` rows in a random order, and return them with their weights.
-
-    A whole weight stands for so many rows. Other weights are scaled to Kish's (1965) effective sample size.
-    """
-    random = np.random.default_rng(0)
-    if (weights % 1).any():
-        chosen = random.permutation(len(weights))[:most]
-        shares = weights[chosen] / weights[chosen].max()
-        return chosen, shares * (shares.sum() / (shares @ shares))
-    total = int(min(weights.sum(), 2.0**62))
-    places = random.choice(total, min(total, most), replace=False) * (weights.sum() / total)
-    return np.searchsorted(weights.cumsum(), places, side="right"), np.ones(len(places))
 
 
 def _sort_keys(network: Network, observed: Mapping[str, Any]) -> Iterator[Any]:

@@ -23,9 +23,7 @@ _SLACK, _NATS_FOR_ROUNDNESS = 0.45, 1.0
 def fine_bins(template: Network, rows: TrainingRows, names: Collection[str]) -> Network:
     """Cut these binned nodes at their quantiles, and near the edges that they have, which are MDL's steps."""
     sample = rows.sample
-    labels, weights = rows.label_codes(template.variables[template.label or ""]), rows.weights(sample)
-    if weights is None or (weights % 1).any():
-        weights = np.ones(len(labels)) if weights is None else weights / weights.mean()
+    labels, weights = rows.label_codes(template.variables[template.label or ""]), rows.observations.weights
     nodes = []
     for name, node in template.nodes_of(Binned).items():
         if name in names:

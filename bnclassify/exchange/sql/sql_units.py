@@ -32,8 +32,12 @@ def amount_in(sql: SqlDialect, notation: Notation, text: Expression, step: SqlSt
     amount = _with_unit(sql, notation, text, step)
     if not notation.is_time:
         return amount
-    read = _hours if sql.has_patterns else _hours_without_patterns
-    return exp.Coalesce(this=amount, expressions=[read(sql, step(exp.Lower(this=sql.as_clock(text))), step)])
+    read = _time_in_seconds if sql.has_patterns else _seconds_without_patterns
+    clock, unit = step(exp.Lower(this=sql.as_clock(text))), sql_number(notation.seconds)
+    if notation.seconds != 3600:  # the first part of a short clock is in the unit
+        unit = choose([(trimmed(clock, "-+0123456789").eq(sql.string(":")), sql_number(3600))]).else_(unit)
+    time = exp.Div(this=exp.paren(read(sql, clock, step)), expression=unit, typed=True)
+    return exp.Coalesce(this=amount, expressions=[time])
 
 
 def _with_unit(sql: SqlDialect, notation: Notation, text: Expression, step: SqlStep) -> Expression:
@@ -54,7 +58,7 @@ def _with_unit(sql: SqlDialect, notation: Notation, text: Expression, step: SqlS
     return choose([(sql.matches(text, notation.pattern), sign * size)])
 
 
-def _hours(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
+def _time_in_seconds(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
     def field(pattern: str, group: int) -> Expression:
         return sql.group_of(text, pattern, group)
 
@@ -72,12 +76,11 @@ def _hours(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
     days, *others = (amount(PARTS, group) * sql_number(length) for group, length in enumerate(SECONDS, 2))
     parts = _either(field(PARTS, 1).eq("-"), -1, 1) * sum(others, days)
     has_parts = exp.and_(sql.matches(text, PARTS), sql.matches(text, ".*[0-9].*"))
-    seconds = choose([(sql.matches(text, CLOCK), clock), (has_parts, parts)])
-    return exp.Div(this=seconds, expression=sql_number(3600), typed=True)
+    return choose([(sql.matches(text, CLOCK), clock), (has_parts, parts)])
 
 
-def _hours_without_patterns(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
-    """A time in hours, read without regular expressions.
+def _seconds_without_patterns(sql: SqlDialect, text: Expression, step: SqlStep) -> Expression:
+    """A time in seconds, read without regular expressions.
 
     It is for SQLite only: Spark would inline each of these many steps into the next, and run out of memory.
     """
@@ -116,7 +119,7 @@ def _hours_without_patterns(sql: SqlDialect, text: Expression, step: SqlStep) ->
         trimmed(short, "-dhms").neq(sql.string("")),
         exp.or_(exp.not_(is_clock), minutes < 60),
     )
-    return choose([(is_time, exp.Div(this=exp.paren(total), expression=sql_number(3600), typed=True))])
+    return choose([(is_time, total)])
 
 
 def _has(sql: SqlDialect, text: Expression, part: str) -> Expression:

@@ -6,28 +6,32 @@ import { anyNumber, isAmbiguous, plainSpelling, unpadded, whole } from "./values
 
 const { units } = network.spelling;
 const CLOCK = whole(units.clock);
+const SHORT_CLOCK = whole(units.shortClock);
 const PARTS = whole(units.parts);
 const SECONDS = [86400, 3600, 60, 1];
 
-function hoursIn(text) {
+/** A time or a duration, in a unit of so many seconds. */
+function timeIn(text, unit) {
   const clock = text.match(CLOCK);
   if (clock) {
     const [, days = 0, sign, hours, minutes, seconds = 0, half] = clock;
     const hour = half ? (Number(hours) % 12) + (half === "p" ? 12 : 0) : Number(hours);
     const time = hour * 3600 + Number(minutes) * 60 + Number(seconds);
-    return (Number(days) * 86400 + (sign === "-" ? -time : time)) / 3600;
+    return (Number(days) * 86400 + (sign === "-" ? -time : time)) / (SHORT_CLOCK.test(text) ? 3600 : unit);
   }
   const [, minus, ...amounts] = text.match(PARTS) ?? [];
   if (!amounts.some(Boolean)) return undefined;
   const time = sum(amounts.map((amount, at) => Number(amount ?? 0) * SECONDS[at]));
-  return (minus ? -time : time) / 3600;
+  return (minus ? -time : time) / unit;
 }
 
 /** The number in a text that has the node's unit or a multiplier, or is a time. */
 export function amountIn({ notation }, given) {
   let text = Array.from(unpadded(given), (letter) => units.narrowed[letter] ?? letter).join("");
   if (text.length > units.longest || !(notation.mark || text.at(-1) in units.multipliers)) return undefined;
-  if (!whole(notation.pattern).test(text)) return notation.isTime ? hoursIn(text.toLowerCase()) : undefined;
+  if (!whole(notation.pattern).test(text)) {
+    return notation.seconds ? timeIn(text.toLowerCase(), notation.seconds) : undefined;
+  }
   for (const form of notation.spellings) text = text.replaceAll(form, "");
   const digits = text.replace(/^[-+() kKM]+|[-+() kKM]+$/g, "");
   const byMark = notation.mark && isAmbiguous(digits);

@@ -1,4 +1,4 @@
-"""Where to cut a numeric column. Weights count as that many rows."""
+"""Where to cut a numeric column. The weights that a test of a cut is given are numbers of observations."""
 
 import math
 from collections.abc import Callable
@@ -41,7 +41,7 @@ class PrefixCounts:
 
     @classmethod
     def of(cls, values: Floats, labels: Integers, weights: Floats | None, most_places: int) -> Self:
-        present = ~np.isnan(values) & (labels >= 0)
+        present = ~np.isnan(values) & (labels >= 0) & (True if weights is None else weights > 0)
         rows = np.argsort(values) if present.all() else np.flatnonzero(present)[np.argsort(values[present])]
         values = values[rows]
         is_new = np.append(True, values[1:] != values[:-1])[: len(values)]

@@ -1,60 +1,40 @@
-"""What kind of node a column makes, when the definition does not say."""
+"""What kind of node a column makes, when the definition does not say. The order of the rows plays no part."""
 
 import re
-import shlex
+from collections import Counter
 from dataclasses import dataclass, replace
-from enum import Enum
 
 import numpy as np
 
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
-from bnclassify.learning.columns.shared_units import shared_notation
+from bnclassify.learning.columns.label_rates import LabelRates, told_apart
+from bnclassify.learning.columns.left_out import Useless
+from bnclassify.learning.columns.shared_units import Shared, shared_notation
+from bnclassify.learning.columns.special_values import SPECIAL_ROWS, observations_of_words, special_numbers
+from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.tabular.column import Column
-from bnclassify.tabular.sources import Batch
 from bnclassify.tabular.spelling.dates import are_dates, are_packed_dates
 from bnclassify.tabular.spelling.names import Names, fits_dtype, is_zero_padded
-from bnclassify.tabular.spelling.numbers import plain_spelling
-from bnclassify.tabular.spelling.units import Notation
+from bnclassify.tabular.spelling.numbers import any_number, as_number, plain_spelling
+from bnclassify.tabular.spelling.units import Notation, WrittenAmount
 from bnclassify.tabular.spelling.words import UNSPACED
 
 # Whole numbers with more distinct values than this are measurements, and with no more are codes.
 FEW_VALUES = 10
+NEARLY_ALL = 0.9  # of the rows: an identifier has so many distinct values
 _MOST_STRAYS = 0.2  # of the rows, in a column that still counts as numeric
+_MOST_UNREADABLE = 0.01  # of the rows, under a unit that might be none
 _MANY_STATES = 50
 _FEWEST_TO_JUDGE = 20  # with fewer rows, any column may be all distinct
-_LOOKED_AT = 2000
-_MOST_PHRASES, _PHRASE_WORDS, _NEW_SHARE = 2000, 7, 0.1
-
-_IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|key|no|nr|num|number|index|idx|row|rowid|serial|code|unnamed)\d*($|[\W_]))|[a-z](Id|ID)$"
+_SKIPPED_NUMBERS = (
+    1.25  # a count of the rows may run so much higher than there are rows, since some get deleted
 )
+_LOOKED_AT, _GLANCE = 2000, 500  # distinct values
+_MOST_PHRASES, _PHRASE_WORDS, _NEW_SHARE = 2000, 7, 0.1
+_ENDS_IN_ID = re.compile(r"(?:(?i:(?:^|[\W_])id)|[a-z](?:Id|ID))$")
+_PLAIN_WORD = re.compile(r"[^\W\d]\w+")
 _WORD = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
-
-
-class Useless(Enum):
-    """Why a column cannot help, and what its user can do about that."""
-
-    EMPTY = "empty", ""
-    IDENTIFIER = "an identifier", " To use it all the same, give it a type (--type {}=categorical)."
-    RARE_VALUES = (
-        "many rare values, which say nothing of rows left out",
-        " To use it all the same, give it a type (--type {}=categorical).",
-    )
-    IDLE_TEXT = (
-        "words that say nothing of rows left out",
-        " To use it all the same, give it a type (--type {}=text).",
-    )
-    WEAKEST = "not among the strongest, as many as `max_features` allows", ""
-    MIXED_UNITS = "amounts in several units", ""
-    DATE = "a date stamp", " To use a date, make a column of its month, weekday or age in days."
-
-    @property
-    def reason(self) -> str:
-        return self.value[0]
-
-    def advice(self, column: str) -> str:
-        return str(self.value[1]).format(shlex.quote(column))
 
 
 @dataclass(frozen=True)
@@ -69,35 +49,89 @@ class Guess:
     notation: Notation | None = None
 
 
-def guess_type(batch: Batch, name: str) -> Guess:
-    column = batch[name]
+def guess_type(column: Column, rates: LabelRates) -> Guess:
+    """Guess from a column of the sample. Its cells are numbers only if that merges none that the rows tell apart."""
     if column.is_numeric_type or column.declared == "numeric":
-        return _numeric(batch, column)
+        return _numeric(column, rates)
     if column.dictionary.is_date:
         return Guess("categorical", Useless.DATE)
-    if not column.dictionary.is_categorical and (guess := _guess_with_unit(batch, column)):
-        return guess
-    if _is_plainly_text(batch, name):
+    if column.dictionary.is_categorical:
+        return _textual(column, rates.rows)
+    if _is_plainly_text(column):
         return Guess("text")
-    if not column.dictionary.is_categorical and _is_numeric(column):
-        return _numeric(batch, column)
-    return _textual(column)
+    if (shared := shared_notation(column)) and (guess := _guess_with_unit(column, shared, rates)):
+        return guess
+    if _is_numeric(column) and not _are_versions(column, rates):
+        return _numeric(column, rates)
+    return _textual(column, rates.rows)
 
 
-def _guess_with_unit(batch: Batch, column: Column) -> Guess | None:
-    """Guess for numbers that have a unit: they make the node that the bare numbers would."""
-    if (shared := shared_notation(column)) is None:
+def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess | None:
+    """Guess for numbers that have a unit: they make the node that the bare numbers would. None: they have none."""
+    notation, doubt, amounts = shared.notation, shared.doubt(column.name), column.in_notation(shared.notation)
+    if _is_numeric(amounts) and (shared.is_evident or _loses_nothing(amounts, shared, rates)):
+        guess = _numeric(amounts, rates)
+        if guess.type == "categorical" and (notation.unit is None or notation.is_time):
+            guess = Guess("binned")
+        return replace(guess, notation=notation, doubt=doubt)
+    if not shared.units or shared.covers < 1 - _MOST_STRAYS or _is_numeric(column):
         return None
-    notation, doubt = shared.notation, shared.doubt(column.name)
-    if not _is_numeric(amounts := column.in_notation(notation)):
-        is_mixed = (
-            doubt and shared.covers >= 1 - _MOST_STRAYS and len(column.dictionary.values) > 2 * FEW_VALUES
-        )
-        return Guess("categorical", Useless.MIXED_UNITS, doubt) if is_mixed else None
-    guess = _numeric(batch, amounts)
-    if guess.type == "categorical" and (notation.unit is None or notation.is_time):
-        guess = Guess("binned")
-    return replace(guess, notation=notation, doubt=doubt)
+    counts = _rows_by_value(column, rates.rows)
+    if len(counts) <= 2 * FEW_VALUES or (_come_from_a_list(counts) and not shared.is_evident):
+        return None
+    if doubt:
+        return Guess("categorical", Useless.MIXED_UNITS, doubt)
+    lacking = f"only some numbers of {column.name} have the unit {notation.unit}"
+    return Guess(
+        "categorical", Useless.MIXED_UNITS, f"{lacking}. If all are in it, give the node that `unit`."
+    )
+
+
+def _loses_nothing(amounts: Column, shared: Shared, rates: LabelRates) -> bool:
+    """Whether most values have the unit, and reading by it leaves next to none unread and makes no two into one."""
+    is_few = np.count_nonzero(amounts.tally) <= 2 * FEW_VALUES
+    unread = {text: rows for text, rows in amounts.numbers.unknown.items() if any(map(str.isdigit, text))}
+    if not is_few:  # a common one becomes a special value, so it is not lost
+        common = observations_of_words(amounts, unread, rates)
+        unread = {text: rows for text, rows in unread.items() if common[text] < SPECIAL_ROWS}
+    is_read = sum(unread.values()) < _MOST_UNREADABLE * len(amounts.codes)
+    if amounts.notation is None or amounts.notation.unit is None:  # every numeric node reads `k` and `M`
+        return is_read or not is_few
+    if not (shared.is_on_most and is_read):
+        return False
+    if is_few and not shared.notation.is_time:
+        # So few values do as well as states. Among many, a number that lacks its unit now and then is a slip.
+        suffixes = {
+            (number, bool((parts := WrittenAmount.of(text)) and (parts.unit or parts.multiplier)))
+            for text, number in zip(amounts.spellings, amounts.distinct_numbers.tolist(), strict=True)
+            if number == number
+        }
+        if len(suffixes) > len({number for number, _ in suffixes}):
+            return False
+    return not _merges_unlike(amounts, rates)
+
+
+def _are_versions(column: Column, rates: LabelRates) -> bool:
+    """Whether the rows tell two spellings of a number apart, as they do 3.1 and 3.10, among few enough for states."""
+    values = len(column.dictionary.values)
+    if values > 2 * _MANY_STATES or not column.dictionary.is_text:
+        return False
+    numbers = column.distinct_numbers
+    return (values <= 2 * FEW_VALUES or bool((numbers % 1 > 0).any())) and _merges_unlike(column, rates)
+
+
+def _merges_unlike(column: Column, rates: LabelRates) -> bool:
+    """Whether some spellings that give one number have rates of the label that differ beyond chance."""
+    numbers = column.distinct_numbers
+    if len(np.unique(numbers[numbers == numbers])) == np.count_nonzero(numbers == numbers):
+        return False
+    texts, firsts, spelled = np.unique(
+        column.spellings, return_index=True, return_inverse=True
+    )  # without padding
+    counts = rates.counts(np.append(spelled, -1)[column.codes], len(texts))
+    is_number = ~np.isnan(numbers[firsts])
+    groups = np.unique(numbers[firsts][is_number], return_inverse=True)[1]
+    return bool(told_apart(counts[is_number], groups).any())
 
 
 def guess_dtype(column: Column, *, from_file: bool) -> str | None:
@@ -115,13 +149,14 @@ def guess_dtype(column: Column, *, from_file: bool) -> str | None:
     return "integer" if whole else None
 
 
-def _is_plainly_text(batch: Batch, name: str) -> bool:
-    """Whether an even spread of the rows shows many distinct values to be messages. The rest then need no look."""
-    dictionary = batch[name].dictionary
-    if dictionary.is_categorical or len(dictionary.values) <= max(len(batch) / 2, 2 * _LOOKED_AT):
+def _is_plainly_text(column: Column) -> bool:
+    """Whether very many distinct values are messages, so clearly that any spread of them shows it."""
+    values = len(column.dictionary.values)
+    if values <= max(len(column.codes) / 2, 2 * _LOOKED_AT) or not column.dictionary.is_text:
         return False
-    few = batch.take(np.arange(_LOOKED_AT) * len(batch) // _LOOKED_AT)[name]
-    return few.phrases > _LOOKED_AT / 2 and _textual(few).type == "text"
+    texts = list(map(str, column.dictionary.python_values(np.arange(values) % (values // _GLANCE) == 0)))
+    wordy = sum(len(_PLAIN_WORD.findall(text)) > 3 for text in texts)
+    return wordy > 0.8 * len(texts) and not are_dates(texts)
 
 
 def _is_numeric(column: Column) -> bool:
@@ -146,63 +181,75 @@ def _are_whole(values: Floats) -> bool:
     return bool((values == np.round(values)).all())
 
 
-def _numeric(batch: Batch, column: Column) -> Guess:
+def _numeric(column: Column, rates: LabelRates) -> Guess:
     values = column.numbers.values
     if (values[:_LOOKED_AT] % 1 > 0).any():
         return Guess("binned")
     distinct = np.unique(values[~np.isnan(values)])
     if not len(distinct):
-        return Guess("categorical", Useless.EMPTY)
+        return Guess("categorical", Useless.TOO_LARGE if column.numbers.unknown else Useless.EMPTY)
     if not _are_whole(distinct):
         return Guess("binned")
     if column.declared != "numeric" and not column.notation and are_packed_dates(distinct):  # type: ignore[arg-type]
         return Guess("binned", Useless.DATE)
-    if (
-        len(distinct) <= FEW_VALUES
-        and column.declared != "numeric"
-        and not _are_measurements(values, distinct)
-    ):
+    rows = float(rates.rows.observations.separate_rows @ ~np.isnan(values))
+    is_few = len(distinct) <= FEW_VALUES and column.declared != "numeric"
+    if is_few and not _are_measurements(distinct, rows) and not special_numbers(values, rates):
         return Guess("categorical", is_count=len(distinct) > 2 or None)
-    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and len(distinct) >= 0.9 * len(values)
-    is_named_so &= len(distinct) > FEW_VALUES // 2
-    counts_rows = len(values) >= _FEWEST_TO_JUDGE and np.ptp(values - np.asarray(batch.source_rows)) == 0
-    return Guess(
-        "binned", Useless.IDENTIFIER if is_named_so or (counts_rows and not column.is_float_type) else None
+    is_named_so = _ENDS_IN_ID.search(column.name) and len(distinct) >= max(
+        NEARLY_ALL * rows, FEW_VALUES // 2 + 1
     )
+    counts_rows = (
+        len(distinct) == rows >= _FEWEST_TO_JUDGE
+        and np.ptp(distinct) < _SKIPPED_NUMBERS * rates.rows.table_length * rows / len(values)
+        and not (column.is_float_type or column.notation)
+    )
+    return Guess("binned", Useless.IDENTIFIER if is_named_so or counts_rows else None)
 
 
-def _are_measurements(values: Floats, distinct: Floats) -> bool:
+def _are_measurements(distinct: Floats, rows: float) -> bool:
     """Whether a small table's whole numbers are measurements. Codes repeat or run 1, 2, 3; these do neither."""
-    are_mostly_distinct = len(distinct) > max(np.count_nonzero(~np.isnan(values)) / 2, 2)
+    are_mostly_distinct = len(distinct) > max(rows / 2, 2)
     return bool(
         are_mostly_distinct and (len(distinct) > FEW_VALUES // 2 or np.ptp(distinct) >= 2 * len(distinct))
     )
 
 
-def _textual(column: Column) -> Guess:
-    used = [
-        (text, count) for text, count in zip(column.spellings, column.tally.tolist(), strict=True) if count
-    ]
-    counts = {text: count for text, count in used if not column.is_missing(text)}
-    rows, looked_at = sum(counts.values()), list(counts)[:_LOOKED_AT]
-    if not counts:
+def _rows_by_value(column: Column, rows: TrainingRows) -> dict[str, float]:
+    """The separate rows that have each spelling, other than a gap's."""
+    sums = np.bincount(column.codes.astype(np.intp) + 1, rows.observations.separate_rows)[1:]
+    counts: Counter[str] = Counter()
+    for text, count in zip(column.spellings, sums.tolist(), strict=False):
+        counts[text] += count
+    return {text: count for text, count in counts.items() if count and not column.is_missing(text)}
+
+
+def _textual(column: Column, training: TrainingRows) -> Guess:
+    if not (counts := _rows_by_value(column, training)):
         return Guess("categorical", Useless.EMPTY)
+    rows, looked_at = sum(counts.values()), sorted(counts)[:: len(counts) // _LOOKED_AT + 1]
     if are_dates(looked_at):
         return Guess("categorical", Useless.DATE)
+    if len(counts) > FEW_VALUES and all(_is_too_large(text) for text in looked_at):
+        return Guess("categorical", Useless.TOO_LARGE)
     if (
         not column.dictionary.is_categorical
         and _are_messages(looked_at, len(counts), rows)
         and not _are_set_phrases(counts)
     ):
         return Guess("text")
-    is_named_so = _IDENTIFIER_NAME.search(column.name) is not None and rows > FEW_VALUES // 2
-    is_identifier = len(counts) >= 0.9 * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so)
+    is_named_so = _ENDS_IN_ID.search(column.name) is not None and rows > FEW_VALUES // 2
+    is_identifier = len(counts) >= NEARLY_ALL * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so)
     may_be_numbers = len(counts) > 2 * FEW_VALUES and not column.dictionary.is_categorical
     doubt = _doubt_of_numbers(column, looked_at, len(counts), is_identifier) if may_be_numbers else None
     return Guess("categorical", Useless.IDENTIFIER if is_identifier else None, doubt)
 
 
-def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
+def _is_too_large(text: str) -> bool:
+    return any_number(text) is not None and as_number(text) is None
+
+
+def _are_messages(texts: list[str], distinct: int, rows: float) -> bool:
     """Whether texts are messages. The shorter they are, the less they may repeat: states have two words too."""
     if sum(plain_spelling(text) is not None for text in texts) > len(texts) / 2:  # such as 1 234 567
         return False
@@ -214,11 +261,13 @@ def _are_messages(texts: list[str], distinct: int, rows: int) -> bool:
     return worded >= 1.8 * len(texts) and is_varied
 
 
-def _are_set_phrases(counts: dict[str, int]) -> bool:
-    """Whether texts are short and come from a list. The share seen once is the chance of a new one (Good, 1953)."""
-    if len(counts) > _MOST_PHRASES or sum(rows == 1 for rows in counts.values()) > _NEW_SHARE * sum(
-        counts.values()
-    ):
+def _come_from_a_list(counts: dict[str, float]) -> bool:
+    """Whether a new value is seldom to be expected. The share seen once is the chance of one (Good, 1953)."""
+    return sum(rows <= 1 for rows in counts.values()) <= _NEW_SHARE * sum(counts.values())
+
+
+def _are_set_phrases(counts: dict[str, float]) -> bool:
+    if len(counts) > _MOST_PHRASES or not _come_from_a_list(counts):
         return False
     return sum(len(_WORD.findall(text)) for text in counts) <= _PHRASE_WORDS * len(counts)
 

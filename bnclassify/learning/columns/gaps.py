@@ -42,9 +42,8 @@ def with_informative_gaps(template: Network, definition: Definition, rows: Train
     """Make a gap a state in columns whose gaps are informative of the label, unless the definition settles that."""
     if not (names := _open_gaps(template, definition, rows)):
         return template
-    labels, weights = rows.label_codes(template.variables[template.label or ""]), rows.weights(rows.sample)
-    if weights is not None and (weights % 1).any():  # survey weights, worth Kish's effective number of rows
-        weights = weights * min(float(weights.sum() / (weights @ weights)), 1.0)
+    labels = rows.label_codes(template.variables[template.label or ""])
+    weights = rows.observations.weights_unless_even
 
     def is_informative(name: str) -> bool:
         cells = rows.sample[rows.columns[name]]
@@ -63,9 +62,10 @@ def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRo
         return template
     gaps = [rows.sample[rows.columns[name]].gaps.astype(np.int8) for name in names]
     labels = rows.label_codes(template.variables[template.label or ""]).clip(0)
-    related = dependence(
-        Columns(gaps, [2] * len(gaps), labels, int(labels.max()) + 1), doubt=doubt_among(len(gaps))
+    columns = Columns(
+        gaps, [2] * len(gaps), labels, int(labels.max()) + 1, rows.observations.weights_unless_even
     )
+    related = dependence(columns, doubt=doubt_among(len(gaps)))
     return blank(_with_gap_states(template, compress(names, related.max(axis=1) > 0)))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnclassify.learning.columns.bins import quantile_edges
+from bnclassify.learning.columns.screening import may_be_identifiers
 from bnclassify.learning.counting import blank, observe
 from bnclassify.learning.structures.feature_information import dependence, doubt_among
 from bnclassify.learning.structures.naive_bayes_tan_kdb import columns_of, searched_features
@@ -23,21 +24,20 @@ def with_parent_bins(template: Network, definition: Definition, rows: TrainingRo
     for name, node in template.nodes.items():
         if parents := set(node.parents) - {template.label}:
             written |= {name, *parents}
-    may_join = definition.structure.name in _JOINING
+    may_join, is_auto = definition.structure.name in _JOINING, definition.structure.name == "auto"
     finer = {
         name: _in_quartiles(node, rows)
         for name, node in template.nodes_of(Binned).items()
-        if not node.edges
-        and name in rows.columns
-        and name != template.label
-        and (may_join or name in written)
+        if not node.edges and name in rows.columns and name != template.label
         if name not in definition.nodes or definition.nodes[name].leaves_bins_open
+        # `auto` cuts its own bins, but a column with one bin may be left out as an identifier before it can.
+        if may_join or name in written or (is_auto and may_be_identifiers(node, rows))
     }
     useful = written & finer.keys()
-    if may_join and finer.keys() - useful:
+    if finer.keys() - useful:
         network, codes = observe(blank(template.with_nodes(finer.values())), rows, rows.sample)
         if len(names := searched_features(network, codes)) > 1:
-            columns = columns_of(network, names, codes, rows.weights(rows.sample))
+            columns = columns_of(network, names, codes, rows.observations.weights_unless_even)
             beyond_chance = dependence(columns, doubt=doubt_among(len(names))).max(axis=1)
             useful |= {
                 name for name, gain in zip(names, beyond_chance, strict=True) if gain > 1 and name in finer
@@ -47,5 +47,5 @@ def with_parent_bins(template: Network, definition: Definition, rows: TrainingRo
 
 def _in_quartiles(node: Binned, rows: TrainingRows) -> Binned:
     numbers = node.ordinary(node.numbers_in(rows.sample[rows.columns[node.name]]).values)
-    finer = node.with_edges(quantile_edges(numbers, _QUANTILES, rows.weights(rows.sample)))
+    finer = node.with_edges(quantile_edges(numbers, _QUANTILES, rows.observations.weights_unless_even))
     return replace(finer, whole=False) if finer.has_whole_bins and np.any(numbers % 1 > 0) else finer

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from bnclassify.basics.arrays import Floats, Integers, log_sum_exp
-from bnclassify.learning.columns.column_types import Useless
+from bnclassify.learning.columns.column_types import NEARLY_ALL
+from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.default_smoothing import is_unbalanced
-from bnclassify.learning.training_rows import TrainingRows, named_nodes
+from bnclassify.learning.training_rows import SAMPLE_ROWS, TrainingRows, named_nodes
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete
+from bnclassify.network.nodes import Discrete
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.smoothing import Default, Estimator
@@ -27,6 +28,7 @@ _FOLDS = 5
 _FIRST_MESSAGES = 400  # most texts prove their worth on so few, which spares splitting the others into words
 _SCALES = 0.5 ** np.arange(7)  # of the evidence, for a column whose words or rare values overstate it
 _BEYOND_CHANCE = 3.0  # nats, gained over all the rows at the best of those scales
+_FAR_BEYOND_CHANCE = 10.0  # the same on the first messages, so that their choice plays no part
 _HEAD = 256  # rows in which a copy must show itself before the others are looked at
 _FEWEST_OTHERS = 5  # rows without the commonest value. Two columns that have fewer may agree by chance.
 
@@ -40,68 +42,80 @@ def without_useless(template: Network, definition: Definition, rows: TrainingRow
     features = [template.nodes[name] for name in template.features if name in rows.columns]
     if named.issuperset(node.name for node in features):
         return template
-    is_counted = not definition.discriminative and definition.structure.name in (
-        "naive_bayes",
-        "tan",
-        "kdb",
-        "search",
+    is_counted = not (definition.discriminative or definition.structure.tunes)
+    for node in [
+        template.table_nodes[node.name] for node in features if node.has_states and node.name not in named
+    ]:
+        if why := _why_noise(node, template.variables[template.label], rows, is_counted):
+            rows.leave_out(node.name, why)
+    variables = [
+        template.variables[node.name] for node in features if node.is_variable and node.name in rows.columns
+    ]
+    # Of two copies the first stays. Names come before numbers, whose bins could merge some of them.
+    for copy, first in list(
+        _copies(sorted(variables, key=lambda node: (node.name not in named, node.takes_numbers)), rows)
+    ):
+        if copy not in named and rows.observations.total >= _ROWS_TO_COMPARE:
+            rows.leave_out(copy, Useless.COPY)
+            rows.copies[copy] = first
+    return replace(
+        template, nodes={name: node for name, node in template.nodes.items() if name not in rows.left_out}
     )
-    gone = {}
-    with_states = [template.table_nodes[node.name] for node in features if node.has_states]
-    for node in with_states if len(rows.quick_sample) >= _ROWS_TO_JUDGE else ():
-        if node.name not in named and _is_noise(node, template.variables[template.label], rows, is_counted):
-            gone[node.name] = Useless.IDLE_TEXT if node.takes_messages else Useless.RARE_VALUES
-            rows.left_out.setdefault(gone[node.name], []).append(node.name)
-    if len(rows.quick_sample) >= _ROWS_TO_COMPARE:
-        variables = (
-            template.variables[node.name] for node in features if node.is_variable and node.name not in gone
-        )
-        pairs = _copies(sorted(variables, key=lambda node: node.name not in named), rows)
-        rows.copies |= {copy: first for copy, first in pairs if copy not in named}
-    for name in (*gone, *rows.copies):
-        del rows.columns[name]
-    kept = {
-        name: node for name, node in template.nodes.items() if name not in gone and name not in rows.copies
-    }
-    return replace(template, nodes=kept)
 
 
-def _is_noise(node: TableNode, label: Discrete, rows: TrainingRows, is_counted: bool) -> bool:
+def may_be_identifiers(node: Discrete, rows: TrainingRows) -> bool:
+    """Whether a numeric column's values are bare whole numbers that are nearly all distinct, or long and many."""
+    numbers = node.numbers_in(rows.sample[rows.columns[node.name]]).values
+    if node.unit or np.any(numbers[:_HEAD] % 1 > 0) or np.any(numbers % 1 > 0):
+        return False
+    distinct, count = (
+        np.unique(numbers[~np.isnan(numbers)]),
+        rows.observations.separate_rows @ ~np.isnan(numbers),
+    )
+    are_serials = (
+        count >= _ROWS_TO_JUDGE and distinct[0] >= _LEAST_SERIAL and len(distinct) > count / _RARE_ROWS
+    )
+    return bool(are_serials or len(distinct) >= NEARLY_ALL * count >= NEARLY_ALL * _ROWS_TO_COMPARE)
+
+
+def _why_noise(node: TableNode, label: Discrete, rows: TrainingRows, is_counted: bool) -> Useless | None:
     if node.takes_numbers:
-        return len(node.states) == 1 and _are_serials(
-            node.numbers_in(rows.sample[rows.columns[node.name]]).values
-        )
+        is_idle = len(node.states) == 1 and may_be_identifiers(cast(Discrete, node), rows)
+        return Useless.IDLE_NUMBERS if is_idle else None
     if not (node.takes_messages or len(node.states) > _MANY_STATES):
-        return False
-    labels, weights = rows.label_codes(label), rows.weights(rows.sample)
-    labelled, weights = np.flatnonzero(labels >= 0), np.ones(len(labels)) if weights is None else weights
-    if len(labelled) < _ROWS_TO_JUDGE or np.ptp(labels[labelled]) == 0:
-        return False
+        return None
+    labels, worth = rows.label_codes(label), rows.observations
+    if round(worth.weights @ (labels >= 0)) < _ROWS_TO_JUDGE or np.ptp(labels[labels >= 0]) == 0:
+        return None
     if node.takes_messages:
-        few = labelled[np.arange(_FIRST_MESSAGES) * len(labelled) // _FIRST_MESSAGES]
-        return not any(
-            _gains(_word_counts(node, rows.sample.take(at), rows), labels[at], weights[at], Default()).max()
-            > _BEYOND_CHANCE
-            for at in (few, labelled)
-        )
-    codes = node.read(rows.sample[rows.columns[node.name]]).values[labelled]
-    if np.count_nonzero(np.bincount(codes[codes >= 0]) < _RARE_ROWS) < _MANY_STATES:
-        return False
+        return None if _do_words_predict(node, labels, rows) else Useless.IDLE_TEXT
+    codes = node.read(rows.sample[rows.columns[node.name]]).values
+    sizes = np.bincount(codes.astype(np.intp) + 1, worth.weights * (labels >= 0))[1:].round(6)
+    if np.count_nonzero(sizes < _RARE_ROWS) < _MANY_STATES:
+        return None
+    at, weights = worth.drawn([labels, codes], labels >= 0, SAMPLE_ROWS)
     gains = _gains(
-        _indicators(codes),
-        labels[labelled],
-        weights[labelled],
-        node.counted_table.estimator,
-        may_back_off=True,
+        _indicators(codes[at]), labels[at], weights, node.counted_table.estimator, may_back_off=True
     )
-    return bool(gains[0] <= 0 if is_counted else gains.max() <= _BEYOND_CHANCE)
+    return Useless.RARE_VALUES if (gains[0] <= 0 if is_counted else gains.max() <= _BEYOND_CHANCE) else None
 
 
-def _are_serials(numbers: Floats) -> bool:
-    if np.any((numbers[:_HEAD] < _LEAST_SERIAL) | (numbers[:_HEAD] % 1 > 0)):
-        return False
-    present = numbers[~np.isnan(numbers)]
-    return len(np.unique(present)) > len(present) / _RARE_ROWS
+def _do_words_predict(node: TableNode, labels: Integers, rows: TrainingRows) -> bool:
+    def gain(at: Integers, weights: Floats) -> float:
+        return float(
+            _gains(_word_counts(node, rows.sample.take(at), rows), labels[at], weights, Default()).max()
+        )
+
+    worth = rows.observations
+    used = np.flatnonzero((labels >= 0) & (worth.weights > 0))
+    few = used[:: len(used) // _FIRST_MESSAGES + 1]
+    if gain(few, np.minimum(worth.weights[few], 1.0)) > _FAR_BEYOND_CHANCE:
+        return True
+    cells = rows.sample[rows.columns[node.name]]
+    ranks = np.append(np.unique(np.array(cells.spellings, dtype=object), return_inverse=True)[1], -1)[
+        cells.codes
+    ]
+    return gain(*worth.drawn([labels, ranks], labels >= 0, SAMPLE_ROWS)) > _BEYOND_CHANCE
 
 
 def _word_counts(node: TableNode, batch: Batch, rows: TrainingRows) -> Any:
@@ -141,36 +155,42 @@ def _gains(
 
 
 def _copies(nodes: Iterable[Discrete], rows: TrainingRows) -> Iterator[tuple[str, str]]:
-    """Each node that splits the rows as an earlier one does, and that one."""
+    """Each node whose values split the rows as an earlier one's do, and that one. Two numbers must rank alike too."""
     alike = defaultdict(list)
     for node in nodes:
-        alike[_pattern(_head(node, rows))].append(node)
+        alike[_pattern(_values_of(node, rows, _HEAD))].append(node)
     for group in (group for group in alike.values() if len(group) > 1):
         firsts: dict[bytes, str] = {}
         for node in group:
-            cells = rows.sample[rows.columns[node.name]]
-            codes = node.read(cells).values
-            if len(codes) - np.bincount(codes.astype(np.intp) + 1).max() < _FEWEST_OTHERS:
+            values = _values_of(node, rows, None)
+            pattern, sizes = (
+                _pattern(values),
+                np.bincount(pd.factorize(values)[0] + 1, rows.observations.separate_rows),
+            )
+            if sizes.sum() - sizes.max() < _FEWEST_OTHERS:
                 continue
-            key = _pattern(codes)
-            if node.takes_numbers:  # two measurements may share their bins, but hardly their ranks
-                key += np.unique(node.numbers_in(cells).values, return_inverse=True)[1].tobytes()
-            if (first := firsts.setdefault(key, node.name)) != node.name:
+            # Any two columns whose values never repeat split the rows alike.
+            if node.takes_numbers and (pattern not in firsts or 2 * len(sizes) > sizes.sum()):
+                pattern = b"ranks" + np.unique(values, return_inverse=True)[1].tobytes()
+            if (first := firsts.setdefault(pattern, node.name)) != node.name:
                 yield node.name, first
 
 
-def _head(node: Discrete, rows: TrainingRows) -> Integers:
-    """Codes for the first rows, from what the fit has read already."""
-    if isinstance(node, Binned):
-        return node.bins_of(node.numbers_in(rows.sample[rows.columns[node.name]]).values[:_HEAD])
+def _values_of(node: Discrete, rows: TrainingRows, most: int | None) -> Floats:
+    """The number or the state's position in each row of the sample, or in so many first ones. NaN is a gap."""
+    if node.takes_numbers:
+        return np.asarray(node.numbers_in(rows.sample[rows.columns[node.name]]).values[:most])
+    if most is None:
+        codes = node.read_states(rows.sample[rows.columns[node.name]]).values
+        return np.where(codes < 0, np.nan, codes)
     cells = rows.quick_sample[rows.columns[node.name]]
-    codes = cells.codes[:_HEAD]
-    if len(cells.dictionary.values) == len(node.states):
-        return codes
-    states = {code: node.names.find(cells.spellings[code]) for code in np.unique(codes[codes >= 0]).tolist()}
-    return np.array([-1 if (state := states.get(code)) is None else state for code in codes.tolist()])
+    codes = cells.codes[:most]
+    if len(cells.dictionary.values) == len(node.states) and not node.gap_is_state:
+        return np.where(codes < 0, np.nan, codes)
+    states = {code: node.state_of(cells.spellings[code]) for code in np.unique(codes[codes >= 0]).tolist()}
+    return np.array([states.get(code) for code in codes.tolist()], dtype=float)
 
 
-def _pattern(codes: Integers) -> bytes:
-    """A key that is equal for any two columns of codes that differ only in which code stands for what."""
-    return bytes(pd.factorize(codes)[0].astype(np.int32).tobytes())
+def _pattern(values: Floats) -> bytes:
+    """A key that is equal for any two columns that differ only in which value stands for what."""
+    return bytes(pd.factorize(values, use_na_sentinel=False)[0].astype(np.int32).tobytes())

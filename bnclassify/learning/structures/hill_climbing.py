@@ -34,7 +34,9 @@ _ADD, _REMOVE, _REVERSE = range(3)
 
 def search(template: Network, definition: Definition, rows: TrainingRows) -> Network:
     network, codes = observe(template, rows, rows.sample)
-    return with_parents(template, _best_parents(network, definition, codes, rows.weights(rows.sample)))
+    return with_parents(
+        template, _best_parents(network, definition, codes, rows.observations.weights_unless_even)
+    )
 
 
 def _best_parents(

@@ -53,7 +53,7 @@ def _augmented(
                 f"To let it add edges, bin {listing(numeric, 6)} (--type {shlex.quote(numeric[0])}=binned)."
             )
         return template
-    columns = columns_of(network, names, codes, rows.weights(rows.sample))
+    columns = columns_of(network, names, codes, rows.observations.weights_unless_even)
     choices = Choices(
         dependence(columns),
         relevance(columns),

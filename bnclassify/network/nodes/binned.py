@@ -19,7 +19,7 @@ from bnclassify.network.nodes.discrete import Discrete
 from bnclassify.network.nodes.node import Fields, Sample, require_numbers
 from bnclassify.network.tables.table_writer import FALSE, TRUE, Parents, number
 from bnclassify.tabular.cell_codes import Cells, Coding, Reading
-from bnclassify.tabular.spelling.names import MISSING_STATE, Names
+from bnclassify.tabular.spelling.names import Names
 from bnclassify.tabular.spelling.numbers import as_number, write_number
 from bnclassify.tabular.spelling.ranges import Range, read_range
 
@@ -27,7 +27,6 @@ from bnclassify.tabular.spelling.ranges import Range, read_range
 _FEW_EDGES = 100
 _ROWS_IN_CACHE = 2**15
 _LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
-_SPECIAL_ROWS = 30  # a word that fills so many rows of a numeric column becomes a state
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -214,15 +213,8 @@ class Binned(Discrete):
 
     def _with_bins_for(self, sample: Sample) -> Self:
         require_numbers(self, sample.cells)
-        numbers, node = self.numbers_in(sample.cells), self
-        if self.special is None:
-            node = replace(self, special=self.common_words(numbers.unknown))
-        return node.with_edges(sample.edges(node.ordinary(numbers.values), self.bins))
-
-    def common_words(self, unread: Mapping[str, int]) -> tuple[str, ...]:
-        """Those of these cells that fill enough rows to be special states."""
-        common = (word for word, rows in unread.items() if rows >= _SPECIAL_ROWS and word != MISSING_STATE)
-        return tuple(sorted(word for word in common if self.notation.number(word) is None))
+        node = replace(self, special=sample.special) if self.special is None else self
+        return node.with_edges(sample.edges(node.ordinary(self.numbers_in(sample.cells).values), self.bins))
 
     @property
     def settings(self) -> Fields:

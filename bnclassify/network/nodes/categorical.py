@@ -15,7 +15,7 @@ from bnclassify.network.nodes.discrete import Discrete
 from bnclassify.network.nodes.node import Fields, Sample
 from bnclassify.network.tables.table_writer import FALSE, TRUE
 from bnclassify.tabular.cell_codes import Cells, Coding, Reading
-from bnclassify.tabular.spelling.names import MISSING_STATE, State, keeps_dtype, plain_number, typed
+from bnclassify.tabular.spelling.names import MISSING_STATE, State, joined, keeps_dtype, plain_number, typed
 from bnclassify.tabular.spelling.numbers import as_number
 
 
@@ -152,7 +152,10 @@ class Categorical(Discrete):
         if node.declared or node.states:
             return node
         # Of several spellings, the sample's commonest names the state, wherever the batches happen to end.
-        return replace(node, states=tuple(node.states_with(sample.named_cells)[: limits.STATES]))
+        merged = replace(node, states=tuple(node.states_with(sample.named_cells)[: limits.STATES]))
+        if self.dtype or not (apart := sample.spellings_apart(merged)):
+            return merged
+        return replace(merged, states=tuple(joined(merged.states, apart))).fitted_to_states()
 
     def fitted_to_states(self) -> Self:
         dtype = self.dtype if keeps_dtype(self.states, self.dtype) else None

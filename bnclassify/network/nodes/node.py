@@ -44,6 +44,13 @@ class Sample(Protocol):
     @property
     def dtype(self) -> str | None: ...
 
+    def spellings_apart(self, merged: Any) -> Sequence[str]:
+        """The spellings that must be states of their own, of those that the node `merged` reads as others."""
+
+    @property
+    def special(self) -> tuple[str, ...]:
+        """The words and numbers that are no amounts."""
+
     def edges(self, numbers: Floats, bins: int | str | None) -> tuple[float, ...]: ...
 
 

@@ -50,6 +50,11 @@ def _stem(text: str) -> str | None:
     return None if is_code and stem not in _ANSWERS else stem
 
 
+def is_label_code(text: str) -> bool:
+    """Whether a label is a code of up to three letters, such as the rating `Aaa`, and no word for yes or no."""
+    return text.isalpha() and len(text) <= 3 and folded(text) not in (*_ANSWERS, "bad", "off", "oui", "non")
+
+
 def meaning_of(text: str) -> str:
     """What the spellings of one state share: `1`, `+1` and `true`; `Yes`, `YES` and `yes.`."""
     if is_zero_padded(text) or _AMBIGUOUS.fullmatch(text):

@@ -19,6 +19,10 @@ from bnclassify.tabular.spelling.numbers import (
 from bnclassify.tabular.spelling.words import PADDING
 
 HOURS = "hours"
+MINUTES_AND_SECONDS = "mm:ss"  # as `HOURS`, but the numbers are minutes, and so is the 59 of 59:00
+ORDINAL = "ordinal"
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th")
+_ORDINAL = re.compile(r"(?:\d*[02-9])?(?:1st|2nd|3rd)|\d*(?:[04-9]|1[1-3])th", re.IGNORECASE)
 MULTIPLIERS = {"k": 3, "K": 3, "M": 6}  # powers of ten
 # Full-width signs and unusual spaces, as their ordinary forms.
 TO_ORDINARY_WIDTH = AS_ASCII | str.maketrans("％＄￥￡：\xa0\u2009\u202f", "%$¥£:   ")
@@ -27,6 +31,7 @@ LONGEST = 100  # the most characters in a cell that is read here
 # These patterns mean the same to Python, to the databases and to the page. Times are matched in lower case.
 _PART = r"(\d+(?:\.\d+)?) ?"
 CLOCK = r"(?:(-?\d+) ?days?,? )?([-+]?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?"
+SHORT_CLOCK = r"[-+]?\d+:[0-5]\d"
 PARTS = (
     rf"(-?)(?:p?{_PART}d(?:ays?)?)?(?:p?t|,? ?)(?:{_PART}h(?:ours?|rs?)?,? ?)?"
     rf"(?:{_PART}m(?:in(?:ute)?s?)?,? ?)?(?:{_PART}s(?:ec(?:ond)?s?)?)?"
@@ -52,7 +57,12 @@ class Notation:
 
     @property
     def is_time(self) -> bool:
-        return self.unit is not None and self.unit.lower() in _HOUR_NAMES
+        return self.unit is not None and self.unit.lower() in (*_HOUR_NAMES, MINUTES_AND_SECONDS)
+
+    @property
+    def seconds(self) -> int:
+        """The seconds in one unit of a time."""
+        return 60 if self.unit == MINUTES_AND_SECONDS else 3600
 
     @property
     def multiplies(self) -> bool:
@@ -68,6 +78,8 @@ class Notation:
         """The unit's spellings, the longest first. A word may have another case, and be singular or plural."""
         if self.unit is None:
             return []
+        if self.unit == ORDINAL:
+            return [form for ending in _ORDINAL_ENDINGS for form in (ending, ending.upper())]
         forms = {unit := self.unit.translate(TO_ORDINARY_WIDTH)}
         if len(unit) > 1:
             stem = unit_stem(unit)
@@ -99,7 +111,7 @@ class Notation:
     def number(self, value: object) -> float | None:
         """A cell or a piece of evidence as a number of any size, or None."""
         if isinstance(value, np.timedelta64):
-            return float(value / np.timedelta64(1, "h")) if self.is_time else None
+            return float(value / np.timedelta64(self.seconds, "s")) if self.is_time else None
         if (found := any_number(value)) is not None:
             return found
         return None if (plain := self.plain(str(value))) is None else float(plain)
@@ -110,7 +122,10 @@ class Notation:
         if len(text) > LONGEST or (self.unit is None and text[-1:] not in MULTIPLIERS):
             return None
         if not self._amount.fullmatch(text):
-            return repr(hours) if self.is_time and (hours := hours_in(text)) is not None else None
+            if not self.is_time or (seconds := seconds_in(text)) is None:
+                return None
+            # The first part of a short clock is in the unit, whichever that is.
+            return repr(seconds / (3600 if re.fullmatch(SHORT_CLOCK, text) else self.seconds))
         for form in self.spellings:
             text = text.replace(form, "")
         digits = text.strip("-+() kKM")
@@ -120,16 +135,16 @@ class Notation:
         return plain and f"{sign}{Decimal(plain).scaleb(power):f}"
 
 
-def hours_in(text: str) -> float | None:
-    """The hours in a time of day or a duration, or None: `7:45 pm`, `1 day, 2:00:00`, `1h 30m`, `PT1H30M`."""
+def seconds_in(text: str) -> float | None:
+    """The seconds in a time of day or a duration, or None: `7:45 pm`, `1 day, 2:00:00`, `1h 30m`, `PT1H30M`."""
     if clock := _CLOCK.fullmatch(text.lower()):
         days, sign, hours, minutes, seconds, half = clock.groups("")
         hour = int(hours) % 12 + 12 * (half == "p") if half else int(hours)
         time = hour * 3600 + int(minutes) * 60 + float(seconds or 0)
-        return (int(days or 0) * 86400 + (-time if sign == "-" else time)) / 3600
+        return int(days or 0) * 86400 + (-time if sign == "-" else time)
     if (parts := _PARTS.fullmatch(text.lower())) and any(amounts := parts.groups("")[1:]):
         time = sum(float(amount or 0) * length for amount, length in zip(amounts, SECONDS, strict=True))
-        return (-time if parts[1] else time) / 3600
+        return -time if parts[1] else time
     return None
 
 
@@ -153,6 +168,8 @@ class WrittenAmount:
     @classmethod
     def of(cls, text: str) -> "WrittenAmount | None":
         """Split a cell into its parts, or give None. Only a currency or `%` may come first: `A12` is a code."""
+        if _ORDINAL.fullmatch(text):
+            return cls(text[:-2], "", ORDINAL)
         money, digits = _CURRENCY.pattern, f"{DIGITS_WITH['.']}|{DIGITS_WITH[',']}"
         found = re.fullmatch(
             rf"[-+(]?(?:({money}|%) ?)?[-(]?(?!0\d)({digits})(?: ?([kKM])(?![^\W\d]))?\)?(?: ?({money}|{_WORD}))?[-)]?",

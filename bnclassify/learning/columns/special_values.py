@@ -1,0 +1,77 @@
+"""The values in a column of numbers that are no amounts, such as `unknown`, 9999 and -7. Each gets a state."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from bnclassify.basics.arrays import Floats
+from bnclassify.learning.columns.label_rates import LabelRates, told_apart
+from bnclassify.network.nodes import Node
+from bnclassify.tabular.column import Column
+from bnclassify.tabular.spelling.names import MISSING_STATE
+from bnclassify.tabular.spelling.numbers import write_number
+
+SPECIAL_ROWS = 30  # a rarer word counts as missing, and a rarer number as an amount
+_MOST_CODES, _FEWEST_AMOUNTS = 3, 4  # distinct values, at one end of a column and in the rest of it
+_FAR_IN_RANGES, _FAR_IN_STEPS = (
+    0.5,
+    4,
+)  # how far a code lies from the amounts, by their range and their widest step
+_NEIGHBOURS = 0.1  # of the rows: those nearest to a code, whose rate it would share as an amount
+
+
+def special_words(node: Node, unread: Mapping[str, float]) -> tuple[str, ...]:
+    """Those of a numeric column's unread cells that fill enough rows to be states."""
+    common = (word for word, rows in unread.items() if rows >= SPECIAL_ROWS and word != MISSING_STATE)
+    return tuple(sorted(word for word in common if node.notation.number(word) is None))
+
+
+def observations_of_words(cells: Column, words: Mapping[str, int], rates: LabelRates) -> dict[str, float]:
+    """Count the observations that have each of these spellings."""
+    found = dict.fromkeys(words, 0.0)
+    if words:
+        sums = np.bincount(cells.codes.astype(np.intp) + 1, rates.rows.observations.weights)[1:]
+        for text, rows in zip(cells.spellings, sums.round(6).tolist(), strict=False):
+            if text in found:
+                found[text] += rows
+    return found
+
+
+def special_numbers(numbers: Floats, rates: LabelRates) -> tuple[str, ...]:
+    """The numbers that many rows repeat, far beyond the others or alone below zero, with a rate of their own."""
+    if rates.labels is None:
+        return ()
+    weights = rates.rows.observations.weights_unless_even
+    distinct = np.unique(numbers if weights is None else numbers[weights > 0])
+    distinct = distinct[~np.isnan(distinct)]
+    if not len(suspects := np.unique(list(_outlying(distinct)))):
+        return ()
+    counts = rates.counts(np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)), len(distinct))
+    amounts, found = counts[~np.isin(distinct, suspects)], []
+    for number in suspects.tolist():
+        of_number = counts[np.searchsorted(distinct, number)]
+        nearest = (amounts if number < np.median(distinct) else amounts[::-1]).cumsum(axis=0)
+        enough = max(_NEIGHBOURS * amounts.sum(), of_number.sum())
+        beside = nearest[min(np.searchsorted(nearest.sum(axis=1), enough), len(nearest) - 1)]
+        is_common = round(of_number.sum(), 6) >= SPECIAL_ROWS
+        if is_common and told_apart(np.array([of_number, beside]), np.zeros(2, dtype=np.intp))[0]:
+            found.append(write_number(number))
+    return tuple(found)
+
+
+def _outlying(distinct: Floats) -> Iterator[float]:
+    """The few numbers at either end of these rising ones that lie apart from the rest."""
+    ends = [(low, len(distinct) - high) for low in range(_MOST_CODES + 1) for high in range(_MOST_CODES + 1)]
+    ends = [(start, stop) for start, stop in ends if stop - start >= _FEWEST_AMOUNTS]
+    steps = np.diff(distinct)
+    for start, stop in ends:
+        below, above = (
+            steps[start - 1] if start else np.inf,
+            steps[stop - 1] if stop < len(distinct) else np.inf,
+        )
+        far = _FAR_IN_RANGES * (distinct[stop - 1] - distinct[start])
+        if start == np.searchsorted(distinct, 0) and start and not (distinct[:start] % 1).any():
+            # Several that run on into the amounts, as -2 and -1 do into 0, are amounts too.
+            below = np.inf if start == 1 or below > 2 * np.median(steps[start:]) else below
+        if min(below, above) > far and min(below, above) > _FAR_IN_STEPS * steps[start : stop - 1].max():
+            yield from (*distinct[:start].tolist(), *distinct[stop:].tolist())
