@@ -18,6 +18,8 @@ from bnclassify.errors import holding_warnings
 from bnclassify.exchange.other_tools.scanner import Scanner
 from bnclassify.learning import training_rows
 from bnclassify.learning.columns import bins, column_types
+from bnclassify.learning.columns.label_rates import LabelRates
+from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.tabular.read_options import ReadOptions
 from bnclassify.tabular.sources import open_source
 from bnclassify.tabular.spelling.words import Tokeniser
@@ -180,18 +182,19 @@ def test_a_file_gives_the_same_model_whether_or_not_it_is_kept_as_codes(
     ],
 )
 def test_a_spread_of_the_rows_gives_the_type_that_all_of_them_do(pattern, kind, is_spared, monkeypatch):
-    def batch():
+    def sampled():
         table = pd.DataFrame({"x": [pattern.format(at) for at in range(5000)]})
-        return next(open_source(table, ReadOptions()).batches())
+        rows = TrainingRows(open_source(table, ReadOptions()), {"x": "x"})
+        return rows.sample["x"], LabelRates(rows, None)
 
-    rows = batch()
-    assert column_types._is_plainly_text(rows, "x") == is_spared
-    assert "spellings" not in vars(rows["x"])  # it spelled the spread alone
-    assert column_types.guess_type(rows, "x").type == kind
+    cells, rates = sampled()
+    assert column_types._is_plainly_text(cells) == is_spared
+    assert "spellings" not in vars(cells)  # it spelled the spread alone
+    assert column_types.guess_type(cells, rates).type == kind
     if is_spared:
-        assert "spellings" not in vars(rows["x"])
-    monkeypatch.setattr(column_types, "_is_plainly_text", lambda batch, name: False)
-    assert column_types.guess_type(batch(), "x").type == kind
+        assert "spellings" not in vars(cells)
+    monkeypatch.setattr(column_types, "_is_plainly_text", lambda column: False)
+    assert column_types.guess_type(*sampled()).type == kind
 
 
 def test_a_bif_file_in_the_usual_layout_is_read_as_it_is_word_by_word(models, tmp_path, monkeypatch):

@@ -21,7 +21,7 @@ from bnclassify.network.tables.smoothing import Hierarchical
 FEW_ROWS, _GROWTH = 1000, 10
 # A column gives the label away if it leaves this share of its entropy, with so many rows for each state.
 _DOUBT_LEFT, _ROWS_PER_STATE = 0.05, 10
-_SWAMPED = 0.1  # of a table's counts, in pseudo-counts
+_LIGHT, _SWAMPED = 0.2, 0.1  # a row's mean weight; a table's pseudo-counts, as a share of its counts
 
 
 def warn_of_columns(network: Network, rows: TrainingRows) -> None:
@@ -46,7 +46,7 @@ def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
 
 def warn_of_light_rows(network: Network, rows: TrainingRows) -> None:
     """Warn if the weights are so small that the smoothing, which is in rows of weight 1, swamps the counts."""
-    if rows.weight is None or not (total := rows_counted(network)) or total >= len(rows.sample) / 2:
+    if rows.weight is None or not (total := rows_counted(network)) or total >= _LIGHT * len(rows.sample):
         return
     counted = (
         node

@@ -291,6 +291,8 @@ def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
     """Add a state for each spelling that the network would merge with another, though the rows tell them apart."""
     if network.label not in rows.columns or network.is_tuned:  # a new state would have no terms
         return network
+    if not any(map(len, rows.batches("Reading"))):
+        return network
     cells = {
         name: rows.quick_sample[rows.columns[name]]
         for name, node in network.variables.items()

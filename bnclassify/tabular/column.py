@@ -35,6 +35,7 @@ Marks = dict[str, str | None]
 _AMBIGUOUS = re.compile(AMBIGUOUS)
 # A categorical with more categories than this is checked for the ones that no row uses.
 _MANY_CATEGORIES = 100
+_FEW_TO_PARSE = 256  # distinct values, among which it matters whether they are whole numbers
 
 
 class OddValues(NamedTuple):
@@ -106,9 +107,16 @@ class Column:
 
     @property
     def identities(self) -> Any:
-        """A number for each row, equal where the cells are. It takes no search for the distinct values of numbers."""
-        values = self.numbers.values if self.is_numeric_type and not self.numbers.unknown else None
-        return self.codes if values is None else values
+        """A number for each row, equal where the cells are: the cell's own number if that is at hand, or its code."""
+        if self.is_numeric_type:
+            return self.codes if self.numbers.unknown else self.numbers.values
+        values = len(self.dictionary.values)
+        if self.dictionary.is_text and values <= _FEW_TO_PARSE and _matches(self._texts, f"^{NUMBER}$").any():
+            numbers = np.append(_numbers_in_bulk(self._texts, {}, commas=False), np.nan)
+            is_gap = np.array([*map(self.is_missing, self.spellings), True])
+            if len(np.unique(numbers[~is_gap & (numbers == numbers)])) == np.count_nonzero(~is_gap):
+                return numbers[self.codes]
+        return self.codes
 
     @cached_property
     def spellings(self) -> list[str]:

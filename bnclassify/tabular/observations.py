@@ -20,6 +20,10 @@ Keys = NDArray[np.uint64]
 
 _FEW_VALUES = 20  # a column with more is a measurement, or as good as one
 _SMALL_GRID = 256  # so few possible rows recur in any table, even one whose columns determine each other
+_SURVEY_WEIGHTS, _LISTED_OVER = (
+    (100, 400),
+    3,
+)  # the mean weight at each end of that ramp; rows for each distinct one
 _HEAD = 200  # rows in which most measurements show that they are no column of few values
 _DECIMALS = 9  # of a scaled weight, so that scaling all the weights changes no bit of it
 
@@ -108,8 +112,7 @@ def observations_in(
     merged = np.bincount(which, given, len(distinct))
     at, merged = firsts[merged > 0], merged[merged > 0]
     if are_counts or _recur_by_chance([one[at] for one in (*features, labels)], keys[at], merged):
-        # A row that is there was seen once at least, whatever the scale of the weights.
-        factor = 1.0 if are_counts else max(np.count_nonzero(given) / (merged.sum() or 1.0), 1.0)
+        factor = 1.0 if are_counts else _worth_of_a_unit(merged.sum(), np.count_nonzero(given), len(at))
         scaled = given if factor == 1 else (given * factor).round(_DECIMALS)
         return Observations(scaled, np.full(classes + 1, factor), True, firsts[which], of_features)
     label = labels[at].astype(np.intp) % (classes + 1)
@@ -120,6 +123,18 @@ def observations_in(
     return Observations(scaled, factors, False, firsts[which], of_features)
 
 
+def _worth_of_a_unit(total: float, rows: int, distinct: int) -> float:
+    """The observations in one unit of weight, where the rows recur by chance. That is 1, unless they cannot be counts.
+
+    A row that is listed was seen once at least. And a table of counts does not list its rows over and over, with
+    hundreds behind each: that is a survey. Its rows are the observations, and a ramp leads there, so nothing jumps.
+    """
+    if (mean := total / rows if total else 1.0) < 1:
+        return 1 / mean
+    is_survey = np.interp(math.log(mean), np.log(_SURVEY_WEIGHTS), (0, 1)) * (rows >= _LISTED_OVER * distinct)
+    return float(mean**-is_survey)
+
+
 def _recur_by_chance(columns: Sequence[NDArray[Any]], keys: Keys, weights: Floats) -> bool:
     """Judge from the distinct rows, whose label is the last column. Their weights count only as shares.
 
@@ -127,7 +142,10 @@ def _recur_by_chance(columns: Sequence[NDArray[Any]], keys: Keys, weights: Float
     few values, or for the label, most rows must have such a neighbour. Copying rows makes none.
     """
     sizes = [_few_values_in(column) for column in columns[:-1]]
-    if all(sizes) and math.prod(sizes) <= _SMALL_GRID:
+    if (
+        math.prod(size or _span_of(column) for size, column in zip(sizes, columns, strict=False))
+        <= _SMALL_GRID
+    ):
         return True
 
     def are_most_repeated(rest: Keys) -> bool:
@@ -145,6 +163,12 @@ def _few_values_in(column: NDArray[Any]) -> int:
     if len(pd.unique(column[:_HEAD])) > _FEW_VALUES or (size := len(pd.unique(column))) > _FEW_VALUES:
         return 0
     return size
+
+
+def _span_of(column: NDArray[Any]) -> float:
+    """How many values a column of codes or whole numbers could take. Fractions could take any number of them."""
+    low, high = float(np.nanmin(column)), float(np.nanmax(column))
+    return high - low + 1 if high - low < _SMALL_GRID and not np.any(column % 1 > 0) else math.inf
 
 
 def _are_repeated(keys: Keys) -> Flags:

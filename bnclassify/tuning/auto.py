@@ -102,13 +102,21 @@ def _held_out_losses(tuner: Tuner, candidates: Mapping[str, Candidate]) -> tuple
     examples = tuner.examples.take(np.arange(min(len(tuner.examples), _MOST_ROWS)))
     folds, weights, losses = examples.folds(_FOLDS), np.zeros(0), dict.fromkeys(candidates, np.zeros(0))
     for fold in range(min(_FOLDS, len(examples))):
-        if len(weights) < _ENOUGH_HELD_OUT:
+        if len(weights) < _ENOUGH_HELD_OUT or _is_left_to_luck(losses, weights):
             trial = replace(tuner, examples=examples.take(np.flatnonzero(folds != fold)))
             held_out = examples.take(np.flatnonzero(folds == fold))
             for name, build in track(candidates.items(), "Comparing models", len(candidates)):
                 losses[name] = np.append(losses[name], _blended_losses(build(trial), held_out))
             weights = np.append(weights, held_out.weights)
     return losses, weights
+
+
+def _is_left_to_luck(losses: Mapping[str, Floats], weights: Floats) -> bool:
+    """Whether the two best candidates are within chance of each other, and chance is wide enough to matter."""
+    best, second = sorted(losses.values(), key=weights.dot)[:2]
+    lead = np.average(second - best, weights=weights)
+    error = np.sqrt(weights @ (second - best - lead) ** 2) / weights.sum()
+    return bool(error > max(lead, _TIE_SHARE * np.average(best, weights=weights), _TIE_LOSS))
 
 
 def _blended_losses(network: Network, held_out: Examples) -> Floats:

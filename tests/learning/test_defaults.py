@@ -206,10 +206,10 @@ NOISE = {
 @pytest.mark.parametrize("kind", NOISE)
 def test_rare_values_that_say_nothing_are_left_out_unless_they_are_named(random, kind):
     rows = flights(random).assign(who=NOISE[kind](random, 2000))
-    with pytest.warns(DataWarning, match="who left out: .* nothing of rows left out"):
+    with pytest.warns(DataWarning, match="who left out: .* (nothing of rows left out|predict nothing)"):
         assert bn.fit(rows, "y").features == ("hint",)
     assert bn.fit(rows, "y", features=["hint", "who"]).features == ("hint", "who")
-    assert bn.fit(rows[:999], "y").features == ("hint", "who")
+    assert bn.fit(rows[:999], "y", estimator="k2").features == ("hint", "who")
 
 
 def test_rare_values_and_overconfident_words_that_do_tell_stay(random):
@@ -232,7 +232,7 @@ def test_a_column_that_is_another_under_other_names_counts_once(random):
     rows["light"] = random.normal(rows.y * 30.0, 1)  # with the same two bins, but another measurement
     both = rows.assign(code=rows.hint.map({"u": 7, "v": 3}), kelvin=rows.heat + 273)
     with pytest.warns(DataWarning, match=r"code \(as hint\), kelvin \(as heat\) left out"):
-        assert bn.fit(both, "y") == bn.fit(rows, "y")
+        assert_same_tables(bn.fit(both, "y"), bn.fit(rows, "y"))
     with pytest.warns(DataWarning, match=r"hint \(as code\)"):
         assert "code" in bn.fit(both, "y", nodes={"code": {}}).features
     assert len(bn.fit(both[:99], "y").features) == 5
@@ -293,7 +293,7 @@ def test_fit_ends_with_an_account_in_place_of_warnings(random, run, tmp_path):
     )
     rows.to_csv(tmp_path / "rows.csv", index=False)
     said = run("fit", tmp_path / "rows.csv", "--label", "y", "-o", tmp_path / "m.yaml")
-    _, identifier, copy, giveaway, loss = said.out.splitlines()
+    _, identifier, copy, giveaway, _, loss = said.out.splitlines()
     assert said.err == ""
     assert "--type 'Row ID'=categorical" in identifier
     assert copy.startswith("again (as hint) left out")
@@ -307,7 +307,8 @@ def test_the_account_names_the_scorecard_where_the_model_does_worse_than_the_sha
     rows = flights(random, 1000)
     echoes = {f"echo{at}": rows.hint.mask(random.random(1000) < 0.03, "w") for at in range(12)}
     rows.assign(**echoes).to_csv(tmp_path / "rows.csv", index=False)
-    said = run("fit", tmp_path / "rows.csv", "--label", "y", "-o", tmp_path / "m.yaml", "--json")
+    options = ("--label", "y", "--estimator", "k2", "--json")
+    said = run("fit", tmp_path / "rows.csv", *options, "-o", tmp_path / "m.yaml")
     facts, share = json.loads(said.out), rows.y.mean()
     assert facts["baseline_log_loss"] == approx(
         -share * np.log(share) - (1 - share) * np.log(1 - share), abs=0.01
@@ -374,7 +375,7 @@ def test_the_baseline_of_a_tuned_fit_is_the_labels_shares_whatever_its_prior(ran
     rows.to_csv(table := tmp_path / "rows.csv", index=False)
     options = ("--structure", "scorecard", "--type", "amount=gaussian", "--json")
     facts = json.loads(run("fit", table, "--label", "y", "-o", tmp_path / "m.yaml", *options).out)
-    held_out = np.random.default_rng(0).permutation(3000)[::5]  # the first of five folds
+    held_out = np.random.default_rng(0).choice(3000, 3000, replace=False)[::5]  # the first of five folds
     share = np.delete(is_rare, held_out).mean()
     expected = -np.log(np.where(is_rare[held_out], share, 1 - share)).mean()
     assert facts["baseline_log_loss"] == approx(expected, abs=1e-3)

@@ -215,7 +215,7 @@ def test_spellings_of_one_value_are_one_state_whatever_the_order_and_the_batches
     written, monkeypatch, cells, states
 ):
     monkeypatch.setattr("bnclassify.tabular.batching.BATCH_CELLS", 4)
-    lines = [f"{'pq'[at % 2]},{cell}\n" for at, cell in enumerate(cells) for _ in range(4)]
+    lines = [f"{label},{cell}\n" for cell in cells for label in "ppqq"]
     models = [bn.fit(written("y,x\n" + "".join(order), "t.csv"), "y") for order in (lines, lines[::-1])]
     assert models[0].states("x") == states
     assert models[0].cpd("x").equals(models[1].cpd("x"))

@@ -1,7 +1,7 @@
 """The columns that a fit leaves out because they would only add noise, or count the same thing twice."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
@@ -52,9 +52,8 @@ def without_useless(template: Network, definition: Definition, rows: TrainingRow
         template.variables[node.name] for node in features if node.is_variable and node.name in rows.columns
     ]
     # Of two copies the first stays. Names come before numbers, whose bins could merge some of them.
-    for copy, first in list(
-        _copies(sorted(variables, key=lambda node: (node.name not in named, node.takes_numbers)), rows)
-    ):
+    variables.sort(key=lambda node: (node.name not in named, node.takes_numbers))
+    for copy, first in list(_copies({node.name: node for node in variables}, rows)):
         if copy not in named and rows.observations.total >= _ROWS_TO_COMPARE:
             rows.leave_out(copy, Useless.COPY)
             rows.copies[copy] = first
@@ -154,10 +153,10 @@ def _gains(
     return gains
 
 
-def _copies(nodes: Iterable[Discrete], rows: TrainingRows) -> Iterator[tuple[str, str]]:
+def _copies(nodes: Mapping[str, Discrete], rows: TrainingRows) -> Iterator[tuple[str, str]]:
     """Each node whose values split the rows as an earlier one's do, and that one. Two numbers must rank alike too."""
     alike = defaultdict(list)
-    for node in nodes:
+    for node in nodes.values():
         alike[_pattern(_values_of(node, rows, _HEAD))].append(node)
     for group in (group for group in alike.values() if len(group) > 1):
         firsts: dict[bytes, str] = {}
@@ -169,8 +168,9 @@ def _copies(nodes: Iterable[Discrete], rows: TrainingRows) -> Iterator[tuple[str
             )
             if sizes.sum() - sizes.max() < _FEWEST_OTHERS:
                 continue
-            # Any two columns whose values never repeat split the rows alike.
-            if node.takes_numbers and (pattern not in firsts or 2 * len(sizes) > sizes.sum()):
+            # Whole numbers that repeat may number a column of names. Other numbers are measurements of their own.
+            may_number = pattern in firsts and 2 * len(sizes) <= sizes.sum() and not np.any(values % 1 > 0)
+            if node.takes_numbers and not (may_number and nodes[firsts[pattern]].ranks is None):
                 pattern = b"ranks" + np.unique(values, return_inverse=True)[1].tobytes()
             if (first := firsts.setdefault(pattern, node.name)) != node.name:
                 yield node.name, first

@@ -4,15 +4,16 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
 
-_LANGUAGES = "en de fr es pt it nl sv da nb fi pl cs hu ro tr id ru uk el ar he hi th vi"
-_MOST_JUDGED = 200
+_MOST_JUDGED, _LONGEST, _FEWEST_DAYS = 200, 60, 8
 _YEAR = r"(?<![\d:])(?:1[6-9]|2[01])\d\d(?![\d:])"
 # dateutil would also take 10-19, 1.2.3 or 12:30 for a date.
 _LOOKS_DATED = re.compile(
     rf".*{_YEAR}.*|(?:\d\d?/\d\d?/|\d\d-\d\d-|\d\d\.\d\d\.)\d\d(?:[ t].*)?"
     r"|(?:\d\d?[-/ ]?)?[a-z]{3,9}[-/ ']+\d\d(?: .*)?|\d\d?[-/ ]?[a-z]{3,9}(?:\d\d)?"
+)
+_DAY_WORD_YEAR = re.compile(
+    rf"\D{{0,15}}(?P<day>0?[1-9]|[12]\d|3[01])(?P<month>\W*[^\W\d]\D*(?:\d\d?\D+)?){_YEAR}\D{{0,6}}(?:[\d:]{{4,8}})?"
 )
 _PERIOD = re.compile(rf"{_YEAR}[- ]?(?:q[1-4]|h[12]|[wm]\d\d)|q[1-4][-/ ]?{_YEAR}|{_YEAR}-\d\d-\d\d/[\d-]+")
 _PACKED = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -21,12 +22,26 @@ _PACKED = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 def are_dates(texts: Sequence[str]) -> bool:
     """Whether nine in ten of these distinct spellings are dates."""
     judged = texts[:: len(texts) // _MOST_JUDGED + 1]
+    if _are_days_of_named_months(judged):
+        return True
     misses = 0
     for text in judged:
         misses += not _is_date(text)
         if misses > len(judged) / 10:
             return False
     return bool(judged)
+
+
+def _are_days_of_named_months(texts: Sequence[str]) -> bool:
+    """Whether texts are dates by their shape, in whatever language: a day and a year, with a dozen months between.
+
+    `3 Series 2019` has that shape too, but not so many days.
+    """
+    found = [
+        parts for text in texts if len(text) <= _LONGEST and (parts := _DAY_WORD_YEAR.fullmatch(text.lower()))
+    ]
+    days, months = ({parts[name] for parts in found} for name in ("day", "month"))
+    return len(found) >= 0.9 * len(texts) and len(days) >= _FEWEST_DAYS and len(months) <= 12
 
 
 def are_packed_dates(numbers: Sequence[float]) -> bool:
@@ -44,7 +59,7 @@ def _is_packed_date(digits: str) -> bool:
 
 
 def _is_date(text: str) -> bool:
-    if len(text) > 60 or not any(map(str.isdigit, text)):
+    if len(text) > _LONGEST or not any(map(str.isdigit, text)):
         return False
     text = unicodedata.normalize("NFKC", text).lower()
     text = re.sub(r"^(\d{8})t(\d{4,6})z?$", r"\1\2", text)
@@ -52,14 +67,7 @@ def _is_date(text: str) -> bool:
         return not text.isdigit() or _is_packed_date(text)
     text = re.sub(r"\s*[年月년월]\s*(?=\d)", "-", text)
     text = re.sub(r"[月日월일]|\bde\b|\bг\.|\br\.", " ", text).strip()
-    if not _LOOKS_DATED.fullmatch(text) or re.fullmatch(r"\d+[.,]\d+", text):
-        return False
-    if _has_month(text):
-        return True
-    has_words = re.search(r"[^\W\d]{3}", text) is not None
-    return has_words and _has_month(
-        re.sub(r"[^\W\d]+\.?", lambda word: _months().get(word[0].rstrip("."), word[0]), text)
-    )
+    return bool(_LOOKS_DATED.fullmatch(text)) and not re.fullmatch(r"\d+[.,]\d+", text) and _has_month(text)
 
 
 def _has_month(text: str) -> bool:
@@ -73,18 +81,3 @@ def _has_month(text: str) -> bool:
     except (ValueError, ArithmeticError):
         return False
     return first.month == second.month
-
-
-@cache
-def _months() -> dict[str, str]:
-    """The English for the names of months in other languages."""
-    from babel.dates import get_month_names
-
-    english = get_month_names("abbreviated", locale="en")
-    return {
-        name.lower().rstrip("."): english[month]
-        for language in reversed(_LANGUAGES.split())
-        for width in ("wide", "abbreviated")
-        for context in ("format", "stand-alone")
-        for month, name in get_month_names(width, context, language).items()  # type: ignore[arg-type]
-    }
