@@ -5,11 +5,11 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.resources import files
+from itertools import compress
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -17,40 +17,28 @@ import pandas as pd
 
 import bnclassify
 from bnclassify.assessing.evaluate import evaluation_of
-from bnclassify.assessing.evaluation import Evaluation
-from bnclassify.assessing.evaluation_plots import evaluation_plots
-from bnclassify.assessing.groups import too_small
 from bnclassify.assessing.monitoring import Stability, monitor
-from bnclassify.assessing.ranking import calibration_table
-from bnclassify.assessing.row_metrics import group_table
+from bnclassify.assessing.report_lines import RowsBehind, card_fields, rows_of
+from bnclassify.assessing.report_scores import FEWEST_ROWS, WITHHELD, PublicScores, are_few, can_be_contrasted
 from bnclassify.assessing.scored_rows import RowScorer
-from bnclassify.basics.arrays import Flags
 from bnclassify.basics.messages import listing, plural
-from bnclassify.basics.printing import Section, figure, signed
+from bnclassify.basics.printing import Section, signed
 from bnclassify.drawing import palette
-from bnclassify.drawing.figures import figure_bytes
 from bnclassify.drawing.lettering import printable
-from bnclassify.errors import DataError, DefinitionError, each_warning_once
-from bnclassify.explaining.effects import Effect, effects
+from bnclassify.errors import DataError, each_warning_once
+from bnclassify.explaining.rare_values import has_weighted_counts
 from bnclassify.inference.batch.coded_rows import source_for, weight_column
 from bnclassify.learning.remarks import giveaways, rows_counted
 from bnclassify.model import Model, network_of
 from bnclassify.network.model_file.yaml_writer import sha256_of
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete
-from bnclassify.scorecards.card import scorecard
-from bnclassify.scorecards.card_lines import CardLine, line_of
 from bnclassify.tabular.files.safe_writing import write_text
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Source
-from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.numbers import percent, write_number
 from bnclassify.verification.verdict import TOLERANCE, Verification
 from bnclassify.verifying import verify
 
-_FEWEST_ROWS = 10  # whatever rests on fewer is pooled or withheld
-_WITHHELD = "*"
-_CURVE_LINES, _MOST_LINES = 7, 40
 _SAME_ROWS = 1e-6  # only the training rows have a PSI below this in every feature
 
 
@@ -86,10 +74,12 @@ def report(
         source = source_for(network, table, read)
         weight = weight_column(network, source, None)
         scorer = RowScorer.for_labelled(model, source, weight, by)
-        frame = scorer.labelled_rows(model, source)
-        scores = _anonymised(evaluation_of(frame, scorer, network, source.name), network, source)
-        scores = replace(scores, groups=group_table(frame, scorer, _FEWEST_ROWS))
-        stability, verification = monitor(model, source), verify(model)
+        frame = _counted_rows(scorer.labelled_rows(model, source), network, source)
+        behind = RowsBehind.of(network, source, weight)
+        scorer.positive = _page_subject(frame, scorer, behind)
+        public = PublicScores(evaluation_of(frame, scorer, network, source.name), frame, scorer)
+        scores = public.evaluation
+        stability, verification = _public_stability(monitor(model, source), behind), verify(model)
         data_hash, hashed = _data_hash(table, source)
     findings = ReportSummary(
         output=os.fspath(path),
@@ -100,10 +90,9 @@ def report(
         auc=scores.auc,
         stable=stability.passed if stability.features["psi"].notna().any() else None,
         verified=verification.passed,
-        notes=[*_training_rows_note(network, stability), *giveaways(network), *scores.notes],
+        notes=[*_training_rows_note(network, stability), *giveaways(network), *public.notes],
     )
-    card = _card_fields(model)
-    plots = figure_bytes(evaluation_plots(scores, for_paper=True), "svg")
+    card, plots = card_fields(model, behind, scorer.positive), public.plots()
     page = _template().render(
         version=bnclassify.__version__,
         palette=palette,
@@ -113,26 +102,21 @@ def report(
         table_name=Path(table).name if isinstance(table, str | os.PathLike) else "a table in memory",
         hashed=hashed,
         training_rows=rows_counted(network),
+        is_weighted=has_weighted_counts(network),
+        weight=None if network.weight_counts else weight,
         features=_feature_section(network),
         left_out=list(_left_out(network, source, weight, scorer.unlabelled, stability, card["idle"])),
         constraints=list(_constraints(network)),
         scores=scores,
-        score_sections=scores.score_sections(),
-        plots=base64.b64encode(plots).decode(),
-        calibration=_calibration_section(scores),
-        groups=scores.group_sections(),
+        score_sections=public.sections(),
+        plots=plots and base64.b64encode(plots).decode(),
+        groups=public.group_sections(),
         stability=stability,
         stability_sections=[*stability.feature_sections(), *stability.note_sections()],
         verification=verification,
         routes=_route_section(verification),
-        fewest=_FEWEST_ROWS,
-        withheld=_WITHHELD
-        if any(
-            line.rows == _WITHHELD or "rare value" in line.text
-            for *_, lines in card["blocks"]
-            for line in lines
-        )
-        else None,
+        fewest=FEWEST_ROWS,
+        withheld=WITHHELD,
         **card,
     )
     write_text(path, page)
@@ -151,31 +135,25 @@ def _template() -> jinja2.Template:
     return environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
 
 
-def _anonymised(scores: Evaluation, network: Network, source: Source) -> Evaluation:
-    """Pool the small calibration bins, and hide the name of a label that only the table has."""
-    if scores.rows < _FEWEST_ROWS:
+def _counted_rows(frame: pd.DataFrame, network: Network, source: Source) -> pd.DataFrame:
+    """Keep the lines of a scored frame that have weight, and add how many `rows` each is."""
+    frame = frame.assign(rows=rows_of(network, frame["weight"]))[frame["weight"] > 0].reset_index(drop=True)
+    if are_few(rows := frame["rows"].sum()):
         raise DataError(
-            f"{source.name} has {plural(scores.rows, 'row')} with a label. A report needs {_FEWEST_ROWS}, or "
+            f"{source.name} has {plural(int(rows), 'row')} with a label. A report needs {FEWEST_ROWS}, or "
             "its figures would give single rows away."
         )
-    known = len(network.nodes[network.label or ""].states)
-    names = {label: f"(unknown {number})" for number, label in enumerate(scores.confusion.index[known:], 1)}
-    bins = scores.positive_calibration
-    # Bins have about equal rows, so a small table needs fewer of them. A short last one joins the one before.
-    members, rows = [0], 0.0
-    for size in bins["rows"] * (scores.rows / bins["rows"].sum()):
-        rows += size
-        members.append(members[-1] + (rows >= _FEWEST_ROWS))
-        rows *= rows < _FEWEST_ROWS
-    pools = np.minimum(members[:-1], max(members[-1] - 1, 0))
-    terms = bins[["predicted", "observed"]].mul(bins["rows"], axis=0).assign(rows=bins["rows"])
-    return replace(
-        scores,
-        positive_calibration=calibration_table(terms.groupby(pools).sum()),
-        confusion=scores.confusion.rename(index=names, columns=names),
-        precision=scores.precision.rename(index=names),
-        recall=scores.recall.rename(index=names),
-    )
+    return frame
+
+
+def _page_subject(frame: pd.DataFrame, scorer: RowScorer, behind: RowsBehind) -> int:
+    """Choose the label whose rates the page gives. A model that names none has the rarest with enough rows."""
+    rows = np.bincount(frame["truth"], frame["rows"], scorer.known)
+    has_rates = behind.has_rates & can_be_contrasted(rows)[: scorer.known]
+    others = np.flatnonzero(has_rates & (rows[: scorer.known] > 0))
+    if has_rates[scorer.positive] or behind.network.positive or scorer.known == 2 or not len(others):
+        return scorer.positive
+    return int(others[scorer.prior[others].argmin()])
 
 
 def _data_hash(table: object, source: Source) -> tuple[str, str]:
@@ -202,27 +180,6 @@ def _training_rows_note(network: Network, stability: Stability) -> Iterator[str]
             "These appear to be the rows that the model was fitted to, so the scores flatter it and the stability "
             "says nothing. Report on rows that it has not seen."
         )
-
-
-def _card_fields(model: Model) -> dict[str, Any]:
-    """Gather what the page shows of the scorecard of an additive model, or of the effects of any other."""
-    try:
-        card = scorecard(model)
-    except DefinitionError:
-        card = None
-    found, information = (card.effects, card.information.to_dict()) if card else (effects(model), {})
-    idle = [name for name in information if card and name not in card.in_use]
-    variables, blocks = network_of(model).variables, []
-    for effect in sorted(found.features, key=lambda effect: -information.get(effect.node.name, 0)):
-        name = effect.node.name
-        if name not in variables:
-            blocks.append((effect.node, None, _leaf_lines(effect)))
-        elif name not in idle:
-            lines = _variable_lines(variables[name], effect, card.lines[name] if card else None)
-            blocks.append((effect.node, information.get(name), lines))
-    bars = np.abs([line.bar for _, _, lines in blocks for line in lines])
-    reach = bars[np.isfinite(bars)].max(initial=0.1)
-    return {"card": card, "effects": found, "blocks": blocks, "reach": reach, "idle": idle}
 
 
 def _feature_section(network: Network) -> Section:
@@ -253,6 +210,8 @@ def _left_out(
 ) -> Iterator[str]:
     used = source.match(network.nodes)
     if unused := [column for column in source.columns if column not in (*used.values(), weight)]:
+        reasons = {column: network.left_out[name] for name, column in source.match(network.left_out).items()}
+        unused = [f"{column} ({reasons[column]})" if reasons.get(column) else column for column in unused]
         yield f"Columns of the table that the model does not use: {listing(unused, 200)}."
     if idle:
         yield f"Features that the fit gave no points: {listing(idle, 200)}."
@@ -263,7 +222,7 @@ def _left_out(
     if unseen := [
         f"{one.node} ({percent(one.unseen)})" for one in stability.features.itertuples() if one.unseen
     ]:
-        yield f"Features with values that the model never saw, and their share of the rows: {listing(unseen, 200)}."
+        yield f"Features with values that the model never saw, and their share of the table: {listing(unseen, 200)}."
 
 
 def _constraints(network: Network) -> Iterator[str]:
@@ -282,13 +241,23 @@ def _constraints(network: Network) -> Iterator[str]:
         yield f"The action {action} costs {prices}."
 
 
-def _calibration_section(scores: Evaluation) -> Section:
-    rows = [
-        (number, f"{one.rows:,.0f}", percent(one.predicted), percent(one.observed))
-        for number, one in enumerate(scores.positive_calibration.itertuples(), 1)
-    ]
-    heading = f"Calibration: the rate of {scores.recall.index.name} = {scores.positive} in bands of rising probability"
-    return Section(heading, ("band", "rows", "predicted", "observed"), rows)
+def _public_stability(stability: Stability, behind: RowsBehind) -> Stability:
+    """Reword each sentence on a feature's drift that names a state, or gives a mean, of only a few rows."""
+
+    def public(name: str, sentence: str) -> str:
+        node = behind.network.nodes[name]
+        if variable := behind.network.variables.get(name):
+            rare = compress(variable.state_labels, behind.are_rare(node))
+            rests_on_few = any(f" are {state}," in sentence for state in rare)
+        else:
+            sizes = np.array([behind.in_training(node).sum(), behind.in_table[name].sum()])
+            rests_on_few = " mean " in sentence and are_few(sizes).any()
+        return "what moved most rests on too few rows to be shown" if rests_on_few else sentence
+
+    features = stability.features
+    return replace(
+        stability, features=features.assign(moved=[*map(public, features["node"], features["moved"])])
+    )
 
 
 def _route_section(verification: Verification) -> Section:
@@ -298,76 +267,3 @@ def _route_section(verification: Verification) -> Section:
     ]
     heading = f"Each route against a separate calculation by hand, with a tolerance of {TOLERANCE:.0e}"
     return Section(heading, ("route", "compared", "largest error", "failed"), rows)
-
-
-class _ReportLine(NamedTuple):
-    text: str
-    rows: str
-    rate: str
-    weight: str
-    error: str
-    points: str
-    bar: float  # the weight, to be drawn
-
-
-def _variable_lines(
-    node: Discrete, effect: Effect, card_lines: Sequence[CardLine] | None
-) -> list[_ReportLine]:
-    """List a variable's lines on the card, or else one for each state. Those of rare values alone are pooled."""
-    lines = card_lines or [line_of(effect, np.array([at]), text) for at, text in enumerate(node.state_labels)]
-    # A name that few rows have may be a person's. Bins, amounts and what the model's author wrote are no one's.
-    is_private = (effect.rows < _FEWEST_ROWS) & (not node.declared and not node.ordered)
-    is_private &= np.array(node.states) != MISSING_STATE
-    pools = [[line] for line in lines if not is_private[line.states].all()]
-    pools += filter(None, [[line for line in lines if is_private[line.states].all()]])
-    pooled = [line_of(effect, np.concatenate([line.states for line in pool]), "") for pool in pools]
-    hidden = too_small({at: line.rows for at, line in enumerate(pooled)}, _FEWEST_ROWS)
-    shown = [
-        _report_line(_public_text(node, pool[0], is_private[whole.states]), whole, pool, at in hidden)
-        for at, (pool, whole) in enumerate(zip(pools, pooled, strict=True))
-    ]
-    if card_lines is None and len(shown) > _MOST_LINES:
-        commonest = np.argsort([-effect.share[line.states].sum() for line in pooled], kind="stable")
-        rest = _ReportLine(f"and {len(shown) - _MOST_LINES:,} more", "", "", "", "", "", 0.0)
-        return [*(shown[at] for at in np.sort(commonest[:_MOST_LINES])), rest]
-    return shown
-
-
-def _leaf_lines(effect: Effect) -> list[_ReportLine]:
-    """List some points along a curve, or the strongest words that are not rare."""
-    if effect.node.has_states:
-        texts = {at: str(effect.states[at]) for at in np.flatnonzero(~(effect.rows < _FEWEST_ROWS)).tolist()}
-    else:
-        numbers = np.array(effect.states, dtype=float)
-        places = np.linspace(0, len(numbers) - 1, _CURVE_LINES).round().astype(int).tolist()
-        texts = {at: figure(float(numbers[at]), float(np.ptp(numbers)) / _CURVE_LINES) for at in places}
-    lines = (line_of(effect, np.array([at]), text) for at, text in texts.items())
-    return [_report_line(line.text, line, [line], False) for line in lines]
-
-
-def _public_text(node: Discrete, line: CardLine, is_private: Flags) -> str:
-    """Write a line's text with every state named, apart from the rare ones, which are only counted."""
-    rare = plural(int(is_private.sum()), "rare value")
-    if is_private.all():
-        return rare
-    if len(line.states) == 1 or (line.is_range and not is_private.any()):
-        return line.text
-    named = listing([node.states[at] for at in line.states[~is_private]], 200)
-    return f"{named} and {rare}" if is_private.any() else named
-
-
-def _report_line(text: str, whole: CardLine, pool: Sequence[CardLine], is_hidden: bool) -> _ReportLine:
-    """Show the rows and rate of the `whole` pool of lines, beside the range of their weights and points."""
-    if is_hidden:
-        rows, rate = _WITHHELD, _WITHHELD
-    else:
-        rows = "" if np.isnan(whole.rows) else f"{whole.rows:,.0f}"
-        rate = "" if np.isnan(whole.rate) or whole.rows == 0 else percent(whole.rate)
-    weights = [line.weight for line in pool if not np.isnan(line.weight)]
-    weight_range = dict.fromkeys(signed(end(weights)) for end in (min, max) if weights)
-    points = [line.points for line in pool if line.points is not None]
-    points_range = dict.fromkeys(f"{end(points):+d}" for end in (min, max) if points)
-    has_one_weight = len(weight_range) == 1
-    error = f"{whole.error:.2f}" if has_one_weight and not np.isnan(whole.error) else ""
-    bar = float(weights[0]) if has_one_weight else 0.0
-    return _ReportLine(text, rows, rate, " to ".join(weight_range), error, " to ".join(points_range), bar)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
-from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, softmax
+from bnclassify.basics.arrays import Flags, Floats, Integers, log_sum_exp, softmax
 from bnclassify.basics.messages import plural
 from bnclassify.basics.printing import Printable, Section, figure, signed
 from bnclassify.explaining.chosen_label import check_rivals, chosen_label, log_odds
@@ -137,14 +137,19 @@ def effects(model: Model, towards: State | None = None) -> Effects:
     return ranked_effects(model, towards, list(mutual_information(model).index))
 
 
-def ranked_effects(model: Model, towards: State | None, features: Sequence[str]) -> Effects:
-    """The effects of these features, which the caller has put in order with the strongest first."""
+def ranked_effects(
+    model: Model, towards: State | None, features: Sequence[str], words: Mapping[str, Flags] | None = None
+) -> Effects:
+    """The effects of these features, which the caller has put in order with the strongest first.
+
+    `words` marks, for a text node, the words among which its strongest are chosen.
+    """
     network = network_of(model)
     label = label_of(network)
     check_rivals(label)
     position = chosen_label(model, towards)
     contexts = Situation.without_evidence(model, label.name).contexts(features)
-    found = [_effect(network, name, contexts[name], position) for name in features]
+    found = [_effect(network, name, contexts[name], position, (words or {}).get(name)) for name in features]
     if has_card_terms(network):
         weights = additive_weights(network, position)[1]
         found = [replace(effect, weight=weights.get(effect.node.name, effect.weight)) for effect in found]
@@ -154,7 +159,7 @@ def ranked_effects(model: Model, towards: State | None, features: Sequence[str])
     )
 
 
-def _effect(network: Network, name: str, context: Floats, towards: int) -> Effect:
+def _effect(network: Network, name: str, context: Floats, towards: int, words: Flags | None) -> Effect:
     node, scope = network.nodes[name], bears_on(network, name)
     before = log_sum_exp(context.reshape(len(context), -1), 1)
     if leaf := network.leaves.get(name):
@@ -172,7 +177,9 @@ def _effect(network: Network, name: str, context: Floats, towards: int) -> Effec
                 of_label = counts.take(towards, node.parents.index(network.label))
                 rate = of_label.reshape(math.prod(of_label.shape[:-1]), len(states)).sum(axis=0) / rows
     share = np.exp(log_sum_exp(after, 0) - log_sum_exp(before, 0))
-    chosen = _strongest_words(weight, share) if node.takes_messages else np.arange(len(states))
+    chosen = np.arange(len(states))
+    if node.takes_messages:
+        chosen = _strongest_words(weight if words is None else np.where(words, weight, 0.0), share)
     return Effect(
         node,
         [states[at] for at in chosen.tolist()],

@@ -10,9 +10,11 @@ from bnclassify.basics.limits import FEW_FINDINGS
 from bnclassify.drawing.looks import check_drawn_kinds, heading_of, origin_of
 from bnclassify.errors import DefinitionError, LimitError
 from bnclassify.explaining.costs import cost_table
+from bnclassify.explaining.rare_values import heaviest_row
 from bnclassify.explorer.page_geometry import arrangements, card_shape
 from bnclassify.explorer.page_nodes import PAGE_KINDS
 from bnclassify.explorer.page_spelling import lookup_of, notation_of, spelling_of
+from bnclassify.explorer.rare_states import disguised
 from bnclassify.factors.elimination_order import plan
 from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.additive import additive_weights, gives_points, has_card_terms
@@ -25,10 +27,20 @@ MOST_VALUES = 2_000_000  # the most in all the tables, and in the largest factor
 
 def page_content(network: Network, findings: Findings, target: str) -> dict[str, Any]:
     check_drawn_kinds(network)
+    disguise, heaviest = disguised(network, findings), heaviest_row(network)
+    evidence = [
+        (name, text)
+        for name in findings
+        for text in _in_address(network, findings[name], disguise.stand_ins.get(name, {}))
+    ]
+    network = disguise.network  # so nothing below can name a rare category
     chained = network.chained  # the steps of its chains come after the network's nodes
     position = {name: at for at, name in enumerate(chained.nodes)}
     order, work = _elimination_order(chained, target)
-    shapes = {name: card_shape(network.variables.get(name), name == network.label) for name in network.nodes}
+    shapes = {
+        name: card_shape(network.variables.get(name), name == network.label, name in disguise.keys)
+        for name in network.nodes
+    }
     costs = None if network.label is None else cost_table(network, network.label, None)
     caught = None if network.label is None else network.positive_state
     # Of three labels or more, the rarest is no better a subject for the answer than another.
@@ -63,7 +75,8 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "description": node.description,
                 "origin": origin_of(network, name),
                 **shapes[name],
-                **PAGE_KINDS[node.type].numbers(chained.nodes[name]),
+                **PAGE_KINDS[node.type].numbers(chained.nodes[name], heaviest),
+                **disguise.keys.get(name, {}),
                 **_gate(network, name, position),
             }
             for name, node in network.nodes.items()
@@ -81,7 +94,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "eliminationOrder": [position[name] for name in order],
         "readingOrder": [position[name] for name in network.reading_order],
         "costs": costs and {"actions": costs.actions, "rows": costs.costs.tolist()},
-        "evidence": [(name, text) for name in findings for text in _in_address(network, findings[name])],
+        "evidence": evidence,
         "fewFindings": FEW_FINDINGS,
         "pictograph": PICTOGRAPH,
         "unspaced": UNSPACED,
@@ -123,7 +136,7 @@ def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], 
     return (*steps.order, target), values + steps.largest
 
 
-def _in_address(network: Network, finding: Finding) -> list[str]:
+def _in_address(network: Network, finding: Finding, stand_ins: Mapping[str, str]) -> list[str]:
     """A finding as the page's address would hold it."""
     node = network.variables.get(finding.node.name)
     if node is None:
@@ -133,7 +146,12 @@ def _in_address(network: Network, finding: Finding) -> list[str]:
         return [finding.text if node.state_of(finding.text) == finding.state else node.states[finding.state]]
     if finding.span is not None:
         return [finding.text]
-    given = {state: float(weight) for state, weight in zip(node.states, finding.likelihoods, strict=True)}
+    given = {
+        stand_ins.get(state, state): float(weight)
+        for state, weight in zip(node.states, finding.likelihoods, strict=True)
+    }
+    if stand_ins:  # in the order of the names, they would hint at them
+        given = dict(sorted(given.items()))
     if set(given.values()) - {0.0} == {1.0}:
         return [state for state, weight in given.items() if weight]
     return [f"{state}:{write_number(weight)}" for state, weight in given.items()]

@@ -17,12 +17,12 @@ _CANVAS = (960.0, 740.0)
 _MOST_PACKED, _MOST_PACKED_WIDE = 300, 40  # the most nodes that are packed as bricks, and as wide ones
 
 # Pixels, as in explorer.css.
-_FRAME, _ROW, _DESCRIPTION, _HISTOGRAM = 54, 20, 18, 74
+_FRAME, _ROW, _DESCRIPTION, _HISTOGRAM, _FIELD = 54, 20, 18, 74, 28
 _BAR_AND_FIGURE, _LONGEST_STATE, _LONGEST_TITLE = 118, 150, 240
 _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
 
 
-def card_shape(variable: Discrete | None, is_label: bool) -> dict[str, Any]:
+def card_shape(variable: Discrete | None, is_label: bool, has_rare_states: bool) -> dict[str, Any]:
     """The labels of a node's states, and how many of them its full card has room for."""
     labels = variable.state_labels if variable else ()
     bins = histogram_bins(variable) if variable else 0
@@ -32,6 +32,7 @@ def card_shape(variable: Discrete | None, is_label: bool) -> dict[str, Any]:
         "shortLabels": names,
         "nameWidth": round(max((text_width(name, 12) for name in names), default=60)) + 2,
         "histogram": bins,
+        "hasRareStates": has_rare_states,  # which are typed into a field
         # The last row of a longer list counts the rest.
         "rows": min(len(labels) - bins, MOST_LABELS if is_label else MOST_STATES),
     }
@@ -65,6 +66,7 @@ def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[di
 def _full_size(node: Node, title: str, shape: dict[str, Any]) -> tuple[float, float]:
     width = max(shape["nameWidth"] + _BAR_AND_FIGURE, text_width(title, 13, bold=True) + 22, 160)
     extras = _DESCRIPTION * bool(node.description) + _HISTOGRAM * bool(shape["histogram"])
+    extras += _FIELD * shape["hasRareStates"]
     return round(width), _FRAME + shape["rows"] * _ROW + extras + PAGE_KINDS[node.type].extra_height
 
 

@@ -1,45 +1,38 @@
 """The numbers of each kind of node, as the page's script reads them."""
 
-import hashlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bnclassify.explorer.page_spelling import lookup_of
+from bnclassify.explorer.rare_states import rare_words, salt_of, short_digest
 from bnclassify.network.nodes import Binned, Discrete, Gaussian, TableNode, Text
-
-_RARE_WORD = 5  # a word that was counted fewer times is not spelled out in a page
 
 
 def _page_table(node: TableNode) -> dict[str, Any]:
     return {"states": node.states, "table": node.probabilities.ravel().tolist()}
 
 
-def _page_variable(node: Discrete) -> dict[str, Any]:
+def _page_variable(node: Discrete, heaviest: float) -> dict[str, Any]:
     return _page_table(node) | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
 
 
-def _page_binned(node: Binned) -> dict[str, Any]:
+def _page_binned(node: Binned, heaviest: float) -> dict[str, Any]:
     binning: dict[str, Any] = {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
     if curve := node.curve:
         binning["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
-    return _page_variable(node) | binning
+    return _page_variable(node, heaviest) | binning
 
 
-def _page_text(node: Text) -> dict[str, Any]:
+def _page_text(node: Text, heaviest: float) -> dict[str, Any]:
     """A text node's words and table. A rare word may be a name or a number, so the page gets only its salted digest."""
-    is_rare = np.zeros(len(node.states), dtype=bool)
-    if node.counts is not None and not node.declared:
-        is_rare = node.counts.sum(axis=tuple(range(len(node.parents)))) < _RARE_WORD
-    salt = _digest(" ".join(node.states))
-    common = {at: place for place, at in enumerate(np.flatnonzero(~is_rare).tolist())}
-    # In the order of their digests, since that of the alphabet would hint at them.
-    rare = sorted((_digest(salt + node.states[at]), at) for at in np.flatnonzero(is_rare).tolist())
+    salt, rare = salt_of(node.states), rare_words(node, heaviest)
+    common = {at: place for place, at in enumerate(sorted(set(range(len(node.states))) - set(rare)))}
     return {
         "states": [node.states[at] for at in common],
-        "table": node.probabilities[..., [*common, *(at for _, at in rare)]].ravel().tolist(),
-        "digests": [digest for digest, _ in rare],
+        "table": node.probabilities[..., [*common, *rare]].ravel().tolist(),
+        "digests": [short_digest(salt + node.states[at]) for at in rare],
         "salt": salt,
         "split": node.split,
         "ngrams": node.ngrams,
@@ -52,11 +45,7 @@ def _page_text(node: Text) -> dict[str, Any]:
     }
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-
-
-def _page_gaussian(node: Gaussian) -> dict[str, Any]:
+def _page_gaussian(node: Gaussian, heaviest: float) -> dict[str, Any]:
     mean, variance = (values.ravel().tolist() for values in node.parameters)
     return {"mean": mean, "variance": variance, "constant": node.is_constant}
 
@@ -64,7 +53,7 @@ def _page_gaussian(node: Gaussian) -> dict[str, Any]:
 class PageKind(NamedTuple):
     """What the page needs of one kind of node."""
 
-    numbers: Callable[[Any], dict[str, Any]]
+    numbers: Callable[[Any, float], dict[str, Any]]  # from the node, and the heaviest training row's weight
     extra_height: int  # in pixels, for what its card shows below the states in explorer.css
 
 

@@ -22,6 +22,7 @@ from bnclassify.explaining.effects import Effect, Effects, effects
 from bnclassify.model import Model, network_of
 from bnclassify.network.additive import Points, additive_weights, weighted_terms, why_not_additive
 from bnclassify.network.network import Network
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.scorecards.card_lines import CardLine, make_lines
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent, write_number
@@ -143,8 +144,9 @@ class Scorecard(Printable):
     @cached_property
     def information(self) -> pd.Series:
         """Each feature's information value: Σ (p - q) ln(p / q) over its lines' shares of the two labels."""
+        row = (self.network.row_weights or RowWeights()).mean
         values = {
-            name: _information_value(self._effect_of[name], lines) for name, lines in self.lines.items()
+            name: _information_value(self._effect_of[name], lines, row) for name, lines in self.lines.items()
         }
         return pd.Series(values, name="information", dtype=float).sort_values(ascending=False, kind="stable")
 
@@ -231,10 +233,10 @@ def _printed_line(line: CardLine) -> tuple[str, ...]:
     return line.text, rows, rate, signed(line.weight), error, f"{line.points:+d}"
 
 
-def _information_value(effect: Effect, lines: Sequence[CardLine]) -> float:
-    """The information value of a feature's lines, from the counted rows or else from the model's probabilities."""
+def _information_value(effect: Effect, lines: Sequence[CardLine], row: float) -> float:
+    """The information value of a feature's lines, from counts in which a row weighs `row`, or else from the model."""
     is_counted = not np.isnan(effect.rows).all()
-    sizes = np.array([line.rows if is_counted else effect.share[line.states].sum() for line in lines])
+    sizes = np.array([line.rows / row if is_counted else effect.share[line.states].sum() for line in lines])
     rates = np.array([line.rate for line in lines])[sizes > 0]
     cells = np.array([rates, 1 - rates]) * sizes[sizes > 0]
     cells = np.where(cells > 1e-9, cells, _EMPTY_CELL) if is_counted else cells

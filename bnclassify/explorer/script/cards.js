@@ -28,7 +28,7 @@ export class Card {
     if (node.histogram) this.addHistogram();
     if (node.rows) this.addList();
     if (node.mean) this.addCurve();
-    if (node.takesNumbers || node.takesMessages) {
+    if (node.takesNumbers || node.takesMessages || node.hasRareStates) {
       this.field = new ValueField(node, actions.type, "card");
       this.body.append(this.field.input, this.field.message);
     }

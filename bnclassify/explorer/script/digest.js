@@ -8,7 +8,7 @@ const ROUND_CONSTANTS = PRIMES.map((prime) => fractionBits(Math.cbrt(prime)));
 const rotated = (word, by) => (word >>> by) | (word << (32 - by));
 
 /** The digest of a text's UTF-8, in hexadecimal. */
-export function sha256(text) {
+function sha256(text) {
   const message = new TextEncoder().encode(text);
   const bytes = new Uint8Array(64 * Math.ceil((message.length + 9) / 64));
   const view = new DataView(bytes.buffer);
@@ -36,3 +36,6 @@ export function sha256(text) {
   }
   return hash.map((word) => (word >>> 0).toString(16).padStart(8, "0")).join("");
 }
+
+/** As much of the digest as rare_states.py keeps. */
+export const shortDigest = (text) => sha256(text).slice(0, 16);

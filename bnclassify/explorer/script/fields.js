@@ -1,4 +1,4 @@
-// Where a value is typed: a box for a number or a message, and the dialog for soft evidence.
+// Where a value is typed: a box for a number, a message or a rare value, and the dialog for soft evidence.
 
 import { byId, element } from "./elements.js";
 import { complaint } from "./findings.js";
@@ -9,8 +9,9 @@ export class ValueField {
   constructor(node, type, place) {
     this.node = node;
     this.message = element("p", { class: "complaint", id: `${place}-complaint-${node.id}`, role: "status" });
+    const wanted = node.takesMessages ? "message" : node.takesNumbers ? "number" : "rare value";
     this.input = element(node.takesMessages ? "textarea" : "input", {
-      placeholder: node.takesMessages ? "Type a message" : place === "form" ? "Number" : "Type a number",
+      placeholder: place === "form" && node.takesNumbers ? "Number" : `Type a ${wanted}`,
       autocomplete: "off",
       "aria-label": `Value of ${node.name}`,
       "aria-describedby": this.message.id,
@@ -28,7 +29,8 @@ export class ValueField {
     const message = refused === undefined ? "" : complaint(node, refused);
     if (this.message.textContent !== message) this.message.textContent = message;
     input.setAttribute("aria-invalid", refused !== undefined);
-    const isTyped = finding && (!node.isVariable || finding.number !== undefined || finding.isRange);
+    const isTyped =
+      finding && (!node.isVariable || finding.number !== undefined || finding.isRange || finding.isRare);
     const text = refused ?? (isTyped ? finding.text : "");
     if ((input === document.activeElement && !isPasted) || input.value === text) return;
     input.value = text;

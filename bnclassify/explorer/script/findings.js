@@ -47,12 +47,16 @@ function readStates(node, values) {
   if (values.length > 1 && !values.every(isNamed)) return undefined;
   const isOne = new Set(states).size === 1;
   const number = isOne && node.edges ? numberIn(node, values[0]) : undefined;
-  const labels = [...new Set(states)].map((state) => node.labels[state]);
+  // Only the reader knows what a rare state is called.
+  const labels = [...new Set(states)].map((state) =>
+    node.rareStates.has(state) ? values[states.indexOf(state)].trim() : node.labels[state],
+  );
   return {
     text: number === undefined ? labels.join(" or ") : values[0].trim(),
     logs: flat(node.scope).logs.map((_, state) => (states.includes(state) ? 0 : -Infinity)),
     state: isOne ? states[0] : undefined,
     number,
+    isRare: isOne && node.rareStates.has(states[0]),
   };
 }
 

@@ -7,7 +7,7 @@ import { ValueField } from "./fields.js";
 import { complaint, isEmpty } from "./findings.js";
 import { signedPoints } from "./scorecard.js";
 
-const OTHER = "other"; // the option that stands for one-of or soft evidence
+const OTHER = "other"; // the option that stands for one-of or soft evidence, or for a rare value
 
 export class Entry {
   /** `actions` has observe(id, values), type(id, text) and soften(id). */
@@ -20,6 +20,10 @@ export class Entry {
       controls.append(this.field.input);
     }
     if (node.isVariable) controls.append(this.makeMenu(actions), this.makeSoftButton(actions));
+    if (node.hasRareStates) {
+      this.field = new ValueField(node, actions.type, "form");
+      this.menu.after(this.field.input);
+    }
     this.control = controls.firstChild;
     this.control.id = `entry-${node.id}`;
     const about = node.description ? element("p", {}, node.description) : "";
@@ -43,8 +47,9 @@ export class Entry {
     this.other = element("option", { value: OTHER });
     const options = labels.map((label, state) => element("option", { value: state }, label));
     if (this.node.gapIsState) options.at(-1).textContent = "empty in the record";
+    const named = options.filter((_, state) => !this.node.rareStates.has(state));
     const blank = element("option", { value: "" }, this.field ? "or a range" : "not known");
-    this.menu = element("select", { "aria-label": `State of ${name}` }, blank, ...options);
+    this.menu = element("select", { "aria-label": `State of ${name}` }, blank, ...named);
     this.menu.addEventListener("change", ({ target: { value } }) =>
       observe(id, value ? [states[value]] : []),
     );
@@ -68,7 +73,7 @@ export class Entry {
     if (this.gap) this.gap.checked = isEmpty(this.node, finding);
     setText(this.remark, this.remarkOn(view));
     if (!this.menu) return;
-    const isOther = finding !== undefined && finding.state === undefined;
+    const isOther = finding !== undefined && (finding.state === undefined || finding.isRare);
     if (isOther) this.menu.appendChild(this.other).textContent = finding.text;
     else this.other.remove();
     this.menu.value = isOther ? OTHER : (finding?.state ?? "");

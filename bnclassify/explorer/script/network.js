@@ -12,6 +12,7 @@ for (const [id, node] of nodesAndSteps.entries()) {
   node.inputs ??= node.parents; // of its table
   // The variables that evidence on the node bears on.
   node.scope = node.isVariable ? [id] : node.parents;
+  node.rareStates = new Set(node.rareStates);
   node.logs = Float64Array.from(node.table ?? [], Math.log);
   node.positions = new Map(node.states?.map((state, at) => [state, at]));
   for (const [word, at] of node.respellings ?? []) node.positions.set(word, at);

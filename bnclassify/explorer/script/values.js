@@ -1,6 +1,7 @@
 // Reads names and numbers as names.py and numbers.py in tabular/spelling/ do, with the patterns that Python
 // hands over.
 
+import { shortDigest } from "./digest.js";
 import { network } from "./network.js";
 
 const { spelling } = network;
@@ -86,15 +87,23 @@ export class Names {
     this.exact = new Map(names.map((name, at) => [tidy(name), at]));
     this.folded = new Map(lookup.folded);
     this.values = new Map(lookup.values.map(([value, at]) => [plainNumber(value) ?? value, at]));
+    this.salt = lookup.salt;
+    this.digests = new Map(lookup.digests);
+  }
+
+  /** A rare name is in the page only as the digests of its spellings. */
+  spelled(kind, spelling) {
+    if (this[kind].has(spelling) || !this.digests.size) return this[kind].get(spelling);
+    return this.digests.get(shortDigest(`${this.salt}${kind}:${spelling}`));
   }
 
   /** The position of the exact name, or else of the only one with the same letters, number or truth. */
   find(given) {
     const text = tidy(given);
     return (
-      this.exact.get(text) ??
-      this.folded.get(folded(text)) ??
-      this.values.get(plainNumber(text) ?? folded(text))
+      this.spelled("exact", text) ??
+      this.spelled("folded", folded(text)) ??
+      this.spelled("values", plainNumber(text) ?? folded(text))
     );
   }
 }

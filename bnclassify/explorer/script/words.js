@@ -1,6 +1,6 @@
 // Splits a message as tabular/spelling/words.py does.
 
-import { sha256 } from "./digest.js";
+import { shortDigest } from "./digest.js";
 import { network, nodes } from "./network.js";
 import { lowerCase } from "./values.js";
 
@@ -48,7 +48,7 @@ function tokens({ split, ngrams, stopWords }, message) {
 /** A rare word gets its name back once it has been typed. */
 function positionOf(node, word) {
   if (node.positions.has(word) || !node.rare.size) return node.positions.get(word);
-  const column = node.rare.get(sha256(node.salt + word).slice(0, node.digests[0].length));
+  const column = node.rare.get(shortDigest(node.salt + word));
   if (column !== undefined) node.states[column] = word;
   return column;
 }

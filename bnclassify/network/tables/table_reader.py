@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bnclassify.basics import limits
 from bnclassify.basics.arrays import Floats, Fractions
 from bnclassify.basics.messages import listing, shorten, suggest
+from bnclassify.errors import warn
 from bnclassify.network.curve import Scale
 from bnclassify.network.entries import Entry, NodeKeys, Pairs, Reader
 from bnclassify.network.tables.table_writer import Cell
@@ -20,6 +21,27 @@ from bnclassify.tabular.spelling.numbers import is_plain_distribution, read_numb
 
 SUM_TOLERANCE = Fraction(1, 10**6)
 ABSENCE = frozenset({"no", "false", "absent", "none", "0"})
+# These say that nothing happened, too. But an author may mean them, so they only get a warning.
+_UNEVENTFUL = ABSENCE | {
+    *(
+        "negative",
+        "neg",
+        "-",
+        "off",
+        "never",
+        "inactive",
+        "normal",
+        "healthy",
+        "well",
+        "benign",
+        "ok",
+        "okay",
+    ),
+    *("fine", "good", "working", "works", "intact", "clean", "safe", "pass", "ham", "legitimate", "genuine"),
+    *("nein", "non", "nee", "nie", "não", "falso", "faux", "falsch", "нет"),
+}
+_UNEVENTFUL_LETTERS = {("n", "y"), ("n", "p"), ("f", "t")}  # beside m, an f is no `false`
+_NEGATED = re.compile(r"(?:not|non|no|without)[\s_-]*(.+)")
 _REST = "rest"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,2}(\.[0-9]{1,20})?")
 _EXACT_DIGITS = 15  # of a whole number in a float
@@ -47,6 +69,16 @@ def report_list_as_key(reader: Reader, table: Entry, what: str) -> bool:
     return key is not None
 
 
+def puts_event_last(states: Sequence[str]) -> bool:
+    """Whether the names say that the last state is the event, and the first its absence: `[negative, positive]`."""
+    first, last = states[0].casefold(), states[-1].casefold()
+    negated = _NEGATED.fullmatch(first)
+    is_negation = negated is not None and (negated[1] == last or negated[0][-len(negated[1]) - 1] in " _-")
+    # In `[not ok, ok]` the first state is the event after all.
+    is_uneventful = first in _UNEVENTFUL or is_negation or (first, last) in _UNEVENTFUL_LETTERS
+    return is_uneventful and last not in _UNEVENTFUL
+
+
 def check_event_states(keys: NodeKeys, key: str, states: Sequence[str]) -> None:
     """Check the states of a node whose form gives the probability of an event, which is the first state."""
     name = keys.name
@@ -62,6 +94,10 @@ def check_event_states(keys: NodeKeys, key: str, states: Sequence[str]) -> None:
             f"the first state of the {kind} node {name} is the effect, but it is {states[0]}. "
             f"Put the effect first: states: [{listing(reversed(states))}].",
         )
+    elif puts_event_last(states) and keys.reader.format is None:  # a saved file has no other way to say it
+        fault = f"`{key}` gives the probability of the first state of {name}, which is {states[0]}"
+        fix = f"If you mean {states[-1]}, put it first: states: [{listing(reversed(states))}]"
+        warn(keys.reader.located(keys[key].line, f"{fault}. {fix}."))
 
 
 @dataclass(frozen=True)
@@ -76,6 +112,7 @@ class TableReader:
     sums_to_one: bool = True  # False: each number of a row is a probability of its own
     scales: Sequence[Scale] = ()  # the parents' states as numbers
     edges: Sequence[float] = ()  # of the node itself, if it is binned
+    _doubted_rows: list[str] = field(default_factory=list)  # only the first gets a warning
 
     def probabilities(self, table: Entry, states: Names) -> Fractions:
         values = self.allocate(len(states.names), Fraction(0))
@@ -109,13 +146,7 @@ class TableReader:
                     f"Write one for each of {listing(states.names)}.",
                 )
                 return [Fraction(0)] * len(states.names)
-            if states.names[0].casefold() in ABSENCE:
-                first, second = states.names
-                self.reader.report(
-                    row.line,
-                    f"the row {title} is one number, which would be the probability of {first}. Say which state it is "
-                    f"for, as in {{{second}: {row.value}, {first}: rest}}, or list {second} first.",
-                )
+            self._check_one_number(row, title, states)
             row = Entry([row, Entry(_REST, row.line)], row.line)
         earlier_problems = len(self.reader.problems)
         entries = dict(self._cells(row, title, states))
@@ -132,6 +163,19 @@ class TableReader:
         elif rests:
             shares[rests[0]] = max(1 - sum(shares, Fraction(0)), Fraction(0))
         return shares
+
+    def _check_one_number(self, row: Entry, title: str, states: Names) -> None:
+        """Question a row of one number if the first state, which gets it, is the absence of the second."""
+        first, second = states.names
+        fix = f"Say which state it is for, as in {{{second}: {row.value}, {first}: rest}}, or list {second} first."
+        if first.casefold() in ABSENCE:
+            fault = f"the row {title} is one number, which would be the probability of {first}"
+            self.reader.report(row.line, f"{fault}. {fix}")
+        elif puts_event_last(states.names):
+            if not self._doubted_rows:
+                fault = f"the row {title} is one number, so {row.value} is the probability of {first}"
+                warn(self.reader.located(row.line, f"{fault}. {fix}"))
+            self._doubted_rows.append(title)
 
     def _fault(self, shares: Sequence[Fraction], absent: Sequence[str], rests: int) -> str | None:
         total = sum(shares, Fraction(0))

@@ -1,0 +1,240 @@
+"""The report's scores, in which every count is of rows and no figure is worked out from only a few."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.assessing.evaluation import Evaluation
+from bnclassify.assessing.evaluation_plots import evaluation_plots
+from bnclassify.assessing.ranking import ScoreCounts, calibration_table
+from bnclassify.assessing.row_metrics import counts_by_score, group_table
+from bnclassify.assessing.scored_rows import RowScorer
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.printing import Section
+from bnclassify.drawing import palette
+from bnclassify.drawing.figures import figure_bytes
+from bnclassify.tabular.spelling.numbers import percent
+
+FEWEST_ROWS = 10  # whatever rests on fewer is pooled or withheld
+WITHHELD = "*"
+_WIDEST_CONFUSION, _MOST_MISTAKES = 12, 15
+
+
+def are_few(rows: Any) -> Any:
+    """Whether there are some rows, and too few to show."""
+    return (rows > 0) & (rows < FEWEST_ROWS)
+
+
+def can_be_contrasted(rows: Floats) -> Flags:
+    """Whether each label can be set against the others. If either side has few rows, a rate shows where those lie."""
+    return ~(are_few(rows) | are_few(rows.sum() - rows))
+
+
+@dataclass(frozen=True, eq=False)
+class PublicScores:
+    """An evaluation as the page shows it. `frame` is the scored frame, with the `rows` that each of its lines is."""
+
+    whole: Evaluation
+    frame: pd.DataFrame
+    scorer: RowScorer
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        """The evaluation without the figures of few rows, and without the name of a label that only the table has."""
+        whole, unknown = self.whole, self.whole.confusion.index[self.scorer.known :]
+        names = {label: f"(unknown {number})" for number, label in enumerate(unknown, 1)}
+        predicted = self._confusion.sum(axis=0)[: len(whole.precision)]
+        public = replace(
+            whole,
+            confusion=whole.confusion.rename(index=names, columns=names),
+            precision=whole.precision.mask(are_few(predicted) | self._is_rare).rename(index=names),
+            recall=whole.recall.mask(self._is_rare).rename(index=names),
+            groups=group_table(self.frame, self.scorer, FEWEST_ROWS),
+        )
+        return public if self.has_rates else replace(public, ks=math.nan, average_precision=math.nan)
+
+    @cached_property
+    def has_rates(self) -> bool:
+        """Whether the positive label's rate may be shown for a part of the table."""
+        return bool(can_be_contrasted(self._confusion.sum(axis=1))[self.scorer.positive])
+
+    @property
+    def notes(self) -> list[str]:
+        return (self.evaluation if self.has_rates else replace(self.evaluation, groups=None)).notes
+
+    def sections(self) -> list[Section]:
+        """Lay out the metrics, the calibration, the labels, the confusion, the thresholds and the costs."""
+        metrics, labels, _, thresholds, *costs = self.evaluation.score_sections()
+        sizes = map(_count_text, self._confusion.sum(axis=1))
+        by_label = [
+            (name, _rate_text(precision, is_hidden), _rate_text(recall, is_rare), size)
+            for (name, precision), recall, size, is_rare, is_hidden in zip(
+                self.evaluation.precision.items(),
+                self.evaluation.recall,
+                sizes,
+                self._is_rare,
+                self.evaluation.precision.isna().to_numpy() & self.whole.precision.notna().to_numpy(),
+                strict=True,
+            )
+        ]
+        if costs:
+            decided = self._cell_texts(self._rows_by("action", len(costs[0].columns) - 1))
+            costs[0] = replace(
+                costs[0], rows=[(row[0], *cells) for row, cells in zip(costs[0].rows, decided, strict=False)]
+            )
+        return [
+            metrics,
+            self._calibration_section(),
+            replace(labels, columns=("label", "precision", "recall", "rows"), rows=by_label),
+            self._confusion_section(),
+            self._with_thresholds(thresholds),
+            *costs,
+        ]
+
+    def group_sections(self) -> list[Section]:
+        sections = self.evaluation.group_sections()
+        if self.has_rates:
+            return sections
+        # The observed rate, the AUC and the log loss would each show which groups hold the few rows.
+        return [
+            replace(
+                section,
+                rows=[
+                    [WITHHELD if at in (2, 4, 5) else cell for at, cell in enumerate(row)]
+                    for row in section.rows
+                ],
+            )
+            for section in sections
+        ]
+
+    def plots(self) -> bytes | None:
+        """Draw the plots as SVG, with curves that step over several rows at a time. None if a side has too few."""
+        if not self.has_rates:
+            return None
+        scores, labels = self.evaluation, self.evaluation.confusion.index.tolist()
+        is_drawn = can_be_contrasted(self._confusion.sum(axis=1))
+        drawn = replace(
+            scores,
+            roc={
+                label: self._in_steps(at).roc()
+                for at, label in enumerate(labels)
+                if label in scores.roc and is_drawn[at]
+            },
+            positive_curve=self._in_steps(self.scorer.positive).curve(),
+            positive_calibration=self._bands,
+        )
+        figure = evaluation_plots(drawn, for_paper=True)
+        [matrix] = [axes for axes in figure.axes if axes.images]
+        texts, is_hidden = (
+            self._cell_texts(self._confusion),
+            are_few(self._confusion) | self._is_rare[:, None],
+        )
+        matrix.images[0].set_data(np.where(is_hidden, 0.0, np.asarray(matrix.images[0].get_array())))
+        for text in matrix.texts:
+            column, row = map(int, text.get_position())
+            text.set_text("" if self._is_rare[row] else texts[row][column])
+            if is_hidden[row, column]:
+                text.set_color(palette.INK)
+        return figure_bytes(figure, "svg")
+
+    @cached_property
+    def _confusion(self) -> Floats:
+        return self._rows_by("predicted", len(self.whole.confusion.columns))
+
+    @cached_property
+    def _is_rare(self) -> Flags:
+        return np.asarray(are_few(self._confusion.sum(axis=1)))
+
+    def _rows_by(self, column: str, width: int) -> Floats:
+        """Count rows[true label, value of the column]. The value -1 is the last."""
+        rows = np.zeros((len(self.whole.confusion), width))
+        np.add.at(rows, (self.frame["truth"], self.frame[column]), self.frame["rows"])
+        return rows
+
+    def _cell_texts(self, rows: Floats) -> list[list[str]]:
+        return [
+            [WITHHELD if is_rare else _count_text(count) for count in line]
+            for line, is_rare in zip(rows, self._is_rare, strict=True)
+        ]
+
+    def _confusion_section(self) -> Section:
+        labels, rows = list(map(str, self.evaluation.confusion.columns)), self._confusion
+        if len(labels) <= _WIDEST_CONFUSION:
+            lines = [(label, *cells) for label, cells in zip(labels, self._cell_texts(rows), strict=False)]
+            return Section("Confusion: true labels down, predicted across", ("", *labels), lines)
+        mistakes = sorted(
+            (-rows[true, given], true, given) for true, given in np.argwhere(rows >= FEWEST_ROWS)
+        )
+        pairs = [
+            (labels[true], labels[given], _count_text(-count))
+            for count, true, given in mistakes
+            if true != given
+        ]
+        return Section(
+            "Confusion, commonest first", ("true", "predicted", "rows"), pairs[:_MOST_MISTAKES], names=2
+        )
+
+    def _with_thresholds(self, section: Section) -> Section:
+        """Fill in the thresholds, without any that differs by only a few rows from a stricter one, or from all."""
+        scores, rows = self.frame[self.scorer.positive].to_numpy(), self.frame["rows"].to_numpy()
+        lines, stricter = [], 0.0
+        for one in self.whole.thresholds[::-1].to_dict("records") if self.has_rates else ():
+            is_flagged = scores >= one["threshold"]
+            flagged = rows[is_flagged].sum()
+            if flagged - stricter >= FEWEST_ROWS and not are_few(rows[~is_flagged].sum()):
+                rates = (_rate_text(one[name]) for name in ("precision", "recall", "false_positive_rate"))
+                lines.append((f"{one['threshold']:g}", _count_text(flagged), *rates))
+                stricter = flagged
+        columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
+        return replace(section, columns=columns, rows=lines[::-1])
+
+    @cached_property
+    def _bands(self) -> pd.DataFrame:
+        """The calibration in the score's deciles, of which a small table needs fewer."""
+        frame, positive = self.frame, self.scorer.positive
+        deciles = np.searchsorted(counts_by_score(frame, positive).deciles()[0], frame[positive])
+        bands = _pooled_runs(np.bincount(deciles, frame["rows"]))[deciles]
+        weights = frame["weight"]
+        terms = {"predicted": weights * frame[positive], "observed": weights * (frame["truth"] == positive)}
+        table = calibration_table(pd.DataFrame(terms | {"rows": weights}).groupby(bands).sum())
+        return table.assign(rows=np.bincount(bands, frame["rows"]))
+
+    def _calibration_section(self) -> Section:
+        rows = [
+            (number, _count_text(rows), percent(predicted), percent(observed) if self.has_rates else WITHHELD)
+            for number, (predicted, observed, rows) in enumerate(self._bands.to_numpy(), 1)
+        ]
+        label, positive = self.scorer.label.name, self.whole.positive
+        heading = f"Calibration: the rate of {label} = {positive} in bands of rising probability"
+        return Section(heading, ("band", "rows", "predicted", "observed"), rows)
+
+    def _in_steps(self, label: int) -> ScoreCounts:
+        """Rank the rows by one label's probability, with neighbours tied until each rank has enough of them."""
+        ranks = np.unique(self.frame[label], return_inverse=True)[1]
+        steps = _pooled_runs(np.bincount(ranks, self.frame["rows"]))[ranks]
+        return counts_by_score(self.frame[["truth", "weight"]].join(pd.Series(steps, name=label)), label)
+
+
+def _pooled_runs(rows: Floats) -> Integers:
+    """Number runs of neighbouring cells, so that each has enough rows. A short last one joins the one before."""
+    runs, run, total = [], 0, 0.0
+    for size in rows.tolist():
+        runs.append(run)
+        total += size
+        if total >= FEWEST_ROWS:
+            run, total = run + 1, 0.0
+    return np.minimum(runs, max(run - 1, 0))
+
+
+def _count_text(rows: float) -> str:
+    return f"<{FEWEST_ROWS}" if are_few(rows) else f"{rows:,.0f}"
+
+
+def _rate_text(rate: float, is_withheld: bool = False) -> str:
+    return WITHHELD if is_withheld else "-" if math.isnan(rate) else f"{rate:.4f}"
