@@ -69,7 +69,11 @@ class RowsBehind:
 
     def are_rare(self, node: Node) -> Flags:
         """Which states too few rows have, both in training and in the table."""
-        return (self.in_training(node) < FEWEST_ROWS) & (self.in_table[node.name] < FEWEST_ROWS)
+        # EM shares the gaps out among the states, so its counts prove nothing.
+        is_expected = self.network.em is not None and node.counts is not None
+        return ((self.in_training(node) < FEWEST_ROWS) | is_expected) & (
+            self.in_table[node.name] < FEWEST_ROWS
+        )
 
     @cached_property
     def has_rates(self) -> Flags:
@@ -161,7 +165,7 @@ class _LineWriter:
                 whole,
                 pool,
                 hides_rows=at in hidden,
-                hides_weight=is_counted and are_few(rows[at]),
+                hides_weight=is_counted and any(are_few(by_state[line.states].sum()) for line in pool),
             )
             for at, (pool, whole) in enumerate(zip(pools, pooled, strict=True))
         ]
@@ -208,8 +212,10 @@ class _LineWriter:
         """Show the rows and rate of the `whole` pool of lines, beside the range of their weights and points."""
         rows = WITHHELD if hides_rows else self._size_text(whole.rows)
         rate = "" if np.isnan(whole.rate) or whole.rows == 0 else percent(whole.rate)
+        if hides_rows or not self.has_rates:
+            rate = WITHHELD
         if hides_weight or not self.has_rates:
-            return _ReportLine(text, rows, WITHHELD, WITHHELD, points=WITHHELD)
+            return _ReportLine(text, rows, rate, WITHHELD, points=WITHHELD)
         weights = [line.weight for line in pool if not np.isnan(line.weight)]
         weight_range = dict.fromkeys(signed(end(weights)) for end in (min, max) if weights)
         points = [line.points for line in pool if line.points is not None]
@@ -218,7 +224,7 @@ class _LineWriter:
         return _ReportLine(
             text,
             rows,
-            WITHHELD if hides_rows else rate,
+            rate,
             " to ".join(weight_range),
             f"{whole.error:.2f}" if has_one_weight and not np.isnan(whole.error) else "",
             " to ".join(points_range),

@@ -177,7 +177,7 @@ def _effect(network: Network, name: str, context: Floats, towards: int, words: F
                 of_label = counts.take(towards, node.parents.index(network.label))
                 rate = of_label.reshape(math.prod(of_label.shape[:-1]), len(states)).sum(axis=0) / rows
     share = np.exp(log_sum_exp(after, 0) - log_sum_exp(before, 0))
-    chosen = np.arange(len(states))
+    chosen: Integers = np.arange(len(states))
     if node.takes_messages:
         chosen = _strongest_words(weight if words is None else np.where(words, weight, 0.0), share)
     return Effect(
@@ -204,7 +204,10 @@ def _weight_errors(network: Network, name: str, count: int) -> Floats:
     is_naive = node.parents == (network.label,) and network.shape(node.parents) == (2,)
     if not (is_naive and node.learns and not node.is_tuned):
         return np.full(count, np.nan)
-    variances = polygamma(1, node.concentration) - polygamma(1, node.concentration.sum(axis=1, keepdims=True))
+    concentration = node.concentration
+    if network.row_weights is not None and node.counts is not None:  # a weight is no fresh evidence
+        concentration = concentration - node.counts + node.counts / network.row_weights.mean
+    variances = polygamma(1, concentration) - polygamma(1, concentration.sum(axis=1, keepdims=True))
     return np.sqrt(variances.sum(axis=0))
 
 

@@ -131,3 +131,10 @@ def test_a_column_that_the_fit_left_out_is_listed_with_the_reason(page, tmp_path
     )
     text, _ = page(model, jobs().assign(id=range(200)))
     assert "does not use: w, id (an identifier)." in text
+
+
+def test_the_errors_of_a_card_count_rows_and_not_their_weight():
+    table = jobs(1000.5).assign(pay=np.linspace(0, 1, 200))
+    model = bn.fit(table, "y", weight="w", estimator="k2", nodes={"pay": {"type": "gaussian"}})
+    error = bn.scorecard(model).to_frame().set_index("state").loc["clerk", "error"]
+    assert error == pytest.approx((1 / 20 - 1 / 66 + 1 / 100 - 1 / 134) ** 0.5, rel=0.05)

@@ -9,7 +9,11 @@ from tests.examples import hand_written
 NODES = {
     "Weather": {"probabilities": {"fair": 0.5, "storm": 0.5}},
     "Pressure": {"normal": {"fair": {"mean": 1013.25, "sd": 0.3}, "storm": {"mean": 1012.75, "sd": 0.3}}},
-    "Siren": {"states": ["off", "on"], "cost": 12500, "probabilities": {"fair": 0.99996, "storm": 0.2}},
+    "Siren": {
+        "states": ["off", "on"],
+        "cost": 12500,
+        "probabilities": {"fair": [0.99996, "rest"], "storm": [0.2, 0.8]},
+    },
 }
 COSTS = {"sail": {"fair": 0, "storm": 2_500_000}, "stay": {"fair": 2_000_000, "storm": 0}}
 
