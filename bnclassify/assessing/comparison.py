@@ -15,6 +15,7 @@ from bnclassify.assessing.evaluation import NO_ANSWER
 from bnclassify.assessing.model_changes import MOST_ROWS, changes_between
 from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, variance_of_mean
 from bnclassify.assessing.row_metrics import brier_losses, counts_by_score, log_losses, weighted_mean
+from bnclassify.assessing.row_worth import JudgedRows
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
@@ -22,7 +23,7 @@ from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import DataError, DefinitionError, each_warning_once, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import cost_table
-from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.inference.batch.coded_rows import source_for, weight_column, weights_are_counts
 from bnclassify.inference.batch.table_prediction import label_of, states_at
 from bnclassify.model import Model, network_of
 from bnclassify.network.model_file.read_settings import options_from
@@ -170,6 +171,8 @@ def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: 
     label = _shared_label(network_of(old), network_of(new))
     source = source_for(network_of(new), table, read)
     scorers = [_side_scorer(model, other, new, source) for model, other in ((old, new), (new, old))]
+    are_counts = weights_are_counts(network_of(new), None)
+    scorers[1].judged_rows = JudgedRows.for_models(map(network_of, (old, new)), source, are_counts)
     is_alike = network_of(old).missing == network_of(new).missing or options_from(read).missing is not None
     frames = [
         scorers[0].all_rows(old, source if is_alike else _with_gaps(source, network_of(old).missing)),
@@ -186,12 +189,13 @@ def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: 
     if not frames[1]["weight"].any():
         notes.append(f"{source.name} has no values for the label {label.name}, so there are no scores.")
         return found
+    factors = scorers[1].worth.totals(frames[1], len(label.states)).factors[frames[1]["truth"]]
     lines = {
-        key: _paired_line(frames[1], *map(losses, frames, scorers))
+        key: _paired_line(frames[1], factors, *map(losses, frames, scorers))
         for key, losses in _ROW_METRICS.items()
         if key != "cost" or scorers[1].costs
     }
-    if auc := _delong_line(frames, scorers[1].positive):
+    if auc := _delong_line(frames, factors, scorers[1].positive):
         lines["auc"] = auc
         if len(label.states) > 2:
             notes.append(f"The AUC is that of {name} against the rest.")
@@ -274,14 +278,18 @@ def _swapped_rows(frames: Sequence[pd.DataFrame], scorers: Sequence[RowScorer]) 
     return pd.DataFrame(columns, index.set_names("row") if index.nlevels == 1 and not index.name else index)
 
 
-def _paired_line(frame: pd.DataFrame, old: Floats, new: Floats) -> list[float]:
-    """Compare the means of a metric that each row has, with a paired t interval."""
+def _paired_line(frame: pd.DataFrame, factors: Floats, old: Floats, new: Floats) -> list[float]:
+    """Compare the means of a metric that each row has, with a paired t interval.
+
+    A row's weight times its factor is its observations.
+    """
     weights = frame["weight"].to_numpy()
-    margin = stdtrit(weights.sum() - 1, (1 + LEVEL) / 2) * math.sqrt(variance_of_mean(new - old, weights))
+    error = math.sqrt(variance_of_mean(new - old, weights, factors))
+    margin = stdtrit(weights @ factors - 1, (1 + LEVEL) / 2) * error
     return _difference_line(weighted_mean(frame, old), weighted_mean(frame, new), margin)
 
 
-def _delong_line(frames: Sequence[pd.DataFrame], positive: int) -> list[float] | None:
+def _delong_line(frames: Sequence[pd.DataFrame], factors: Floats, positive: int) -> list[float] | None:
     """Compare the two AUCs, with DeLong's paired interval. There are none unless the rows have both outcomes."""
     is_positive, weights = frames[1]["truth"].to_numpy() == positive, frames[1]["weight"].to_numpy()
     areas, placements = [], []
@@ -291,7 +299,9 @@ def _delong_line(frames: Sequence[pd.DataFrame], positive: int) -> list[float] |
         areas.append(counts.auc())
         placements.append(counts.placements(frame[positive].to_numpy(), is_positive))
     change = placements[1] - placements[0]
-    variance = sum(variance_of_mean(change[side], weights[side]) for side in (is_positive, ~is_positive))
+    variance = sum(
+        variance_of_mean(change[side], weights[side], factors[side]) for side in (is_positive, ~is_positive)
+    )
     return _difference_line(areas[0], areas[1], NORMAL_QUANTILE * math.sqrt(variance))
 
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from bnclassify.assessing.evaluate import evaluation_of
 from bnclassify.assessing.evaluation import Evaluation
+from bnclassify.assessing.fold_copies import fold_rows, joined_by_copies
 from bnclassify.assessing.periods import periods_of
 from bnclassify.assessing.row_metrics import scores_by
 from bnclassify.assessing.scored_rows import RowScorer
@@ -23,7 +24,6 @@ from bnclassify.basics.progress import reporting, track
 from bnclassify.errors import DataError, DefinitionError, Error, holding_warnings, warn
 from bnclassify.fitting import fit, fit_definition, keyword_definition
 from bnclassify.formats.model_files import format_of, load_definition, table_of
-from bnclassify.inference.batch.coded_rows import row_weights
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.learning.training_rows import KeptBatches, named_nodes, training_rows
 from bnclassify.model import Model, network_of
@@ -57,6 +57,8 @@ def cross_validate(
 
     It takes a table and `fit`'s keywords, or the path of a model file to be fitted. `data` then takes the place
     of the file's own table.
+
+    Copies of a row fall in one fold, unless the table's rows recur by chance.
 
     `groups` names a column, such as the customer, whose rows stay in one fold; it is then no feature. `folds` may
     be a scikit-learn splitter, such as `TimeSeriesSplit`.
@@ -134,7 +136,7 @@ def _cross_validate_definition(
     for column, role in ((groups, "the groups"), (time, "the time")):
         if isinstance(column, str) and source.require(column, role) not in named_columns:
             definition = replace(definition, ignore=(*definition.ignore, column))
-    weight = training_rows(definition, source).weight
+    rows = training_rows(definition, source)
     with holding_warnings() as messages:
         whole = _label_alone(definition, source)
     definition = replace(definition, entries={})  # checks and costs name states that a fold may lack
@@ -145,12 +147,14 @@ def _cross_validate_definition(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes = _label_codes(label, source, weight)
+    codes, copies, worth = fold_rows(rows, label, named_columns)
     # The baseline takes the prior of all the rows. A fold's majority leans away from the rows that it left out.
-    scorer = RowScorer.for_labelled(whole, source, weight, by, positive)
+    scorer = replace(
+        RowScorer.for_labelled(whole, source, rows.weight, by, positive), judged_rows=None, worth=worth
+    )
     groups = None if groups is None else _group_codes(source, groups, codes)
     if time is None:
-        pairs = _fold_splits(folds, int(seed), codes, groups, label, messages)
+        pairs = _fold_splits(folds, int(seed), codes, groups, copies, label, messages)
     else:
         periods, names = periods_of(source, time, codes >= 0, folds + 1)
         pairs = _time_splits(periods, groups, names)
@@ -213,22 +217,13 @@ def _label_alone(definition: Definition, source: Source) -> Model:
         label=name,
         positive=definition.positive,
         weight=definition.weight,
+        weight_counts=definition.weight_counts,
         features=(name,),
         nodes={name: alone},
         source=definition.source,
         entries=costs,
     )
     return Model(fit_definition(only, source))
-
-
-def _label_codes(label: Discrete, source: Source, weight: str | None) -> Integers:
-    """Read the position of each row's label. A row that has none, or that weighs 0, gets -1."""
-    column = source.require(label.name, "the label")
-    parts = []
-    for batch in source.batches([column, *filter(None, [weight])]):
-        codes, weights = label.read(batch[column]).values, row_weights(source, batch, weight)
-        parts.append(codes if weights is None else np.where(weights > 0, codes, -1))
-    return np.concatenate(parts)
 
 
 def _subset(source: Source, rows: Integers, length: int) -> Source:
@@ -281,7 +276,13 @@ def _group_codes(source: Source, groups: Any, codes: Integers) -> Any:
 
 
 def _fold_splits(
-    folds: Any, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
+    folds: Any,
+    seed: int,
+    codes: Integers,
+    groups: Any,
+    copies: Integers | None,
+    label: Discrete,
+    messages: list[str],
 ) -> list[Split]:
     """Split the rows into folds. `codes` are the labels, with -1 for none. Warnings go to `messages`."""
     rows = np.flatnonzero(codes >= 0)
@@ -291,13 +292,27 @@ def _fold_splits(
         )
     if not isinstance(folds, Integral):
         return _given_splits(folds, codes, groups)
+    unit, stands_for = "row", np.arange(len(rows))
     kept_groups = None if groups is None else groups[rows]
-    splitter = _splitter(int(folds), seed, codes[rows], kept_groups, label, messages)
+    if groups is not None:
+        unit = "group"
+        if copies is not None:
+            kept_groups = joined_by_copies(groups[rows], copies[rows], int(folds))
+    elif (
+        copies is not None
+    ):  # the first copies are split as if they were the table, and the others follow them
+        unit, stands_for = "distinct row", pd.factorize(copies[rows])[0]
+    labels = codes[rows[np.unique(stands_for, return_index=True)[1]]]
+    splitter = _splitter(int(folds), seed, labels, kept_groups, unit, label, messages)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # scikit-learn warns of the rare labels too
-        tests = [rows[tested] for _, tested in splitter.split(rows, codes[rows], kept_groups) if len(tested)]
-    apart = np.arange(len(codes)) if groups is None else groups
-    return [(np.flatnonzero(~np.isin(apart, apart[tested])), tested) for tested in tests]
+        splits = splitter.split(labels, labels, kept_groups)
+        tests = [rows[np.isin(stands_for, tested)] for _, tested in splits if len(tested)]
+    ties = [np.arange(len(codes)) if groups is None else groups, *([] if copies is None else [copies])]
+    pairs = [(np.flatnonzero(~np.any([np.isin(tie, tie[at]) for tie in ties], axis=0)), at) for at in tests]
+    if not all((codes[trains] >= 0).any() for trains, _ in pairs):
+        raise DataError("the other groups have only copies of the rows of one, so none is left to fit on.")
+    return pairs
 
 
 def _time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> list[Split]:
@@ -335,22 +350,23 @@ def _given_splits(folds: Any, codes: Integers, groups: Any) -> list[Split]:
 
 
 def _splitter(
-    folds: int, seed: int, codes: Integers, groups: Any, label: Discrete, messages: list[str]
+    folds: int, seed: int, codes: Integers, groups: Any, unit: str, label: Discrete, messages: list[str]
 ) -> Any:
     """Choose a scikit-learn splitter, which is stratified by label as far as the rows allow."""
     from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
     sizes = np.bincount(codes, minlength=len(label.states))
-    unit, units = ("row", len(codes)) if groups is None else ("group", len(np.unique(groups)))
+    units = len(codes if groups is None else np.unique(groups))
     if units < 2:
         raise DataError("every row is in the same group, so none can be held out.")
     if units < folds:
         messages.append(f"only {plural(units, unit)} for {folds} folds: each {unit} is a fold.")
         folds = units
     elif rare := [state for state, size in zip(label.states, sizes, strict=True) if 0 < size < folds]:
-        message = f"the labels {listing(rare)} have fewer rows than the {folds} folds, so some lack them."
+        row = unit if groups is None else "row"
+        message = f"the labels {listing(rare)} have fewer {row}s than the {folds} folds, so some lack them."
         if 1 in sizes:
-            message += " A label with one row cannot be predicted: its fold's model never sees it."
+            message += f" A label with one {row} cannot be predicted: its fold's model never sees it."
         messages.append(message)
     if groups is None:
         kind = StratifiedKFold if sizes.max() >= folds else KFold

@@ -14,9 +14,9 @@ from bnclassify.basics.printing import figure
 from bnclassify.tabular.spelling.numbers import percent
 
 GAP, UNSEEN, VALUES = 0, 1, slice(2, None)  # the places of a feature's cells
-_EMPTY_CELL = 0.5  # rows
-_FEWEST_NAMED = 10  # rows; a rarer state explains nothing, and may be a person's name
-_RARE = 5  # rows of a state, below which its count overstates it
+_EMPTY_CELL = 0.5  # observations
+_FEWEST_NAMED = 10  # rows, whatever they weigh; a rarer state explains nothing, and may be a person's name
+_RARE = 5  # observations of a state, below which its count overstates it
 _EXPECTED_ROWS = 5  # for the test, rarer states are pooled until they expect so many
 
 
@@ -27,11 +27,12 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CellDistribution:
-    """A feature's rows by cell: the gaps, the unseen values, and then each state. A number has one such state."""
+    """A feature's observations by cell: the gaps, the unseen values, and then each state. A number has one state."""
 
     cells: Floats
+    fewest_rows: Floats  # that each cell is known to have
     moments: Moments | None = None
-    # The rows by state that the model's table would count, if it leaves out those that lack a parent.
+    # The observations by state that the model's table would count, if it leaves out those that lack a parent.
     counted: Floats | None = None
 
     @property
@@ -90,7 +91,7 @@ def shift(baseline: Baseline, distribution: CellDistribution, states: list[str])
     sentence = (
         f"{percent(now.shares[at])} of rows {what}, against {percent(before.shares[at])} {baseline.where}"
     )
-    if at >= VALUES.start and max(before.cells[at], now.cells[at]) < _FEWEST_NAMED:
+    if at >= VALUES.start and max(before.fewest_rows[at], now.fewest_rows[at]) < _FEWEST_NAMED:
         sentence = f"the rows are spread otherwise over many rare values than {baseline.where}"
     psi = float(terms.sum())
     if before.moments and now.moments:
@@ -112,7 +113,7 @@ def shift(baseline: Baseline, distribution: CellDistribution, states: list[str])
 def psi_terms(before: Floats, now: Floats) -> Floats:
     """Work out each cell's term of the population stability index, Σ (q - p) ln(q / p), from two samples' counts.
 
-    A cell that one sample lacks gets half a row there, but no greater share than it has in the other.
+    A cell that one sample lacks gets half an observation there, but no greater share than it has in the other.
     """
     p, q = before / before.sum(), now / now.sum()
     p, q = (

@@ -17,7 +17,7 @@ from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError, warn
 from bnclassify.explaining.costs import Costs, CostTable
-from bnclassify.inference.batch.coded_rows import source_for, weight_column
+from bnclassify.inference.batch.coded_rows import Weight, source_for, weight_column
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.tabular.read_options import Read
@@ -29,7 +29,7 @@ def evaluate(
     table: object,
     *,
     by: str | None = None,
-    weight: str | None = None,
+    weight: Weight = None,
     read: Read = None,
     positive: State | None = None,
     costs: Costs = None,
@@ -39,6 +39,8 @@ def evaluate(
     On the rows that it was fitted to, a model looks better than it is: use `cross_validate` for those.
     `positive` is the label to be caught, by default the model's own or the rarest. `costs` defaults to the model's own.
     `by` names any column, and `.groups` then has the scores for each of its values.
+    A weight or a copy of a row is no fresh evidence for the AUC's interval, unless the rows recur by chance or `weight`
+    is `{"column": ..., "counts": True}`.
 
     >>> round(bn.evaluate(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv").accuracy, 3)
     0.929
@@ -46,7 +48,7 @@ def evaluate(
     network = network_of(model)
     source = source_for(network, table, read)
     scorer = RowScorer.for_labelled(
-        model, source, weight_column(network, source, weight), by, positive, costs
+        model, source, weight_column(network, source, weight), by, positive, costs, weight
     )
     frame = scorer.labelled_rows(model, source)
     return evaluation_of(frame, scorer, network, source.name, is_positive_named=positive is not None)
@@ -106,12 +108,13 @@ def _ranking_scores(
     ranked = [1] if scorer.known == 2 else list(range(scorer.known))
     calibrated = scorer.positive if is_positive_named else 1 if scorer.known == 2 else None
     figures: dict[str, Any] = {"roc": {}, "positive": states[scorer.positive]}
-    areas, errors = [], []
+    areas, errors, totals = [], [], scorer.worth.totals(frame, len(states))
     for label in dict.fromkeys([*ranked, scorer.positive]):
         counts = counts_by_score(frame, label)
         if counts.has_both and label in ranked:
             areas.append(counts.auc())
-            errors.append(counts.auc_error())
+            is_label = np.arange(len(totals.weights)) == label
+            errors.append(counts.auc_error(totals.pooled_factor(is_label), totals.pooled_factor(~is_label)))
         if counts.has_both and (label in ranked or is_positive_named):
             figures["roc"][states[label]] = counts.roc()
         if label == calibrated:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,24 @@ from bnclassify.learning.remarks import rows_counted
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.read_options import MISSING_IN_FILES
 from bnclassify.tabular.spelling.numbers import percent
 
+BY_THE_MODEL = "by the model"
 _WRITTEN_ROWS = 10_000  # what a hand-written table is taken to be worth
 _MOST_UNSEEN = 100  # values that are remembered as examples
 _SCORE_DECIMALS = 12  # so that no edge parts scores that differ only in their last bits
+_ROWS_TALLIED = 50_000  # of a weighted batch, to show that a cell has enough rows to be named
+
+
+class WeightScale(NamedTuple):
+    """What turns the weight of some rows into the observations that they are, and into rows."""
+
+    factor: float  # observations for each unit of weight
+    heaviest: float  # a weight over this is the fewest rows that could make it up
+    distinct_share: float = 1.0  # of the rows, that are not copies
 
 
 class CellCounts:
@@ -46,21 +57,44 @@ class CellCounts:
         return self.counts.sum(axis=0) if group is None else self.counts[group]
 
 
+class WeighedCells:
+    """Running weights[group, cell], and beside them a lower bound on the rows."""
+
+    def __init__(self, cells: int) -> None:
+        self._weights, self._rows = CellCounts(cells), CellCounts(cells)
+
+    def add(self, cells: Integers, groups: Integers | None, weights: Floats | None) -> None:
+        self._weights.add(cells, groups, weights)
+        if weights is not None:
+            some = slice(None, None, len(cells) // _ROWS_TALLIED + 1)
+            self._rows.add(cells[some], None if groups is None else groups[some], np.sign(weights[some]))
+
+    def distribution(self, group: int | None, scale: WeightScale) -> CellDistribution:
+        weights = self._weights.of(group)
+        tallied = self._rows.of(group) if (group or 0) < len(self._rows.counts) else 0.0
+        rows = np.maximum(tallied, weights / scale.heaviest) * scale.distinct_share
+        return CellDistribution(weights * scale.factor, rows)
+
+
 class ScoreBands:
     """A table's rows counted by the reference's deciles of the score, as if the score were a feature."""
 
-    def __init__(self, reference: pd.DataFrame, frame: pd.DataFrame, positive: str) -> None:
-        """Both frames have each row's `score`, `has_answer`, `weight` and `group`."""
+    def __init__(
+        self, reference: pd.DataFrame, scale: WeightScale, frame: pd.DataFrame, positive: str
+    ) -> None:
+        """Both frames have each row's `score`, `has_answer`, `weight` and `group`. `scale` is the reference's."""
         has_answer, weights = reference["has_answer"].to_numpy(), reference["weight"].to_numpy()
         counts = ScoreCounts.of(reference["score"].round(_SCORE_DECIMALS), True, weights * has_answer)
         edges, rows = counts.deciles() if counts.positive.any() else (np.zeros(0), np.zeros(1))
         cells = np.array([weights[~has_answer].sum(), 0.0, *rows])
-        self.baseline = Baseline(CellDistribution(cells), "in the reference")
+        self.baseline = Baseline(
+            CellDistribution(cells * scale.factor, cells / scale.heaviest), "in the reference"
+        )
         ends = ["0%", *map(percent, edges), "100%"]
         self.states = [
             f"given a probability of {positive} from {low} to {high}" for low, high in pairwise(ends)
         ]
-        self._cells = CellCounts(VALUES.start + len(self.states))
+        self._cells = WeighedCells(VALUES.start + len(self.states))
         bands = np.searchsorted(edges, frame["score"].round(_SCORE_DECIMALS)) + VALUES.start
         self._cells.add(
             np.where(frame["has_answer"], bands, GAP),
@@ -68,8 +102,8 @@ class ScoreBands:
             frame["weight"].to_numpy(),
         )
 
-    def distribution(self, group: int | None = None) -> CellDistribution:
-        return CellDistribution(self._cells.of(group))
+    def distribution(self, group: int | None, scale: WeightScale) -> CellDistribution:
+        return self._cells.distribution(group, scale)
 
 
 class FeatureCounts:
@@ -80,7 +114,8 @@ class FeatureCounts:
         self.node, self._variable = network.nodes[name], network.variables.get(name)
         self._parents, self._takes_usual_gaps = parents, takes_usual_gaps
         self.states = list(self._variable.state_labels) if self._variable else ["filled in"]
-        self._cells, self._counted = (CellCounts(VALUES.start + len(self.states)) for _ in range(2))
+        cells = VALUES.start + len(self.states)
+        self._cells, self._counted = WeighedCells(cells), CellCounts(cells)
         # A Gaussian's numbers are summed to the powers 0, 1 and 2, less an origin that keeps their digits.
         self._origin = float(self.node.mean.mean()) if isinstance(self.node, Gaussian) else None
         self._powers = CellCounts(3)
@@ -107,15 +142,14 @@ class FeatureCounts:
             for power, terms in enumerate((shares, shares * numbers, shares * numbers**2)):
                 self._powers.add(np.full(rows, power), groups, terms)
 
-    def distribution(self, group: int | None = None) -> CellDistribution:
+    def distribution(self, group: int | None, scale: WeightScale) -> CellDistribution:
         moments = None
         if self._origin is not None:
             rows, total, squares = self._powers.of(group)
             if rows:
                 moments = Moments(self._origin + total / rows, max(squares / rows - (total / rows) ** 2, 0.0))
-        return CellDistribution(
-            self._cells.of(group), moments, self._counted.of(group)[VALUES] if self._parents else None
-        )
+        counted = self._counted.of(group)[VALUES] * scale.factor if self._parents else None
+        return replace(self._cells.distribution(group, scale), moments=moments, counted=counted)
 
     def _cells_of(self, column: Column, values: Any) -> Integers:
         node, variable = self.node, self._variable
@@ -140,8 +174,19 @@ class FeatureCounts:
         return cells
 
 
+def training_scale(network: Network, table: WeightScale) -> WeightScale:
+    """The scale of a model's counts. For an older file that lacks the record, that of the `table` stands in."""
+    if network.row_weights is None and network.weight is not None and not network.weight_counts:
+        return WeightScale(table.factor, np.inf)
+    record = network.row_weights or RowWeights()
+    return WeightScale(1 / record.mean, max(record.heaviest, record.mean))
+
+
 def baseline_of(model: Model, node: Node) -> Baseline | None:
-    """Find what the model holds of a feature's training rows, or else expects of it. None means neither."""
+    """Find what the model holds of a feature's training rows, or else expects of it. None means neither.
+
+    Counts are given as they were weighed: see `in_observations`.
+    """
     network = network_of(model)
     variable = network.variables.get(node.name)
     knows_gaps = variable is not None and variable.gap_is_state
@@ -149,27 +194,37 @@ def baseline_of(model: Model, node: Node) -> Baseline | None:
         if variable is None:
             return None
         shares = softmax(compiled_engine(model).joint({}, node.name).logs)
-        return Baseline(
-            CellDistribution(_as_cells(variable, _WRITTEN_ROWS * shares)),
-            "by the model",
-            knows_gaps=knows_gaps,
-        )
+        cells = _as_cells(variable, _WRITTEN_ROWS * shares)
+        return Baseline(CellDistribution(cells, cells), BY_THE_MODEL, knows_gaps=knows_gaps)
     if variable is not None:
         states = node.counts.reshape(-1, len(node.states)).sum(axis=0)
-        baseline = Baseline(CellDistribution(_as_cells(variable, states)), is_open=not node.declared)
+        cells = _as_cells(variable, states)
+        baseline = Baseline(CellDistribution(cells, cells), is_open=not node.declared)
     elif isinstance(node, Gaussian):
-        baseline = Baseline(CellDistribution(np.array([0, 0, node.counts.sum()]), _training_moments(node)))
+        cells = np.array([0, 0, node.counts.sum()])
+        baseline = Baseline(CellDistribution(cells, cells, _training_moments(node)))
     else:
         return None
     if network.em is not None:  # it has filled the gaps in
         return replace(baseline, knows_gaps=knows_gaps)
-    rows, cells = max(rows_counted(network), baseline.distribution.rows), baseline.distribution.cells
+    rows = max(rows_counted(network), baseline.distribution.rows)
     left = rows - cells.sum() if rows - cells.sum() > 1e-9 * rows else 0.0
     # A table counts only the rows that have its parents. No more rows than this can have lacked one.
     without_parent = sum(rows - _rows_with(network, parent) for parent in node.parents)
     uncounted = min(left, without_parent) if cells[VALUES].any() else 0.0
     cells[GAP] += left
     return replace(baseline, uncounted=uncounted)
+
+
+def in_observations(baseline: Baseline, scale: WeightScale) -> Baseline:
+    """Scale a baseline from the model's counts. One from a hand-written table has no weights to scale."""
+    if baseline.where == BY_THE_MODEL:
+        return baseline
+    cells = baseline.distribution.cells
+    distribution = replace(
+        baseline.distribution, cells=cells * scale.factor, fewest_rows=cells / scale.heaviest
+    )
+    return replace(baseline, distribution=distribution, uncounted=baseline.uncounted * scale.factor)
 
 
 def _as_cells(node: Discrete, states: Floats) -> Floats:
@@ -183,7 +238,8 @@ def _training_moments(node: Gaussian) -> Moments:
     assert node.count is not None
     rows = node.count.sum()
     mean = (node.count * node.mean).sum() / rows
-    squares = np.maximum(node.count - node.ddof, 0) * node.sd**2 + node.count * (node.mean - mean) ** 2
+    divisor = np.where(node.count > node.ddof, node.count - node.ddof, node.count)
+    squares = divisor * node.sd**2 + node.count * (node.mean - mean) ** 2
     return Moments(float(mean), float(squares.sum() / rows))
 
 

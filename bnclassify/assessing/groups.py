@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.periods import time_order
+from bnclassify.assessing.time_order import time_order
 from bnclassify.basics.arrays import Integers, narrowest
 from bnclassify.errors import DataError
 from bnclassify.network.network import Network

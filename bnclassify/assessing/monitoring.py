@@ -11,9 +11,18 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.drift import GAP, UNSEEN, Baseline, shift
-from bnclassify.assessing.feature_counts import FeatureCounts, ScoreBands, baseline_of
+from bnclassify.assessing.feature_counts import (
+    BY_THE_MODEL,
+    FeatureCounts,
+    ScoreBands,
+    WeightScale,
+    baseline_of,
+    in_observations,
+    training_scale,
+)
 from bnclassify.assessing.groups import Grouping
 from bnclassify.assessing.row_metrics import action_shares
+from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section
@@ -21,7 +30,13 @@ from bnclassify.basics.progress import track
 from bnclassify.errors import DataError, warn
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import cost_table
-from bnclassify.inference.batch.coded_rows import BatchReader, row_weights, source_for, weight_column
+from bnclassify.inference.batch.coded_rows import (
+    BatchReader,
+    row_weights,
+    source_for,
+    weight_column,
+    weights_are_counts,
+)
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.tabular.cell_codes import describe_values
@@ -150,9 +165,9 @@ def monitor(
 ) -> Stability:
     """Compare each feature of a table with the model's training counts. It needs no labels.
 
-    A feature has drifted if its population stability index is over 0.25, and beyond chance for so many rows. `by`
-    names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of the
-    score, and stands in where the model holds no counts.
+    A feature has drifted if its population stability index is over 0.25, and beyond chance for so many observations.
+    `by` names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of
+    the score, and stands in where the model holds no counts.
 
     >>> bn.monitor(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv").passed
     True
@@ -163,29 +178,37 @@ def monitor(
     present = source.match(network.nodes)
     names = [name for name in network.features if network.nodes[name].ask or name in present]
     baselines = {name: baseline_of(model, network.nodes[name]) for name in names}
-    earlier = None
+    earlier, referred = None, {}
     if reference is not None:
         earlier = _count_table(
             model, source_for(network, reference, read), dict.fromkeys(names), None, needs_scores=True
         )
+        earlier_scale = earlier.scale_of(earlier.frame)
         for name, baseline in baselines.items():
             if baseline is None or baseline.uncounted or not baseline.knows_gaps:
+                distribution = earlier.features[name].distribution(None, earlier_scale)
                 is_open = bool(baseline and baseline.is_open)
-                baselines[name] = Baseline(
-                    earlier.features[name].distribution(), "in the reference", is_open=is_open
-                )
-    now = _count_table(model, source, baselines, grouping, needs_scores=earlier is not None)
+                referred[name] = Baseline(distribution, "in the reference", is_open=is_open)
+    now = _count_table(model, source, baselines | referred, grouping, needs_scores=earlier is not None)
+    scale = now.scale_of(now.frame)
+    trained = training_scale(network, scale)
+    baselines = {name: one and in_observations(one, trained) for name, one in baselines.items()} | referred
     checked: dict[str, _Checked] = {name: (baselines[name], now.features[name]) for name in names}
     if earlier is not None and now.scorer:
-        bands = ScoreBands(earlier.frame, now.frame, now.scorer.label.states[now.scorer.positive])
+        bands = ScoreBands(
+            earlier.frame, earlier_scale, now.frame, now.scorer.label.states[now.scorer.positive]
+        )
         checked[SCORE] = (bands.baseline, bands)
     periods = {} if grouping is None else grouping.labels(now.frame)
+    rows = now.frame.groupby("group").indices if periods else {}
     level = _FALSE_ALARMS / (max(len(names), 1) * (1 + len(periods)))
-    features, each = _drift_table(checked, None, level), None
+    features, each = _drift_table(checked, None, scale, level), None
     if grouping is not None:
         column = "period" if grouping.column in _COLUMNS else grouping.column
+        marks = now.frame.filter(["truth", "weight"])
         frames = [
-            _drift_table(checked, at, level).assign(**{column: period}) for at, period in periods.items()
+            _drift_table(checked, at, now.scale_of(marks.take(rows[at])), level).assign(**{column: period})
+            for at, period in periods.items()
         ]
         each = pd.concat(frames, ignore_index=True)[[column, *_COLUMNS]]
         if grouping.node is not None:  # it differs between its own values as a matter of course
@@ -198,7 +221,11 @@ def monitor(
         periods=each,
         score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
         positive=now.scorer.label.typed_states[now.scorer.positive] if now.scorer else None,
-        outcomes=_outcome_table(now.frame, earlier, periods, now.scorer) if now.scorer else None,
+        outcomes=_outcome_table(
+            now.frame, earlier, {name: rows[at] for at, name in periods.items()}, now.scorer
+        )
+        if now.scorer
+        else None,
         not_covered=tuple(_not_covered(model, baselines)),
         notes=tuple(_stability_notes(baselines, features)),
         unseen_values={
@@ -213,6 +240,14 @@ class _CountedTable(NamedTuple):
     # `score`: the probability of the positive label, or the prior where there is no answer.
     frame: pd.DataFrame
     scorer: RowScorer | None  # None if the rows were not scored
+    worth: RowWorth
+    are_counts: bool  # each unit of weight is a row
+
+    def scale_of(self, rows: pd.DataFrame) -> WeightScale:
+        """The scale of these rows of the frame. One factor serves all labels, so that no share moves."""
+        factor = self.worth.totals(rows, self.scorer.known if self.scorer else 0).pooled_factor()
+        heaviest = 1.0 if self.are_counts else float(rows["weight"].to_numpy().max())
+        return WeightScale(factor, heaviest, self.worth.distinct_share)
 
 
 def _count_table(
@@ -237,6 +272,8 @@ def _count_table(
     if network.label is not None and (needs_scores or labels is not None):
         costs, positive = cost_table(network, network.label, None), chosen_label(model, None)
         scorer = RowScorer(label_of(network), positive, label_shares(model), costs, labels, weight)
+    are_counts = weights_are_counts(network, None)
+    judged = JudgedRows.for_models([network], source, are_counts)
     frames, also = [], filter(None, [labels, weight, None if grouping is None else grouping.column])
     for batch in track(source.batches([*batch_reader.columns.values(), *also] or None), "Monitoring"):
         if not (rows := len(batch)):
@@ -258,6 +295,7 @@ def _count_table(
                 "score": scores,
                 "has_answer": has_answer,
             }
+        judged.add(batch, columns.get("truth"), weights)
         frames.append(pd.DataFrame(columns | {"group": np.int8(0) if groups is None else groups}, copy=False))
     if not any(frame["weight"].any() for frame in frames):
         raise DataError(f"{source.name} has no rows to check.")
@@ -266,14 +304,17 @@ def _count_table(
             f"{plural(unknown, 'row')} of {source.name} left out of the observed rate: the model does not "
             f"know their {network.label}."
         )
-    return _CountedTable(features, pd.concat(frames, ignore_index=True), scorer)
+    worth = judged.judged(needs_label=False)[1]
+    return _CountedTable(features, pd.concat(frames, ignore_index=True), scorer, worth, are_counts)
 
 
-def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: float) -> pd.DataFrame:
+def _drift_table(
+    checked: Mapping[str, _Checked], group: int | None, scale: WeightScale, level: float
+) -> pd.DataFrame:
     """Test each feature of one group, or for None of the whole table. The least stable comes first."""
     lines = []
     for name, (baseline, counts) in checked.items():
-        distribution = counts.distribution(group)
+        distribution = counts.distribution(group, scale)
         psi, p_value, before, moved = math.nan, 1.0, math.nan, ""
         if baseline is not None and (baseline.knows_gaps or distribution.shares[GAP] < 1):
             psi, p_value, before, moved = shift(baseline, distribution, counts.states)
@@ -285,15 +326,14 @@ def _drift_table(checked: Mapping[str, _Checked], group: int | None, level: floa
 
 
 def _outcome_table(
-    frame: pd.DataFrame, earlier: _CountedTable | None, periods: Mapping[int, State], scorer: RowScorer
+    frame: pd.DataFrame, earlier: _CountedTable | None, periods: Mapping[State, Any], scorer: RowScorer
 ) -> pd.DataFrame:
     """Tabulate the predicted and observed rates and the actions, for the reference, the table and each period."""
     lines: dict[State, dict[str, float]] = {}
     if earlier is not None:
         lines["(reference)"] = _outcomes_of(earlier.frame, scorer)
     lines["(all)"] = _outcomes_of(frame, scorer)
-    rows = frame.groupby("group").indices if periods else {}
-    lines |= {period: _outcomes_of(frame.take(rows[at]), scorer) for at, period in periods.items()}
+    lines |= {period: _outcomes_of(frame.take(rows), scorer) for period, rows in periods.items()}
     table = pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="period"))
     return table if table["labelled"].any() else table.drop(columns=["labelled", "expected", "observed"])
 
@@ -343,7 +383,5 @@ def _stability_notes(baselines: Mapping[str, Baseline | None], features: pd.Data
             f"The model counts {listing(names)} only in rows that have the parent, so such rows are compared, and the "
             "gaps before are the nearest that the counts allow. A reference gives both exactly."
         )
-    if names := [
-        name for name, baseline in baselines.items() if baseline and baseline.where == "by the model"
-    ]:
+    if names := [name for name, baseline in baselines.items() if baseline and baseline.where == BY_THE_MODEL]:
         yield f"With no training counts, {listing(names)} can only be held to the model's own probabilities."

@@ -1,64 +1,15 @@
 """A column of dates or numbers as periods in order of time."""
 
-import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.assessing.time_order import time_order
+from bnclassify.basics.arrays import Flags, Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError
 from bnclassify.tabular.sources import Source
-from bnclassify.tabular.spelling.names import State, fits_dtype, typed
-from bnclassify.tabular.spelling.numbers import as_number
-
-# What pandas does not guess: years of two digits, and months with no day.
-_FORMATS = (
-    *(mark.join(parts) for mark in "/-." for parts in (("%d", "%m", "%y"), ("%m", "%d", "%y"), ("%m", "%Y"))),
-    *(mark.join(parts) for mark in "- " for parts in (("%b", "%y"), ("%b", "%Y"), ("%d", "%b", "%y"))),
-    "%B %Y",
-)
-_YEAR, _PART = r"(?P<year>\d{4})", r"[qhwm](?P<part>\d\d?)"
-_PARTS_OF_YEARS = (
-    rf"{_YEAR}[-/ ]?{_PART}",
-    rf"{_PART}[-/ ]{_YEAR}",
-    r"(?P<part>[01]?\d)\.(?P<year>(?:19|20)\d\d)",
-)
-
-
-def time_order(texts: Sequence[str]) -> list[Floats]:
-    """Rank these distinct spellings in time, once for each reading of them that gives another order."""
-    for pattern in _PARTS_OF_YEARS:
-        if all(found := [re.fullmatch(pattern, text, re.IGNORECASE) for text in texts]):
-            return _orders([[100 * int(one["year"]) + int(one["part"]) for one in found if one]])
-    if None not in (numbers := [as_number(text) for text in texts]):
-        return _orders([numbers])
-    # A range such as 2024-01-01/2024-01-07 is how pandas writes a week.
-    starts = [re.sub(r"(?<=^\d{4}-\d\d-\d\d)/.*", "", text) for text in texts]
-    if not (dates := _dates(starts, "ISO8601")).hasnans:
-        return _orders([dates])
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # that the day cannot come first, or must
-        guesses = {
-            guess_datetime_format(text, dayfirst=first)
-            for text in starts[:: len(starts) // 20 + 1]
-            for first in (False, True)
-        }
-    formats = [one for one in guesses if one and not re.match("%Y.?%d", one)]
-    readings = (_dates(starts, one) for one in (*formats, *_FORMATS))
-    return _orders([dates for dates in readings if not dates.hasnans])
-
-
-def _dates(texts: Sequence[str], form: str) -> pd.DatetimeIndex:
-    return pd.to_datetime(list(texts), format=form, errors="coerce", utc=True)
-
-
-def _orders(readings: Sequence[object]) -> list[Floats]:
-    ranks = (pd.Series(one).rank(method="dense").to_numpy() for one in readings)
-    return list({order.tobytes(): order for order in ranks}.values())
+from bnclassify.tabular.spelling.names import State, fits_dtype, plain_number, typed
 
 
 def periods_of(source: Source, time: str, is_used: Flags, most: int) -> tuple[Integers, list[State]]:
@@ -104,14 +55,18 @@ def periods_of(source: Source, time: str, is_used: Flags, most: int) -> tuple[In
 def _only_order(column: str, texts: Sequence[str]) -> Integers:
     orders = time_order(texts)
     if len(orders) > 1:
+        doubt = "could have the day or the month first, or the year"
+        if all(map(plain_number, texts)):
+            doubt = "could be plain numbers, or dates in more than one way"
         raise DataError(
-            f"the dates in {column} ({listing(texts, 3)}) could have the day or the month first, which changes their "
-            "order. Write them as 2024-03-31."
+            f"the times in {column} ({listing(texts, 3)}) {doubt}, which changes their order. "
+            "Write them as 2024-03-31 or 2024-03, or number the periods 1, 2, 3."
         )
     if not orders:
         odd = [text for text in texts[:1000] if not time_order([text])] or texts
         raise DataError(
-            f"{column} must hold numbers, or dates in one spelling such as 2024-03-31, but it has {listing(odd, 3)}."
+            f"{column} must hold numbers, or dates in one spelling that leaves no doubt of the year, such as "
+            f"2024-03-31 or 2024-03, but it has {listing(odd, 3)}."
         )
     return orders[0].astype(np.intp) - 1
 

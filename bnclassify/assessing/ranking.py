@@ -14,6 +14,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers
 LEVEL = 0.95  # of every confidence interval
 NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
+_ROUNDING = 1e-6  # of a number of observations
 _CALIBRATION_BINS = 10
 _CURVE_POINTS = 500
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
@@ -65,12 +66,14 @@ class ScoreCounts(NamedTuple):
         """The AUC is the mean placement of the positive rows among the negative ones."""
         return float(self.positive @ _share_below(self.negative) / self.positive.sum())
 
-    def auc_error(self) -> float:
-        """The AUC's standard error, by DeLong, DeLong and Clarke-Pearson (1988). A weight counts as so many rows."""
-        if min(self.positive.sum(), self.negative.sum()) <= 1:
-            return np.nan
-        of_positive = variance_of_mean(_share_below(self.negative), self.positive)
-        return float(np.sqrt(of_positive + variance_of_mean(_share_below(self.positive), self.negative)))
+    def auc_error(self, positive_factor: float, negative_factor: float) -> float:
+        """The AUC's standard error, by DeLong, DeLong and Clarke-Pearson (1988).
+
+        A factor is the observations for each unit of that side's weight.
+        """
+        of_positive = variance_of_mean(_share_below(self.negative), self.positive, positive_factor)
+        of_negative = variance_of_mean(_share_below(self.positive), self.negative, negative_factor)
+        return float(np.sqrt(of_positive + of_negative))
 
     def placements(self, scores: Floats, is_positive: Flags) -> Floats:
         """Place the rows that were counted: give the share of the other outcome that each is ranked rightly against."""
@@ -129,11 +132,14 @@ def mean_auc(by_label: Iterable[ScoreCounts]) -> float:
     return float(np.mean(areas)) if areas else float("nan")
 
 
-def variance_of_mean(values: Floats, weights: Floats) -> float:
-    """Estimate the variance of a weighted mean. A weight counts as so many rows, and one row gives NaN."""
-    if (rows := weights.sum()) <= 1:
+def variance_of_mean(values: Floats, weights: Floats, factors: Floats | float) -> float:
+    """Estimate the variance of a weighted mean. A weight times its factor is its observations, and one gives NaN."""
+    total, observations = weights.sum(), (weights * factors).sum()
+    if observations <= 1 + _ROUNDING:
         return np.nan
-    return float(weights @ (values - weights @ values / rows) ** 2 / (rows - 1) / rows)
+    squares = (values - weights @ values / total) ** 2
+    squares /= factors * total
+    return float(weights @ squares / total * observations / (observations - 1))
 
 
 def calibration_table(sums: pd.DataFrame) -> pd.DataFrame:

@@ -22,10 +22,11 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.groups import Grouping
+from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.basics.arrays import Floats, Integers, narrowest, softmax
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import Costs, CostTable, cost_table
-from bnclassify.inference.batch.coded_rows import row_weights
+from bnclassify.inference.batch.coded_rows import Weight, row_weights, weights_are_counts
 from bnclassify.inference.batch.table_prediction import label_of, scored_batches
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
@@ -45,6 +46,8 @@ class RowScorer:
     label_column: str | None
     weight_column: str | None
     grouping: Grouping | None = None
+    judged_rows: JudgedRows | None = None  # which the next pass over a table fills, to find `worth`
+    worth: RowWorth = field(default_factory=lambda: RowWorth(None, {}))
     unknown_labels: Counter[str] = field(default_factory=Counter)  # the rows that had each
     unlabelled: int = 0  # the rows that `labelled_rows` has left out
 
@@ -53,18 +56,23 @@ class RowScorer:
         cls,
         model: Model,
         source: Source,
-        weight: str | None,
+        weight_column: str | None,
         by: object,
         positive: State | None = None,
         costs: Costs = None,
+        weight: Weight = None,
     ) -> RowScorer:
-        """A scorer with this model's labels, prior and costs, for a table that must have the label."""
+        """A scorer with this model's labels, prior and costs, for a table that must have the label.
+
+        `weight` is the keyword that named the column of weights, if one did.
+        """
         network = network_of(model)
         label, positive_at = label_of(network), chosen_label(model, positive)
         table = cost_table(network, label.name, costs)
         grouping = None if by is None else Grouping(network, source, by)
         column = source.require(label.name, "the label")
-        return cls(label, positive_at, label_shares(model), table, column, weight, grouping)
+        judged = JudgedRows.for_models([network], source, weights_are_counts(network, weight))
+        return cls(label, positive_at, label_shares(model), table, column, weight_column, grouping, judged)
 
     @property
     def known(self) -> int:
@@ -90,8 +98,10 @@ class RowScorer:
     def _frames(self, model: Model, source: Source) -> Iterator[tuple[Batch, pd.DataFrame]]:
         # A model may list the labels in another order, and a fold's model may lack a rare one, which then gets 0.
         places, groups = self.label.sources(label_of(network_of(model)).states), self.grouping
-        needed = filter(None, [self.label_column, self.weight_column, groups.column if groups else None])
-        for batch, logs in scored_batches(compiled_engine(model), source, also=list(needed)):
+        judged, self.judged_rows = self.judged_rows, None
+        needed = [self.label_column, self.weight_column, groups.column if groups else None]
+        also = [*filter(None, needed), *(judged.columns if judged else ())]
+        for batch, logs in scored_batches(compiled_engine(model), source, also=also):
             probabilities = np.zeros((self.known, len(batch)))
             probabilities[places] = np.nan_to_num(softmax(logs), copy=False)
             weights = row_weights(source, batch, self.weight_column)
@@ -103,6 +113,10 @@ class RowScorer:
                 group=groups.codes(batch[groups.column]) if groups else np.int8(0),
             )
             yield batch, frame
+            if judged:  # only now, since the caller may have added the labels that the model lacks
+                judged.add(batch, frame["truth"].to_numpy(), weights)
+        if judged:
+            self.worth = judged.judged()[1]
 
     def truth(self, batch: Batch) -> Integers:
         """Read the position of each row's label. A gap or an unknown label gives -1."""

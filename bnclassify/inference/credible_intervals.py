@@ -1,6 +1,7 @@
 """How far an answer could move, given how few rows its tables rest on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 
 import numpy as np
@@ -38,7 +39,8 @@ def credible_interval(
 ) -> Interval:
     """The equal-tailed interval of each state's probability, from seeded draws of the tables.
 
-    It reaches to the answer if that is 0 or 1, as an unsmoothed table can give.
+    It reaches to the answer if that is 0 or 1, as an unsmoothed table can give. So it does where the rows had
+    weights, since the smoothing then counts for more or less in the answer than beside the observations.
     """
     if not isinstance(level, Real) or not 0 < level < 1:
         raise Error(f"the level of an interval is between 0 and 1, as in 0.95, not {level!r}.")
@@ -49,6 +51,8 @@ def credible_interval(
         logs = drawn_joints(network, findings, (target,))
         ends = np.quantile(softmax(logs.T), tails(float(level)), axis=1)
         ends[0, answer == 0], ends[1, answer == 1] = 0.0, 1.0
+        if in_observed_counts(network) is not network:
+            ends = np.array([np.minimum(ends[0], answer), np.maximum(ends[1], answer)])
         if network.em is not None:
             warn(
                 "EM's counts include the values that it filled in, as if they were seen, so the interval is too narrow."
@@ -78,9 +82,18 @@ def check_drawable(network: Network) -> None:
         )
 
 
+def in_observed_counts(network: Network) -> Network:
+    """The network with its counts scaled to observations, which is what a posterior rests on."""
+    if network.row_weights is None or network.row_weights.mean == 1:
+        return network
+    factor = 1 / network.row_weights.mean
+    scaled = network.with_nodes(node.scaled(factor) for node in network.nodes.values() if node.learns)
+    return replace(scaled, row_weights=None)
+
+
 def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int = _MOST_DRAWS) -> Floats:
     """log P(targets, evidence) as [draw, *targets], up to a constant for each draw. The draws are seeded."""
-    network = network.chained
+    network = in_observed_counts(network).chained
     terms, random = QueryFactors(network, findings, targets), np.random.default_rng(0)
     plan = plan_for(terms.factors, targets).check()
     cells = plan.largest + sum(factor.logs.size for factor in _drawn(network, findings, terms, 1, random))

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclassify as bn
-from bnclassify.assessing.periods import time_order
+from bnclassify.assessing.time_order import time_order
 from tests.assessing.loans import COSTS, delong, in_batches, loans
 
 ROWS = loans()

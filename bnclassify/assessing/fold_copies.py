@@ -1,0 +1,75 @@
+"""The copies among a table's rows, which cross-validation keeps in one fold."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.assessing.row_worth import JudgedRows, RowWorth
+from bnclassify.basics.arrays import Integers
+from bnclassify.learning.columns.column_types import guess_type
+from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.nodes import Discrete
+from bnclassify.tabular.observations import Keys, observations_in, scrambled
+from bnclassify.tabular.sources import Source
+
+
+class FoldRows(NamedTuple):
+    labels: Integers  # the position of each row's label; -1 if it has none, or weighs 0
+    copies: Integers | None  # a number that each row shares with its copies; None if no row has any
+    worth: RowWorth
+
+
+def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> FoldRows:
+    """Read the labels and find the copies. A column that a fit would leave out, unless `named`, tells no rows apart."""
+    features = [column for name, column in rows.columns.items() if name != rows.label]
+    kept, parts = JudgedRows(features, rows.weight_counts), []
+    label_column = rows.source.require(label.name, "the label")
+    for batch in rows.source.batches([label_column, *rows.needed_columns]):
+        codes, given = label.read(batch[label_column]).values, rows.weights(batch)
+        kept.add(batch, codes, given)
+        parts.append((codes, (codes >= 0) * (1.0 if given is None else given)))
+    labels, weights = map(np.concatenate, zip(*parts, strict=True))
+    labels = np.where(weights > 0, labels, -1)
+    guesses = {column: guess_type(kept.joined(), column) for column in features}
+    kept.columns = [column for column in features if column in named or not guesses[column].useless]
+    found, worth = kept.judged()
+    if found.recur_by_chance:
+        return FoldRows(labels, None, worth)
+    if not kept.is_whole:  # one key for each row stands in for the columns, which need not fit in memory
+        numeric = {column for column in kept.columns if guesses[column].type == "binned"}
+        keys = np.concatenate(list(_row_keys(rows.source, kept.columns, numeric)))
+        found = observations_in([keys], labels, weights)
+        worth = RowWorth.of(found, labels, weights)
+    copies = pd.factorize(np.where(labels >= 0, found.groups, -1 - np.arange(len(labels))))[0]
+    return FoldRows(labels, None if copies.max() + 1 == len(copies) else copies, worth)
+
+
+def _row_keys(source: Source, columns: list[str], numeric: Collection[str]) -> Iterator[Keys]:
+    """Hash each row's cells. Unlike their codes, the hashes mean the same in every batch."""
+    for batch in source.batches(columns):
+        keys = np.zeros(len(batch), dtype=np.uint64)
+        for column in (batch[name] for name in columns):
+            if column.name in numeric and not column.numbers.unknown:
+                cells = pd.util.hash_array(column.numbers.values)
+            else:
+                cells = pd.util.hash_array(np.array([*column.spellings, ""], dtype=object))[column.codes]
+            keys = scrambled(keys + cells)
+        yield keys
+
+
+def joined_by_copies(groups: Integers, copies: Integers, folds: int) -> Integers:
+    """Join the groups that share a row's copies, unless that leaves them too few or too large to fill the folds."""
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
+    first = int(groups.max()) + 1
+    size = first + int(copies.max()) + 1
+    links = coo_array((np.ones(len(groups)), (groups, first + copies)), shape=(size, size))
+    joined: Integers = connected_components(links, directed=False)[1][groups]
+    before, after = (np.unique(numbers, return_counts=True)[1] for numbers in (groups, joined))
+    can_fill = len(after) >= min(folds, len(before)) and after.max() <= max(
+        before.max(), 2 * len(groups) / folds
+    )
+    return joined if can_fill else groups

@@ -1,0 +1,141 @@
+"""How many observations the rows of an assessed table are, as `observations_in` finds from a bounded number of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.learning.training_rows import sample_size
+from bnclassify.network.network import Network
+from bnclassify.tabular.observations import Observations, observations_in, scrambled
+from bnclassify.tabular.sources import Batch, Source, join_batches
+
+_LONG_SHARE = (
+    0.1  # of the bound, that is kept of a longer table: more rows find more copies, and cost more time
+)
+_RUN = 256  # neighbouring rows are kept together, since copies often are neighbours
+
+
+class LabelTotals(NamedTuple):
+    """The weight and the observations of some rows, by label. The last place is for the rows without one."""
+
+    weights: Floats
+    observations: Floats
+
+    @property
+    def factors(self) -> Floats:
+        """The observations for each unit of weight."""
+        return np.divide(self.observations, self.weights, np.ones(len(self.weights)), where=self.weights > 0)
+
+    def pooled_factor(self, labels: Flags | slice = slice(None)) -> float:
+        """One factor for these labels together, under which a weighted mean has its right variance (Kish, 1965)."""
+        weights = self.weights[labels]
+        return float(weights.sum() / (weights / self.factors[labels]).sum()) if weights.any() else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class RowWorth:
+    """What was found of a table, in a form that applies to any part of it, such as a period."""
+
+    per_weight: float | None  # the observations for each unit of weight, if the rows recur by chance
+    per_row: dict[int, float]  # otherwise those for each row, by label: 1 unless there are copies
+
+    @classmethod
+    def of(cls, found: Observations, labels: Integers, weights: Floats) -> RowWorth:
+        if found.recur_by_chance:
+            return cls(float(found.factors[0]), {})
+        rows = pd.Series(found.weights).groupby(labels).sum() / pd.Series(weights > 0).groupby(labels).sum()
+        return cls(None, rows.dropna().round(9).to_dict())
+
+    @property
+    def distinct_share(self) -> float:
+        """The lowest share, in any label, of the rows that are not copies."""
+        return min(self.per_row.values(), default=1.0)
+
+    def totals(self, frame: pd.DataFrame, labels: int) -> LabelTotals:
+        """Add up a scored frame, or a part of one, that has so many labels."""
+        weights = frame["weight"].to_numpy()
+        if "truth" in frame:
+            places = np.add(frame["truth"].to_numpy(), 1, dtype=np.intp)
+            totals, rows = (
+                np.roll(sums, -1)
+                for sums in (
+                    np.bincount(places, weights, labels + 1),
+                    np.bincount(places if weights.all() else places[weights > 0], minlength=labels + 1),
+                )
+            )
+        else:
+            totals, rows = np.array([weights.sum()]), np.array([np.count_nonzero(weights)])
+        if self.per_weight is not None:
+            return LabelTotals(totals, totals * self.per_weight)
+        return LabelTotals(totals, rows * [self.per_row.get(at, 1.0) for at in (*range(len(rows) - 1), -1)])
+
+
+class JudgedRows:
+    """Keeps the rows by which a table is judged, as its batches go by: all of a short table, and runs of a long one."""
+
+    def __init__(self, columns: Iterable[str], are_counts: bool, *, may_recur: bool = True) -> None:
+        """Rows are copies if they agree in these `columns` and in their label."""
+        self.columns, self._are_counts, self._may_recur = list(dict.fromkeys(columns)), are_counts, may_recur
+        self._most, self._seen = sample_size(len(self.columns)), 0
+        self._parts: list[tuple[Batch, pd.DataFrame]] = []
+
+    @classmethod
+    def for_models(cls, networks: Iterable[Network], source: Source, are_counts: bool) -> JudgedRows:
+        """Tell rows apart by the features of these models."""
+        columns, may_recur = [], True
+        for network in networks:
+            columns += [cells for name, cells in source.match(network.nodes).items() if name != network.label]
+            # A few rows can seem to recur by chance, where the whole training table showed that they do not.
+            may_recur &= network.row_weights is None or network.row_weights.mean <= 1
+        return cls(columns, are_counts, may_recur=may_recur)
+
+    @property
+    def is_whole(self) -> bool:
+        return self._seen <= self._most
+
+    def add(self, batch: Batch, labels: Integers | None, weights: Floats | None) -> None:
+        start, self._seen = self._seen, self._seen + len(batch)
+        rows = np.arange(len(batch))
+        if not self.is_whole:
+            runs = np.arange(start // _RUN, self._seen // _RUN + 1)
+            rows = (runs[self._are_kept(runs), np.newaxis] * _RUN + np.arange(_RUN) - start).ravel()
+            rows = rows[(rows >= 0) & (rows < len(batch))]
+            self._parts = [self._thinned(*part) for part in self._parts]
+        marks = {
+            "run": (start + rows) // _RUN,
+            "label": -1 if labels is None else labels[rows],
+            "weight": 1.0 if weights is None else weights[rows],
+        }
+        self._parts.append((batch if self.is_whole else batch.take_coded(rows), pd.DataFrame(marks)))
+
+    def _are_kept(self, runs: Integers) -> Flags:
+        """Choose runs by a hash, so that a periodic table cannot fool the choice. The first is always kept."""
+        return scrambled(runs.astype(np.uint64)) <= np.uint64(2**64 * _LONG_SHARE * self._most / self._seen)
+
+    def _thinned(self, batch: Batch, marks: pd.DataFrame) -> tuple[Batch, pd.DataFrame]:
+        rows = np.flatnonzero(self._are_kept(marks["run"].to_numpy()))
+        return (batch, marks) if len(rows) == len(marks) else (batch.take_coded(rows), marks.iloc[rows])
+
+    def joined(self) -> Batch:
+        """The rows that were kept, as one batch."""
+        batches, marks = zip(*self._parts, strict=True)
+        self._parts = [(batches[0] if len(batches) == 1 else join_batches(batches), pd.concat(marks))]
+        return self._parts[0][0]
+
+    def judged(self, *, needs_label: bool = True) -> tuple[Observations, RowWorth]:
+        """Find what the kept rows are worth, and so the table's."""
+        batch, marks = self.joined(), self._parts[0][1]
+        labels, weights = marks["label"].to_numpy(), marks["weight"].to_numpy()
+        weights = weights * (labels >= 0) if needs_label else weights
+        features = [batch[column].identities for column in self.columns]
+        given = None if (weights == 1).all() else weights
+        found = observations_in(features, labels, given, are_counts=self._are_counts)
+        if found.recur_by_chance and not (self._may_recur or self._are_counts):
+            return found, RowWorth(None, {})
+        return found, RowWorth.of(found, labels, weights)
