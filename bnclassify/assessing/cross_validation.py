@@ -309,7 +309,9 @@ def _fold_splits(
         splits = splitter.split(labels, labels, kept_groups)
         tests = [rows[np.isin(stands_for, tested)] for _, tested in splits if len(tested)]
     ties = [np.arange(len(codes)) if groups is None else groups, *([] if copies is None else [copies])]
-    pairs = [(np.flatnonzero(~np.any([np.isin(tie, tie[at]) for tie in ties], axis=0)), at) for at in tests]
+    pairs: list[Split] = [
+        (np.flatnonzero(~np.any([np.isin(tie, tie[at]) for tie in ties], axis=0)), at) for at in tests
+    ]
     if not all((codes[trains] >= 0).any() for trains, _ in pairs):
         raise DataError("the other groups have only copies of the rows of one, so none is left to fit on.")
     return pairs

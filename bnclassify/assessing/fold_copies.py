@@ -69,7 +69,6 @@ def joined_by_copies(groups: Integers, copies: Integers, folds: int) -> Integers
     links = coo_array((np.ones(len(groups)), (groups, first + copies)), shape=(size, size))
     joined: Integers = connected_components(links, directed=False)[1][groups]
     before, after = (np.unique(numbers, return_counts=True)[1] for numbers in (groups, joined))
-    can_fill = len(after) >= min(folds, len(before)) and after.max() <= max(
-        before.max(), 2 * len(groups) / folds
-    )
+    largest = max(float(before.max()), 2 * len(groups) / folds)
+    can_fill = len(after) >= min(folds, len(before)) and after.max() <= largest
     return joined if can_fill else groups

@@ -15,8 +15,10 @@ from bnclassify.network.network import Network
 from bnclassify.tabular.observations import Observations, observations_in, scrambled
 from bnclassify.tabular.sources import Batch, Source, join_batches
 
-_LONG_SHARE = (
-    0.1  # of the bound, that is kept of a longer table: more rows find more copies, and cost more time
+_LONG_SHARE = 0.05  # of the bound, kept of a longer table: more rows find more copies, but cost time
+_BLOCK = 2**16  # rows that are added up at once, within the cache
+_HEAVIEST = (
+    10  # observations. One row that has more, such as a blank one, must not make a whole table look uneven.
 )
 _RUN = 256  # neighbouring rows are kept together, since copies often are neighbours
 
@@ -44,13 +46,14 @@ class RowWorth:
 
     per_weight: float | None  # the observations for each unit of weight, if the rows recur by chance
     per_row: dict[int, float]  # otherwise those for each row, by label: 1 unless there are copies
+    unevenness: float = 1.0  # Kish's design effect: by so much, unequal weights raise the variance of a share
 
     @classmethod
     def of(cls, found: Observations, labels: Integers, weights: Floats) -> RowWorth:
         if found.recur_by_chance:
             return cls(float(found.factors[0]), {})
         rows = pd.Series(found.weights).groupby(labels).sum() / pd.Series(weights > 0).groupby(labels).sum()
-        return cls(None, rows.dropna().round(9).to_dict())
+        return cls(None, rows.dropna().round(9).to_dict(), _unevenness(found.weights))
 
     @property
     def distinct_share(self) -> float:
@@ -60,20 +63,21 @@ class RowWorth:
     def totals(self, frame: pd.DataFrame, labels: int) -> LabelTotals:
         """Add up a scored frame, or a part of one, that has so many labels."""
         weights = frame["weight"].to_numpy()
-        if "truth" in frame:
-            places = np.add(frame["truth"].to_numpy(), 1, dtype=np.intp)
-            totals, rows = (
-                np.roll(sums, -1)
-                for sums in (
-                    np.bincount(places, weights, labels + 1),
-                    np.bincount(places if weights.all() else places[weights > 0], minlength=labels + 1),
-                )
-            )
-        else:
-            totals, rows = np.array([weights.sum()]), np.array([np.count_nonzero(weights)])
+        truth = frame["truth"].to_numpy() if "truth" in frame else np.broadcast_to(-1, len(frame))
+        sums = np.zeros((2, labels + 1))
+        for start in range(0, len(frame), _BLOCK):
+            places, block = truth[start : start + _BLOCK].astype(np.intp) + 1, weights[start : start + _BLOCK]
+            tally = np.bincount(places if block.all() else places[block > 0], minlength=labels + 1)
+            sums += [tally if (block == 1).all() else np.bincount(places, block, labels + 1), tally]
+        totals, rows = np.roll(sums, -1, axis=1)
         if self.per_weight is not None:
             return LabelTotals(totals, totals * self.per_weight)
-        return LabelTotals(totals, rows * [self.per_row.get(at, 1.0) for at in (*range(len(rows) - 1), -1)])
+        return LabelTotals(totals, rows * [self.per_row.get(at, 1.0) for at in (*range(labels), -1)])
+
+
+def _unevenness(observations: Floats) -> float:
+    counted = np.minimum(observations[observations > 0], _HEAVIEST)
+    return float(len(counted) * (counted @ counted) / counted.sum() ** 2) if len(counted) else 1.0
 
 
 class JudgedRows:
@@ -101,29 +105,36 @@ class JudgedRows:
 
     def add(self, batch: Batch, labels: Integers | None, weights: Floats | None) -> None:
         start, self._seen = self._seen, self._seen + len(batch)
-        rows = np.arange(len(batch))
-        if not self.is_whole:
+        if self.is_whole:
+            rows = np.arange(len(batch))
+        else:
             runs = np.arange(start // _RUN, self._seen // _RUN + 1)
             rows = (runs[self._are_kept(runs), np.newaxis] * _RUN + np.arange(_RUN) - start).ravel()
             rows = rows[(rows >= 0) & (rows < len(batch))]
-            self._parts = [self._thinned(*part) for part in self._parts]
+            if sum(len(marks) for _, marks in self._parts) > self._most / 2:
+                self._thin()
         marks = {
             "run": (start + rows) // _RUN,
             "label": -1 if labels is None else labels[rows],
             "weight": 1.0 if weights is None else weights[rows],
         }
-        self._parts.append((batch if self.is_whole else batch.take_coded(rows), pd.DataFrame(marks)))
+        kept = batch if self.is_whole else batch.take_coded(rows)
+        self._parts.append((kept, pd.DataFrame(marks)))
 
     def _are_kept(self, runs: Integers) -> Flags:
         """Choose runs by a hash, so that a periodic table cannot fool the choice. The first is always kept."""
         return scrambled(runs.astype(np.uint64)) <= np.uint64(2**64 * _LONG_SHARE * self._most / self._seen)
 
-    def _thinned(self, batch: Batch, marks: pd.DataFrame) -> tuple[Batch, pd.DataFrame]:
-        rows = np.flatnonzero(self._are_kept(marks["run"].to_numpy()))
-        return (batch, marks) if len(rows) == len(marks) else (batch.take_coded(rows), marks.iloc[rows])
+    def _thin(self) -> None:
+        """Keep of the earlier batches only the runs that the table's length so far allows."""
+        for at, (batch, marks) in enumerate(self._parts):
+            if len(rows := np.flatnonzero(self._are_kept(marks["run"].to_numpy()))) < len(marks):
+                self._parts[at] = (batch.take_coded(rows), marks.iloc[rows])
 
     def joined(self) -> Batch:
         """The rows that were kept, as one batch."""
+        if not self.is_whole:
+            self._thin()
         batches, marks = zip(*self._parts, strict=True)
         self._parts = [(batches[0] if len(batches) == 1 else join_batches(batches), pd.concat(marks))]
         return self._parts[0][0]
@@ -137,5 +148,5 @@ class JudgedRows:
         given = None if (weights == 1).all() else weights
         found = observations_in(features, labels, given, are_counts=self._are_counts)
         if found.recur_by_chance and not (self._may_recur or self._are_counts):
-            return found, RowWorth(None, {})
+            return found, RowWorth(None, {}, _unevenness(found.weights / (found.weights.mean() or 1.0)))
         return found, RowWorth.of(found, labels, weights)

@@ -22,6 +22,12 @@ def loans(rows=1500, seed=0):
     )
 
 
+def distinct_loans(rows=1500, seed=0):
+    """Loans of which no two are alike, so that each is one observation."""
+    table = loans(rows, seed)
+    return table.assign(debt=table["debt"] + np.random.default_rng(seed).random(rows) / 100)
+
+
 def delong(is_positive, *scores):
     """The AUCs and their covariance, from every pair of rows."""
     is_positive = np.asarray(is_positive)

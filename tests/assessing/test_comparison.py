@@ -8,9 +8,9 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclassify as bn
-from tests.assessing.loans import COSTS, delong, in_batches, loans
+from tests.assessing.loans import COSTS, delong, distinct_loans, in_batches, loans
 
-ROWS, LATER = loans(), loans(600, seed=1)
+ROWS, LATER = loans(), distinct_loans(600, seed=1)
 OLD = bn.fit(ROWS, "y", features=["home", "late"], costs=COSTS)
 NEW = bn.fit(ROWS, "y", ignore="region", nodes={"y": {"states": ["good", "bad"]}})
 NETWORK = """

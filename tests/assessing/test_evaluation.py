@@ -101,10 +101,11 @@ def test_rare_labels_are_handled_with_a_warning():
 
 
 def test_a_model_file_can_be_cross_validated(written, tmp_path):
-    mixed_table().to_csv(tmp_path / "rows.csv", index=False)
+    rows = mixed_table().replace({"size": {-0.0: 0.0}})  # a file spells the two apart
+    rows.to_csv(tmp_path / "rows.csv", index=False)
     path = written("label: y\ndata: rows.csv\nestimator: bdeu\nnodes: {size: gaussian}")
     by_keywords = bn.cross_validate(
-        mixed_table(), label="y", estimator="bdeu", features=["size"], nodes={"size": "gaussian"}
+        rows, label="y", estimator="bdeu", features=["size"], nodes={"size": "gaussian"}
     )
     assert bn.cross_validate(path).log_loss == approx(by_keywords.log_loss)
 

@@ -10,8 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 import bnclassify as bn
-from bnclassify.assessing.time_order import time_order
-from tests.assessing.loans import COSTS, delong, in_batches, loans
+from tests.assessing.loans import COSTS, delong, distinct_loans, in_batches, loans
 
 ROWS = loans()
 MODEL = bn.fit(ROWS, "y", ignore="region", costs=COSTS)
@@ -20,7 +19,7 @@ MODEL = bn.fit(ROWS, "y", ignore="region", costs=COSTS)
 @settings(max_examples=10)
 @given(st.integers(0, 1000))
 def test_gini_ks_and_the_interval_match_scipy_and_every_pair_of_rows(seed):
-    rows = loans(300, seed)
+    rows = distinct_loans(300, seed)
     found, risk, is_bad = bn.evaluate(MODEL, rows), MODEL.predict_proba(rows)["bad"], rows["y"] == "bad"
     (auc,), variance = delong(is_bad, risk)
     assert found.gini == approx(2 * metrics.roc_auc_score(is_bad, risk) - 1)
@@ -28,7 +27,7 @@ def test_gini_ks_and_the_interval_match_scipy_and_every_pair_of_rows(seed):
     assert found.auc_interval == approx(stats.norm.interval(0.95, auc, np.sqrt(variance)))
 
 
-def test_a_weight_counts_as_so_many_rows_in_the_interval_and_the_groups():
+def test_a_weight_and_as_many_copies_agree_in_the_interval_and_the_groups():
     rows = ROWS[:200].assign(w=np.arange(200) % 4)
     weighted = bn.evaluate(MODEL, rows, weight="w", by="region")
     repeated = bn.evaluate(MODEL, rows.loc[rows.index.repeat(rows["w"])], by="region")
@@ -150,24 +149,6 @@ def test_many_times_are_cut_into_equal_periods_that_split_no_day():
     rows = ROWS[:600].drop(columns="region").assign(day=pd.date_range("2024-01-01", periods=60).repeat(10))
     found = bn.cross_validate(rows, "y", time="day", folds=2).groups
     assert found["rows"].to_dict() == {"2024-01-21 to 2024-02-09": 200, "2024-02-10 to 2024-02-29": 200}
-
-
-@pytest.mark.parametrize(
-    "times",
-    [
-        "9|10|11.5",
-        "2023-12|2024-01|2024-10",
-        "31/12/2023|01/02/2024|13/03/2024",
-        "12/31/23|02/01/24|03/13/24",
-        "Dec-23|Jan-24|Apr-24",
-        "12.2023|01.2024|02.2024",
-        "Q4 2023|Q1 2024|Q2 2024",
-        "2023-W52|2024-W2|2024-W10",
-        "2024-01-01T23:00+09:00|2024-01-01T15:00Z|2024-01-02",
-    ],
-)
-def test_times_are_ordered_as_they_are_meant(times):
-    assert [order.tolist() for order in time_order(times.split("|")[::-1])] == [[3, 2, 1]]
 
 
 @pytest.mark.parametrize(

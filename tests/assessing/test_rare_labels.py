@@ -93,6 +93,7 @@ def test_groups_stop_a_model_from_recognising_the_customer(run, tmp_path):
     customers = np.arange(60).repeat(8)
     labels = np.random.default_rng(0).choice(["p", "q"], 60)[customers]
     rows = pd.DataFrame({"customer": customers, "town": [f"t{at}" for at in customers], "y": labels})
+    rows["spent"] = np.random.default_rng(1).random(len(rows))  # or a customer's rows would be copies
     with holding_warnings():
         assert bn.cross_validate(rows, "y", ignore="customer").accuracy > 0.95
         assert bn.cross_validate(rows, "y", groups="customer").accuracy < 0.65

@@ -13,7 +13,7 @@ import bnclassify as bn
 from tests.assessing.loans import COSTS, delong, in_batches, loans
 
 OLD = bn.fit(loans(300), "y", features=["home"], costs=COSTS)
-NEW = bn.fit(loans().assign(w=1), "y", ignore="region", weight="w", costs=COSTS)
+NEW = bn.fit(loans().assign(w=1), "y", ignore="region", weight={"column": "w", "counts": True}, costs=COSTS)
 
 
 @settings(max_examples=8, derandomize=True, deadline=None)

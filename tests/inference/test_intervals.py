@@ -114,3 +114,15 @@ def test_the_sum_over_many_absent_words_has_the_quantiles_of_drawing_every_one()
     found = drawn_sums(pairs, False, 8000, random)
     levels = [0.025, 0.5, 0.975]
     assert np.quantile(found, levels) == pytest.approx(np.quantile(every, levels), abs=0.12 * every.std())
+
+
+@pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
+@pytest.mark.parametrize(("weight", "times"), [(1000, 1), (1, 5), (0.05, 1)])
+def test_weights_and_copies_do_not_narrow_an_interval(weight, times):
+    rows = pd.DataFrame({"y": list("pppq") * 10, "x": np.arange(40) / 7, "note": "red", "w": weight})
+    nodes = {"x": "gaussian", "note": "bernoulli_text"}
+    model = bn.fit(pd.concat([rows] * times), "y", weight="w", estimator="k2", nodes=nodes)
+    assert interval(model)["p"] == pytest.approx(stats.beta(31, 11).interval(0.95), abs=0.005)
+    low, high = interval(model, {"x": 1, "note": "red"})["p"]
+    assert low <= model.query({"x": 1, "note": "red"})["p"] <= high
+    assert high - low > 0.25
