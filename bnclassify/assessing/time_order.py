@@ -45,6 +45,7 @@ _SURE = (
 )
 # These may as well be a day and a month, or a plain number.
 _UNSURE = (f"{_MONTH}{_MARK}?{_SHORT}", f"{_SHORT}{_MARK}{_MONTH}", rf"{_SHORT}(?=\w\w){_MONTH}")
+_DAY_AND_MONTH = re.compile(r"(?:[1-9]|[12]\d|3[01])\.(?:0[1-9]|1[0-2])")
 _DECADE = (
     120  # months. A reading of two digits as years that spreads them wider has probably taken days for years.
 )
@@ -103,17 +104,24 @@ def _number_orders(texts: Sequence[str], numbers: Sequence[Any]) -> list[Floats]
     return _orders(others)
 
 
-def _dotted_readings(texts: Sequence[str], are_plain: bool) -> Iterator[list[_Period]]:
-    """Read numbers as 2023.9, 23.9 or 9.23. If they `are_plain`, a float may have dropped a last zero."""
+def _dotted_readings(texts: Sequence[str], are_plain: bool) -> Iterator[Any]:
+    """Read numbers as 2023.9, 23.9, 9.23 or the day 30.09. If they `are_plain`, a float may have dropped a last 0."""
     filled = [text + "0" if text[-2] == "." else text for text in texts]
-    if are_plain and any(re.search(r"\.0\d$", text) for text in texts):
-        texts = filled  # beside 2023.09, the float 2023.1 is October
-    if periods := _periods(texts, rf"{_LONG}\.{_WEEK_OR_MONTH}"):
-        yield periods
-        if are_plain and texts is not filled:
-            yield _with_october(periods)
-    elif filled != [text + "0" for text in texts]:  # tenths alone are no dates
-        yield from filter(None, [_periods(filled, _UNSURE[0]), _periods(texts, _UNSURE[1])])
+    is_padded = any(
+        re.search(r"\.0\d$", text) for text in texts
+    )  # beside 2023.09, the float 2023.1 is October
+    cells = filled if is_padded else texts
+    year_first = _periods(cells, rf"{_LONG}\.{_WEEK_OR_MONTH}")
+    if year_first := year_first or _periods(cells, _UNSURE[1]):
+        yield year_first
+        if are_plain and not is_padded:
+            yield _with_october(year_first)
+    if all(text[-2] == "." for text in texts):  # tenths alone are neither 9.20 nor 30.10
+        return
+    yield from filter(None, [_periods(filled, _UNSURE[0])])
+    if are_plain and all(_DAY_AND_MONTH.fullmatch(text) for text in filled):
+        days = [(int(text[-2:]), int(text[:-3])) for text in filled]
+        yield from (days, [(month < 7, month, day) for month, day in days])  # in one year, or across its end
 
 
 def _with_october(periods: list[_Period]) -> list[_Period]:
