@@ -96,7 +96,7 @@ def test_an_older_weighted_file_takes_the_scale_of_the_table(tmp_path):
     path = tmp_path / "model.yaml"
     bn.save(
         bn.fit(
-            weighed(LATER[:40], 1000),
+            weighed(LATER[:25], 1000),
             "y",
             weight="w",
             nodes={"debt": {"edges": [18, 21, 24, 27, 30, 33, 36, 39, 42]}},
