@@ -1,6 +1,7 @@
 """The copies among a table's rows, which cross-validation keeps in one fold."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.basics.arrays import Integers
 from bnclassify.learning.columns.column_types import guess_type
+from bnclassify.learning.columns.label_rates import LabelRates
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.observations import Keys, observations_in, scrambled
@@ -32,7 +34,10 @@ def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> Fo
         parts.append((codes, (codes >= 0) * (1.0 if given is None else given)))
     labels, weights = map(np.concatenate, zip(*parts, strict=True))
     labels = np.where(weights > 0, labels, -1)
-    guesses = {column: guess_type(kept.joined(), column) for column in features}
+    judged = replace(
+        rows, source=replace(rows.source, read=lambda _: iter([kept.joined()])), whole_length=len(labels)
+    )
+    guesses = {column: guess_type(judged.sample[column], LabelRates(judged, None)) for column in features}
     kept.columns = [column for column in features if column in named or not guesses[column].useless]
     found, worth = kept.judged()
     if found.recur_by_chance:

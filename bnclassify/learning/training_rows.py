@@ -137,7 +137,7 @@ class TrainingRows:
                 usable = labelled if usable is None else usable & labelled
             read += len(batch)
             if weights is not None:
-                self.heaviest = float(weights.max(initial=self.heaviest, where=usable))
+                self.heaviest = float(weights[usable].max(initial=self.heaviest))
             yield batch if usable is None or usable.all() else batch.take(np.flatnonzero(usable))
         self.read, self.unlabelled = read, unlabelled
 
@@ -190,7 +190,7 @@ class TrainingRows:
 
     def _judged(self, batch: Batch) -> Observations:
         features = [batch[column].identities for name, column in self.columns.items() if name != self.label]
-        labels = np.zeros(len(batch), dtype=np.int8)
+        labels: Integers = np.zeros(len(batch), dtype=np.int8)
         if self.label in self.columns:
             labels = _label_groups(batch[self.columns[self.label]])
         return observations_in(features, labels, self.weights(batch), are_counts=self.weight_counts)

@@ -112,7 +112,7 @@ def observations_in(
     merged = np.bincount(which, given, len(distinct))
     at, merged = firsts[merged > 0], merged[merged > 0]
     if are_counts or _recur_by_chance([one[at] for one in (*features, labels)], keys[at], merged):
-        factor = 1.0 if are_counts else _worth_of_a_unit(merged.sum(), np.count_nonzero(given), len(at))
+        factor = 1.0 if are_counts else _worth_of_a_unit(merged.sum(), int(np.count_nonzero(given)), len(at))
         scaled = given if factor == 1 else (given * factor).round(_DECIMALS)
         return Observations(scaled, np.full(classes + 1, factor), True, firsts[which], of_features)
     label = labels[at].astype(np.intp) % (classes + 1)

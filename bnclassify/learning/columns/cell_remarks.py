@@ -65,7 +65,7 @@ def _may_be_a_code(node: Discrete, cells: Column) -> bool:
 def _merges(node: Discrete, cells: Column) -> str:
     """List the states that have several spellings in the cells, as `Yes = yes`."""
     used = {text for text, rows in zip(cells.spellings, cells.tally, strict=True) if rows}
-    spellings = defaultdict(list)
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
     for text, at in sorted(merged_spellings(node, cells).items()):
         spellings[node.states[at]] += [text] if text in used else []
     groups = ([state, *others] if state in used else others for state, others in sorted(spellings.items()))

@@ -13,9 +13,8 @@ import numpy as np
 from bnclassify.basics.arrays import Floats
 from bnclassify.errors import DataError
 from bnclassify.learning.columns.bins import DEFAULT_QUANTILES, mdl_edges, quantile_edges
-from bnclassify.learning.columns.column_types import FEW_VALUES, NEARLY_ALL, Guess, guess_dtype, guess_type
+from bnclassify.learning.columns.column_types import FEW_VALUES, Guess, guess_dtype, guess_type
 from bnclassify.learning.columns.label_rates import LabelRates
-from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.columns.shared_units import shared_notation
 from bnclassify.learning.columns.special_values import observations_of_words, special_numbers, special_words
 from bnclassify.learning.columns.variant_spellings import spellings_to_keep_apart
@@ -52,7 +51,7 @@ def read_columns(definition: Definition, rows: TrainingRows) -> dict[str, Node]:
     named, useless = set(named_nodes(definition)), {}
     for name in [name for name in specs if label is None or name != label.name]:
         specs[name], guess = _typed(specs[name], written_parents, rates)
-        if guess.useless and name not in named and not _only_seems_an_identifier(name, guess, rows):
+        if guess.useless and name not in named:
             useless[name] = guess.useless
     for name, why in useless.items():
         rows.leave_out(name, why)
@@ -66,17 +65,6 @@ def read_columns(definition: Definition, rows: TrainingRows) -> dict[str, Node]:
         else node_of(spec, parents[name])
         for name, spec in specs.items()
     }
-
-
-def _only_seems_an_identifier(name: str, guess: Guess, rows: TrainingRows) -> bool:
-    """Whether a column's values do repeat, in rows that pass for copies only because no other column varies."""
-    if guess.useless is not Useless.IDENTIFIER:
-        return False
-    distinct = np.count_nonzero(rows.observations.weights)
-    if distinct >= NEARLY_ALL * len(rows.sample):
-        return False
-    others = replace(rows, columns={other: rows.columns[other] for other in rows.columns if other != name})
-    return bool(2 * len(np.unique(others.observations_in(rows.sample).firsts)) < distinct)
 
 
 def _typed(spec: NodeSpec, parents: Set[str], rates: LabelRates) -> tuple[NodeSpec, Guess]:

@@ -1,7 +1,7 @@
 """What kind of node a column makes, when the definition does not say. The order of the rows plays no part."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -204,7 +204,19 @@ def _numeric(column: Column, rates: LabelRates) -> Guess:
         and np.ptp(distinct) < _SKIPPED_NUMBERS * rates.rows.table_length * rows / len(values)
         and not (column.is_float_type or column.notation)
     )
-    return Guess("binned", Useless.IDENTIFIER if is_named_so or counts_rows else None)
+    is_identifier = (is_named_so or counts_rows) and not _repeats_after_all(column, rates.rows)
+    return Guess("binned", Useless.IDENTIFIER if is_identifier else None)
+
+
+def _repeats_after_all(column: Column, rows: TrainingRows) -> bool:
+    """Whether a column's values do repeat, in rows that pass for copies only because no other column varies."""
+    distinct = int(np.count_nonzero(rows.observations.weights))
+    if distinct >= NEARLY_ALL * len(rows.sample):
+        return False
+    others = replace(
+        rows, columns={name: other for name, other in rows.columns.items() if other != column.name}
+    )
+    return 2 * len(np.unique(others.observations_in(rows.sample).firsts)) < distinct
 
 
 def _are_measurements(distinct: Floats, rows: float) -> bool:
@@ -218,7 +230,7 @@ def _are_measurements(distinct: Floats, rows: float) -> bool:
 def _rows_by_value(column: Column, rows: TrainingRows) -> dict[str, float]:
     """The separate rows that have each spelling, other than a gap's."""
     sums = np.bincount(column.codes.astype(np.intp) + 1, rows.observations.separate_rows)[1:]
-    counts: Counter[str] = Counter()
+    counts: defaultdict[str, float] = defaultdict(float)
     for text, count in zip(column.spellings, sums.tolist(), strict=False):
         counts[text] += count
     return {text: count for text, count in counts.items() if count and not column.is_missing(text)}
@@ -240,6 +252,7 @@ def _textual(column: Column, training: TrainingRows) -> Guess:
         return Guess("text")
     is_named_so = _ENDS_IN_ID.search(column.name) is not None and rows > FEW_VALUES // 2
     is_identifier = len(counts) >= NEARLY_ALL * rows and (rows >= _FEWEST_TO_JUDGE or is_named_so)
+    is_identifier = is_identifier and not _repeats_after_all(column, training)
     may_be_numbers = len(counts) > 2 * FEW_VALUES and not column.dictionary.is_categorical
     doubt = _doubt_of_numbers(column, looked_at, len(counts), is_identifier) if may_be_numbers else None
     return Guess("categorical", Useless.IDENTIFIER if is_identifier else None, doubt)

@@ -139,7 +139,7 @@ class _HeldOut:
                 logs = tried.logs_of(network.variables[name], factors, observed[name][at])
             terms[name] = tried.against_truth(np.maximum(logs, -_NEVER))
         return cls(
-            terms, tried.against_truth(np.repeat(log(normalise(totals + 1))[:, None], len(at), 1)), weights
+            terms, tried.against_truth(np.repeat(log(normalise(totals + 1.0))[:, None], len(at), 1)), weights
         )
 
     @cached_property

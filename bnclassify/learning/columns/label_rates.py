@@ -50,6 +50,6 @@ def told_apart(counts: Floats, groups: Integers) -> Flags:
         sums.sum(axis=1),
     )
     is_tested = found.freedom > 0
-    differs = is_tested & (found.beyond_chance(_DOUBT + math.log(max(is_tested.sum(), 1))) > 0)
+    differs = is_tested & (found.beyond_chance(_DOUBT + math.log(max(int(is_tested.sum()), 1))) > 0)
     others = Information(*(part[is_tested & ~differs].sum(keepdims=True) for part in found))
     return (is_tested if others.beyond_chance(_DOUBT).item() > 0 else differs)[groups]

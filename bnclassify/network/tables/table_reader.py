@@ -23,20 +23,8 @@ SUM_TOLERANCE = Fraction(1, 10**6)
 ABSENCE = frozenset({"no", "false", "absent", "none", "0"})
 # These say that nothing happened, too. But an author may mean them, so they only get a warning.
 _UNEVENTFUL = ABSENCE | {
-    *(
-        "negative",
-        "neg",
-        "-",
-        "off",
-        "never",
-        "inactive",
-        "normal",
-        "healthy",
-        "well",
-        "benign",
-        "ok",
-        "okay",
-    ),
+    *("negative", "neg", "-", "off", "never", "inactive"),
+    *("normal", "healthy", "well", "benign", "ok", "okay"),
     *("fine", "good", "working", "works", "intact", "clean", "safe", "pass", "ham", "legitimate", "genuine"),
     *("nein", "non", "nee", "nie", "não", "falso", "faux", "falsch", "нет"),
 }
