@@ -14,6 +14,7 @@ from workload import FEATURES, LABEL, LABELS, ROWS, best_in_turns, categoricals,
 
 import bnclassify as bn
 
+CHURN = Path(__file__).parents[2] / "shared" / "data" / "practice" / "card-churn.csv.gz"
 UNSMOOTHED_PRIOR = {LABEL: {"estimator": "mle"}}
 
 
@@ -72,6 +73,12 @@ def exported(rows=2 * ROWS):
     return pd.DataFrame(table | numbers)
 
 
+def redrawn(rows=2 * ROWS):
+    """A real table of 10,127 rows, with five columns of names and fourteen of numbers, drawn with replacement."""
+    table = pd.read_csv(CHURN).rename(columns={"class": LABEL})
+    return table.sample(rows, replace=True, random_state=0)
+
+
 def both(what, peer_name, fit, table, peer, values, labels, *, agree=True):
     model = fit()
     peer.fit(values, labels)
@@ -101,6 +108,7 @@ def text():
 def files():
     yield from _counted_files("mixed rows", mixed())
     yield from _counted_files("rows of short strings", exported())
+    yield from _counted_files("rows drawn again and again from card-churn", redrawn())
 
 
 def _counted_files(what, table):

@@ -88,7 +88,7 @@ class Account:
         Copies of a row are one row here, with their weight, so that none is scored by a fit that has seen it.
         """
         worth, given = rows.observations, rows.weights(rows.sample)
-        chosen, weights = worth.drawn([], worth.weights > 0, size)
+        chosen, weights = worth.drawn(None, worth.weights > 0, size)
         if not worth.recur_by_chance:
             weights = np.bincount(worth.firsts, given)[chosen] / worth.pieces[chosen]
         sums, scored = np.zeros(3), 0

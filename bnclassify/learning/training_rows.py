@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -111,6 +111,11 @@ class TrainingRows:
             len(self.columns) + len(self.left_out)
         )
 
+    @property
+    def needs_sample(self) -> bool:
+        """False for a long, unweighted frame that no step has had to sample. Each of its rows is one observation."""
+        return bool(self.weight or "sample" in vars(self) or not self.is_sampled)
+
     def leave_out(self, name: str, why: Useless) -> None:
         self.left_out[name] = why
         del self.columns[name]
@@ -179,17 +184,15 @@ class TrainingRows:
     @property
     def observations(self) -> Observations:
         """What each row of the sample is worth as evidence."""
-        return self.observations_in(self.sample)
-
-    def observations_in(self, batch: Batch) -> Observations:
-        """What each of some rows is worth, if they were all. The answer for the sample is kept."""
-        if batch is not vars(self).get("sample"):
-            return self._judged(batch)
-        self._observations = self._observations or self._judged(batch)
+        self._observations = self._observations or self.observations_by(self.columns.values())
         return self._observations
 
-    def _judged(self, batch: Batch) -> Observations:
-        features = [batch[column].identities for name, column in self.columns.items() if name != self.label]
+    def observations_by(self, columns: Iterable[str]) -> Observations:
+        """What each row of the sample would be worth if the table had only these columns, and the label."""
+        batch = self.sample
+        features = [
+            batch[column].identities for column in columns if column != self.columns.get(self.label or "")
+        ]
         labels: Integers = np.zeros(len(batch), dtype=np.int8)
         if self.label in self.columns:
             labels = _label_groups(batch[self.columns[self.label]])
@@ -198,10 +201,7 @@ class TrainingRows:
     @property
     def row_weights(self) -> RowWeights | None:
         """What the rows weighed, once all are counted. None if each was one observation of weight 1."""
-        if self.weight_counts or not self.read:
-            return None
-        # A long frame that no step has had to sample is not sampled for this alone.
-        if self.is_sampled and not (self.weight or "sample" in vars(self)):
+        if self.weight_counts or not (self.read and self.needs_sample):
             return None
         weights = self.weights(self.sample)
         total = len(self.sample) if weights is None else float(weights.sum())

@@ -110,8 +110,8 @@ class Column:
         """A number for each row, equal where the cells are: the cell's own number if that is at hand, or its code."""
         if self.is_numeric_type:
             return self.codes if self.numbers.unknown else self.numbers.values
-        values = len(self.dictionary.values)
-        if self.dictionary.is_text and values <= _FEW_TO_PARSE and _matches(self._texts, f"^{NUMBER}$").any():
+        is_few = len(self.dictionary.values) <= _FEW_TO_PARSE and not self.dictionary.is_categorical
+        if is_few and self.dictionary.is_text and _matches(self._texts, f"^{NUMBER}$").any():
             numbers = np.append(_numbers_in_bulk(self._texts, {}, commas=False), np.nan)
             is_gap = np.array([*map(self.is_missing, self.spellings), True])
             if len(np.unique(numbers[~is_gap & (numbers == numbers)])) == np.count_nonzero(~is_gap):

@@ -60,6 +60,8 @@ class Observations:
         A row is one piece, however heavy. But one whose features also occur under another label has come about by
         chance, in whatever table, so each of its observations is a piece.
         """
+        if self.weights_unless_even is None:
+            return np.ones(len(self.weights), dtype=np.intp)
         is_counted = self.weights > 0
         is_divisible = is_counted.copy()
         if not self.recur_by_chance:
@@ -67,13 +69,16 @@ class Observations:
         whole = np.clip(self.weights.round(), 1, 2.0**53).astype(np.intp)
         return np.where(is_divisible, whole, is_counted)
 
-    def drawn(self, keys: Sequence[NDArray[Any]], is_used: Flags, most: int) -> tuple[Integers, Floats]:
+    def drawn(
+        self, keys: Sequence[NDArray[Any]] | None, is_used: Flags, most: int
+    ) -> tuple[Integers, Floats]:
         """Draw at most so many pieces of the rows that are used, in a random order. Give their rows and weights.
 
-        The rows are first sorted by `keys`, which hold all that will be read of them, so their order plays no part.
+        If the `keys` hold all that will be read of the rows, their order in the table plays no part.
         """
         rows = np.flatnonzero(is_used & (self.weights > 0))
-        rows = rows[np.lexsort([key[rows] for key in (self.pieces, self.weights, *keys)])]
+        if keys is not None:
+            rows = rows[np.lexsort([key[rows] for key in (self.pieces, self.weights, *keys)])]
         ends = self.pieces[rows].cumsum(dtype=float)
         count = int(min(ends[-1], most)) if len(rows) else 0
         places = (np.random.default_rng(0).choice(count, count, replace=False) + 0.5) * (
@@ -104,9 +109,9 @@ def observations_in(
     of_features = _summed_keys(features, range(len(features)), len(labels))
     keys, classes = of_features + _cell_keys(labels, len(features)), int(labels.max(initial=0)) + 1
     given, rows = np.ones(len(labels)) if weights is None else weights, np.arange(len(labels))
-    which, distinct = pd.factorize(keys)
-    if weights is None and len(distinct) == len(keys):
+    if weights is None and np.diff(np.sort(keys)).all():
         return Observations(given, np.ones(classes + 1), False, rows, of_features)
+    which, distinct = pd.factorize(keys)
     firsts = np.empty(len(distinct), dtype=np.intp)
     firsts[which[::-1]] = rows[::-1]
     merged = np.bincount(which, given, len(distinct))

@@ -63,7 +63,7 @@ def choose_network(
         evidence = pair_evidence(tuner.examples, tuner.relations.names, tuner.smooth.scores)
         # With no sign of an interaction, the second has only finer bins to offer, which are not worth much.
         tie_share = 0.0 if evidence.max(initial=0) > doubt_among(len(evidence)) else _TIE_SHARE
-    selection = select(*_held_out_losses(tuner, candidates), tie_share)
+    selection = select(*_held_out_losses(tuner, candidates, tie_share), tie_share)
     return replace(planned(template, candidates[selection.chosen](tuner)), selection=selection)
 
 
@@ -97,12 +97,14 @@ def _with_fewer_bins(tuner: Tuner, bins: int) -> Network:
     return network.with_nodes(nodes)
 
 
-def _held_out_losses(tuner: Tuner, candidates: Mapping[str, Candidate]) -> tuple[dict[str, Floats], Floats]:
+def _held_out_losses(
+    tuner: Tuner, candidates: Mapping[str, Candidate], tie_share: float
+) -> tuple[dict[str, Floats], Floats]:
     """Fit each candidate from start to end without some rows. Return its losses on those, and their weights."""
     examples = tuner.examples.take(np.arange(min(len(tuner.examples), _MOST_ROWS)))
     folds, weights, losses = examples.folds(_FOLDS), np.zeros(0), dict.fromkeys(candidates, np.zeros(0))
     for fold in range(min(_FOLDS, len(examples))):
-        if len(weights) < _ENOUGH_HELD_OUT or _is_left_to_luck(losses, weights):
+        if len(weights) < _ENOUGH_HELD_OUT or _may_tie_by_luck(losses, weights, tie_share):
             trial = replace(tuner, examples=examples.take(np.flatnonzero(folds != fold)))
             held_out = examples.take(np.flatnonzero(folds == fold))
             for name, build in track(candidates.items(), "Comparing models", len(candidates)):
@@ -111,8 +113,10 @@ def _held_out_losses(tuner: Tuner, candidates: Mapping[str, Candidate]) -> tuple
     return losses, weights
 
 
-def _is_left_to_luck(losses: Mapping[str, Floats], weights: Floats) -> bool:
-    """Whether the two best candidates are within chance of each other, and chance is wide enough to matter."""
+def _may_tie_by_luck(losses: Mapping[str, Floats], weights: Floats, tie_share: float) -> bool:
+    """Whether the simplest candidate would win, on so few rows that chance could hide a real lead of another."""
+    if select(losses, weights, tie_share).chosen != next(iter(losses)):
+        return False
     best, second = sorted(losses.values(), key=weights.dot)[:2]
     lead = np.average(second - best, weights=weights)
     error = np.sqrt(weights @ (second - best - lead) ** 2) / weights.sum()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing
 from bnclassify.learning.columns.label_rates import LabelRates, told_apart
 from bnclassify.learning.columns.left_out import Useless
@@ -213,10 +213,8 @@ def _repeats_after_all(column: Column, rows: TrainingRows) -> bool:
     distinct = int(np.count_nonzero(rows.observations.weights))
     if distinct >= NEARLY_ALL * len(rows.sample):
         return False
-    others = replace(
-        rows, columns={name: other for name, other in rows.columns.items() if other != column.name}
-    )
-    return 2 * len(np.unique(others.observations_in(rows.sample).firsts)) < distinct
+    others = rows.observations_by(other for other in rows.columns.values() if other != column.name)
+    return 2 * len(np.unique(others.firsts)) < distinct
 
 
 def _are_measurements(distinct: Floats, rows: float) -> bool:
@@ -229,7 +227,9 @@ def _are_measurements(distinct: Floats, rows: float) -> bool:
 
 def _rows_by_value(column: Column, rows: TrainingRows) -> dict[str, float]:
     """The separate rows that have each spelling, other than a gap's."""
-    sums = np.bincount(column.codes.astype(np.intp) + 1, rows.observations.separate_rows)[1:]
+    sums: Floats | Integers = column.tally
+    if rows.observations.weights_unless_even is not None:
+        sums = np.bincount(column.codes.astype(np.intp) + 1, rows.observations.separate_rows)[1:]
     counts: defaultdict[str, float] = defaultdict(float)
     for text, count in zip(column.spellings, sums.tolist(), strict=False):
         counts[text] += count

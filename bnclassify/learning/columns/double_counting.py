@@ -4,7 +4,7 @@ Leaving a row out of a counted table is a subtraction, so the search needs no fi
 """
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -45,25 +45,23 @@ def without_double_counting(network: Network, definition: Definition, rows: Trai
     )
     if not (optional and len(network.features) > 1 and _is_left_to_the_fit(network, definition, rows)):
         return network
-    batch, classes = rows.quick_sample, network.shape([network.label or ""])[0]
-    if (
-        len(batch) > _MOST_ROWS
-        and _HeldOut.of(network, rows, _spread(batch, _GLANCE), _GLANCE).is_clearly_good()
-    ):
+    if len(rows.quick_sample) > _MOST_ROWS:
+        glance = _HeldOut.of(network, rows, _tried_rows(network, rows, _GLANCE, in_any_order=False))
+        # Where the table fits the sample, a glance must leave no doubt, or the order of the rows could decide.
+        if glance.is_clearly_good() or (rows.is_sampled and not any(map(glance.is_better_without, optional))):
+            return network
+    cells = len(optional) * network.shape([network.label or ""])[0]
+    most = int(np.clip(_MOST_CELLS // cells, _FEWEST_TRIED, _MOST_ROWS))
+    tried = _tried_rows(network, rows, most, in_any_order=not rows.is_sampled)
+    if (observations := round(tried.weights.sum())) < _FEWEST_ROWS:
         return network
-    most = int(np.clip(_MOST_CELLS // (len(optional) * classes), _FEWEST_TRIED, _MOST_ROWS))
-    trial = _HeldOut.of(
-        network,
-        rows,
-        _spread(batch, most) if rows.is_sampled else rows.sample,
-        most,
-        set() if rows.is_sampled else set(optional),
+    # Bins flatter the rows that chose them, if those are few.
+    trial = _HeldOut.of(network, rows, tried, optional if observations < _MANY_ROWS else ())
+    dropped = (
+        trial.features_to_drop(optional)
+        if trial.loss(trial.total) > _POOR * trial.loss(trial.prior)
+        else set()
     )
-    if round(trial.weights.sum()) < _FEWEST_ROWS or trial.loss(trial.total) <= _POOR * trial.loss(
-        trial.prior
-    ):
-        return network
-    dropped = trial.features_to_drop(optional)
     for name in filter(dropped.__contains__, network.nodes):
         rows.leave_out(name, Useless.COUNTED_TWICE)
     return replace(network, nodes={name: node for name, node in network.nodes.items() if name not in dropped})
@@ -89,12 +87,6 @@ def _is_left_to_the_fit(network: Network, definition: Definition, rows: Training
     return is_naive and "checks" not in definition.entries and network.shape([label or ""])[0] > 1
 
 
-def _spread(batch: Batch, count: int) -> Batch:
-    """So many rows, evenly spread but in no fixed rhythm, which a periodic table could follow."""
-    places = (np.arange(count) + np.random.default_rng(0).random(count)) * (len(batch) / count)
-    return batch.take(places.astype(np.intp))
-
-
 @dataclass(frozen=True, eq=False)
 class _HeldOut:
     """Some rows, each scored by the tables as they would be without it.
@@ -109,37 +101,23 @@ class _HeldOut:
 
     @classmethod
     def of(
-        cls, network: Network, rows: TrainingRows, batch: Batch, most: int, cut_here: Set[str] = frozenset()
+        cls, network: Network, rows: TrainingRows, tried: "_TriedRows", recut: Collection[str] = ()
     ) -> "_HeldOut":
-        label, worth = network.variables[network.label or ""], rows.observations_in(batch)
-        cells = {name: batch[rows.columns[name]] for name in sorted(network.features)}
-        labels, classes = (
-            label.read(batch[rows.columns[label.name]]).values.astype(np.intp),
-            len(label.states),
-        )
-        totals, given = (np.bincount(labels, one, classes) for one in (worth.weights, rows.weights(batch)))
-        factors = np.divide(totals, given, out=np.full(classes, totals.sum() / given.sum()), where=given > 0)
-        observed = {name: network.nodes[name].read(column).values for name, column in cells.items()}
-        # Bins flatter the rows that chose them, if those are few.
-        recut = {
-            name: node
-            for name, node in network.nodes_of(Binned).items()
-            if name in cut_here and totals.sum() < _MANY_ROWS
-        }
-        keys = [observed[name] for name in cells if not network.nodes[name].takes_messages]
-        keys += [recut[name].numbers_in(cells[name]).values for name in sorted(recut)]
-        at, weights = worth.drawn([labels, *keys], labels >= 0, most)
-        tried, terms = _TriedRows(at, labels[at], weights, classes), {}
-        for name in cells:
+        """Score the rows. The numbers among `recut` have their bins cut without each row too."""
+        binned, terms = network.nodes_of(Binned), {}
+        for name in sorted(network.features):
+            cells = tried.batch[rows.columns[name]]
             if name in network.leaves:
-                logs = network.leaves[name].log_likelihoods(observed[name][at]).T
-            elif name in recut:
-                logs = tried.logs_with_other_cuts(recut[name], cells[name])
+                readings = network.leaves[name].read(tried.batch.take(tried.positions)[cells.name]).values
+                logs = network.leaves[name].log_likelihoods(readings).T
+            elif name in recut and name in binned:
+                logs = tried.logs_with_other_cuts(binned[name], cells)
             else:
-                logs = tried.logs_of(network.variables[name], factors, observed[name][at])
+                logs = tried.logs_of(network.variables[name], cells)
             terms[name] = tried.against_truth(np.maximum(logs, -_NEVER))
+        shares = normalise(np.bincount(tried.labels, tried.weights, len(tried.factors)) + 1.0)
         return cls(
-            terms, tried.against_truth(np.repeat(log(normalise(totals + 1.0))[:, None], len(at), 1)), weights
+            terms, tried.against_truth(log(shares)[:, None].repeat(len(tried.labels), 1)), tried.weights
         )
 
     @cached_property
@@ -149,8 +127,16 @@ class _HeldOut:
     def loss(self, logs: Floats) -> float:
         return float(self.weights @ _row_losses(logs) / self.weights.sum())
 
+    @cached_property
+    def losses(self) -> Floats:
+        return _row_losses(self.total)
+
     def is_clearly_good(self) -> bool:
-        return self._is_above_zero(_POOR * _row_losses(self.prior) - _row_losses(self.total), _CLEARLY)
+        return self._is_above_zero(_POOR * _row_losses(self.prior) - self.losses, _CLEARLY)
+
+    def is_better_without(self, name: str) -> bool:
+        gains = self.losses - _row_losses(self.total - self.terms[name])
+        return self._is_above_zero(gains - _LEAST_GAIN, _BEYOND_CHANCE)
 
     def features_to_drop(self, optional: list[str]) -> set[str]:
         """Drop the feature without which the model does best, for as long as that gains. One always stays."""
@@ -164,12 +150,12 @@ class _HeldOut:
                     del kept[name]
             if len(kept) == before:
                 break
-        is_better = self._is_above_zero(_row_losses(self.total) - _row_losses(total), _BEYOND_CHANCE)
+        is_better = self._is_above_zero(self.losses - _row_losses(total), _BEYOND_CHANCE)
         return self.terms.keys() - kept.keys() if is_better else set()
 
     def _is_above_zero(self, values: Floats, errors: float) -> bool:
         """Whether the mean of a value that each row has is over 0 by so many standard errors."""
-        mean = np.average(values, weights=self.weights)
+        mean = self.weights @ values / self.weights.sum()
         return bool(mean > errors * math.sqrt(self.weights @ (values - mean) ** 2) / self.weights.sum())
 
 
@@ -177,21 +163,56 @@ def _row_losses(logs: Floats) -> Floats:
     return np.log(np.exp(np.clip(logs, -_WORST_LOSS, _WORST_LOSS)).sum(axis=0))
 
 
+def _tried_rows(network: Network, rows: TrainingRows, most: int, *, in_any_order: bool) -> "_TriedRows":
+    """Draw at most so many rows. With `in_any_order`, they are the same however the table is shuffled."""
+    label = network.variables[network.label or ""]
+    if not rows.needs_sample:  # a long frame of plain categories, which is not copied for this alone
+        batch, jitter = rows.quick_sample, np.random.default_rng(0).random(most)
+        at = ((np.arange(most) + jitter) * (len(batch) / most)).astype(np.intp)
+        labels = _codes_at(label, batch[rows.columns[label.name]], at)
+        return _TriedRows(batch, at, labels, np.ones(most), np.ones(len(label.states)))
+    batch, worth, keys = rows.sample, rows.observations, None
+    labels = label.read(batch[rows.columns[label.name]]).values.astype(np.intp)
+    if in_any_order:
+        nodes = (
+            network.nodes[name] for name in sorted(network.nodes) if not network.nodes[name].takes_messages
+        )
+        keys = [
+            (node.numbers_in if node.takes_numbers else node.read)(batch[rows.columns[node.name]]).values
+            for node in nodes
+        ]
+    at, weights = worth.drawn(keys, labels >= 0, most)
+    found, given = (
+        np.bincount(labels, one, len(label.states)) for one in (worth.weights, rows.weights(batch))
+    )
+    factors = np.divide(found, given, out=np.full(len(found), found.sum() / given.sum()), where=given > 0)
+    return _TriedRows(batch, at, labels[at], weights, factors)
+
+
+def _codes_at(node: Discrete, cells: Column, rows: Integers) -> Integers:
+    """The states of a few rows of a long column, without a pass over the others where that can be spared."""
+    if node.takes_numbers or not node.names.exact.keys() >= set(cells.spellings):
+        return node.read(cells).values[rows].astype(np.intp)
+    return np.array([*map(node.names.exact.get, cells.spellings), node.gap_code])[cells.codes[rows]]
+
+
 class _TriedRows(NamedTuple):
+    batch: Batch
     positions: Integers
     labels: Integers
     weights: Floats
-    classes: int
+    factors: Floats  # by label: the observations in each unit of a count
 
     def against_truth(self, logs: Floats) -> Floats:
         return (logs - logs[self.labels, np.arange(len(self.labels))]).astype(np.float32)
 
-    def logs_of(self, node: Discrete, factors: Floats, codes: Integers) -> Floats:
-        """log P(the row's state | label) as [label, row]. `factors` turn each label's counts into observations."""
+    def logs_of(self, node: Discrete, cells: Column) -> Floats:
+        """log P(the row's state | label) as [label, row]."""
+        codes = _codes_at(node, cells, self.positions)
         if node.is_written:
             return np.where(codes >= 0, node.log_probabilities[:, codes], 0.0)
-        estimator = node.counted_table.estimator if (factors == 1).all() else None
-        return self._held_out_logs(node.counted_table.counts * factors[:, None], codes, estimator)
+        estimator = node.counted_table.estimator if (self.factors == 1).all() else None
+        return self._held_out_logs(node.counted_table.counts * self.factors[:, None], codes, estimator)
 
     def logs_with_other_cuts(self, node: Binned, cells: Column) -> Floats:
         """The logs of a number whose bins are cut anew for each fold of the rows, from the other folds."""
@@ -199,7 +220,7 @@ class _TriedRows(NamedTuple):
             node.ordinary(node.numbers_in(cells).values)[self.positions],
             np.arange(len(self.labels)) % _FOLDS,
         )
-        logs = np.zeros((self.classes, len(folds)))
+        logs = np.zeros((len(self.factors), len(folds)))
         for fold in range(_FOLDS):
             edges = mdl_edges(
                 numbers, np.where(folds == fold, -1, self.labels), self.weights, or_significant=True
@@ -207,7 +228,7 @@ class _TriedRows(NamedTuple):
             other = node.with_edges(edges)
             codes, counts = (
                 other.read(cells).values[self.positions],
-                np.zeros((self.classes, len(other.states))),
+                np.zeros((len(self.factors), len(other.states))),
             )
             np.add.at(counts, (self.labels, codes), self.weights * (codes >= 0))
             logs[:, folds == fold] = self._held_out_logs(counts, codes, None)[:, folds == fold]
@@ -217,8 +238,11 @@ class _TriedRows(NamedTuple):
         """Take each row out of counts[label, state]. A gap is no evidence, nor is a state that no other row has."""
         if estimator is None:
             estimator = Default.hierarchical(counts) if is_unbalanced(counts.sum(axis=1)) else Default()
-        smoothed, labels = counts + estimator.pseudo_counts(counts), self.labels
-        logs, of_row = np.log(normalise(smoothed))[:, codes], np.minimum(self.weights, counts[labels, codes])
-        without = (smoothed[labels, codes] - of_row) / (smoothed.sum(axis=1)[labels] - of_row)
-        logs[labels, np.arange(len(codes))] = np.log(without)
+        smoothed, cells = counts + estimator.pseudo_counts(counts), self.labels * counts.shape[1] + codes
+        logs, of_row = (
+            np.log(normalise(smoothed)).take(codes, axis=1),
+            np.minimum(self.weights, counts.take(cells)),
+        )
+        without = (smoothed.take(cells) - of_row) / (smoothed.sum(axis=1)[self.labels] - of_row)
+        logs[self.labels, np.arange(len(codes))] = np.log(np.where(codes >= 0, without, 1.0))
         return logs * ((codes >= 0) & (counts.sum(axis=0)[codes] - of_row > 1e-6))

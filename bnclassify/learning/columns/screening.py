@@ -157,7 +157,11 @@ def _copies(nodes: Mapping[str, Discrete], rows: TrainingRows) -> Iterator[tuple
     """Each node whose values split the rows as an earlier one's do, and that one. Two numbers must rank alike too."""
     alike = defaultdict(list)
     for node in nodes.values():
-        alike[_pattern(_values_of(node, rows, _HEAD))].append(node)
+        head = _values_of(node, rows, _HEAD)
+        is_measured = node.takes_numbers and len(np.unique(head)) > NEARLY_ALL * np.count_nonzero(
+            head == head
+        )
+        alike[_ranks(head) if is_measured else _pattern(head)].append(node)
     for group in (group for group in alike.values() if len(group) > 1):
         firsts: dict[bytes, str] = {}
         for node in group:
@@ -171,7 +175,7 @@ def _copies(nodes: Mapping[str, Discrete], rows: TrainingRows) -> Iterator[tuple
             # Whole numbers that repeat may number a column of names. Other numbers are measurements of their own.
             may_number = pattern in firsts and 2 * len(sizes) <= sizes.sum() and not np.any(values % 1 > 0)
             if node.takes_numbers and not (may_number and nodes[firsts[pattern]].ranks is None):
-                pattern = b"ranks" + np.unique(values, return_inverse=True)[1].tobytes()
+                pattern = _ranks(values)
             if (first := firsts.setdefault(pattern, node.name)) != node.name:
                 yield node.name, first
 
@@ -189,6 +193,10 @@ def _values_of(node: Discrete, rows: TrainingRows, most: int | None) -> Floats:
         return np.where(codes < 0, np.nan, codes)
     states = {code: node.state_of(cells.spellings[code]) for code in np.unique(codes[codes >= 0]).tolist()}
     return np.array([states.get(code) for code in codes.tolist()], dtype=float)
+
+
+def _ranks(values: Floats) -> bytes:
+    return b"ranks" + np.unique(values, return_inverse=True)[1].tobytes()
 
 
 def _pattern(values: Floats) -> bytes:

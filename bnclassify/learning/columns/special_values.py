@@ -42,8 +42,11 @@ def special_numbers(numbers: Floats, rates: LabelRates) -> tuple[str, ...]:
     if rates.labels is None:
         return ()
     weights = rates.rows.observations.weights_unless_even
-    distinct = np.unique(numbers if weights is None else numbers[weights > 0])
-    distinct = distinct[~np.isnan(distinct)]
+    rising = np.sort(numbers if weights is None else numbers[weights > 0])
+    rising = rising[: np.searchsorted(rising, np.nan)]
+    if weights is None and not _has_ties_at_an_end(rising):
+        return ()
+    distinct = rising[np.diff(rising, prepend=-np.inf) > 0]
     if not len(suspects := np.unique(list(_outlying(distinct)))):
         return ()
     counts = rates.counts(np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)), len(distinct))
@@ -57,6 +60,12 @@ def special_numbers(numbers: Floats, rates: LabelRates) -> tuple[str, ...]:
         if is_common and told_apart(np.array([of_number, beside]), np.zeros(2, dtype=np.intp))[0]:
             found.append(write_number(number))
     return tuple(found)
+
+
+def _has_ties_at_an_end(rising: Floats) -> bool:
+    """Whether the outermost of these numbers repeat at all, which those of most measurements do not."""
+    outermost = _MOST_CODES * SPECIAL_ROWS
+    return not (np.diff(rising[:outermost]).all() and np.diff(rising[-outermost:]).all())
 
 
 def _outlying(distinct: Floats) -> Iterator[float]:
