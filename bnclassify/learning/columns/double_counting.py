@@ -27,7 +27,7 @@ _FEWEST_ROWS, _MANY_ROWS, _FOLDS = 100, 2000, 5
 _POOR = 0.9  # of the baseline's log loss: a model that does better is left as it is
 _LEAST_GAIN = 0.001  # in log loss, for each feature dropped
 _BEYOND_CHANCE, _CLEARLY = 2.0, 4.0  # in standard errors
-_GLANCE = 1000  # rows, on which most models are clearly good enough
+_GLANCE = 600  # rows, on which most models are clearly good enough
 _MOST_ROWS, _FEWEST_TRIED, _MOST_CELLS = (
     10_000,
     2000,
@@ -191,6 +191,8 @@ def _tried_rows(network: Network, rows: TrainingRows, most: int, *, in_any_order
 
 def _codes_at(node: Discrete, cells: Column, rows: Integers) -> Integers:
     """The states of a few rows of a long column, without a pass over the others where that can be spared."""
+    if node.takes_numbers and not (numbers := node.numbers_in(cells)).unknown:
+        return node.coding.of_numbers(numbers.values[rows])
     if node.takes_numbers or not node.names.exact.keys() >= set(cells.spellings):
         return node.read(cells).values[rows].astype(np.intp)
     return np.array([*map(node.names.exact.get, cells.spellings), node.gap_code])[cells.codes[rows]]

@@ -3,6 +3,7 @@
 import re
 from functools import reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -53,10 +54,12 @@ def parse_strings(block: bytes, separator: str, quote: str | None) -> list[pa.Ar
     columns = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
     ]
-    blanks = [blank for blank in " \t\v\f" if blank != separator or quote]
-    if quote or not block.isascii() or any(blank.encode() in block for blank in blanks):
-        return [pc.utf8_trim(column, PADDING) for column in columns]
-    return columns
+    return [pc.utf8_trim(column, PADDING) if _may_be_padded(column) else column for column in columns]
+
+
+def _may_be_padded(column: pa.Array) -> bool:
+    """Whether any byte is a blank, a control or beyond ASCII. As signed bytes, those are all below `!`."""
+    return bool(np.frombuffer(column.buffers()[2] or b"", np.int8).min(initial=127) < ord("!"))
 
 
 def _is_strictly_quoted(block: bytes, separator: str, quote: str) -> bool:

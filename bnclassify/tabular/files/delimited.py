@@ -12,7 +12,7 @@ from bnclassify.tabular.files.cell_text import Expected
 from bnclassify.tabular.files.csv_blocks import parse_block
 from bnclassify.tabular.files.csv_rows import BLANKS, CsvDialect, TextRow
 from bnclassify.tabular.files.header import HEADER_WITHIN, names_found
-from bnclassify.tabular.files.input_file import LONGEST_ROW, InputFile
+from bnclassify.tabular.files.input_file import LONGEST_ROW, InputFile, line_ends_in
 from bnclassify.tabular.files.table_layout import SAMPLE_ROWS, find_layout, table_width
 from bnclassify.tabular.files.table_part import Block, SheetPart, text_block, text_schema
 from bnclassify.tabular.read_options import ReadOptions
@@ -59,7 +59,7 @@ class DelimitedFile(SheetPart):
             else:
                 block, end = self._read_slowly(text, line, final=False)
                 yield block
-            rest, line = text[end:], line + text.count(b"\n", 0, end)
+            rest, line = text[end:], line + line_ends_in(text[:end])
             if len(rest) > LONGEST_ROW:
                 raise self._unclosed(line)
         if rest:
@@ -77,9 +77,8 @@ class DelimitedFile(SheetPart):
 
     def _likely_row_end(self, text: bytes) -> int:
         """The last line end with an even number of quotes before it, if there is one near the end."""
-        if self._dialect.quote is None:
+        if self._dialect.quote is None or (quote := self._dialect.quote.encode()) not in text:
             return len(text)
-        quote = self._dialect.quote.encode()
         end, quotes = len(text), text.count(quote)
         for _ in range(1000):
             if quotes % 2 == 0:

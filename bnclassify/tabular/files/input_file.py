@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 from xopen import xopen
 
 from bnclassify.basics.messages import shorten
@@ -75,7 +76,7 @@ class InputFile:
                 if end:
                     piece, rest = self._cleaned(rest[:end], line), rest[end:]
                     yield line, piece
-                    line += piece.count(b"\n")
+                    line += line_ends_in(piece)
                 if len(rest) > longest:
                     raise LimitError(f"{self.name} has a line longer than the limit of {longest >> 20} MB.")
         except UnicodeError as error:
@@ -171,3 +172,8 @@ def _standard_input() -> IO[bytes]:
     if hasattr(sys.stdin, "buffer"):
         return sys.stdin.buffer
     return io.BytesIO(sys.stdin.read().encode(errors="surrogateescape"))
+
+
+def line_ends_in(text: bytes) -> int:
+    """Count the LFs. NumPy is several times as quick as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
