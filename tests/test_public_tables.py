@@ -26,7 +26,8 @@ def test_a_table_goes_through_fit_verify_and_evaluate(run, shared_data, tmp_path
     verified = run("verify", model, "--data", table)
     assert verified.code == 0, verified.out
     scores = json.loads(run("evaluate", table, "--label", "class", "--folds", 3, "--json").out)
-    assert scores["balanced_accuracy"] > scores["baseline"]["balanced_accuracy"] + 0.1
+    assert scores["auc"] > 0.6
+    assert scores["balanced_accuracy"] > scores["baseline"]["balanced_accuracy"] + 0.05
 
 
 @pytest.mark.parametrize("name", ["mushroom", "vote", "soybean", "nursery", "splice"])

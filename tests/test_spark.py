@@ -6,6 +6,7 @@ from pytest import approx
 import bnclassify as bn
 from bnclassify.learning import training_rows
 from tests.examples import MIXED_NODES, D, assert_same_tables, mixed_table, table
+from tests.learning.columns.test_column_reading import messy
 
 pytestmark = pytest.mark.xdist_group("spark")
 ROWS = mixed_table(rows=600).sort_values("y").reset_index(drop=True).assign(w=[0.5, 1, 2] * 200)
@@ -98,3 +99,23 @@ def test_an_input_column_that_differs_from_an_answer_only_by_case_is_renamed(spa
     with pytest.warns(bn.DataWarning, match="Prediction as Prediction_input"):
         scored = bn.spark.predict(model, spark.createDataFrame([("a", "old")], ["x", "Prediction"]))
     assert tuple(scored.select("Prediction_input", "prediction").first()) == ("old", "p")
+
+
+def test_guesses_copies_and_weights_are_judged_as_on_one_machine(spark):
+    rows = messy(0, 600).assign(
+        stage=lambda rows: rows["y"].map({"bad": "2b", "good": "2"}).mask(rows["line"] % 3 > 0, "3")
+    )
+    rows = pd.concat([rows] * 3).assign(w=25.5)
+    with pytest.warns(bn.DataWarning, match="line left out: an identifier"):
+        model, local = (
+            bn.spark.fit(distributed(spark, rows), label="y", weight="w"),
+            bn.fit(rows, "y", weight="w"),
+        )
+    assert model.states("stage") == ("2", "2b", "3")
+    assert model == local
+
+
+def test_a_count_of_the_rows_is_known_from_a_sample(spark, monkeypatch):
+    monkeypatch.setattr(training_rows, "SAMPLE_ROWS", 100)
+    with pytest.warns(bn.DataWarning, match="line left out: an identifier"):
+        bn.spark.fit(distributed(spark, ROWS[["y"]].assign(line=range(600), x=list("uvw") * 200)), label="y")

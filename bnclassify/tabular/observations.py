@@ -146,6 +146,8 @@ def _recur_by_chance(columns: Sequence[NDArray[Any]], keys: Keys, weights: Float
     Where chance brings a row twice, it also brings rows that differ from it in one cell alone. So for some column of
     few values, or for the label, most rows must have such a neighbour. Copying rows makes none.
     """
+    if not len(keys):
+        return False
     sizes = [_few_values_in(column) for column in columns[:-1]]
     if (
         math.prod(size or _span_of(column) for size, column in zip(sizes, columns, strict=False))

@@ -132,11 +132,12 @@ def test_a_model_is_no_different_from_itself():
 
 def test_different_labels_an_empty_table_and_one_label_are_named():
     with pytest.raises(bn.DefinitionError, match="the old one predicts y, and the new one home"):
-        bn.compare(OLD, bn.fit(ROWS, "home"))
+        bn.compare(OLD, bn.fit(ROWS, "home", estimator="k2"))
     with pytest.raises(bn.DefinitionError, match="bad, good in the old one, and of bad, fine in the new"):
         bn.compare(OLD, bn.fit(ROWS.replace("good", "fine"), "y"), LATER)
     cut = (
-        bn.fit(ROWS, "debt", nodes={"debt": {"edges": [at], "states": ["low", "high"]}}) for at in (30, 40)
+        bn.fit(ROWS, "debt", estimator="k2", nodes={"debt": {"edges": [at], "states": ["low", "high"]}})
+        for at in (30, 40)
     )
     with pytest.raises(bn.DefinitionError, match="cut debt into different bins"):
         bn.compare(*cut, LATER)

@@ -59,7 +59,7 @@ def test_each_groups_figures_match_scikit_learn_whatever_the_batches(by, monkeyp
 
 
 def test_with_three_labels_a_groups_auc_is_the_mean_against_the_rest():
-    model = bn.fit(ROWS, "home", ignore="region")
+    model = bn.fit(ROWS, "home", ignore="region", estimator="k2")
     part = ROWS[ROWS["region"] == "east"]
     expected = metrics.roc_auc_score(part["home"], model.predict_proba(part), multi_class="ovr")
     assert bn.evaluate(model, ROWS, by="region").groups.loc["east", "auc"] == approx(expected)

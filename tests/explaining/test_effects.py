@@ -71,7 +71,8 @@ def test_the_band_of_a_weight_is_that_of_a_ratio_of_two_betas(tennis):
 def test_describe_leads_with_the_effects_and_keeps_the_tables_for_a_flag(run, tmp_path):
     random = np.random.default_rng(0)
     bn.save(
-        bn.fit(pd.DataFrame(random.choice(list("abc"), (200, 60))).add_prefix("x"), "x0"), tmp_path / "m.yaml"
+        bn.fit(pd.DataFrame(random.choice(list("abc"), (200, 60))).add_prefix("x"), "x0", estimator="k2"),
+        tmp_path / "m.yaml",
     )
     short = run("describe", tmp_path / "m.yaml", "--plot", tmp_path / "e.svg").out
     assert short.splitlines()[2].startswith("Each finding's own weight")

@@ -209,7 +209,8 @@ def test_rare_values_that_say_nothing_are_left_out_unless_they_are_named(random,
     with pytest.warns(DataWarning, match="who left out: .* (nothing of rows left out|predict nothing)"):
         assert bn.fit(rows, "y").features == ("hint",)
     assert bn.fit(rows, "y", features=["hint", "who"]).features == ("hint", "who")
-    assert bn.fit(rows[:999], "y", estimator="k2").features == ("hint", "who")
+    too_few = 99 if kind == "clients" else 999
+    assert bn.fit(rows[:too_few], "y", estimator="k2").features == ("hint", "who")
 
 
 def test_rare_values_and_overconfident_words_that_do_tell_stay(random):
@@ -358,7 +359,7 @@ def test_an_applicant_without_a_debt_ratio_gets_the_rate_of_such_applicants(shar
 @pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 def test_the_charges_of_compas_are_states(shared_data):
     path = shared_data / "practice/compas.csv.gz"
-    model = bn.fit(path, pd.read_csv(path, nrows=1).columns[-1])
+    model = bn.fit(path, pd.read_csv(path, nrows=1).columns[-1], estimator="k2")
     assert "Battery" in model.states("c_charge_desc")
 
 

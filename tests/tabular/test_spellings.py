@@ -84,6 +84,10 @@ def test_numbers_with_a_unit_make_the_model_of_the_bare_numbers(tmp_path, reload
         (Notation("hours"), np.timedelta64(90, "m"), 1.5),
         (Notation("hours"), datetime.time(7, 45), 7.75),
         (Notation("hours"), "7:65", None),
+        (Notation("mm:ss"), "59:30", 59.5),
+        (Notation("mm:ss"), "1:01:00", 61),
+        (Notation("mm:ss"), np.timedelta64(90, "s"), 1.5),
+        (Notation("ordinal"), "22nd", 22),
     ],
 )
 def test_a_cell_is_read_by_its_nodes_notation(notation, cell, number):
@@ -291,6 +295,8 @@ CELLS = {
             "h",
         ),
     ],
+    "run": ["59:00", "59:30", "-1:30", "1:01:00", "0:59:30", "7:45 pm", "1h 30min", "45s", "61", "59:60"],
+    "place": ["1st", "22nd", "3RD", "40th", "7", "first", "2ndd"],
     "term": ["36 months", "60 Months", "1 month", "36", "36 years"],
     "answer": ["YES", "yes.", "ＯＫＡＹ", "Okay.", "ÉTÉ.", "aa.", "aa"],
 }
@@ -314,6 +320,8 @@ def with_units():
         "days": normal("day", 10),
         "bare": normal(None, 1e7),
         "clock": normal("hours", 20),
+        "run": normal("mm:ss", 600),
+        "place": normal("ordinal", 30),
         "term": named([1, 12, 36, 60], unit="months"),
         "answer": named(["Yes", "okay", "été", "AA"]),
     }

@@ -76,7 +76,7 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         return replace(guess, notation=notation, doubt=doubt)
     if not shared.units or shared.covers < 1 - _MOST_STRAYS or _is_numeric(column):
         return None
-    counts = _rows_by_value(column, rates.rows)
+    counts = _rows_by_spelling_of(column, rates.rows)
     if len(counts) <= 2 * FEW_VALUES or (_come_from_a_list(counts) and not shared.is_evident):
         return None
     if doubt:
@@ -225,7 +225,7 @@ def _are_measurements(distinct: Floats, rows: float) -> bool:
     )
 
 
-def _rows_by_value(column: Column, rows: TrainingRows) -> dict[str, float]:
+def _rows_by_spelling_of(column: Column, rows: TrainingRows) -> dict[str, float]:
     """The separate rows that have each spelling, other than a gap's."""
     sums: Floats | Integers = column.tally
     if rows.observations.weights_unless_even is not None:
@@ -237,7 +237,7 @@ def _rows_by_value(column: Column, rows: TrainingRows) -> dict[str, float]:
 
 
 def _textual(column: Column, training: TrainingRows) -> Guess:
-    if not (counts := _rows_by_value(column, training)):
+    if not (counts := _rows_by_spelling_of(column, training)):
         return Guess("categorical", Useless.EMPTY)
     rows, looked_at = sum(counts.values()), sorted(counts)[:: len(counts) // _LOOKED_AT + 1]
     if are_dates(looked_at):

@@ -55,13 +55,13 @@ def without_double_counting(network: Network, definition: Definition, rows: Trai
     tried = _tried_rows(network, rows, most, in_any_order=not rows.is_sampled)
     if (observations := round(tried.weights.sum())) < _FEWEST_ROWS:
         return network
-    # Bins flatter the rows that chose them, if those are few.
-    trial = _HeldOut.of(network, rows, tried, optional if observations < _MANY_ROWS else ())
-    dropped = (
-        trial.features_to_drop(optional)
-        if trial.loss(trial.total) > _POOR * trial.loss(trial.prior)
-        else set()
-    )
+    trial = _HeldOut.of(network, rows, tried)
+    is_poor = trial.share_of_baseline > _POOR
+    # Bins flatter the rows that chose them. With few rows and many numbers, that can hide a useless model.
+    if observations < _MANY_ROWS and network.nodes_of(Binned).keys() & optional:
+        trial = _HeldOut.of(network, rows, tried, optional)
+        is_poor |= trial.share_of_baseline > 1
+    dropped = trial.features_to_drop(optional) if is_poor else set()
     for name in filter(dropped.__contains__, network.nodes):
         rows.leave_out(name, Useless.COUNTED_TWICE)
     return replace(network, nodes={name: node for name, node in network.nodes.items() if name not in dropped})
@@ -130,6 +130,11 @@ class _HeldOut:
     @cached_property
     def losses(self) -> Floats:
         return _row_losses(self.total)
+
+    @property
+    def share_of_baseline(self) -> float:
+        """The log loss, over that of the labels' shares."""
+        return self.loss(self.total) / max(self.loss(self.prior), 1e-9)
 
     def is_clearly_good(self) -> bool:
         return self._is_above_zero(_POOR * _row_losses(self.prior) - self.losses, _CLEARLY)

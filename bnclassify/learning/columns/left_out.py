@@ -23,8 +23,9 @@ class Useless(Enum):
     COPY = "the same as another column, under other names", ""
     WEAKEST = "not among the strongest, as many as `max_features` allows", ""
     COUNTED_TWICE = (
-        "Naive Bayes counts related columns twice, and predicts better without",
-        " --structure scorecard weighs them together, and --estimator k2 keeps them all.",
+        "Naive Bayes predicts new rows better without",
+        " It counts related columns twice, where --structure scorecard weighs them together. "
+        "To keep every column, name an estimator (--estimator k2).",
     )
 
     @property

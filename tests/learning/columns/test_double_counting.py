@@ -9,7 +9,7 @@ from pytest import approx
 
 import bnclassify as bn
 
-DROPPED = "left out: Naive Bayes counts related columns twice"
+DROPPED = "left out: Naive Bayes predicts new rows better without"
 
 
 def echoed(rows=1000, seed=0):
