@@ -298,9 +298,8 @@ def _fold_splits(
         unit = "group"
         if copies is not None:
             kept_groups = joined_by_copies(groups[rows], copies[rows], int(folds))
-    elif (
-        copies is not None
-    ):  # the first copies are split as if they were the table, and the others follow them
+    elif copies is not None:
+        # The first copies are split as if they were the table, and the others follow them.
         unit, stands_for = "distinct row", pd.factorize(copies[rows])[0]
     labels = codes[rows[np.unique(stands_for, return_index=True)[1]]]
     splitter = _splitter(int(folds), seed, labels, kept_groups, unit, label, messages)

@@ -183,9 +183,7 @@ class _LineWriter:
         return is_counted_enough & (self.behind.in_table[node.name] >= FEWEST_ROWS)
 
     def word_lines(self, effect: Effect) -> list[_ReportLine]:
-        if (
-            not self.has_rates and effect.node.learns
-        ):  # the strongest words would be those of the few messages
+        if not self.has_rates and effect.node.learns:  # the strongest would be those of the few messages
             return [_ReportLine("its words", weight=WITHHELD)]
         lines = (line_of(effect, np.array([at]), str(word)) for at, word in enumerate(effect.states))
         return [self._line(line.text, line, [line]) for line in lines]

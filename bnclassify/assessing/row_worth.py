@@ -17,9 +17,8 @@ from bnclassify.tabular.sources import Batch, Source, join_batches
 
 _LONG_SHARE = 0.05  # of the bound, kept of a longer table: more rows find more copies, but cost time
 _BLOCK = 2**16  # rows that are added up at once, within the cache
-_HEAVIEST = (
-    10  # observations. One row that has more, such as a blank one, must not make a whole table look uneven.
-)
+# In observations. One row that has more, such as a blank one, must not make a whole table look uneven.
+_HEAVIEST = 10
 _RUN = 256  # neighbouring rows are kept together, since copies often are neighbours
 
 

@@ -46,9 +46,8 @@ _SURE = (
 # These may as well be a day and a month, or a plain number.
 _UNSURE = (f"{_MONTH}{_MARK}?{_SHORT}", f"{_SHORT}{_MARK}{_MONTH}", rf"{_SHORT}(?=\w\w){_MONTH}")
 _DAY_AND_MONTH = re.compile(r"(?:[1-9]|[12]\d|3[01])\.(?:0[1-9]|1[0-2])")
-_DECADE = (
-    120  # months. A reading of two digits as years that spreads them wider has probably taken days for years.
-)
+# In months. A reading of two digits as years that spreads them wider has probably taken days for years.
+_DECADE = 120
 _LONGEST_GAP = 3  # months, likewise
 _CYCLES = (12, 52, 53)
 
@@ -107,9 +106,8 @@ def _number_orders(texts: Sequence[str], numbers: Sequence[Any]) -> list[Floats]
 def _dotted_readings(texts: Sequence[str], are_plain: bool) -> Iterator[Any]:
     """Read numbers as 2023.9, 23.9, 9.23 or the day 30.09. If they `are_plain`, a float may have dropped a last 0."""
     filled = [text + "0" if text[-2] == "." else text for text in texts]
-    is_padded = any(
-        re.search(r"\.0\d$", text) for text in texts
-    )  # beside 2023.09, the float 2023.1 is October
+    # Beside 2023.09, the float 2023.1 is October.
+    is_padded = any(re.search(r"\.0\d$", text) for text in texts)
     cells = filled if is_padded else texts
     year_first = _periods(cells, rf"{_LONG}\.{_WEEK_OR_MONTH}")
     if year_first := year_first or _periods(cells, _UNSURE[1]):

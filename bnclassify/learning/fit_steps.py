@@ -125,10 +125,10 @@ def finish_network(
             raise DataError(
                 f"{name} has dtype {dtype}, but {rows.source.name} holds {states}. Remove `dtype`."
             )
-    warn_of_variants(network)
     warn_of_one_label(network, definition)
     warn_of_light_rows(network, rows)
     network = without_double_counting(with_default_smoothing(network), definition, rows)
+    warn_of_variants(network)
     network = counted_links(network, rows)
     if (
         expect_all

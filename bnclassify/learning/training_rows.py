@@ -102,7 +102,7 @@ class TrainingRows:
     @property
     def table_length(self) -> int:
         """The rows of the table, with any that this fit is not given, as in a fold."""
-        return self.whole_length or max(self.read, int(self.sample.source_rows[-1]) + 1)
+        return self.whole_length or max(self.read, int(np.max(self.sample.source_rows)) + 1)
 
     @property
     def is_sampled(self) -> bool:

@@ -75,9 +75,8 @@ def _typed(spec: NodeSpec, parents: Set[str], rates: LabelRates) -> tuple[NodeSp
     found: dict[str, object] = {} if guess.is_count is None else {"ordered": guess.is_count}
     if guess.notation and guess.notation.unit:
         found |= {"unit": guess.notation.unit, "decimal": guess.notation.decimal}
-    return replace(
-        spec, type="categorical" if needs_states else guess.type, fields=found | spec.fields
-    ), guess
+    kind = "categorical" if needs_states else guess.type
+    return replace(spec, type=kind, fields=found | spec.fields), guess
 
 
 def _as_written(spec: NodeSpec, rows: TrainingRows) -> Guess:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from bnclassify.basics.arrays import Floats, Integers, log, normalise
 from bnclassify.learning.columns.bins import mdl_edges
 from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.default_smoothing import is_unbalanced
-from bnclassify.learning.training_rows import TrainingRows, named_nodes
+from bnclassify.learning.training_rows import SAMPLE_ROWS, TrainingRows, named_nodes
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned, Discrete
@@ -27,12 +28,12 @@ _FEWEST_ROWS, _MANY_ROWS, _FOLDS = 100, 2000, 5
 _POOR = 0.9  # of the baseline's log loss: a model that does better is left as it is
 _LEAST_GAIN = 0.001  # in log loss, for each feature dropped
 _BEYOND_CHANCE, _CLEARLY = 2.0, 4.0  # in standard errors
-_GLANCE = 600  # rows, on which most models are clearly good enough
-_MOST_ROWS, _FEWEST_TRIED, _MOST_CELLS = (
-    10_000,
-    2000,
-    500_000,
-)  # a cell is one feature under one label in one row
+_GLANCE, _SEARCH = 600, (2000, 10_000)  # rows: for a first look at a long table, and for the search
+_MOST_CELLS = 500_000  # of the search, where a cell is one feature under one label in one row
+_RARE_IN_A_GLANCE, _RARE_IN_A_SEARCH = (
+    50,
+    200,
+)  # rows without the commonest label, for which more may be drawn
 _DROPS_AT_ONCE = 1 / 64  # of the features, or a table of thousands would take as many rounds
 _WORST_LOSS, _NEVER = 30.0, 1e4  # in nats: for one row, and for a probability of 0
 
@@ -45,13 +46,19 @@ def without_double_counting(network: Network, definition: Definition, rows: Trai
     )
     if not (optional and len(network.features) > 1 and _is_left_to_the_fit(network, definition, rows)):
         return network
-    if len(rows.quick_sample) > _MOST_ROWS:
-        glance = _HeldOut.of(network, rows, _tried_rows(network, rows, _GLANCE, in_any_order=False))
+    label = network.variables[network.label or ""]
+    rare_share = 1 - float(label.probabilities.max())
+
+    def rows_for(usual: float, rare: int) -> int:
+        return int(min(max(usual, rare / max(rare_share, 1e-9)), SAMPLE_ROWS))
+
+    if len(rows.quick_sample) > max(_SEARCH):
+        few = _tried_rows(network, rows, rows_for(_GLANCE, _RARE_IN_A_GLANCE), in_any_order=False)
+        glance = _HeldOut.of(network, rows, few)
         # Where the table fits the sample, a glance must leave no doubt, or the order of the rows could decide.
-        if glance.is_clearly_good() or (rows.is_sampled and not any(map(glance.is_better_without, optional))):
+        if glance.is_clearly_good() or (rows.is_sampled and glance.shows_no_harm(optional)):
             return network
-    cells = len(optional) * network.shape([network.label or ""])[0]
-    most = int(np.clip(_MOST_CELLS // cells, _FEWEST_TRIED, _MOST_ROWS))
+    most = rows_for(np.clip(_MOST_CELLS // (len(optional) * len(label.states)), *_SEARCH), _RARE_IN_A_SEARCH)
     tried = _tried_rows(network, rows, most, in_any_order=not rows.is_sampled)
     if (observations := round(tried.weights.sum())) < _FEWEST_ROWS:
         return network
@@ -69,22 +76,14 @@ def without_double_counting(network: Network, definition: Definition, rows: Trai
 
 def _is_left_to_the_fit(network: Network, definition: Definition, rows: TrainingRows) -> bool:
     """Whether the network is Naive Bayes with every default. A textbook's has a named estimator, or listed features."""
-    label, specs = network.label, definition.nodes.values()
-    is_default = (
-        definition.estimator is None and not any(spec.estimator for spec in specs) and network.em is None
-    )
-    if (
-        not is_default
-        or definition.structure.name != "naive_bayes"
-        or network.is_tuned
-        or label not in rows.columns
-    ):
+    label = network.label or ""
+    names_estimator = definition.estimator or any(spec.estimator for spec in definition.nodes.values())
+    if names_estimator or definition.structure.name != "naive_bayes" or "checks" in definition.entries:
         return False
-    is_naive = all(
-        node.parents == (() if name == label else (label,)) for name, node in network.nodes.items()
-    )
-    is_naive &= rows.columns.keys() >= network.nodes.keys()
-    return is_naive and "checks" not in definition.entries and network.shape([label or ""])[0] > 1
+    if network.is_tuned or network.em is not None or not rows.columns.keys() >= {label, *network.nodes}:
+        return False
+    is_naive = all(network.nodes[name].parents == (label,) for name in network.features)
+    return is_naive and len(network.nodes[label].states) > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,9 +138,11 @@ class _HeldOut:
     def is_clearly_good(self) -> bool:
         return self._is_above_zero(_POOR * _row_losses(self.prior) - self.losses, _CLEARLY)
 
-    def is_better_without(self, name: str) -> bool:
-        gains = self.losses - _row_losses(self.total - self.terms[name])
-        return self._is_above_zero(gains - _LEAST_GAIN, _BEYOND_CHANCE)
+    def shows_no_harm(self, optional: list[str]) -> bool:
+        """Whether neither the baseline nor the model without any one feature is better, beyond chance."""
+        others = chain([self.prior], (self.total - self.terms[name] for name in optional))
+        gains = (self.losses - _row_losses(logs) - _LEAST_GAIN for logs in others)
+        return not any(self._is_above_zero(gain, _BEYOND_CHANCE) for gain in gains)
 
     def features_to_drop(self, optional: list[str]) -> set[str]:
         """Drop the feature without which the model does best, for as long as that gains. One always stays."""
@@ -172,8 +173,9 @@ def _tried_rows(network: Network, rows: TrainingRows, most: int, *, in_any_order
     """Draw at most so many rows. With `in_any_order`, they are the same however the table is shuffled."""
     label = network.variables[network.label or ""]
     if not rows.needs_sample:  # a long frame of plain categories, which is not copied for this alone
-        batch, jitter = rows.quick_sample, np.random.default_rng(0).random(most)
-        at = ((np.arange(most) + jitter) * (len(batch) / most)).astype(np.intp)
+        batch = rows.quick_sample
+        jitter = np.random.default_rng(0).random(most := min(most, len(batch)))
+        at: Integers = ((np.arange(most) + jitter) * (len(batch) / most)).astype(np.intp)
         labels = _codes_at(label, batch[rows.columns[label.name]], at)
         return _TriedRows(batch, at, labels, np.ones(most), np.ones(len(label.states)))
     batch, worth, keys = rows.sample, rows.observations, None
@@ -223,20 +225,16 @@ class _TriedRows(NamedTuple):
 
     def logs_with_other_cuts(self, node: Binned, cells: Column) -> Floats:
         """The logs of a number whose bins are cut anew for each fold of the rows, from the other folds."""
-        numbers, folds = (
-            node.ordinary(node.numbers_in(cells).values)[self.positions],
-            np.arange(len(self.labels)) % _FOLDS,
-        )
+        numbers = node.ordinary(node.numbers_in(cells).values)[self.positions]
+        folds = np.arange(len(numbers)) % _FOLDS
         logs = np.zeros((len(self.factors), len(folds)))
         for fold in range(_FOLDS):
             edges = mdl_edges(
                 numbers, np.where(folds == fold, -1, self.labels), self.weights, or_significant=True
             )
             other = node.with_edges(edges)
-            codes, counts = (
-                other.read(cells).values[self.positions],
-                np.zeros((len(self.factors), len(other.states))),
-            )
+            codes = _codes_at(other, cells, self.positions)
+            counts = np.zeros((len(self.factors), len(other.states)))
             np.add.at(counts, (self.labels, codes), self.weights * (codes >= 0))
             logs[:, folds == fold] = self._held_out_logs(counts, codes, None)[:, folds == fold]
         return logs
@@ -246,10 +244,8 @@ class _TriedRows(NamedTuple):
         if estimator is None:
             estimator = Default.hierarchical(counts) if is_unbalanced(counts.sum(axis=1)) else Default()
         smoothed, cells = counts + estimator.pseudo_counts(counts), self.labels * counts.shape[1] + codes
-        logs, of_row = (
-            np.log(normalise(smoothed)).take(codes, axis=1),
-            np.minimum(self.weights, counts.take(cells)),
-        )
+        logs = np.log(normalise(smoothed)).take(codes, axis=1)
+        of_row = np.minimum(self.weights, counts.take(cells))
         without = (smoothed.take(cells) - of_row) / (smoothed.sum(axis=1)[self.labels] - of_row)
         logs[self.labels, np.arange(len(codes))] = np.log(np.where(codes >= 0, without, 1.0))
         return logs * ((codes >= 0) & (counts.sum(axis=0)[codes] - of_row > 1e-6))

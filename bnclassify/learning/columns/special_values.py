@@ -13,10 +13,8 @@ from bnclassify.tabular.spelling.numbers import write_number
 
 SPECIAL_ROWS = 30  # a rarer word counts as missing, and a rarer number as an amount
 _MOST_CODES, _FEWEST_AMOUNTS = 3, 4  # distinct values, at one end of a column and in the rest of it
-_FAR_IN_RANGES, _FAR_IN_STEPS = (
-    0.5,
-    4,
-)  # how far a code lies from the amounts, by their range and their widest step
+# How far a code lies from the amounts, as a multiple of their range and of their widest step.
+_FAR_IN_RANGES, _FAR_IN_STEPS = 0.5, 4
 _NEIGHBOURS = 0.1  # of the rows: those nearest to a code, whose rate it would share as an amount
 
 
@@ -74,10 +72,8 @@ def _outlying(distinct: Floats) -> Iterator[float]:
     ends = [(start, stop) for start, stop in ends if stop - start >= _FEWEST_AMOUNTS]
     steps = np.diff(distinct)
     for start, stop in ends:
-        below, above = (
-            steps[start - 1] if start else np.inf,
-            steps[stop - 1] if stop < len(distinct) else np.inf,
-        )
+        below = steps[start - 1] if start else np.inf
+        above = steps[stop - 1] if stop < len(distinct) else np.inf
         far = _FAR_IN_RANGES * (distinct[stop - 1] - distinct[start])
         if start == np.searchsorted(distinct, 0) and start and not (distinct[:start] % 1).any():
             # Several that run on into the amounts, as -2 and -1 do into 0, are amounts too.

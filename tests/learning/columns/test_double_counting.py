@@ -32,6 +32,16 @@ def test_near_copies_are_dropped_and_the_answer_is_the_true_one(rows):
     assert bn.verify(model).passed
 
 
+@pytest.mark.parametrize("rows", [60_000, 400_000])
+def test_a_rare_label_in_a_long_table_is_not_overlooked(rows):
+    random = np.random.default_rng(0)
+    y = random.random(rows) < 0.002
+    hint = y ^ (random.random(rows) < 0.1)
+    echoes = {f"echo{at}": hint ^ (random.random(rows) < 0.01) for at in range(4)}
+    with pytest.warns(bn.DataWarning, match=DROPPED):
+        assert len(bn.fit(pd.DataFrame(echoes).astype("category").assign(y=y.astype(int)), "y").features) == 1
+
+
 def test_what_is_left_is_naive_bayes_as_counted():
     with pytest.warns(bn.DataWarning, match=DROPPED):
         model = bn.fit(echoed(), "y")
