@@ -14,11 +14,11 @@ import pandas as pd
 
 from bnclassify.assessing.evaluate import evaluation_of
 from bnclassify.assessing.evaluation import Evaluation
-from bnclassify.assessing.fold_copies import fold_rows, joined_by_copies
+from bnclassify.assessing.fold_copies import fold_rows, fold_shares, joined_by_copies
 from bnclassify.assessing.periods import periods_of
 from bnclassify.assessing.row_metrics import scores_by
 from bnclassify.assessing.scored_rows import RowScorer
-from bnclassify.basics.arrays import Integers
+from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.progress import reporting, track
 from bnclassify.errors import DataError, DefinitionError, Error, holding_warnings, warn
@@ -58,7 +58,7 @@ def cross_validate(
     It takes a table and `fit`'s keywords, or the path of a model file to be fitted. `data` then takes the place
     of the file's own table.
 
-    Copies of a row fall in one fold, unless the table's rows recur by chance.
+    Copies of a row fall in one fold. Where the rows recur by chance, each copy or unit of weight has its own.
 
     `groups` names a column, such as the customer, whose rows stay in one fold; it is then no feature. `folds` may
     be a scikit-learn splitter, such as `TimeSeriesSplit`.
@@ -147,26 +147,39 @@ def _cross_validate_definition(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes, copies, worth = fold_rows(rows, label, named_columns)
+    codes, copies, worth, counts = fold_rows(rows, label, named_columns)
     # The baseline takes the prior of all the rows. A fold's majority leans away from the rows that it left out.
     scorer = replace(
         RowScorer.for_labelled(whole, source, rows.weight, by, positive), judged_rows=None, worth=worth
     )
     groups = None if groups is None else _group_codes(source, groups, codes)
-    if time is None:
-        pairs = _fold_splits(folds, int(seed), codes, groups, copies, label, messages)
-    else:
+    shares: list[Floats] = []
+    if time is not None:
         periods, names = periods_of(source, time, codes >= 0, folds + 1)
-        pairs = _time_splits(periods, groups, names)
+        pairs = _time_splits(periods, groups, copies, names)
+    elif (
+        counts is not None
+        and groups is None
+        and isinstance(folds, Integral)
+        and counts.sum() >= 2 * int(folds)
+    ):
+        shares = fold_shares(counts, int(folds), int(seed))
+        pairs = [(np.flatnonzero(share < 1), np.flatnonzero(share)) for share in shares]
+    else:
+        pairs = _fold_splits(folds, int(seed), codes, groups, copies, label, messages)
     in_fits, frames, is_tuned = [], [], False
     for fold, (trains, tests) in enumerate(track(pairs, "Folds", len(pairs)), 1):
-        trains = trains if definition.em else trains[codes[trains] >= 0]
+        trains, tests = trains if definition.em else trains[codes[trains] >= 0], tests[codes[tests] >= 0]
         has_positive = definition.positive is None or label.names.find(definition.positive) in codes[trains]
         of_fold = definition if has_positive else replace(definition, positive=None)
+        to_fit = _reweighted(source, rows.weight or "", 1 - shares[fold - 1]) if shares else source
         with holding_warnings() as in_fit, reporting(None):
-            model = Model(fit_definition(of_fold, _subset(source, trains, len(codes))))
+            model = Model(fit_definition(of_fold, _subset(to_fit, trains, len(codes))))
         with holding_warnings(), reporting(None):
-            frames.append(scorer.labelled_rows(model, _subset(source, tests[codes[tests] >= 0], len(codes))))
+            frames.append(scorer.labelled_rows(model, _subset(source, tests, len(codes))))
+        if shares:
+            frames[-1]["share"] = shares[fold - 1][tests]
+            frames[-1]["weight"] *= frames[-1]["share"]
         frames[-1]["fold"] = fold
         is_tuned |= network_of(model).is_tuned
         in_fits.append(in_fit)
@@ -235,6 +248,20 @@ def _subset(source: Source, rows: Integers, length: int) -> Source:
         start = 0
         for batch in source.batches(columns):
             yield batch.take(np.flatnonzero(chosen[start : start + len(batch)]))
+            start += len(batch)
+
+    return replace(source, read=read)
+
+
+def _reweighted(source: Source, weight: str, factors: Floats) -> Source:
+    """Make a source in which each row's weight is multiplied by its factor."""
+
+    def read(columns: Sequence[str]) -> Iterator[Batch]:
+        start = 0
+        for batch in source.batches([*columns, weight]):
+            yield batch.with_numbers(
+                weight, batch[weight].numbers.values * factors[start : start + len(batch)]
+            )
             start += len(batch)
 
     return replace(source, read=read)
@@ -316,8 +343,10 @@ def _fold_splits(
     return pairs
 
 
-def _time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> list[Split]:
-    """Test each period but the first, and train on the earlier rows, less any group that the period has."""
+def _time_splits(
+    periods: Integers, groups: Any, copies: Integers | None, names: Sequence[object]
+) -> list[Split]:
+    """Test each period but the first, and train on the earlier rows, less any group or copy that the period has."""
     pairs: list[Split] = []
     for period in range(1, len(names)):
         trains, tests = np.flatnonzero((periods >= 0) & (periods < period)), np.flatnonzero(periods == period)
@@ -325,6 +354,8 @@ def _time_splits(periods: Integers, groups: Any, names: Sequence[object]) -> lis
             raise DataError(
                 f"every group before {names[period]} has rows in it too, so none is left to fit on. Leave out `groups`."
             )
+        if copies is not None and not len(trains := trains[~np.isin(copies[trains], copies[tests])]):
+            raise DataError(f"every row before {names[period]} has a copy in it, so none is left to fit on.")
         pairs.append((trains, tests))
     return pairs
 

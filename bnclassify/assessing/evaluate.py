@@ -11,7 +11,7 @@ import pandas as pd
 
 from bnclassify.assessing.evaluation import NO_ANSWER, Evaluation, one_label_note
 from bnclassify.assessing.ranking import NORMAL_QUANTILE, ScoreCounts
-from bnclassify.assessing.row_metrics import counts_by_score, group_table, label_scores
+from bnclassify.assessing.row_metrics import counts_by_score, group_table, label_scores, rows_in
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
@@ -78,7 +78,9 @@ def evaluation_of(
     counts = figures["confusion"]
     predicted = [*states, NO_ANSWER] if counts[:, -1].any() else states
     figures["confusion"] = pd.DataFrame(
-        (counts.astype(np.int64) if (counts == counts.round()).all() else counts)[:, : len(predicted)],
+        (counts.round().astype(np.int64) if np.allclose(counts, counts.round(), 1e-12, 0) else counts)[
+            :, : len(predicted)
+        ],
         index.rename("true"),
         pd.Index(predicted, name="predicted"),
     )
@@ -87,7 +89,7 @@ def evaluation_of(
     for sentence in (*one_label_note(groups), *one_label_note(periods)):
         warn(sentence)
     return Evaluation(
-        rows=len(frame),
+        rows=rows_in(frame),
         folds=None,
         baseline=_baseline_scores(scorer.prior, counts.sum(axis=1)),
         groups=periods if groups is None else groups,

@@ -1,4 +1,4 @@
-"""The copies among a table's rows, which cross-validation keeps in one fold."""
+"""Copies and counts in cross-validation: copies stay in one fold, and a row that counts many is shared among them."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
-from bnclassify.basics.arrays import Integers
+from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.learning.columns.column_types import guess_type
 from bnclassify.learning.columns.label_rates import LabelRates
 from bnclassify.learning.training_rows import TrainingRows
@@ -21,6 +21,7 @@ class FoldRows(NamedTuple):
     labels: Integers  # the position of each row's label; -1 if it has none, or weighs 0
     copies: Integers | None  # a number that each row shares with its copies; None if no row has any
     worth: RowWorth
+    counts: Integers | None = None  # the observations that each row is, if some row is several
 
 
 def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> FoldRows:
@@ -41,7 +42,8 @@ def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> Fo
     kept.columns = [column for column in features if column in named or not guesses[column].useless]
     found, worth = kept.judged()
     if found.recur_by_chance:
-        return FoldRows(labels, None, worth)
+        counts = np.maximum((weights * found.factors[0]).round(), 1).astype(np.int64) * (weights > 0)
+        return FoldRows(labels, None, worth, counts if counts.max() > 1 else None)
     if not kept.is_whole:  # one key for each row stands in for the columns, which need not fit in memory
         numeric = {column for column in kept.columns if guesses[column].type == "binned"}
         keys = np.concatenate(list(_row_keys(rows.source, kept.columns, numeric)))
@@ -49,6 +51,16 @@ def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> Fo
         worth = RowWorth.of(found, labels, weights)
     copies = pd.factorize(np.where(labels >= 0, found.groups, -1 - np.arange(len(labels))))[0]
     return FoldRows(labels, None if copies.max() + 1 == len(copies) else copies, worth)
+
+
+def fold_shares(counts: Integers, folds: int, seed: int) -> list[Floats]:
+    """Deal the observations into folds at random, and give each fold's share of every row. No fold is empty or all."""
+    random, left, shares = np.random.default_rng(seed), counts, []
+    for to_go in range(folds, 0, -1):
+        taken = random.binomial(left, 1 / to_go)
+        left = left - taken
+        shares.append(taken / np.maximum(counts, 1))
+    return [share for share in shares if share.any() and (share < 1)[counts > 0].any()]
 
 
 def _row_keys(source: Source, columns: list[str], numeric: Collection[str]) -> Iterator[Keys]:

@@ -75,7 +75,7 @@ def report(
         weight = weight_column(network, source, None)
         scorer = RowScorer.for_labelled(model, source, weight, by)
         frame = _counted_rows(scorer.labelled_rows(model, source), network, source)
-        behind = RowsBehind.of(network, source, weight)
+        behind = RowsBehind.of(network, source, weight, scorer.worth.copies)
         scorer.positive = _page_subject(frame, scorer, behind)
         public = PublicScores(evaluation_of(frame, scorer, network, source.name), frame, scorer)
         scores = public.evaluation

@@ -46,7 +46,8 @@ class RowsBehind:
     in_table: dict[str, Floats]  # by feature, the rows with each state or word, or with any number
 
     @classmethod
-    def of(cls, network: Network, source: Source, weight: str | None) -> RowsBehind:
+    def of(cls, network: Network, source: Source, weight: str | None, copies: float) -> RowsBehind:
+        """Count the table, in which so many `copies` of a row are one row."""
         reader, heaviest = BatchReader(network, source, network.features), 0.0
         in_table = {
             name: np.zeros(len(node.states) if node.has_states else 1) for name, node in network.nodes.items()
@@ -58,7 +59,7 @@ class RowsBehind:
             if (weights := row_weights(source, batch, weight)) is not None:
                 rows, heaviest = rows_of(network, weights), max(heaviest, float(weights.max()))
             for name, readings in reader.observe(batch).items():
-                in_table[name] += _rows_by_value(network.nodes[name], readings, rows)
+                in_table[name] += _rows_by_value(network.nodes[name], readings, rows) / copies
         return cls(network, heaviest_row(network, heaviest), in_table)
 
     def in_training(self, node: Node) -> Floats:

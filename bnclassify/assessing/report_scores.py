@@ -55,7 +55,7 @@ class PublicScores:
             confusion=whole.confusion.rename(index=names, columns=names),
             precision=whole.precision.mask(are_few(predicted) | self._is_rare).rename(index=names),
             recall=whole.recall.mask(self._is_rare).rename(index=names),
-            groups=group_table(self.frame, self.scorer, FEWEST_ROWS),
+            groups=group_table(self.frame, self.scorer, math.ceil(FEWEST_ROWS * self.scorer.worth.copies)),
         )
         return public if self.has_rates else replace(public, ks=math.nan, average_precision=math.nan)
 

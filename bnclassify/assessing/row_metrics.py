@@ -36,6 +36,10 @@ def brier_losses(frame: pd.DataFrame, known: int, labels: int) -> Floats:
     return squares / 2 if labels <= 2 else squares
 
 
+def rows_in(frame: pd.DataFrame) -> int:
+    return round(frame["share"].sum()) if "share" in frame else len(frame)
+
+
 def weighted_mean(frame: pd.DataFrame, values: Any) -> float:
     return float(np.average(values, weights=frame["weight"]))
 
@@ -99,7 +103,7 @@ def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, 
     """One group's `FIGURES`, and the share of each action in it."""
     ranked = [scorer.positive] if scorer.known == 2 else range(scorer.known)
     figures = (
-        len(frame),
+        rows_in(frame),
         weighted_mean(frame, frame["truth"] == scorer.positive),
         weighted_mean(frame, frame[scorer.positive]),
         mean_auc(counts_by_score(frame, label) for label in ranked),

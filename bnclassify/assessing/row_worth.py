@@ -12,6 +12,7 @@ import pandas as pd
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.learning.training_rows import sample_size
 from bnclassify.network.network import Network
+from bnclassify.network.row_weights import RowWeights
 from bnclassify.tabular.observations import Observations, observations_in, scrambled
 from bnclassify.tabular.sources import Batch, Source, join_batches
 
@@ -58,6 +59,11 @@ class RowWorth:
     def distinct_share(self) -> float:
         """The lowest share, in any label, of the rows that are not copies."""
         return min(self.per_row.values(), default=1.0)
+
+    @property
+    def copies(self) -> float:
+        """How many rows may be one person's. It is 1 for the few rows that are alike in most tables."""
+        return RowWeights.of(1 / (self.distinct_share or 1.0), 1.0).mean
 
     def totals(self, frame: pd.DataFrame, labels: int) -> LabelTotals:
         """Add up a scored frame, or a part of one, that has so many labels."""

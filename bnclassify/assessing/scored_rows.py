@@ -8,6 +8,7 @@ A table is scored once, in batches, into a frame with these columns:
 - `action`: the position of the cheapest action, or 0 if there are no costs.
 - `weight`: 1 unless the table has weights.
 - `group`: the number of the row's group, or 0 if there are none.
+- `share`: only if cross-validation has shared rows among its folds, the part of the row that the line is.
 
 `monitor` counts the features in the same pass, and keeps only the positive label's probability.
 """

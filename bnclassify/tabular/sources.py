@@ -90,14 +90,18 @@ class Batch:
         return replace(self, rows=self.rows.take(chosen), positions=positions)
 
     def with_numbers(self, name: str, numbers: Floats) -> Batch:
-        """The rows with one more column."""
+        """The rows with these numbers as a column, in place of any that has its name."""
+        kept = [at for at, other in enumerate(self.names) if other != name]
         if isinstance(self.rows, pd.DataFrame):
-            rows = (self.rows if self.chosen is None else self.rows.take(self.chosen)).assign(
+            rows = self.rows.iloc[slice(None) if self.chosen is None else self.chosen, kept].assign(
                 **{name: numbers}
             )
         else:
-            rows = self.rows.append_column(name, pa.array(numbers))
-        return replace(self, rows=rows, names=(*self.names, name), chosen=None)
+            rows = self.rows.select(kept).append_column(name, pa.array(numbers))
+        coded = {other: kind for other, kind in self.coded.items() if other != name}
+        return replace(
+            self, rows=rows, names=(*(self.names[at] for at in kept), name), coded=coded, chosen=None
+        )
 
     def compacted(self) -> Batch:
         """Hold the text of Arrow rows as codes, which takes a fraction of the memory if it repeats."""

@@ -118,7 +118,7 @@ def test_the_cut_offs_are_where_the_expected_costs_cross():
 def test_each_period_is_scored_by_a_fit_on_the_earlier_ones_alone():
     months = ["Nov 2023", "Dec 2023", "Jan 2024", "Feb 2024"]
     order = np.random.default_rng(0).integers(0, 4, 600)
-    rows = ROWS[:600].drop(columns="region")
+    rows = distinct_loans(600, 0).drop(columns="region")
     found = bn.cross_validate(rows.assign(month=np.array(months)[order]), "y", time="month", by="home")
     assert found.periods.index.tolist() == months[1:]
     assert found.rows == found.groups["rows"].sum() == (order > 0).sum()

@@ -169,6 +169,45 @@ def test_a_model_records_what_its_rows_weighed_through_update_and_merge(reloaded
     assert network_of(bn.fit(measured(), "y")).row_weights is None
 
 
+@pytest.mark.parametrize("way", ["frame", "file"])
+def test_a_table_of_counts_is_cross_validated_as_its_rows_would_be(way, tmp_path):
+    counts = pd.DataFrame({"x": list("uuvv"), "y": ["bad", "good"] * 2, "n": [700, 300, 100, 900]})
+    counts.to_csv(tmp_path / "counts.csv", index=False)
+    scores = bn.cross_validate(counts if way == "frame" else tmp_path / "counts.csv", "y", weight="n", by="x")
+    entropy = -(0.7 * np.log(0.7) + 0.3 * np.log(0.3) + 0.1 * np.log(0.1) + 0.9 * np.log(0.9)) / 2
+    assert scores.log_loss == approx(entropy, abs=0.003)
+    assert scores.confusion.to_numpy().tolist() == [[700, 100], [300, 900]]
+    assert (scores.rows, scores.groups["rows"].tolist()) == (4, [2, 2])
+
+
+def test_no_period_is_scored_by_a_fit_to_its_own_copies():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {
+            "shop": random.integers(0, 150, 300).astype(str),
+            "z": random.normal(size=300),
+            "y": random.random(300) < 0.5,
+        }
+    )
+    rows = pd.concat([rows] * 2).assign(shop=lambda rows: "s" + rows["shop"], t=random.integers(0, 4, 600))
+    assert bn.cross_validate(rows, "y", time="t", estimator="k2").auc < 0.6  # the label is noise
+
+
+@pytest.mark.filterwarnings("ignore:No AUC where doctor")
+@pytest.mark.parametrize("times", [12, "some"])
+def test_copies_of_one_row_do_not_put_its_name_on_a_page(times, tmp_path):
+    rows = measured(600).assign(doctor=["SECRET"] + ["Ames", "Boyd"] * 299 + ["Ames"])
+    alike = rows[rows["y"] == rows["y"][0]]
+    rows = pd.concat([rows] * 12 if times == 12 else [rows, *[alike] * 20])
+    model = bn.fit(rows, "y", estimator="k2")
+    bn.report(model, rows, tmp_path / "report.html", by="doctor")
+    bn.explore(model, tmp_path / "page.html")
+    for page in ("report.html", "page.html"):
+        text = (tmp_path / page).read_text(encoding="utf-8")
+        assert "Ames" in text
+        assert "SECRET" not in text
+
+
 @pytest.fixture(scope="module")
 def credit(shared_data):
     rows = pd.read_csv(shared_data / "tables" / "credit-g.csv.gz")
