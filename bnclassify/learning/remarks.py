@@ -55,8 +55,8 @@ def warn_of_light_rows(network: Network, rows: TrainingRows) -> None:
     )
     if max((node.counted_table.pseudo_counts.sum() for node in counted), default=0) > _SWAMPED * total:
         warn(
-            f"the weights in {rows.weight} sum to only {total:.3g}, so the smoothing swamps them, and draws every "
-            "answer towards even odds. Multiply them so that their mean is 1."
+            f"the weights in {rows.weight} sum to only {total:.3g}, so the smoothing swamps them. It adds rows of "
+            "weight 1: multiply them so that their mean is 1."
         )
 
 

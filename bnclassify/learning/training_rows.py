@@ -32,6 +32,7 @@ SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_SAMPLE_ROWS = 5_000
 _MOST_LABELS = 1000
+_NOT_FREAKS = 0.999  # of the rows: a blank one with thousands of copies must not make every count look small
 KEPT_BYTES = 128 << 20  # a table that is no larger, with its text held as codes, is parsed only once
 
 
@@ -205,7 +206,13 @@ class TrainingRows:
             return None
         weights = self.weights(self.sample)
         total = len(self.sample) if weights is None else float(weights.sum())
-        found = RowWeights.of(total / self.observations.total if total else 1.0, self.heaviest or 1.0)
+        worth = self.observations
+        found = RowWeights.of(total / worth.total if total else 1.0, self.heaviest or 1.0)
+        if found.mean != 1 and not worth.recur_by_chance:  # a row and its copies are one heavy row
+            merged = np.bincount(worth.firsts, weights, len(self.sample)) / np.maximum(worth.pieces, 1)
+            found = replace(
+                found, heaviest=max(found.heaviest, float(np.quantile(merged[merged > 0], _NOT_FREAKS)))
+            )
         return found if self.weight or found != RowWeights() else None
 
     @cached_property

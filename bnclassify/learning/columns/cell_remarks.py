@@ -11,15 +11,21 @@ from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.spelling.names import MISSING_STATE
+from bnclassify.tabular.spelling.units import HOURS, MINUTES_AND_SECONDS, ORDINAL
 
 _HOW_TO_KEEP = (
     "list what does mean missing with the read option `missing` (--missing '' for empty cells alone)"
 )
+_UNIT_WORDS = {
+    HOURS: "hours (1:30 is 1.5)",
+    MINUTES_AND_SECONDS: "minutes (1:30 is 1.5)",
+    ORDINAL: "ordinals",
+}
 _MOST_NAMED = 40  # columns, or states of one column, in a sentence
 
 
 def remarks_on_cells(network: Network, definition: Definition, rows: TrainingRows) -> Iterator[str]:
-    """Name each merge, special value and word read as missing, unless the definition asked for it."""
+    """Name each merge, special value, unit and word read as missing, unless the definition asked for it."""
     columns = {name: rows.sample[column] for name, column in rows.columns.items() if name in network.nodes}
     variables = [node for name, node in network.variables.items() if name in columns]
     if merges := [
@@ -36,7 +42,13 @@ def remarks_on_cells(network: Network, definition: Definition, rows: TrainingRow
         for node in guessed
         if node.special_states
     ]:
-        yield f"Values that are taken for codes and not amounts, each with a state of its own: {'; '.join(special)}."
+        yield f"Special values, each with a state of its own: {'; '.join(special)}."
+    if units := [
+        f"{name} in {_UNIT_WORDS.get(node.unit, node.unit)}"
+        for name, node in network.nodes.items()
+        if node.unit and "unit" not in getattr(definition.nodes.get(name), "fields", ())
+    ]:
+        yield f"Read as numbers: {listing(units, _MOST_NAMED)}."
     gaps = defaultdict(list)
     for name, cells in columns.items() if network.missing is None else ():
         if name not in network.variables or not _may_be_a_code(network.variables[name], cells):

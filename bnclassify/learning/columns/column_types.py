@@ -1,13 +1,16 @@
 """What kind of node a column makes, when the definition does not say. The order of the rows plays no part."""
 
 import re
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing
+from bnclassify.learning.columns.bins import quantile_edges
 from bnclassify.learning.columns.label_rates import LabelRates, told_apart
 from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.columns.shared_units import Shared, shared_notation
@@ -17,7 +20,7 @@ from bnclassify.tabular.column import Column
 from bnclassify.tabular.spelling.dates import are_dates, are_packed_dates
 from bnclassify.tabular.spelling.names import Names, fits_dtype, is_zero_padded
 from bnclassify.tabular.spelling.numbers import any_number, as_number, plain_spelling
-from bnclassify.tabular.spelling.units import Notation, WrittenAmount
+from bnclassify.tabular.spelling.units import ORDINAL, Notation
 from bnclassify.tabular.spelling.words import UNSPACED
 
 # Whole numbers with more distinct values than this are measurements, and with no more are codes.
@@ -25,7 +28,8 @@ FEW_VALUES = 10
 NEARLY_ALL = 0.9  # of the rows: an identifier has so many distinct values
 _MOST_STRAYS = 0.2  # of the rows, in a column that still counts as numeric
 _MOST_UNREADABLE = 0.01  # of the rows, under a unit that might be none
-_MANY_STATES = 50
+_MANY_STATES, _MOST_VERSIONS = 50, 1000
+_BANDS = 20  # of amounts, within which the suffixes are compared
 _FEWEST_TO_JUDGE = 20  # with fewer rows, any column may be all distinct
 _SKIPPED_NUMBERS = (
     1.25  # a count of the rows may run so much higher than there are rows, since some get deleted
@@ -81,10 +85,11 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         return None
     if doubt:
         return Guess("categorical", Useless.MIXED_UNITS, doubt)
-    lacking = f"only some numbers of {column.name} have the unit {notation.unit}"
-    return Guess(
-        "categorical", Useless.MIXED_UNITS, f"{lacking}. If all are in it, give the node that `unit`."
+    doubt = (
+        f"The numbers of {column.name} do not all have the unit {notation.unit}, and may not be alike. Put the suffix "
+        f"in a column of its own, or if they are alike give it a type (--type {shlex.quote(column.name)}=binned)."
     )
+    return Guess("categorical", Useless.MIXED_UNITS, doubt)
 
 
 def _loses_nothing(amounts: Column, shared: Shared, rates: LabelRates) -> bool:
@@ -97,27 +102,43 @@ def _loses_nothing(amounts: Column, shared: Shared, rates: LabelRates) -> bool:
     is_read = sum(unread.values()) < _MOST_UNREADABLE * len(amounts.codes)
     if amounts.notation is None or amounts.notation.unit is None:  # every numeric node reads `k` and `M`
         return is_read or not is_few
-    if not (shared.is_on_most and is_read):
+    if not (is_read and (shared.is_on_most_as_spelled if is_few else shared.is_on_most)):
         return False
-    if is_few and not shared.notation.is_time:
-        # So few values do as well as states. Among many, a number that lacks its unit now and then is a slip.
-        suffixes = {
-            (number, bool((parts := WrittenAmount.of(text)) and (parts.unit or parts.multiplier)))
-            for text, number in zip(amounts.spellings, amounts.distinct_numbers.tolist(), strict=True)
-            if number == number
-        }
-        if len(suffixes) > len({number for number, _ in suffixes}):
-            return False
-    return not _merges_unlike(amounts, rates)
+    if shared.notation.is_time or shared.notation.unit == ORDINAL:
+        return not _merges_unlike(amounts, rates)
+    numbers, suffixes = amounts.distinct_numbers, _suffixes(amounts)
+    pairs = {pair for pair in zip(numbers.tolist(), suffixes.tolist(), strict=True) if pair[0] == pair[0]}
+    if is_few and len(pairs) > len({number for number, _ in pairs}):
+        return (
+            False  # so few values do as well as states. Among many, a number without its unit may be a slip.
+        )
+    return not (_merges_unlike(amounts, rates) or _do_suffixes_tell(amounts, suffixes, rates))
+
+
+def _suffixes(column: Column) -> Integers:
+    """Number what each spelling has beside its digits. A plural's is that of its singular."""
+    return pd.factorize(pd.Series(column.spellings).str.replace(r"[-+()\d.,' ]|s$", "", regex=True))[0]
+
+
+def _do_suffixes_tell(amounts: Column, suffixes: Integers, rates: LabelRates) -> bool:
+    """Whether the label's rate goes with the suffix among amounts of a like size, as with the CR of `812 CR`."""
+    numbers, kinds = amounts.numbers.values, int(suffixes.max()) + 1
+    is_amount = ~np.isnan(numbers) & (numbers != 0)  # nothing needs no unit
+    if kinds == 1 or not is_amount.any():
+        return False
+    bands = np.searchsorted(quantile_edges(numbers[is_amount], _BANDS), numbers)
+    counts = rates.counts(np.where(is_amount, bands * kinds + suffixes[amounts.codes], -1), _BANDS * kinds)
+    return bool(told_apart(counts, np.arange(len(counts)) // kinds).any())
 
 
 def _are_versions(column: Column, rates: LabelRates) -> bool:
     """Whether the rows tell two spellings of a number apart, as they do 3.1 and 3.10, among few enough for states."""
     values = len(column.dictionary.values)
-    if values > 2 * _MANY_STATES or not column.dictionary.is_text:
+    if values > _MOST_VERSIONS or not column.dictionary.is_text:
         return False
-    numbers = column.distinct_numbers
-    return (values <= 2 * FEW_VALUES or bool((numbers % 1 > 0).any())) and _merges_unlike(column, rates)
+    if values > 2 * FEW_VALUES and not (column.distinct_numbers % 1 > 0).any():
+        return False
+    return _merges_unlike(column, rates) and _come_from_a_list(_rows_by_spelling_of(column, rates.rows))
 
 
 def _merges_unlike(column: Column, rates: LabelRates) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bnclassify.basics.arrays import Flags, Floats, Integers, total_entropy
-from bnclassify.learning.structures.feature_information import Information
+from bnclassify.learning.structures.feature_information import Information, by_chance
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.nodes import Discrete
 
@@ -51,5 +51,15 @@ def told_apart(counts: Floats, groups: Integers) -> Flags:
     )
     is_tested = found.freedom > 0
     differs = is_tested & (found.beyond_chance(_DOUBT + math.log(max(int(is_tested.sum()), 1))) > 0)
-    others = Information(*(part[is_tested & ~differs].sum(keepdims=True) for part in found))
-    return (is_tested if others.beyond_chance(_DOUBT).item() > 0 else differs)[groups]
+    # G runs high in a group of a few rows, and over hundreds of groups that would add up to a finding.
+    gains, others = np.minimum(found.gain, _pearson(counts, groups, sums) / 2), is_tested & ~differs
+    freedom = found.freedom[others].sum(keepdims=True)
+    differ_together = gains[others].sum() > by_chance(freedom / 2, freedom / 4, 1 / 2, _DOUBT).item()
+    return (is_tested if differ_together else differs)[groups]
+
+
+def _pearson(counts: Floats, groups: Integers, sums: Floats) -> Floats:
+    """Each group's χ², scaled so that by chance its mean is its degrees of freedom, however few the rows."""
+    margins = counts.sum(axis=1, keepdims=True) * sums[groups]
+    ratios = np.divide(counts**2, margins, np.zeros(counts.shape), where=margins > 0).sum(axis=1)
+    return np.maximum(sums.sum(axis=1) - 1, 0) * (np.bincount(groups, ratios) - 1)

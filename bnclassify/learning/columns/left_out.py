@@ -23,9 +23,9 @@ class Useless(Enum):
     COPY = "the same as another column, under other names", ""
     WEAKEST = "not among the strongest, as many as `max_features` allows", ""
     COUNTED_TWICE = (
-        "Naive Bayes predicts new rows better without",
-        " It counts related columns twice, where --structure scorecard weighs them together. "
-        "To keep every column, name an estimator (--estimator k2).",
+        "Naive Bayes does better on rows left out with fewer columns",
+        " It counts related columns twice, so one that matters may go. --structure scorecard weighs them all together, "
+        "and a named estimator (--estimator k2) keeps them all, as a textbook does.",
     )
 
     @property

@@ -31,7 +31,8 @@ class Shared:
     notation: Notation
     units: tuple[str, ...] = ()  # all that the cells have, the commonest first
     covers: float = 1.0  # the share of the rows that hold a number, with whichever unit
-    is_on_most: bool = True  # of the distinct values, in one case
+    is_on_most: bool = True  # of the distinct values
+    is_on_most_as_spelled: bool = True  # in one case
 
     @property
     def is_evident(self) -> bool:
@@ -59,7 +60,8 @@ def shared_notation(column: Column) -> Shared | None:
     least = _LEAST_SHARE * (odd.plain_rows + odd.rows.total())
     times = _times(odd, {text for text, amount in written.items() if amount.multiplier})
     if (timed := sum(odd.rows[text] for text in times)) > rows and timed >= least:
-        return Shared(_clock_of(times), is_on_most=2 * len(times) > distinct)
+        is_on_most = 2 * len(times) > distinct
+        return Shared(_clock_of(times), is_on_most=is_on_most, is_on_most_as_spelled=is_on_most)
     if unit is not None and (rows >= least or is_currency(unit)):
         mark = column.decimal or mark_shown(
             {one: n for one, n in amounts.items() if one.unit or one.multiplier}, unit
@@ -70,10 +72,14 @@ def shared_notation(column: Column) -> Shared | None:
             or unit in "kKM"
             or not any(one.multiplier and not one.unit for one in amounts)
         ):
-            suffixes = ((one.unit or one.multiplier).removesuffix("s") for one in written.values())
-            with_it = sum(suffix == unit.removesuffix("s") for suffix in suffixes)
-            covers = (odd.plain_rows + amounts.total()) / odd.all_rows
-            return Shared(notation, tuple(dict(units.most_common())), covers, 2 * with_it > distinct)
+            suffixes = [one.unit or one.multiplier for one in written.values()]
+            in_any_case = sum(unit_stem(suffix) == unit_stem(unit) for suffix in suffixes)
+            as_spelled = sum(suffix.removesuffix("s") == unit.removesuffix("s") for suffix in suffixes)
+            covers, listed = (
+                (odd.plain_rows + amounts.total()) / odd.all_rows,
+                tuple(dict(units.most_common())),
+            )
+            return Shared(notation, listed, covers, 2 * in_any_case > distinct, 2 * as_spelled > distinct)
     return Shared(Notation()) if any(amount.multiplier for amount in amounts) else None
 
 

@@ -49,15 +49,20 @@ def special_numbers(numbers: Floats, rates: LabelRates) -> tuple[str, ...]:
         return ()
     counts = rates.counts(np.where(np.isnan(numbers), -1, np.searchsorted(distinct, numbers)), len(distinct))
     amounts, found = counts[~np.isin(distinct, suspects)], []
-    for number in suspects.tolist():
-        of_number = counts[np.searchsorted(distinct, number)]
-        nearest = (amounts if number < np.median(distinct) else amounts[::-1]).cumsum(axis=0)
-        enough = max(_NEIGHBOURS * amounts.sum(), of_number.sum())
-        beside = nearest[min(np.searchsorted(nearest.sum(axis=1), enough), len(nearest) - 1)]
-        is_common = round(of_number.sum(), 6) >= SPECIAL_ROWS
-        if is_common and told_apart(np.array([of_number, beside]), np.zeros(2, dtype=np.intp))[0]:
-            found.append(write_number(number))
-    return tuple(found)
+    of_suspects, is_low = counts[np.searchsorted(distinct, suspects)], suspects < np.median(distinct)
+    for is_at_end, inwards in ((is_low, amounts), (~is_low, amounts[::-1])):
+        common = np.flatnonzero(is_at_end & (of_suspects.sum(axis=1).round(6) >= SPECIAL_ROWS))
+        # If one of -9, -8 and -7 is a code, so are the others.
+        if any(_has_own_rate(of_suspects[at], inwards) for at in common):
+            found += suspects[common].tolist()
+    return tuple(map(write_number, found))
+
+
+def _has_own_rate(counts: Floats, amounts: Floats) -> bool:
+    """Whether a number's counts[label] differ from those of the nearest amounts in amounts[inwards, label]."""
+    nearest, enough = amounts.cumsum(axis=0), max(_NEIGHBOURS * amounts.sum(), counts.sum())
+    beside = nearest[min(int(np.searchsorted(nearest.sum(axis=1), enough)), len(nearest) - 1)]
+    return bool(told_apart(np.array([counts, beside]), np.zeros(2, dtype=np.intp))[0])
 
 
 def _has_ties_at_an_end(rising: Floats) -> bool:

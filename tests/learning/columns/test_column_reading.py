@@ -106,6 +106,35 @@ def test_a_unit_that_some_cells_lack_is_taken_if_that_says_nothing(fitted):
     assert risk(model, "90 kg") == risk(model, 90) > 0.99
 
 
+def test_a_unit_in_any_case_is_one_unit_among_many_values(fitted):
+    kilos = np.random.default_rng(0).normal(70, 10, 600).round(2)
+    cells = [f"{value} {('kg', 'KG', 'Kg')[at % 3]}" for at, value in enumerate(kilos)]
+    assert risk(fitted(pd.DataFrame({"x": cells, "y": np.where(kilos > 75, "bad", "good")})), "90 KG") > 0.99
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_hundreds_of_amounts_in_a_few_rows_each_are_not_told_from_their_other_spellings(fitted, seed):
+    random = np.random.default_rng(seed)
+    kilos = random.uniform(40, 120, 3000).round(1)
+    cells = [f"{value}{random.choice([' kg', 'kg', ' KG'])}" for value in kilos]
+    labels = np.where(random.random(3000) < (kilos - 30) / 100, "bad", "good")
+    assert risk(fitted(pd.DataFrame({"x": cells, "y": labels})), "110 kg") == approx(0.8, abs=0.12)
+
+
+def test_a_suffix_that_the_label_goes_with_is_not_stripped_from_amounts_that_never_repeat(fitted):
+    rows = amounts()
+    rows["x"] = [
+        f"{x / 100} CR" if y == "good" else f"{x / 100}" for x, y in zip(rows["x"], rows["y"], strict=True)
+    ]
+    with pytest.warns(bn.DataWarning, match="The numbers of x do not all have the unit CR"):
+        assert fitted(rows).features == ("z",)
+
+
+def test_hundreds_of_versions_are_states(fitted):
+    rates = {f"{major}.{minor}": int(minor >= 10) for major in range(1, 16) for minor in range(1, 14)}
+    assert len(fitted(with_rates(rates, 12), estimator="k2", nodes={"x": {}}).states("x")) == 15 * 13
+
+
 def test_spellings_with_one_rate_still_merge(fitted):
     model = fitted(with_rates({"Yes": 0.2, "yes": 0.22, "YES": 0.18, "No": 0.6, "no.": 0.62}))
     assert len(model.states("x")) == 2
@@ -355,6 +384,11 @@ def test_signed_or_doubling_amounts_have_no_special_value(values):
     assert not network_of(bn.fit(rows, "y")).variables["x"].special_states
 
 
+def test_codes_at_one_end_are_special_together():
+    rows = pd.concat([with_rates(dict.fromkeys(range(20), 0.2)), with_rates({-9: 0.8, -8: 0.2, -7: 0.6})])
+    assert bn.fit(rows, "y").states("x")[-3:] == ("-9", "-8", "-7")
+
+
 def test_written_special_values_hold():
     assert "9999" not in bn.fit(scores(9999, 0.46), "y", nodes={"x": {"special": []}}).states("x")
 
@@ -366,11 +400,14 @@ def test_the_account_names_merges_special_values_words_read_as_missing_and_the_p
     rows = scores(9999, 0.46).assign(
         owns=["Yes", "yes", "No"] * 2000, job=["clerk", "cook", "?", "n/a"] * 1500
     )
-    rows.to_csv(tmp_path / "rows.csv", index=False)
+    rows.assign(call=["1:30", "2:45", "7:05", "0:10", "3:00"] * 1200).to_csv(
+        tmp_path / "rows.csv", index=False
+    )
     said = run("fit", tmp_path / "rows.csv", "--label", "y", "-o", tmp_path / "m.yaml").out
     assert "Spellings that count as one: yes = Yes in owns." in said
     assert "each with a state of its own: 9999 in x." in said
     assert "Read as missing: ? in job; n/a in job." in said
+    assert "Read as numbers: call in hours (1:30 is 1.5)." in said
     assert "The positive label is bad" in said
 
 

@@ -9,7 +9,7 @@ from pytest import approx
 
 import bnclassify as bn
 
-DROPPED = "left out: Naive Bayes predicts new rows better without"
+DROPPED = "left out: Naive Bayes does better on rows left out with fewer columns"
 
 
 def echoed(rows=1000, seed=0):
