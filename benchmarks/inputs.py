@@ -108,7 +108,7 @@ def text():
 def files():
     yield from _counted_files("mixed rows", mixed())
     yield from _counted_files("rows of short strings", exported())
-    yield from _counted_files("rows drawn again and again from card-churn", redrawn())
+    yield from _counted_files("redrawn rows of card-churn", redrawn())
 
 
 def _counted_files(what, table):
