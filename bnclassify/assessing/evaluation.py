@@ -11,6 +11,7 @@ import pandas as pd
 
 from bnclassify.assessing.groups import FIGURES
 from bnclassify.assessing.ranking import LEVEL
+from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.network.additive import Points
@@ -158,7 +159,7 @@ class Evaluation(Printable):
 
     def _metric_section(self) -> Section:
         lines = {
-            key: (title, _metric_text(getattr(self, key)), _metric_text(self.baseline[key]))
+            key: (title, metric_text(getattr(self, key)), metric_text(self.baseline[key]))
             for key, title in _TITLES.items()
         }
         labelling = [lines["accuracy"], lines["balanced_accuracy"]]
@@ -168,19 +169,19 @@ class Evaluation(Printable):
             lines["auc"],
             (
                 f"AUC, {LEVEL:.0%} interval",
-                " to ".join(dict.fromkeys(map(_metric_text, self.auc_interval))),
+                " to ".join(dict.fromkeys(map(metric_text, self.auc_interval))),
                 "",
             ),
-            ("Gini", _metric_text(self.gini), _metric_text(0.0)),
+            ("Gini", metric_text(self.gini), metric_text(0.0)),
             (
                 f"KS of {self.positive}" if len(self.confusion) > 2 else "KS",
-                _metric_text(self.ks),
-                _metric_text(0.0),
+                metric_text(self.ks),
+                metric_text(0.0),
             ),
             (
                 f"average precision of {self.positive}",
-                _metric_text(self.average_precision),
-                _metric_text(self.positive_share),
+                metric_text(self.average_precision),
+                metric_text(self.positive_share),
             ),
         ]
         rows = ranking + labelling if self.is_unbalanced else labelling + ranking
@@ -196,8 +197,8 @@ class Evaluation(Printable):
                 f"{size:,}",
                 percent(rate),
                 percent(predicted),
-                _metric_text(auc),
-                _metric_text(log_loss),
+                metric_text(auc),
+                metric_text(log_loss),
                 *(
                     percent(share) + ("" if math.isnan(ratio) else f" ({ratio:.2f})")
                     for share, ratio in zip(decided[::2], decided[1::2], strict=True)
@@ -215,7 +216,7 @@ class Evaluation(Printable):
     def score_sections(self) -> list[Section]:
         """Lay out the scores and costs of the whole table, as they are printed and as the report shows them."""
         labels = [
-            (label, _metric_text(precision), _metric_text(recall), f"{rows:,.10g}")
+            (label, metric_text(precision), metric_text(recall), f"{rows:,.10g}")
             for label, precision, recall, rows in zip(
                 self.recall.index, self.precision, self.recall, self.confusion.sum(axis=1), strict=True
             )
@@ -232,7 +233,7 @@ class Evaluation(Printable):
         """Lay out the thresholds, without any that flags no row or the same rows as the next one up."""
         table = self.thresholds[self.thresholds["flagged"] > 0].drop_duplicates("flagged", keep="last")
         rows = [
-            (f"{low:g}", f"{flagged:,.10g}", *map(_metric_text, rates))
+            (f"{low:g}", f"{flagged:,.10g}", *map(metric_text, rates))
             for low, flagged, *rates in table.to_numpy()
         ]
         columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
@@ -269,18 +270,19 @@ class Evaluation(Printable):
         ]
 
     def _confusion_section(self) -> Section:
-        labels, counts = list(map(str, self.confusion.columns)), self.confusion.to_numpy()
-        if len(labels) <= _WIDEST_MATRIX:
-            rows = [
-                (label, *(f"{count:,.10g}" for count in line))
-                for label, line in zip(labels, counts, strict=False)
-            ]
-            return Section("Confusion: true labels down, predicted across", ("", *labels), rows)
-        mistakes = sorted(
-            (-counts[at], at) for at in np.ndindex(counts.shape) if at[0] != at[1] and counts[at]
-        )
-        pairs = [(labels[true], labels[given], f"{-count:,.10g}") for count, (true, given) in mistakes]
-        return Section("Confusion, commonest first", ("true", "predicted", "rows"), pairs, names=2, most=15)
+        counts = self.confusion.to_numpy()
+        texts = [[f"{count:,.10g}" for count in line] for line in counts]
+        return confusion_section(list(map(str, self.confusion.columns)), counts, texts)
+
+
+def confusion_section(labels: list[str], counts: Floats, texts: list[list[str]]) -> Section:
+    """Lay out the `texts` of counts[true, predicted]: as a matrix, or for many labels as a list of the mistakes."""
+    if len(labels) <= _WIDEST_MATRIX:
+        rows = [(label, *line) for label, line in zip(labels, texts, strict=False)]
+        return Section("Confusion: true labels down, predicted across", ("", *labels), rows)
+    mistakes = sorted((-counts[at], at) for at in np.ndindex(counts.shape) if at[0] != at[1] and counts[at])
+    pairs = [(labels[true], labels[given], texts[true][given]) for _, (true, given) in mistakes]
+    return Section("Confusion, commonest first", ("true", "predicted", "rows"), pairs, names=2, most=15)
 
 
 def one_label_note(groups: pd.DataFrame | None) -> list[str]:
@@ -289,5 +291,5 @@ def one_label_note(groups: pd.DataFrame | None) -> list[str]:
     return [f"No AUC where {groups.index.name} is {listing(names, 6)}: the rows there have only one label."]
 
 
-def _metric_text(value: float) -> str:
+def metric_text(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:.4f}"

@@ -176,7 +176,7 @@ class FeatureCounts:
 
 def training_scale(network: Network, table: WeightScale) -> WeightScale:
     """The scale of a model's counts. For an older file that lacks the record, that of the `table` stands in."""
-    if network.row_weights is None and network.weight is not None and not network.weight_counts:
+    if network.has_unknown_weights:
         return WeightScale(table.factor, np.inf)
     record = network.row_weights or RowWeights()
     return WeightScale(1 / record.mean, max(record.heaviest, record.mean))

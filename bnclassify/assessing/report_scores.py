@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.evaluation import Evaluation
+from bnclassify.assessing.evaluation import Evaluation, confusion_section, metric_text
 from bnclassify.assessing.evaluation_plots import evaluation_plots
 from bnclassify.assessing.ranking import ScoreCounts, calibration_table
 from bnclassify.assessing.row_metrics import counts_by_score, group_table
@@ -23,7 +23,6 @@ from bnclassify.tabular.spelling.numbers import percent
 
 FEWEST_ROWS = 10  # whatever rests on fewer is pooled or withheld
 WITHHELD = "*"
-_WIDEST_CONFUSION, _MOST_MISTAKES = 12, 15
 
 
 def are_few(rows: Any) -> Any:
@@ -165,20 +164,8 @@ class PublicScores:
 
     def _confusion_section(self) -> Section:
         labels, rows = list(map(str, self.evaluation.confusion.columns)), self._confusion
-        if len(labels) <= _WIDEST_CONFUSION:
-            lines = [(label, *cells) for label, cells in zip(labels, self._cell_texts(rows), strict=False)]
-            return Section("Confusion: true labels down, predicted across", ("", *labels), lines)
-        mistakes = sorted(
-            (-rows[true, given], true, given) for true, given in np.argwhere(rows >= FEWEST_ROWS)
-        )
-        pairs = [
-            (labels[true], labels[given], _count_text(-count))
-            for count, true, given in mistakes
-            if true != given
-        ]
-        return Section(
-            "Confusion, commonest first", ("true", "predicted", "rows"), pairs[:_MOST_MISTAKES], names=2
-        )
+        section = confusion_section(labels, rows * (rows >= FEWEST_ROWS), self._cell_texts(rows))
+        return replace(section, rows=section.rows[: section.most])
 
     def _with_thresholds(self, section: Section) -> Section:
         """Fill in the thresholds, without any that differs by only a few rows from a stricter one, or from all."""
@@ -237,4 +224,4 @@ def _count_text(rows: float) -> str:
 
 
 def _rate_text(rate: float, is_withheld: bool = False) -> str:
-    return WITHHELD if is_withheld else "-" if math.isnan(rate) else f"{rate:.4f}"
+    return WITHHELD if is_withheld else metric_text(rate)

@@ -101,7 +101,7 @@ class JudgedRows:
         for network in networks:
             columns += [cells for name, cells in source.match(network.nodes).items() if name != network.label]
             # A few rows can seem to recur by chance, where the whole training table showed that they do not.
-            may_recur &= network.row_weights is None or network.row_weights.mean <= 1
+            may_recur &= network.mean_weight <= 1
         return cls(columns, are_counts, may_recur=may_recur)
 
     @property

@@ -206,7 +206,7 @@ def _weight_errors(network: Network, name: str, count: int) -> Floats:
         return np.full(count, np.nan)
     concentration = node.concentration
     if network.row_weights is not None and node.counts is not None:  # a weight is no fresh evidence
-        concentration = concentration - node.counts + node.counts / network.row_weights.mean
+        concentration = concentration - node.counts + node.counts / network.mean_weight
     variances = polygamma(1, concentration) - polygamma(1, concentration.sum(axis=1, keepdims=True))
     return np.sqrt(variances.sum(axis=0))
 

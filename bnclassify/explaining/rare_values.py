@@ -14,7 +14,7 @@ def has_weighted_counts(network: Network) -> bool:
     """Whether the counts are sums of weights, and so no numbers of rows."""
     if network.row_weights is not None:
         return network.row_weights.heaviest != 1 or network.weight is not None
-    return network.weight is not None and not network.weight_counts
+    return network.has_unknown_weights
 
 
 def heaviest_row(network: Network, stand_in: float | None = None) -> float:

@@ -51,7 +51,7 @@ def credible_interval(
         logs = drawn_joints(network, findings, (target,))
         ends = np.quantile(softmax(logs.T), tails(float(level)), axis=1)
         ends[0, answer == 0], ends[1, answer == 1] = 0.0, 1.0
-        if in_observed_counts(network) is not network:
+        if network.mean_weight != 1:
             ends = np.array([np.minimum(ends[0], answer), np.maximum(ends[1], answer)])
         if network.em is not None:
             warn(
@@ -84,9 +84,9 @@ def check_drawable(network: Network) -> None:
 
 def in_observed_counts(network: Network) -> Network:
     """The network with its counts scaled to observations, which is what a posterior rests on."""
-    if network.row_weights is None or network.row_weights.mean == 1:
+    if network.mean_weight == 1:
         return network
-    factor = 1 / network.row_weights.mean
+    factor = 1 / network.mean_weight
     scaled = network.with_nodes(node.scaled(factor) for node in network.nodes.values() if node.learns)
     return replace(scaled, row_weights=None)
 

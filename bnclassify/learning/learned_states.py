@@ -129,10 +129,10 @@ def _are_told_apart(first: Network, second: Network, name: str, spellings: tuple
 
 def observations_by_label(network: Network, name: str) -> Floats | None:
     """The observations that a network has counted, as [state of the variable, label]. None if no table holds them."""
-    label, one_row = network.label or "", network.row_weights.mean if network.row_weights else 1.0
+    label = network.label or ""
     if (counts := network.counts_of([label] if name == label else [label, name])) is None or network.is_tuned:
         return None
-    return (np.diag(counts) if name == label else counts.T) / one_row
+    return (np.diag(counts) if name == label else counts.T) / network.mean_weight
 
 
 def _rows_by_state(node: Discrete) -> dict[str, float]:

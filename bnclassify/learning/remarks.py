@@ -66,14 +66,12 @@ def giveaways(network: Network) -> list[str]:
     if label is None or network.em is not None:
         return []
 
-    one_row = network.row_weights.mean if network.row_weights else 1.0
-
     def gives_away(name: str) -> bool:
         counts, labels = network.counts_of([label, name]), network.counts_of([label])
         if (
             counts is None
             or labels is None
-            or counts.sum() < max(_ROWS_PER_STATE * counts.shape[1] * one_row, labels.sum() / 2)
+            or counts.sum() < max(_ROWS_PER_STATE * counts.shape[1] * network.mean_weight, labels.sum() / 2)
         ):
             return False
         return bool(total_entropy(counts.T).sum() < _DOUBT_LEFT * total_entropy(counts.sum(axis=1)))

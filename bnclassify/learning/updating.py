@@ -197,8 +197,7 @@ def _grown_model(network: Network, more: Network) -> Model:
 
 
 def _pooled_row_weights(network: Network, more: Network) -> RowWeights | None:
-    is_unknown = network.weight is not None and not network.weight_counts and network.row_weights is None
-    if is_unknown or not (network.row_weights or more.row_weights):
+    if network.has_unknown_weights or not (network.row_weights or more.row_weights):
         return None
     ours, theirs = (one.row_weights or RowWeights() for one in (network, more))
     pooled = ours.pooled(rows_counted(network), theirs, rows_counted(more))

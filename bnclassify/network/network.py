@@ -80,6 +80,16 @@ class Network:
     def names(self) -> Names:
         return Names(self.nodes)
 
+    @property
+    def mean_weight(self) -> float:
+        """The weight of one observation. A count over this is a number of observations."""
+        return self.row_weights.mean if self.row_weights else 1.0
+
+    @property
+    def has_unknown_weights(self) -> bool:
+        """Whether the rows had weights, and the file is too old to say how heavy."""
+        return self.row_weights is None and self.weight is not None and not self.weight_counts
+
     def why_left_out(self, column: object) -> str | None:
         """The reason for which the fit left a column out. None for a node, or for a name that the fit never saw."""
         at = self._columns.find(column)

@@ -22,7 +22,6 @@ from bnclassify.explaining.effects import Effect, Effects, effects
 from bnclassify.model import Model, network_of
 from bnclassify.network.additive import Points, additive_weights, weighted_terms, why_not_additive
 from bnclassify.network.network import Network
-from bnclassify.network.row_weights import RowWeights
 from bnclassify.scorecards.card_lines import CardLine, make_lines
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent, write_number
@@ -144,7 +143,7 @@ class Scorecard(Printable):
     @cached_property
     def information(self) -> pd.Series:
         """Each feature's information value: Σ (p - q) ln(p / q) over its lines' shares of the two labels."""
-        row = (self.network.row_weights or RowWeights()).mean
+        row = self.network.mean_weight
         values = {
             name: _information_value(self._effect_of[name], lines, row) for name, lines in self.lines.items()
         }

@@ -182,6 +182,14 @@ class Column:
             return np.isnan(self.numbers.values)
         return np.array([*map(self.is_missing, self.spellings), True])[self.codes]
 
+    def by_spelling(self, weights: Floats | None) -> dict[str, float]:
+        """The rows that have each spelling, or the sum of their weights."""
+        sums = self.tally if weights is None else np.bincount(self.codes.astype(np.intp) + 1, weights)[1:]
+        found: dict[str, float] = {}
+        for text, rows in zip(self.spellings, sums.tolist(), strict=False):
+            found[text] = found.get(text, 0.0) + rows
+        return found
+
     @cached_property
     def missing_words(self) -> dict[str, int]:
         """The rows of each spelling of "missing" that the cells have, other than a blank."""

@@ -20,10 +20,8 @@ Keys = NDArray[np.uint64]
 
 _FEW_VALUES = 20  # a column with more is a measurement, or as good as one
 _SMALL_GRID = 256  # so few possible rows recur in any table, even one whose columns determine each other
-_SURVEY_WEIGHTS, _LISTED_OVER = (
-    (100, 400),
-    3,
-)  # the mean weight at each end of that ramp; rows for each distinct one
+_SURVEY_WEIGHTS = (100, 400)  # the mean weight at each end of the ramp from counts to a survey
+_LISTED_OVER = 3  # a survey's rows for each distinct one
 _HEAD = 200  # rows in which most measurements show that they are no column of few values
 _DECIMALS = 9  # of a scaled weight, so that scaling all the weights changes no bit of it
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.columns.shared_units import Shared, shared_notation
 from bnclassify.learning.columns.special_values import SPECIAL_ROWS, observations_of_words, special_numbers
 from bnclassify.learning.training_rows import TrainingRows
-from bnclassify.tabular.column import Column
+from bnclassify.tabular.column import Column, recode
 from bnclassify.tabular.spelling.dates import are_dates, are_packed_dates
 from bnclassify.tabular.spelling.names import Names, fits_dtype, is_zero_padded
 from bnclassify.tabular.spelling.numbers import any_number, as_number, plain_spelling
@@ -31,9 +30,8 @@ _MOST_UNREADABLE = 0.01  # of the rows, under a unit that might be none
 _MANY_STATES, _MOST_VERSIONS = 50, 1000
 _BANDS = 20  # of amounts, within which the suffixes are compared
 _FEWEST_TO_JUDGE = 20  # with fewer rows, any column may be all distinct
-_SKIPPED_NUMBERS = (
-    1.25  # a count of the rows may run so much higher than there are rows, since some get deleted
-)
+# A count of the rows may run so much higher than there are rows, since some get deleted.
+_SKIPPED_NUMBERS = 1.25
 _LOOKED_AT, _GLANCE = 2000, 500  # distinct values
 _MOST_PHRASES, _PHRASE_WORDS, _NEW_SHARE = 2000, 7, 0.1
 _ENDS_IN_ID = re.compile(r"(?:(?i:(?:^|[\W_])id)|[a-z](?:Id|ID))$")
@@ -108,10 +106,9 @@ def _loses_nothing(amounts: Column, shared: Shared, rates: LabelRates) -> bool:
         return not _merges_unlike(amounts, rates)
     numbers, suffixes = amounts.distinct_numbers, _suffixes(amounts)
     pairs = {pair for pair in zip(numbers.tolist(), suffixes.tolist(), strict=True) if pair[0] == pair[0]}
+    # So few values do as well as states. Among many, a number without its unit may be a slip.
     if is_few and len(pairs) > len({number for number, _ in pairs}):
-        return (
-            False  # so few values do as well as states. Among many, a number without its unit may be a slip.
-        )
+        return False
     return not (_merges_unlike(amounts, rates) or _do_suffixes_tell(amounts, suffixes, rates))
 
 
@@ -146,10 +143,9 @@ def _merges_unlike(column: Column, rates: LabelRates) -> bool:
     numbers = column.distinct_numbers
     if len(np.unique(numbers[numbers == numbers])) == np.count_nonzero(numbers == numbers):
         return False
-    texts, firsts, spelled = np.unique(
-        column.spellings, return_index=True, return_inverse=True
-    )  # without padding
-    counts = rates.counts(np.append(spelled, -1)[column.codes], len(texts))
+    # Values that differ only in their padding are one spelling.
+    texts, firsts, spelled = np.unique(column.spellings, return_index=True, return_inverse=True)
+    counts = rates.counts(recode(column.codes, spelled.tolist()), len(texts))
     is_number = ~np.isnan(numbers[firsts])
     groups = np.unique(numbers[firsts][is_number], return_inverse=True)[1]
     return bool(told_apart(counts[is_number], groups).any())
@@ -248,12 +244,8 @@ def _are_measurements(distinct: Floats, rows: float) -> bool:
 
 def _rows_by_spelling_of(column: Column, rows: TrainingRows) -> dict[str, float]:
     """The separate rows that have each spelling, other than a gap's."""
-    sums: Floats | Integers = column.tally
-    if rows.observations.weights_unless_even is not None:
-        sums = np.bincount(column.codes.astype(np.intp) + 1, rows.observations.separate_rows)[1:]
-    counts: defaultdict[str, float] = defaultdict(float)
-    for text, count in zip(column.spellings, sums.tolist(), strict=False):
-        counts[text] += count
+    worth = rows.observations
+    counts = column.by_spelling(None if worth.weights_unless_even is None else worth.separate_rows)
     return {text: count for text, count in counts.items() if count and not column.is_missing(text)}
 
 

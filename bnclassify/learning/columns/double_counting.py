@@ -30,10 +30,8 @@ _LEAST_GAIN = 0.001  # in log loss, for each feature dropped
 _BEYOND_CHANCE, _CLEARLY = 2.0, 4.0  # in standard errors
 _GLANCE, _SEARCH = 600, (2000, 10_000)  # rows: for a first look at a long table, and for the search
 _MOST_CELLS = 500_000  # of the search, where a cell is one feature under one label in one row
-_RARE_IN_A_GLANCE, _RARE_IN_A_SEARCH = (
-    50,
-    200,
-)  # rows without the commonest label, for which more may be drawn
+# Rows without the commonest label, for which more may be drawn.
+_RARE_IN_A_GLANCE, _RARE_IN_A_SEARCH = 50, 200
 _DROPS_AT_ONCE = 1 / 64  # of the features, or a table of thousands would take as many rounds
 _WORST_LOSS, _NEVER = 30.0, 1e4  # in nats: for one row, and for a probability of 0
 

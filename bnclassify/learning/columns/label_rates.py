@@ -11,9 +11,8 @@ from bnclassify.learning.structures.feature_information import Information, by_c
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.nodes import Discrete
 
-_DOUBT = (
-    3.0  # with two labels, about one in 800 columns whose values are alike is taken to have two that differ
-)
+# With two labels, about one in 800 columns whose values are alike is taken to have two that differ.
+_DOUBT = 3.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,13 +26,8 @@ def special_words(node: Node, unread: Mapping[str, float]) -> tuple[str, ...]:
 
 def observations_of_words(cells: Column, words: Mapping[str, int], rates: LabelRates) -> dict[str, float]:
     """Count the observations that have each of these spellings."""
-    found = dict.fromkeys(words, 0.0)
-    if words:
-        sums = np.bincount(cells.codes.astype(np.intp) + 1, rates.rows.observations.weights)[1:]
-        for text, rows in zip(cells.spellings, sums.round(6).tolist(), strict=False):
-            if text in found:
-                found[text] += rows
-    return found
+    found = cells.by_spelling(rates.rows.observations.weights) if words else {}
+    return {word: round(found.get(word, 0.0), 6) for word in words}
 
 
 def special_numbers(numbers: Floats, rates: LabelRates) -> tuple[str, ...]:
