@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -211,8 +212,11 @@ def _left_out(
     used = source.match(network.nodes)
     if unused := [column for column in source.columns if column not in (*used.values(), weight)]:
         reasons = {column: network.left_out[name] for name, column in source.match(network.left_out).items()}
-        unused = [f"{column} ({reasons[column]})" if reasons.get(column) else column for column in unused]
-        yield f"Columns of the table that the model does not use: {listing(unused, 200)}."
+        by_reason = defaultdict(list)
+        for column in unused:
+            by_reason[f" ({reasons[column]})" if reasons.get(column) else ""].append(column)
+        groups = (listing(columns, 200) + reason for reason, columns in by_reason.items())
+        yield f"Columns of the table that the model does not use: {'; '.join(groups)}."
     if idle:
         yield f"Features that the fit gave no points: {listing(idle, 200)}."
     if absent := [name for name in network.features if name not in used and name not in network.hidden]:

@@ -166,7 +166,8 @@ class _LineWriter:
                 whole,
                 pool,
                 hides_rows=at in hidden,
-                hides_weight=is_counted and any(are_few(by_state[line.states].sum()) for line in pool),
+                hides_weight=is_counted
+                and (at in hidden or any(are_few(by_state[line.states].sum()) for line in pool)),
             )
             for at, (pool, whole) in enumerate(zip(pools, pooled, strict=True))
         ]

@@ -52,7 +52,7 @@ def test_a_job_of_one_row_is_withheld_and_common_ones_are_shown_whatever_they_we
     assert "SECRET" not in text
     assert line(rows, "clerk")[1:3] == ["60.0%", "16.7%"]  # 120 of 200, and 20 of 120
     assert line(rows, "1 rare value")[1:4] == ["*", "*", "*"]
-    assert line(rows, "nurse")[1:3] == ["*", "*"]  # or the totals would give the one row back
+    assert line(rows, "nurse")[1:4] == ["*", "*", "*"]  # or the totals would give the one row back
     assert line(rows, "line")[1] == "share"
     assert line(rows, "bad")[-1] == "66"
     assert "fitted to weighted rows" in text
@@ -130,7 +130,7 @@ def test_a_column_that_the_fit_left_out_is_listed_with_the_reason(page, tmp_path
         lambda text: re.sub(r"left_out:.*\n(  .*\n)*", "", text) + "left_out: {id: an identifier}\n",
     )
     text, _ = page(model, jobs().assign(id=range(200)))
-    assert "does not use: w, id (an identifier)." in text
+    assert "does not use: w; id (an identifier)." in text
 
 
 def test_the_errors_of_a_card_count_rows_and_not_their_weight():
@@ -138,3 +138,13 @@ def test_the_errors_of_a_card_count_rows_and_not_their_weight():
     model = bn.fit(table, "y", weight="w", estimator="k2", nodes={"pay": {"type": "gaussian"}})
     error = bn.scorecard(model).to_frame().set_index("state").loc["clerk", "error"]
     assert error == pytest.approx((1 / 20 - 1 / 66 + 1 / 100 - 1 / 134) ** 0.5, rel=0.05)
+
+
+def test_columns_that_were_left_out_for_one_reason_share_it_in_full(page):
+    random = np.random.default_rng(0)
+    rows = jobs().drop(columns="w").assign(a=random.choice(10**6, 200), b=random.choice(10**6, 200))
+    text, _ = page(bn.fit(rows, "y"), rows)
+    assert (
+        "does not use: a, b (whole numbers that seldom repeat and predict nothing, like an identifier)."
+        in text
+    )
