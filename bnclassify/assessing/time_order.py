@@ -14,10 +14,12 @@ from pandas.tseries.api import guess_datetime_format
 from bnclassify.basics.arrays import Floats
 from bnclassify.tabular.spelling.names import plain_number
 
-# What pandas does not guess: years of two digits.
+# What pandas does not guess: years of two digits, and East Asian dates.
 _FORMATS = (
     *(mark.join(parts) for mark in "/-." for parts in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
     *(mark.join(("%d", "%b", "%y")) for mark in ("-", " ", "")),
+    "%Y年%m月%d日",
+    "%Y년 %m월 %d일",
 )
 _YEAR_FIRST = (*(mark.join(("%y", "%m", "%d")) for mark in "/-."), "%y-%b-%d")
 _MONTHS = {
@@ -40,7 +42,8 @@ _SURE = (
     rf"(?=[fc]y){_ANY_YEAR}(?:[-/]\d{{2,4}})?(?P<part>)",
     rf"{_LONG}(?:[-/_ ]|(?!\.)|\.(?=[a-z])){_WEEK_OR_MONTH}",
     rf"{_LONG}[-/](?:\d\d){{1,2}}(?P<part>)",
-    rf"{_WEEK_OR_MONTH}{_MARK}?{_LONG}",
+    rf"{_WEEK_OR_MONTH}(?:{_MARK}|[.,] )?{_LONG}",
+    rf"{_LONG}[年년] ?{_MONTH}[月월]",
     rf"(?=.*\.){_WEEK_OR_MONTH}\.(?P<year>(?:19|20)\d\d?)",
 )
 # These may as well be a day and a month, or a plain number.
