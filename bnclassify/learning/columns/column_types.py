@@ -75,12 +75,19 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         guess = _numeric(amounts, rates)
         if guess.type == "categorical" and (notation.unit is None or notation.is_time):
             guess = Guess("binned")
-        return replace(guess, notation=notation, doubt=doubt)
+        return replace(guess, notation=notation, doubt=doubt or _doubt_of_percentages(amounts))
     if not shared.units or shared.covers < 1 - _MOST_STRAYS or _is_numeric(column):
         return None
     counts = _rows_by_spelling_of(column, rates.rows)
-    if len(counts) <= 2 * FEW_VALUES or (_come_from_a_list(counts) and not shared.is_evident):
+    if len(counts) <= 2 * FEW_VALUES:
         return None
+    if _come_from_a_list(counts) and not shared.is_evident:
+        mixes = (
+            f"{column.name} mixes the suffixes {listing(shared.units, 4)}, so its {len(counts):,} values are read as "
+            "names. If those are units, convert its numbers to one."
+        )
+        are_hours = {unit.lower() for unit in shared.units} == {"am", "pm"}
+        return replace(_textual(column, rates.rows), doubt=mixes) if doubt and not are_hours else None
     if doubt:
         return Guess("categorical", Useless.MIXED_UNITS, doubt)
     doubt = (
@@ -88,6 +95,20 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         f"in a column of its own, or if they are alike give it a type (--type {shlex.quote(column.name)}=binned)."
     )
     return Guess("categorical", Useless.MIXED_UNITS, doubt)
+
+
+def _doubt_of_percentages(amounts: Column) -> str | None:
+    """Remark on `0.52` beside `52%`, as a spreadsheet saves a column of which only some cells have that format."""
+    if amounts.notation is None or amounts.notation.unit != "%":
+        return None
+    numbers, has_sign = amounts.distinct_numbers, np.array(["%" in text for text in amounts.spellings])
+    bare, signed = (numbers[side & (numbers > 0)] for side in (~has_sign, has_sign))
+    if not (len(bare) and len(signed) and bare.min() < 1 and bare.max() <= 1 < np.median(signed)):
+        return None
+    return (
+        f"{amounts.name} has percentages, and bare numbers that may be fractions: {bare.max():g} is read as "
+        f"{bare.max():g}%. If it means {100 * bare.max():g}%, write them all one way."
+    )
 
 
 def _loses_nothing(amounts: Column, shared: Shared, rates: LabelRates) -> bool:

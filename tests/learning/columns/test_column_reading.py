@@ -130,6 +130,21 @@ def test_a_suffix_that_the_label_goes_with_is_not_stripped_from_amounts_that_nev
         assert fitted(rows).features == ("z",)
 
 
+def test_many_amounts_in_two_units_are_kept_as_names_with_a_warning(fitted):
+    rates = {f"{amount} {unit}": amount / 100 for amount in range(50, 70) for unit in ("kg", "lb")}
+    with pytest.warns(
+        bn.DataWarning, match="x mixes the suffixes kg, lb, so its 40 values are read as names"
+    ):
+        assert len(fitted(with_rates(rates)).states("x")) == 40
+
+
+def test_fractions_among_percentages_get_a_warning(fitted):
+    rates = {f"{amount}%": amount / 100 for amount in range(10, 90, 2)}
+    with pytest.warns(bn.DataWarning, match="0.52 is read as 0.52%. If it means 52%"):
+        fitted(with_rates(rates | {"0.52": 0.52, "0.3": 0.3}))
+    assert risk(fitted(with_rates(rates | {"0.5": 0.0, "80": 0.8})), "80") > 0.6
+
+
 def test_hundreds_of_versions_are_states(fitted):
     rates = {f"{major}.{minor}": int(minor >= 10) for major in range(1, 16) for minor in range(1, 14)}
     assert len(fitted(with_rates(rates, 12), estimator="k2", nodes={"x": {}}).states("x")) == 15 * 13
