@@ -147,7 +147,7 @@ def _cross_validate_definition(
             edges=tuple(label.summary["edges"]), states=label.states
         )
         definition = replace(definition, nodes={**definition.nodes, label.name: spec})
-    codes, copies, worth, counts = fold_rows(rows, label, named_columns)
+    codes, copies, worth, counts = fold_rows(rows, label, definition)
     # The baseline takes the prior of all the rows. A fold's majority leans away from the rows that it left out.
     scorer = replace(
         RowScorer.for_labelled(whole, source, rows.weight, by, positive), judged_rows=None, worth=worth

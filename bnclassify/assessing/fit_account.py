@@ -53,6 +53,8 @@ class Account:
         ]:
             self.remarks.append(f"A gap counts as evidence in {listing(gaps, 6)}.")
         self.remarks += [*remarks_on_cells(network, self.definition, self._rows), *giveaways(network)]
+        if self._rows.weight is not None and not self._rows.weight_counts:
+            self.remarks.append(_remark_on_weights(self._rows))
         if network.label is not None and len(network.nodes[network.label].states) > 1:
             choice = "" if self.definition.positive else "; --positive names another"
             self.remarks.append(f"The positive label is {network.positive_name}{choice}.")
@@ -139,6 +141,20 @@ class Account:
                 "." if is_tuned else ": try --structure scorecard."
             )
         self.remarks.append(sentence)
+
+
+def _remark_on_weights(rows: TrainingRows) -> str:
+    """Say whether the weights were taken for counts. The rows cannot always tell, and their owner can."""
+    worth = rows.observations
+    if worth.recur_by_chance and round(worth.total) > len(rows.sample):
+        return (
+            f"The weights in {rows.weight} are taken for counts of rows. "
+            "If they are a survey's, divide them by their mean, or bins and intervals will be too sure."
+        )
+    return (
+        f"The weights in {rows.weight} set the rows' proportions, and are not taken for counts of rows. "
+        f"If they are counts, write `weight: {{column: {rows.weight}, counts: true}}`."
+    )
 
 
 def _tried_columns(rows: TrainingRows) -> list[str]:

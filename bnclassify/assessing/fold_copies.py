@@ -9,9 +9,10 @@ import pandas as pd
 
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.basics.arrays import Floats, Integers
-from bnclassify.learning.columns.column_types import guess_type
-from bnclassify.learning.columns.label_rates import LabelRates
-from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.errors import holding_warnings
+from bnclassify.learning.fit_steps import plan_columns
+from bnclassify.learning.training_rows import TrainingRows, training_rows
+from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.observations import Keys, observations_in, scrambled
 from bnclassify.tabular.sources import Source
@@ -24,8 +25,8 @@ class FoldRows(NamedTuple):
     counts: Integers | None = None  # the observations that each row is, if some row is several
 
 
-def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> FoldRows:
-    """Read the labels and find the copies. A column that a fit would leave out, unless `named`, tells no rows apart."""
+def fold_rows(rows: TrainingRows, label: Discrete, definition: Definition) -> FoldRows:
+    """Read the labels, and find the copies by the columns that a fit would go by."""
     features = [column for name, column in rows.columns.items() if name != rows.label]
     kept, parts = JudgedRows(features, rows.weight_counts), []
     label_column = rows.source.require(label.name, "the label")
@@ -35,17 +36,17 @@ def fold_rows(rows: TrainingRows, label: Discrete, named: Collection[str]) -> Fo
         parts.append((codes, (codes >= 0) * (1.0 if given is None else given)))
     labels, weights = map(np.concatenate, zip(*parts, strict=True))
     labels = np.where(weights > 0, labels, -1)
-    judged = replace(
-        rows, source=replace(rows.source, read=lambda _: iter([kept.joined()])), whole_length=len(labels)
-    )
-    guesses = {column: guess_type(judged.sample[column], LabelRates(judged, None)) for column in features}
-    kept.columns = [column for column in features if column in named or not guesses[column].useless]
+    judged = training_rows(definition, replace(rows.source, read=lambda _: iter([kept.joined()])))
+    judged.whole_length = len(labels)
+    with holding_warnings():  # the folds' own fits give them
+        nodes = plan_columns(definition, judged).nodes
+    kept.columns = [column for column in features if column in judged.compared_columns]
     found, worth = kept.judged()
     if found.recur_by_chance:
         counts = np.maximum((weights * found.factors[0]).round(), 1).astype(np.int64) * (weights > 0)
-        return FoldRows(labels, None, worth, counts if counts.max() > 1 else None)
+        return FoldRows(labels, None, worth, counts if counts.max() > 1 and not found.is_survey else None)
     if not kept.is_whole:  # one key for each row stands in for the columns, which need not fit in memory
-        numeric = {column for column in kept.columns if guesses[column].type == "binned"}
+        numeric = {column for name, column in judged.columns.items() if nodes[name].takes_numbers}
         keys = np.concatenate(list(_row_keys(rows.source, kept.columns, numeric)))
         found = observations_in([keys], labels, weights)
         worth = RowWorth.of(found, labels, weights)

@@ -49,10 +49,18 @@ def learn_network(definition: Definition, table: object, structure: StructureSte
 
 def plan_network(definition: Definition, rows: TrainingRows, structure: StructureStep) -> Network:
     """Settle the types, bins and structure from a sample of the rows, before any row is counted."""
+    return _with_structure(plan_columns(definition, rows), definition, rows, structure)
+
+
+def plan_columns(definition: Definition, rows: TrainingRows) -> Network:
+    """Settle which columns are used, and how each is read."""
     template = blank_network(definition, rows)
     for step in (with_informative_gaps, with_parent_bins, without_useless):
         template = step(template, definition, rows)
-    return _with_structure(template, definition, rows, structure)
+    # A serial number made its rows' copies look distinct, and everything so far took them for fresh evidence.
+    if Useless.IDLE_NUMBERS in rows.left_out.values() and rows.finds_hidden_copies():
+        return plan_columns(definition, rows)
+    return template
 
 
 def _with_structure(

@@ -37,7 +37,7 @@ def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
         shown = (f"{name} (as {rows.copies[name]})" if name in rows.copies else name for name in names)
         left_out.append(f"{listing(shown)} left out: {why.reason}.{why.advice(names[0])}")
     return [
-        *rows.doubts,
+        *dict.fromkeys(rows.doubts),
         *left_out,
         *_remarks_on_constants(network),
         *doubts_about_gaps(network, rows),
@@ -91,8 +91,8 @@ def _remarks_on_constants(network: Network) -> Iterator[str]:
     single = [node for node in counted if not node.hidden and _states_seen(node) == 1 and _may_vary(node)]
     if uncut := [node.name for node in single if node.takes_numbers and not node.summary["edges"]]:
         yield (
-            f"No cut of {listing(uncut)} told the labels apart, so with one bin it cannot change the answer. "
-            f"To keep it, give it `bins: 5` or the type gaussian (--type {shlex.quote(uncut[0])}=gaussian)."
+            f"No cut of {listing(uncut)} told the labels apart, and a column with one bin cannot change the answer. "
+            f"To use one, give it `bins: 5` or the type gaussian (--type {shlex.quote(uncut[0])}=gaussian)."
         )
     if constant := [node.name for node in single if node.name not in uncut]:
         yield (

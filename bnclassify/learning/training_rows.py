@@ -93,6 +93,7 @@ class TrainingRows:
     heaviest: float = 0.0  # the greatest weight of a row that counts, likewise
     whole_length: int | None = None  # the rows of the table, if the source is only a sample of it
     _observations: Observations | None = field(default=None, init=False, repr=False)
+    _compared: tuple[str, ...] = field(default=(), init=False, repr=False)
     _kept: KeptBatches = field(default_factory=KeptBatches, init=False, repr=False)
 
     @property
@@ -128,6 +129,14 @@ class TrainingRows:
     def find_copies_again(self) -> None:
         """Judge the observations anew, by the columns that are left. An identifier made every row look distinct."""
         self._observations = None
+
+    def finds_hidden_copies(self) -> bool:
+        """Whether the columns that are left show copies which did not show before. If so, they count as copies now."""
+        found = self.observations_by(self.columns.values())
+        if found.recur_by_chance or round(found.total) >= round(self.observations.total):
+            return False
+        self._observations, self._compared = found, tuple(self.columns.values())
+        return True
 
     def batches(self, description: str = "Counting") -> Iterator[Batch]:
         """The rows that have a weight above 0 and, unless the others are kept too, a label."""
@@ -185,8 +194,15 @@ class TrainingRows:
     @property
     def observations(self) -> Observations:
         """What each row of the sample is worth as evidence."""
-        self._observations = self._observations or self.observations_by(self.columns.values())
+        if self._observations is None:
+            self._compared = tuple(self.columns.values())
+            self._observations = self.observations_by(self._compared)
         return self._observations
+
+    @property
+    def compared_columns(self) -> tuple[str, ...]:
+        """The columns in which rows must agree to be copies. One that was since left out as noise may be among them."""
+        return tuple(self.columns.values()) if self._observations is None else self._compared
 
     def observations_by(self, columns: Iterable[str]) -> Observations:
         """What each row of the sample would be worth if the table had only these columns, and the label."""

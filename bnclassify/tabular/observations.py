@@ -22,6 +22,7 @@ _FEW_VALUES = 20  # a column with more is a measurement, or as good as one
 _SMALL_GRID = 256  # so few possible rows recur in any table, even one whose columns determine each other
 _SURVEY_WEIGHTS = (100, 400)  # the mean weight at each end of the ramp from counts to a survey
 _LISTED_OVER = 3  # a survey's rows for each distinct one
+_SURVEY_FRACTIONS = (0.02, 0.1)  # the weights' mean distance from a whole number, at each end of another ramp
 _HEAD = 200  # rows in which most measurements show that they are no column of few values
 _DECIMALS = 9  # of a scaled weight, so that scaling all the weights changes no bit of it
 
@@ -40,6 +41,12 @@ class Observations:
     @property
     def total(self) -> float:
         return float(self.weights.sum())
+
+    @cached_property
+    def is_survey(self) -> bool:
+        """Whether rows that recur by chance have weights that count nothing, and only set their proportions."""
+        lists_a_row_twice = self.recur_by_chance and (self.firsts != np.arange(len(self.firsts))).any()
+        return bool(lists_a_row_twice and round(self.total) <= np.count_nonzero(self.weights))
 
     @cached_property
     def weights_unless_even(self) -> Floats | None:
@@ -61,7 +68,7 @@ class Observations:
         if self.weights_unless_even is None:
             return np.ones(len(self.weights), dtype=np.intp)
         is_counted = self.weights > 0
-        is_divisible = is_counted.copy()
+        is_divisible = is_counted & (not self.is_survey)
         if not self.recur_by_chance:
             is_divisible[is_counted] = _are_repeated(self.features[is_counted])
         whole = np.clip(self.weights.round(), 1, 2.0**53).astype(np.intp)
@@ -115,7 +122,7 @@ def observations_in(
     merged = np.bincount(which, given, len(distinct))
     at, merged = firsts[merged > 0], merged[merged > 0]
     if are_counts or _recur_by_chance([one[at] for one in (*features, labels)], keys[at], merged):
-        factor = 1.0 if are_counts else _worth_of_a_unit(merged.sum(), int(np.count_nonzero(given)), len(at))
+        factor = 1.0 if are_counts else _worth_of_a_unit(given[given > 0], len(at))
         scaled = given if factor == 1 else (given * factor).round(_DECIMALS)
         return Observations(scaled, np.full(classes + 1, factor), True, firsts[which], of_features)
     label = labels[at].astype(np.intp) % (classes + 1)
@@ -126,16 +133,21 @@ def observations_in(
     return Observations(scaled, factors, False, firsts[which], of_features)
 
 
-def _worth_of_a_unit(total: float, rows: int, distinct: int) -> float:
+def _worth_of_a_unit(weights: Floats, distinct: int) -> float:
     """The observations in one unit of weight, where the rows recur by chance. That is 1, unless they cannot be counts.
 
     A row that is listed was seen once at least. And a table of counts does not list its rows over and over, with
-    hundreds behind each: that is a survey. Its rows are the observations, and a ramp leads there, so nothing jumps.
+    hundreds behind each, or with all manner of fractions: that is a survey. Its rows are the observations, and ramps
+    lead there, so nothing jumps.
     """
-    if (mean := total / rows if total else 1.0) < 1:
+    if (mean := float(weights.mean()) if len(weights) else 1.0) <= 1:
         return 1 / mean
-    is_survey = np.interp(math.log(mean), np.log(_SURVEY_WEIGHTS), (0, 1)) * (rows >= _LISTED_OVER * distinct)
-    return float(mean**-is_survey)
+    signs = [0.0]
+    if len(weights) >= _LISTED_OVER * distinct:
+        signs.append(np.interp(math.log(mean), np.log(_SURVEY_WEIGHTS), (0, 1)))
+    if len(weights) > distinct and not _few_values_in(weights):
+        signs.append(np.interp(np.abs(weights - weights.round()).mean(), _SURVEY_FRACTIONS, (0, 1)))
+    return float(mean ** -max(signs))
 
 
 def _recur_by_chance(columns: Sequence[NDArray[Any]], keys: Keys, weights: Floats) -> bool:

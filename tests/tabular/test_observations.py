@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
+from sklearn.model_selection import StratifiedKFold
 
 import bnclassify as bn
 from bnclassify.model import network_of
@@ -65,6 +66,47 @@ def test_a_table_of_counts_is_worth_their_sum_and_a_survey_its_rows():
     assert np.abs(np.diff(np.log(totals))).max() < 0.1  # nothing jumps
 
 
+def survey(rows=800):
+    """Answers of a few values that say nothing of the label, with weights near 60 to two decimals."""
+    random = np.random.default_rng(1)
+    answers = {name: random.integers(0, size, rows) for name, size in zip("abcd", (3, 2, 4, 2), strict=True)}
+    return pd.DataFrame(answers).assign(
+        y=random.random(rows) < 0.3, w=random.lognormal(4, 0.5, rows).round(2)
+    )
+
+
+@pytest.mark.parametrize("rows", [100, 800])
+def test_weights_with_all_manner_of_fractions_are_no_counts(rows):
+    table = survey(rows)
+    cells, weights = (
+        ([table[name].to_numpy() for name in "abcd"], table["y"].to_numpy(int)),
+        table["w"].to_numpy(),
+    )
+    assert observations_in(*cells, weights).total == approx(rows)
+    assert observations_in(*cells, weights.round() + 0.001).total == approx(weights.round().sum(), rel=1e-4)
+
+
+@pytest.mark.parametrize("mean", [0.5, 1, 60])
+def test_a_row_of_a_survey_falls_in_one_fold(mean):
+    table = survey().assign(w=lambda rows: rows["w"] * mean / rows["w"].mean())
+    whole_rows = StratifiedKFold(5, shuffle=True, random_state=0)
+    found, expected = (
+        bn.cross_validate(table, "y", weight="w", structure="tan", folds=folds, seed=0)
+        for folds in (5, whole_rows)
+    )
+    assert found.log_loss == approx(expected.log_loss)
+    # Mann and Whitney's variance for 240 rows against 560 is 801 / (12 × 240 × 560).
+    assert np.ptp(found.auc_interval) == approx(2 * 1.96 * (801 / (12 * 240 * 560)) ** 0.5, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("decimals", "reading"), [(0, "are taken for counts"), (2, "are not taken for counts")]
+)
+def test_the_account_says_whether_the_weights_were_taken_for_counts(decimals, reading, run, tmp_path):
+    survey().round(decimals).to_csv(path := tmp_path / "rows.csv", index=False)
+    assert reading in run("fit", path, "--label", "y", "--weight", "w", "-o", tmp_path / "m.yaml").out
+
+
 def test_counts_can_be_declared(reloaded):
     rows = measured(100).assign(n=30)
     plain, counted = (
@@ -114,6 +156,15 @@ def test_repeating_every_row_or_scaling_the_weights_changes_no_bin_and_no_featur
 def test_copies_that_were_numbered_anew_are_copies():
     rows = measured()
     assert shape(bn.fit(pd.concat([rows] * 5).assign(id=range(2000)), "y")) == shape(bn.fit(rows, "y"))
+
+
+def test_a_reference_that_predicts_nothing_hides_no_copies():
+    rows = measured()
+    copies = pd.concat([rows] * 5).assign(ref=np.random.default_rng(0).choice(10**6, 2000, replace=False))
+    assert shape(bn.fit(copies, "y")) == shape(bn.fit(rows, "y"))
+    with_ref, without = (bn.cross_validate(table, "y") for table in (copies, copies.drop(columns="ref")))
+    assert with_ref.log_loss == approx(without.log_loss)
+    assert with_ref.auc_interval == approx(without.auc_interval)
 
 
 def test_heavy_rows_do_not_cut_noise_into_bins(run, tmp_path):
