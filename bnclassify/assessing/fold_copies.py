@@ -40,7 +40,7 @@ def fold_rows(rows: TrainingRows, label: Discrete, definition: Definition) -> Fo
     judged.whole_length = len(labels)
     with holding_warnings():  # the folds' own fits give them
         nodes = plan_columns(definition, judged).nodes
-    kept.columns = [column for column in features if column in judged.compared_columns]
+    kept.columns = [column for column in judged.compared_columns if column != label_column]
     found, worth = kept.judged()
     if found.recur_by_chance:
         counts = np.maximum((weights * found.factors[0]).round(), 1).astype(np.int64) * (weights > 0)

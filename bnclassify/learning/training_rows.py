@@ -132,10 +132,12 @@ class TrainingRows:
 
     def finds_hidden_copies(self) -> bool:
         """Whether the columns that are left show copies which did not show before. If so, they count as copies now."""
-        found = self.observations_by(self.columns.values())
+        if (columns := tuple(self.columns.values())) == self.compared_columns:
+            return False
+        found = self.observations_by(columns)
         if found.recur_by_chance or round(found.total) >= round(self.observations.total):
             return False
-        self._observations, self._compared = found, tuple(self.columns.values())
+        self._observations, self._compared = found, columns
         return True
 
     def batches(self, description: str = "Counting") -> Iterator[Batch]:

@@ -68,7 +68,9 @@ class Observations:
         if self.weights_unless_even is None:
             return np.ones(len(self.weights), dtype=np.intp)
         is_counted = self.weights > 0
-        is_divisible = is_counted & (not self.is_survey)
+        if self.is_survey:
+            return is_counted.astype(np.intp)
+        is_divisible = is_counted.copy()
         if not self.recur_by_chance:
             is_divisible[is_counted] = _are_repeated(self.features[is_counted])
         whole = np.clip(self.weights.round(), 1, 2.0**53).astype(np.intp)

@@ -82,12 +82,8 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
     if len(counts) <= 2 * FEW_VALUES:
         return None
     if _come_from_a_list(counts) and not shared.is_evident:
-        mixes = (
-            f"{column.name} mixes the suffixes {listing(shared.units, 4)}, so its {len(counts):,} values are read as "
-            "names. If those are units, convert its numbers to one."
-        )
-        are_hours = {unit.lower() for unit in shared.units} == {"am", "pm"}
-        return replace(_textual(column, rates.rows), doubt=mixes) if doubt and not are_hours else None
+        doubt = _doubt_of_suffixes(column.name, shared.units, len(counts))
+        return replace(_textual(column, rates.rows), doubt=doubt) if doubt else None
     if doubt:
         return Guess("categorical", Useless.MIXED_UNITS, doubt)
     doubt = (
@@ -95,6 +91,16 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         f"in a column of its own, or if they are alike give it a type (--type {shlex.quote(column.name)}=binned)."
     )
     return Guess("categorical", Useless.MIXED_UNITS, doubt)
+
+
+def _doubt_of_suffixes(column: str, suffixes: tuple[str, ...], values: int) -> str | None:
+    """Remark on many values that stay names, though their suffixes may be units. Those of the day's hours are none."""
+    if len(suffixes) < 2 or {suffix.lower() for suffix in suffixes} == {"am", "pm"}:
+        return None
+    return (
+        f"{column} mixes the suffixes {listing(suffixes, 4)}, so its {values:,} values are read as names. "
+        "If those are units, convert its numbers to one."
+    )
 
 
 def _doubt_of_percentages(amounts: Column) -> str | None:
