@@ -26,6 +26,7 @@ from .fitting import fit as fit
 from .formats.model_files import load as load
 from .formats.model_files import loads as loads
 from .formats.model_files import save as save
+from .learning.base_rates import recalibrate as recalibrate
 from .learning.updating import forget as forget
 from .learning.updating import merge as merge
 from .learning.updating import update as update

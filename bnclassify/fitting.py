@@ -18,7 +18,7 @@ from bnclassify.network.entries import entry_of
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_definition import read_definition
 from bnclassify.network.network import Network
-from bnclassify.scorecards.card_fit import fit_card, scorecard_structure
+from bnclassify.scorecards.card_fit import long_card, scorecard_structure
 from bnclassify.tabular.read_options import Read
 from bnclassify.tuning.auto import choose_network
 from bnclassify.tuning.interactions import tune
@@ -31,7 +31,7 @@ STRUCTURES: dict[str, StructureStep] = {
     "kdb": kdb,
     "search": search,
     "scorecard": scorecard_structure,
-    "auto": partial(choose_network, fit_card=fit_card),
+    "auto": partial(choose_network, fit_card=long_card),
 }
 
 

@@ -17,6 +17,7 @@ from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
+from bnclassify.network.card_terms import with_whole_points
 from bnclassify.network.entries import entry_of
 from bnclassify.network.model_file.editing import edited
 from bnclassify.network.model_file.read_definition import read_definition, written_network
@@ -50,7 +51,7 @@ class Model:
     def __init__(self, network: Network) -> None:
         if not isinstance(network, Network):
             raise Error("a Model comes from load, fit or from_pgmpy.")
-        self.__dict__["_network"] = with_totals_passed(upgraded_network(network))
+        self.__dict__["_network"] = with_totals_passed(with_whole_points(upgraded_network(network)))
 
     @property
     def name(self) -> str | None:

@@ -24,6 +24,7 @@ from bnclassify.explaining.sensitivity import Sensitivity
 from bnclassify.inference.evidence import Evidence
 from bnclassify.model import Model, compiled_engine
 from bnclassify.scorecards.card import Scorecard
+from bnclassify.scorecards.label_card import LabelCard
 from bnclassify.tabular.files.safe_writing import replacing
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ PLOTS: dict[type, Callable[[Any], Figure]] = {
     Sensitivity: tornado,
     Evaluation: evaluation_plots,
     Effects: effect_panels,
-    Scorecard: lambda card: effect_panels(card.effects),
+    **dict.fromkeys((Scorecard, LabelCard), lambda card: effect_panels(card.effects)),
 }
 
 

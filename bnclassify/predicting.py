@@ -1,12 +1,14 @@
 """Rows with their predictions beside them, as the `predict` command and Spark give them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bnclassify.basics.arrays import Flags, Floats, softmax
+from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
@@ -14,8 +16,8 @@ from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.batch.table_prediction import label_of, processed_batches
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.network.additive import gives_points
-from bnclassify.scorecards.card import Scorecard
+from bnclassify.network.additive import gives_points, has_card_terms
+from bnclassify.scorecards.card import Scorecard, whole_numbers
 from bnclassify.scorecards.reason_codes import CardReasons, ReasonRanker
 from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import kept_names
@@ -38,9 +40,7 @@ def answer_columns(model: Model, logs: Floats, observed: Observed) -> dict[str, 
         columns[f"p_{state}"] = pa.array(line, mask=hopeless)
     if network_of(model).points is not None:
         scores = Scorecard.of(network_of(model)).scores(observed, logs)
-        columns["score"] = pa.array(
-            np.nan_to_num(scores).clip(-(2**53), 2**53).astype(np.int64), mask=hopeless
-        )
+        columns["score"] = pa.array(whole_numbers(scores), mask=hopeless)
     if network_of(model).costs:
         table = needed_costs(network_of(model), label.name)
         actions = table.cheapest(np.nan_to_num(probabilities.T))
@@ -53,14 +53,22 @@ def answer_schema(model: Model) -> Any:
 
 
 def rows_with_answers(
-    model: Model, source: Source, unknown: str, reasons: int = 0, towards: str | None = None
+    model: Model,
+    source: Source,
+    unknown: str,
+    reasons: int = 0,
+    towards: str | None = None,
+    *,
+    points: bool = False,
 ) -> Iterator[Any]:
     """The rows of a file with their answers and `reasons` reasons each, as an Arrow table for each batch.
 
-    With `towards`, only a finding that pushes towards that label is given as a reason.
+    With `towards`, only a finding that pushes towards that label is given as a reason. `points` adds a scorecard's
+    `points_FEATURE` for each feature.
     """
     network, label = network_of(model), label_of(network_of(model)).name
     explain = _reason_columns(model, source, reasons, towards)
+    card = Scorecard.of(network) if points else None
 
     def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Observed], Flags]:
         logs, _ = compiled_engine(model).score(observed, rows, label)
@@ -68,7 +76,9 @@ def rows_with_answers(
 
     for batch, (logs, observed) in processed_batches(network, source, unknown, source.columns, work):
         added = answer_columns(model, logs, observed)
-        for rank, columns in enumerate(explain(observed, batch), 1):
+        if card:
+            added |= {f"points_{name}": one for name, one in card.point_columns(observed, len(batch)).items()}
+        for rank, columns in enumerate(explain(observed, batch, logs), 1):
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
         names = kept_names(source.columns, list(added))
         yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
@@ -76,31 +86,44 @@ def rows_with_answers(
 
 def _reason_columns(
     model: Model, source: Source, count: int, towards: str | None
-) -> Callable[[Observed, Batch], list[dict[str, Any]]]:
-    """A function from rows to the columns of each of their reasons, by suffix."""
+) -> Callable[[Observed, Batch, Floats], list[dict[str, Any]]]:
+    """A function from rows and their log joints to the columns of each of their reasons, by suffix."""
     network = network_of(model)
     if not count:
-        return lambda observed, batch: []
+        return lambda observed, batch, logs: []
     if gives_points(network):
         card = CardReasons(Scorecard.of(network), chosen_label(model, towards))
-        return lambda observed, batch: card.columns(observed, len(batch), count)
-    weigher = Weigher(model, towards, source)
-    letters = (
-        ReasonRanker(network, weigher.features)
-        if any(node.reason for node in network.nodes.values())
-        else None
+        return lambda observed, batch, logs: card.columns(observed, len(batch), count)
+    # A card of several labels has none that is the adverse one, so each row's reasons are for its own prediction.
+    states = label_of(network).typed_states
+    follows_rows = (
+        (towards, network.positive) == (None, None)
+        and len(states) > 2
+        and has_card_terms(network, any_labels=True)
     )
+    weighers = [Weigher(model, state, source) for state in (states if follows_rows else [towards])]
+    has_letters = any(node.reason for node in network.nodes.values())
+    letters = ReasonRanker(network, weighers[0].features) if has_letters else None
 
-    def columns(observed: Observed, batch: Batch) -> list[dict[str, Any]]:
-        weights = np.nan_to_num(
-            weigher.weigh(observed, len(batch))[0][1:], nan=0.0, posinf=np.inf, neginf=-np.inf
-        )
+    def columns(observed: Observed, batch: Batch, logs: Floats) -> list[dict[str, Any]]:
+        sides = best_states(logs) if follows_rows else np.zeros(len(batch))
+        weights = np.zeros((len(weighers[0].features), len(batch)))
+        for side, weigher in enumerate(weighers):
+            rows = np.flatnonzero(sides == side)
+            weights[:, rows] = weigher.weigh({name: observed[name][rows] for name in observed}, len(rows))[0][
+                1:
+            ]
+        weights = np.nan_to_num(weights, nan=0.0, posinf=np.inf, neginf=-np.inf)
+
+        def worded(at: Integers) -> Any:
+            chosen = (np.where(sides == side, at, -1) for side in range(len(weighers)))
+            return pc.coalesce(*map(partial(findings, weights, batch, source), weighers, chosen))
+
         if letters is None:
-            pushes = np.abs(weights) if towards is None else weights
-            return [{"": findings(weigher, weights, batch, source, at)} for at in strongest(pushes, count)]
+            pushes = np.abs(weights) if towards is None and not follows_rows else weights
+            return [{"": worded(at)} for at in strongest(pushes, count)]
         return [
-            {"": findings(weigher, weights, batch, source, at), **letters.columns(chosen)}
-            for chosen, _, at in letters.ranked(weights, count)
+            {"": worded(at), **letters.columns(chosen)} for chosen, _, at in letters.ranked(weights, count)
         ]
 
     return columns

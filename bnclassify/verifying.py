@@ -2,12 +2,13 @@
 
 from bnclassify.explaining.explanation_checks import compare_independence, compare_weights
 from bnclassify.model import Model
-from bnclassify.scorecards.card_checks import prove_constraints
+from bnclassify.scorecards.card_checks import compare_lines, prove_constraints
 from bnclassify.tabular.read_options import Read
 from bnclassify.verification.verdict import Verification
-from bnclassify.verification.verifier import ExtraCheck, cross_check
+from bnclassify.verification.verifier import DataCheck, ExtraCheck, cross_check
 
 EXTRA_CHECKS: tuple[ExtraCheck, ...] = (compare_independence, compare_weights, prove_constraints)
+DATA_CHECKS: tuple[DataCheck, ...] = (compare_lines,)
 
 
 def verify(model: Model, data: object = None, *, read: Read = None) -> Verification:
@@ -19,4 +20,4 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     >>> bn.verify(bn.load("models/socrative.yaml")).passed
     True
     """
-    return cross_check(model, data, read, EXTRA_CHECKS)
+    return cross_check(model, data, read, EXTRA_CHECKS, DATA_CHECKS)

@@ -104,6 +104,7 @@ def _warn_of_leak(definition: Definition) -> None:
     counted = [spec for spec in definition.nodes.values() if spec.is_counted]
     kept = {
         "bin edges": any(spec.fields.get("edges") for spec in counted),
+        "features and lines": definition.earlier_lines is not None,
         "parents": any(set(spec.parents or ()) - {definition.label} for spec in counted),
         "smoothing strengths": any(isinstance(spec.estimator, Hierarchical) for spec in counted),
     }

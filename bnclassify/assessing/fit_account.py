@@ -14,7 +14,6 @@ from bnclassify.fitting import fit_definition
 from bnclassify.inference.batch.coded_rows import BatchReader
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.learning.columns.cell_remarks import remarks_on_cells
-from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.remarks import giveaways, remarks_on_columns
 from bnclassify.learning.training_rows import SAMPLE_ROWS, TrainingRows
 from bnclassify.model import Model
@@ -159,7 +158,7 @@ def _remark_on_weights(rows: TrainingRows) -> str:
 
 def _tried_columns(rows: TrainingRows) -> list[str]:
     """The columns of a trial fit. It chooses its own features, or the rows left out would have had a say in that."""
-    chosen = (name for name, why in rows.left_out.items() if why in (Useless.COUNTED_TWICE, Useless.WEAKEST))
+    chosen = (name for name, why in rows.left_out.items() if why.is_by_trial)
     wanted = {*rows.columns.values(), *chosen}
     return [column for column in rows.source.columns if column in wanted]
 

@@ -59,7 +59,7 @@ def _differing(kind: str, node: str, old: dict[str, object], new: dict[str, obje
 def _setting_changes(old: Network, new: Network) -> Iterator[Change]:
     def settings(network: Network) -> dict[str, object]:
         points = network.points and ", ".join(
-            f"{key} {write_number(value)}" for key, value in vars(network.points).items()
+            f"{key} {write_number(value)}" for key, value in network.points.numbers.items()
         )
         costs = {
             f"cost of {action} if {state}": write_number(cost)
@@ -85,6 +85,7 @@ def _node_setting_changes(old: Network, new: Network, name: str) -> Iterator[Cha
             "type": node.type,
             "unit": node.unit,
             "monotone": variable and variable.monotone,
+            "groups": variable and ("; ".join(map(", ".join, variable.groups)) or None),
         }
         found["reason"] = node.reason and ": ".join(filter(None, node.reason))
         return found | {key: node.settings.get(key) for key in ("split", "ngrams", "stop_words")}

@@ -31,6 +31,7 @@ from bnclassify.explaining.rare_values import has_weighted_counts
 from bnclassify.inference.batch.coded_rows import source_for, weight_column
 from bnclassify.learning.remarks import giveaways, rows_counted
 from bnclassify.model import Model, network_of
+from bnclassify.network.additive import has_whole_points
 from bnclassify.network.model_file.yaml_writer import sha256_of
 from bnclassify.network.network import Network
 from bnclassify.tabular.files.safe_writing import write_text
@@ -236,6 +237,12 @@ def _constraints(network: Network) -> Iterator[str]:
                 f"All else equal, the probability of {network.label} = {network.positive_name} never {verb} with "
                 f"{listing(names, 200)}. Gaps and special values are free."
             )
+    turning = [name for name, node in network.variables.items() if node.monotone == "auto"]
+    if turning and has_whole_points(network):
+        yield f"The points of {listing(turning, 200)} turn once."
+    for name, node in network.variables.items():
+        if node.groups:
+            yield f"{name} has {plural(len(node.groups), 'group')} of states that were told to share a line."
     if network.checks:
         yield f"The model file states {plural(len(network.checks), 'check')}, which the verification holds it to."
     for action, costs in network.costs.items():

@@ -29,7 +29,7 @@ from bnclassify.learning.remarks import rows_counted
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
-from bnclassify.scorecards.card import scorecard
+from bnclassify.scorecards.card import card_of_points
 from bnclassify.scorecards.card_lines import CardLine, line_of
 from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.numbers import percent
@@ -111,7 +111,7 @@ def card_fields(model: Model, behind: RowsBehind, positive: int) -> dict[str, An
     network = network_of(model)
     towards = label_of(network).typed_states[positive]
     try:
-        card = scorecard(model, towards)
+        card = card_of_points(model, towards)
     except DefinitionError:
         card = None
     found, information = (card.effects, card.information.to_dict()) if card else (effects(model, towards), {})

@@ -31,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": sign_off_commands.report_command,
     "monitor": sign_off_commands.monitor_command,
     "update": fit_commands.update_command,
+    "recalibrate": fit_commands.recalibrate_command,
     "sample": ship_commands.sample_command,
     "explain": explain_commands.explain_command,
     "explore": explain_commands.explore_command,

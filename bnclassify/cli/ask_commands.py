@@ -127,6 +127,7 @@ def predict_command(
     towards: Annotated[
         str | None, Option(metavar="STATE", help="Give only the reasons that push towards this label.")
     ] = None,
+    points: Annotated[bool, Option("--points", help="Add a scorecard's points for each feature.")] = False,
     verbatim: Verbatim = False,
     label: Label = None,
     as_json: Json = False,
@@ -142,7 +143,9 @@ def predict_command(
         raise Error("--towards says which way the reasons push, so it needs --reasons N.")
     loaded = load(model, label=label)
     source = source_for(network_of(loaded), data, read, predicting=True)
-    write_rows(rows_with_answers(loaded, source, unknown, reasons, towards), output, as_json, verbatim)
+    write_rows(
+        rows_with_answers(loaded, source, unknown, reasons, towards, points=points), output, as_json, verbatim
+    )
 
 
 @with_flags(read=read_flags)

@@ -72,19 +72,16 @@ def scorecard_command(
     import pyarrow as pa
 
     import bnclassify as bn
-    from bnclassify.scorecards.card import card_sheet
     from bnclassify.tabular.files.table_output import write_table
 
     card = bn.scorecard(bn.load(model, label=label), positive)
     if output is None:
-        facts = {"label": card.label, "positive": card.positive, "base": card.base}
-        tables = {"information": card.information.to_dict(), "lines": card.to_frame().to_dict("records")}
-        show(facts | tables if as_json else card, as_json)
+        show(card.facts | {"lines": card.to_frame().to_dict("records")} if as_json else card, as_json)
         return
     if output.lower().endswith((".svg", ".png", ".pdf")):
         bn.draw(card, output)
     else:
-        write_table([pa.Table.from_pandas(card_sheet(card), preserve_index=False)], output)
+        write_table([pa.Table.from_pandas(card.sheet(), preserve_index=False)], output)
     report_file(output, as_json)
 
 

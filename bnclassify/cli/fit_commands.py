@@ -1,4 +1,4 @@
-"""The commands that learn from a table: fit, update and evaluate."""
+"""The commands that learn from a table: fit, update, recalibrate and evaluate."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +23,6 @@ from bnclassify.errors import DefinitionError
 from bnclassify.tabular.files.safe_writing import unprotect
 
 if TYPE_CHECKING:
-    from bnclassify.assessing.fit_account import Account
     from bnclassify.model import Model
 
 DataOrModel = Annotated[str, Argument(metavar="DATA|MODEL", help="A table, or a model file.")]
@@ -62,7 +61,8 @@ def fit_command(
     account = Account(definition)
     model = model_of(definition, data, label, remark=account.note)
     account.close(network_of(model))
-    _deliver(model, output, as_json, account)
+    losses = {"log_loss": account.log_loss, "baseline_log_loss": account.baseline_log_loss}
+    _deliver(model, output, as_json, account.remarks, **losses)
 
 
 @with_flags(read=read_flags)
@@ -86,6 +86,43 @@ def update_command(
     changed = change(load(model, label=label), data, weight=weight, read=read)
     unprotect(model)  # the new model holds all that the old one did
     _deliver(changed, output, as_json)
+
+
+@with_flags(read=read_flags)
+def recalibrate_command(
+    model: ModelPath,
+    read: FlagValues,
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help="Rows with labels, whose rate to give.")
+    ] = None,
+    rate: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="The population's share of the positive label, such as 0.05."),
+    ] = None,
+    output: OptionalOutput = None,
+    weight: WeightFlag = None,
+    label: Label = None,
+    as_json: Json = False,
+) -> None:
+    """Move a model's base rate to that of some rows, or to a given one."""
+    from bnclassify.formats.model_files import load, writer_of
+    from bnclassify.learning.base_rates import recalibrate
+    from bnclassify.model import network_of
+    from bnclassify.scorecards.card import Scorecard
+    from bnclassify.tabular.spelling.numbers import percent
+
+    if output is not None:
+        writer_of(output)
+    before = load(model, label=label)
+    after = recalibrate(before, data, rate=rate, weight=weight, read=read)
+    networks, positive = (network_of(before), network_of(after)), network_of(after).positive_name
+    old, new = (percent(one.query(engine="compiled")[positive]) for one in (before, after))
+    remarks = [f"With nothing known, {after.label} = {positive} has {new}, where it had {old}."]
+    if networks[1].points:
+        was, now = (Scorecard.of(network).base for network in networks)
+        remarks.append(f"The base is {now} points, where it was {was}.")
+    unprotect(model)  # the new model holds all the weights that the old one did
+    _deliver(after, output, as_json, remarks)
 
 
 @with_flags(keys=fit_flags, read=read_flags)
@@ -182,17 +219,18 @@ def _require_table_and_label(
         raise DefinitionError(f"name the column of {source} to predict, with --label.")
 
 
-def _deliver(model: "Model", output: str | None, as_json: bool, account: "Account | None" = None) -> None:
+def _deliver(
+    model: "Model", output: str | None, as_json: bool, remarks: list[str] | None = None, **more: object
+) -> None:
     from bnclassify.formats.model_files import save
     from bnclassify.model import network_of
     from bnclassify.network.model_file.yaml_writer import write_yaml
 
-    remarks = account.remarks if account else []
     if output is None:
         if as_json:
             raise DefinitionError("a model is written as YAML, so --json needs a file for it: add -o.")
         say_exactly(write_yaml(network_of(model)).rstrip())
-        for remark in remarks:
+        for remark in remarks or ():
             complain(remark)
         return
     save(model, output)
@@ -205,13 +243,13 @@ def _deliver(model: "Model", output: str | None, as_json: bool, account: "Accoun
             "features": model.features,
             "types": types,
         }
-        if account:
-            facts |= {
-                "remarks": remarks,
-                "log_loss": account.log_loss,
-                "baseline_log_loss": account.baseline_log_loss,
-            }
+        if remarks is not None:
+            facts |= {"remarks": remarks, **more}
         show(facts | {"estimator": network.method, "notes": network.notes, "size": model.size}, as_json)
     else:
         notes = network.notes if network.selection is None else [network.selection.summary]
-        say("\n".join([*notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}.", *remarks]))
+        say(
+            "\n".join(
+                [*notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}.", *(remarks or ())]
+            )
+        )

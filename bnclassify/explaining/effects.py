@@ -21,7 +21,7 @@ from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.inference.credible_intervals import drawn_joints, tails
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
-from bnclassify.network.additive import additive_weights, has_card_terms
+from bnclassify.network.additive import card_weights, has_card_terms
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.tabular.spelling.names import State
@@ -151,7 +151,7 @@ def ranked_effects(
     contexts = Situation.without_evidence(model, label.name).contexts(features)
     found = [_effect(network, name, contexts[name], position, (words or {}).get(name)) for name in features]
     if has_card_terms(network):
-        weights = additive_weights(network, position)[1]
+        weights = card_weights(network, position)[1]
         found = [replace(effect, weight=weights.get(effect.node.name, effect.weight)) for effect in found]
     prior = float(log_odds(compiled_engine(model).joint({}, label.name).logs, position))
     return Effects(
@@ -170,7 +170,7 @@ def _effect(network: Network, name: str, context: Floats, towards: int, words: F
     with np.errstate(invalid="ignore"):
         weight = log_odds(after, towards) - log_odds(before, towards)
         rows, rate = np.full(len(states), np.nan), softmax(after)[towards]
-        if node.has_states and node.counts is not None:
+        if node.has_states and node.counts is not None and not _is_card_short_of_rows(network, node):
             counts = _scaled_to_all_rows(network, node, node.counts)
             rows = counts.reshape(math.prod(counts.shape[:-1]), len(states)).sum(axis=0)
             if network.label in node.parents:
@@ -209,6 +209,15 @@ def _weight_errors(network: Network, name: str, count: int) -> Floats:
         concentration = concentration - node.counts + node.counts / network.mean_weight
     variances = polygamma(1, concentration) - polygamma(1, concentration.sum(axis=1, keepdims=True))
     return np.sqrt(variances.sum(axis=0))
+
+
+def _is_card_short_of_rows(network: Network, node: Node) -> bool:
+    """Whether a card's table may have left out rows that lack a parent. A card prints no estimate as a count."""
+    if not (has_card_terms(network, any_labels=True) and (others := set(node.parents) - {network.label})):
+        return False
+    totals = (network.counts_of(names) for names in ([network.label or ""], node.scope, sorted(others)))
+    every, *counted = (0.0 if counts is None else counts.sum() for counts in totals)
+    return bool(max(counted) < every * (1 - 1e-9))
 
 
 def _scaled_to_all_rows(network: Network, node: Node, counts: Floats) -> Floats:

@@ -127,7 +127,7 @@ def strongest(weights: Floats, count: int) -> Iterator[Integers]:
         yield np.where(padded[chosen, np.arange(len(chosen))] > 1e-12, chosen, -1)
 
 
-def findings(weigher: Weigher, weights: Floats, batch: Batch, source: Source, chosen: Integers) -> Any:
+def findings(weights: Floats, batch: Batch, source: Source, weigher: Weigher, chosen: Integers) -> Any:
     """Write each row's chosen feature in words, with its weight from weights[feature, row]."""
     columns, state = source.match(weigher.features), weigher.label.states[weigher.towards]
     texts: list[str | None] = [None] * len(batch)

@@ -206,6 +206,7 @@ def _page_scorecard(network: Network, position: Mapping[str, int]) -> dict[str, 
             {
                 "id": position[name],
                 "points": card.state_points[name].tolist(),
+                "best": card.best_points(name),
                 "lines": [(line.text, line.states.tolist()) for line in card.lines[name]],
             }
             for name in card.in_use

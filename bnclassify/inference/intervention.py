@@ -25,7 +25,9 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
             )
         node = network.variables[name]
         row = np.array([Fraction(at == findings[name].state) for at in range(len(node.states))])
-        nodes.append(replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None))
+        nodes.append(
+            replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None, groups=())
+        )
     # The file's checks were worked by hand for the old tables.
     return replace(with_independent_tables(network).with_nodes(nodes), checks=()) if nodes else network
 

@@ -10,7 +10,7 @@ from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, warn
 from bnclassify.learning.blank_network import blank_network
 from bnclassify.learning.columns.double_counting import without_double_counting
-from bnclassify.learning.columns.gaps import with_informative_gaps
+from bnclassify.learning.columns.gaps import with_informative_gaps, with_late_gaps
 from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.columns.parent_bins import with_parent_bins
 from bnclassify.learning.columns.screening import without_useless
@@ -78,10 +78,7 @@ def _with_structure(
             f"{definition.source} is a fitted model, whose parents stay as they are, so `structure` can add no edge. "
             "Fit the table itself to search again."
         )
-    network = structure(template, definition, rows)
-    for name in [name for name in template.nodes if name not in network.nodes]:
-        rows.leave_out(name, Useless.WEAKEST)
-    return network
+    return structure(template, definition, rows)
 
 
 def count_table(
@@ -90,8 +87,14 @@ def count_table(
     rows: TrainingRows,
     count: Callable[[Network, Leftovers], Network],
 ) -> Network:
-    """Count every row. Count again if a numeric column has a special word of which the sample held too few."""
+    """Count every row. Count again if a numeric column has a special word of which the sample held too few.
+
+    A scorecard is also counted again if a column has gaps of which the sample held none.
+    """
     counted = count(template, found := Leftovers())
+    has_gap_lines = definition.structure.name == "scorecard" and rows.is_sampled
+    if has_gap_lines and (lined := with_late_gaps(template, counted, definition)) is not template:
+        counted = count(template := lined, found := Leftovers())
     specs = definition.nodes
     renewed = [
         replace(node, special=tuple(sorted({*(node.special or ()), *words})))

@@ -26,13 +26,13 @@ _LIGHT, _SWAMPED = 0.2, 0.1  # a row's mean weight; a table's pseudo-counts, as 
 
 def warn_of_columns(network: Network, rows: TrainingRows) -> None:
     """Give all the remarks in one warning, since an ordinary table has an identifier and a column that says nothing."""
-    if sentences := remarks_on_columns(network, rows):
+    if sentences := remarks_on_columns(network, rows, with_routine=False):
         warn(" ".join(sentences))
 
 
-def remarks_on_columns(network: Network, rows: TrainingRows) -> list[str]:
+def remarks_on_columns(network: Network, rows: TrainingRows, *, with_routine: bool = True) -> list[str]:
     left_out = []
-    for why in dict.fromkeys(rows.left_out.values()):
+    for why in dict.fromkeys(why for why in rows.left_out.values() if with_routine or not why.is_routine):
         names = [name for name in rows.left_out if rows.left_out[name] is why]
         shown = (f"{name} (as {rows.copies[name]})" if name in rows.copies else name for name in names)
         left_out.append(f"{listing(shown)} left out: {why.reason}.{why.advice(names[0])}")

@@ -9,6 +9,7 @@ from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, DefinitionError, warn
 from bnclassify.inference.batch.coded_rows import Weight, source_for, weight_column, weights_are_counts
+from bnclassify.learning.base_rates import after_forgetting, after_merging, after_update
 from bnclassify.learning.columns.gaps import with_gaps_of
 from bnclassify.learning.columns.label_rates import LabelRates
 from bnclassify.learning.columns.variant_spellings import spellings_to_keep_apart
@@ -50,7 +51,8 @@ def update(
 ) -> Model:
     """A new model that has also counted these rows, with any new states and labels.
 
-    The structure, the bin edges and anything tuned stay as they were. A model that was fitted by EM adds the
+    The structure, the bin edges and any tuned weights stay as they were, and a tuned model's base moves only by what
+    it did not expect of the rows. A model that was fitted by EM adds the
     expected counts of one step. With `strength`, each hand-written table learns too, as a prior worth so many rows.
 
     >>> model = bn.update(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv")
@@ -64,7 +66,7 @@ def update(
     )
     rows = _rows_for(network, table, weight, read)
     counted = _count(_with_new_spellings(network, rows), rows)
-    return _grown_model(network, replace(counted, row_weights=rows.row_weights))
+    return Model(after_update(network, _grown(network, replace(counted, row_weights=rows.row_weights)), rows))
 
 
 def forget(model: Model, table: object, *, weight: Weight = None, read: Read = None) -> Model:
@@ -75,20 +77,20 @@ def forget(model: Model, table: object, *, weight: Weight = None, read: Read = N
             "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
             "Fit again on the other rows."
         )
-    result = combine(network, _count(network, _rows_for(network, table, weight, read)), -1)
+    result = combine(network, _count(network, rows := _rows_for(network, table, weight, read)), -1)
     result = settle_states(without_states(result, empty_states(result) - empty_states(network)))
     if result.label is not None and not result.variables[result.label].states:
         raise DataError(
             "these are all the rows that the model has counted, so forgetting them would leave no model."
         )
-    return _settled_model(drop_empty_nodes(result), network)
+    return Model(after_forgetting(network, _settled(drop_empty_nodes(result), network), rows))
 
 
 def merge(a: Model, b: Model) -> Model:
     """A new model with the rows of both. They need the same nodes, parents, bins and estimators.
 
-    A gap is a state if either has it so. A column that either fit left out is left out. Tuning, and the strengths
-    of `estimator: hierarchical`, are those of `a`.
+    A gap is a state if either has it so. A column that either fit left out is left out. A tuned model keeps the
+    answers of `a`, and `estimator: hierarchical` its strengths.
     """
     first, second = _with_the_same_columns(network_of(a), network_of(b))
     first, second = _with_settings_of(first, second), _with_settings_of(second, first)
@@ -103,7 +105,7 @@ def merge(a: Model, b: Model) -> Model:
             f"these models cannot be merged: each gives the states of the hidden {listing(first.hidden)} its own "
             "meaning. Use update, or fit one model to all the rows."
         )
-    return _grown_model(first, second)
+    return Model(after_merging(first, _grown(first, second)))
 
 
 def _with_the_same_columns(first: Network, second: Network) -> tuple[Network, Network]:
@@ -160,7 +162,7 @@ def _with_settings_of(network: Network, other: Network) -> Network:
     return network if _uses_em(network) or network.is_tuned else with_gaps_of(other, network)
 
 
-def _settled_model(network: Network, before: Network) -> Model:
+def _settled(network: Network, before: Network) -> Network:
     """Work out the states' order and the smoothing again, from the new counts."""
     reordered = [
         replace(node, ordered=_has_order(node) or None)
@@ -171,14 +173,14 @@ def _settled_model(network: Network, before: Network) -> Model:
         and name != network.label
         if _has_order(node) != _has_order(before.variables[name])
     ]
-    return Model(_fitted_to_labels(with_default_smoothing(network.with_nodes(reordered))))
+    return _fitted_to_labels(with_default_smoothing(network.with_nodes(reordered)))
 
 
 def _has_order(node: Discrete) -> bool:
     return len(node.states) - node.gap_is_state > 2
 
 
-def _grown_model(network: Network, more: Network) -> Model:
+def _grown(network: Network, more: Network) -> Network:
     result = settle_states(combine(network, more, 1))
     warn_of_variants(result, network)
     em = network.em or more.em
@@ -193,7 +195,7 @@ def _grown_model(network: Network, more: Network) -> Model:
         row_weights=_pooled_row_weights(network, more),
         settling_rows=warn_if_outgrown(network, result),
     )
-    return _settled_model(result, network)
+    return _settled(result, network)
 
 
 def _pooled_row_weights(network: Network, more: Network) -> RowWeights | None:

@@ -23,6 +23,16 @@ class Points:
     score: Fraction = Fraction(600)
     odds: Fraction = Fraction(50)
     pdo: Fraction = Fraction(20)
+    whole: bool | None = None  # whether the base and each weight are whole points; None leaves it to a fit
+
+    @property
+    def numbers(self) -> dict[str, Fraction]:
+        return {"score": self.score, "odds": self.odds, "pdo": self.pdo}
+
+    @property
+    def unit(self) -> float:
+        """What one point is worth in log-odds."""
+        return math.log(2) / float(self.pdo)
 
     def of_weight(self, weight: Floats | float) -> Floats:
         return np.asarray(weight) * -(float(self.pdo) / math.log(2))
@@ -110,17 +120,31 @@ def additive_weights(network: Network, positive: int) -> tuple[float, dict[str, 
     return float(log_odds(label.log_probabilities)), weights
 
 
+def card_weights(network: Network, positive: int) -> tuple[float, dict[str, Floats]]:
+    """A card's base in log-odds of `positive`, and its weights. Whole points stand just as the terms have them."""
+    prior, weights = additive_weights(network, positive)
+    if not has_whole_points(network):
+        return prior, weights
+    base, logs = additive_logs(network)
+    fitted = {name: logs[name][positive] - logs[name][1 - positive] for name in weighted_terms(network)}
+    return float(base[positive] - base[1 - positive]), weights | fitted
+
+
+def has_whole_points(network: Network) -> bool:
+    return bool(network.points and network.points.whole)
+
+
 def _passed_to_label(network: Network) -> Floats:
     """The part of the label's log table that normalising the features' tables has put there."""
     bias, nothing = _label_bias(network), np.zeros(network.shape([network.label or ""]))
     return bias.passed + nothing if bias and weighted_terms(network) else nothing
 
 
-def has_card_terms(network: Network) -> bool:
+def has_card_terms(network: Network, *, any_labels: bool = False) -> bool:
     """Whether the network is additive through its terms, as a fitted scorecard is."""
     return (
         network.is_tuned
-        and why_not_additive(network) is None
+        and why_not_additive(network, any_labels=any_labels) is None
         and _label_bias(network) is not None
         and all(table.has_weights for table in _feature_terms(network).values())
     )

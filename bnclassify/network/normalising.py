@@ -38,7 +38,7 @@ def with_independent_tables(network: Network) -> Network:
     The totals must have been passed. The result is no scorecard, since its terms hold no weights.
     """
     nodes = [
-        replace(network.variables[name], table=as_terms(table, table.probabilities), monotone=None)
+        replace(network.variables[name], table=as_terms(table, table.probabilities), monotone=None, groups=())
         for name, table in _tuned_tables(network).items()
     ]
     return replace(network.with_nodes(nodes), points=None) if nodes else network

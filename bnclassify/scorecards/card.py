@@ -5,24 +5,44 @@ The printed card, its file, the report, the page, the reason codes and the SQL a
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Printable, Section, signed
 from bnclassify.errors import DefinitionError
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.effects import Effect, Effects, effects
+from bnclassify.inference.batch.coded_rows import source_for
+from bnclassify.inference.batch.scorer import Observed
+from bnclassify.inference.batch.table_prediction import processed_batches
 from bnclassify.model import Model, network_of
-from bnclassify.network.additive import Points, additive_weights, weighted_terms, why_not_additive
+from bnclassify.network.additive import (
+    Points,
+    card_weights,
+    has_card_terms,
+    has_whole_points,
+    why_not_additive,
+)
+from bnclassify.network.card_terms import broken_rules
 from bnclassify.network.network import Network
-from bnclassify.scorecards.card_lines import CardLine, make_lines
+from bnclassify.scorecards.card_lines import CardLine, lines_of
+from bnclassify.scorecards.card_notes import (
+    LONGEST_NAME,
+    MOST_LISTED,
+    notes_on_features,
+    rows_heading,
+    rows_text,
+)
+from bnclassify.scorecards.label_card import LabelCard
+from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent, write_number
 
@@ -38,7 +58,7 @@ class Scorecard(Printable):
 
     network: Network
     positive_at: int  # the position of `positive` among the label's states
-    prior: float  # the log-odds of `positive` with no evidence
+    prior: float  # the base, as log-odds of `positive`
     weights: Mapping[str, Floats]  # what each state of each variable adds to them in a whole row
 
     @classmethod
@@ -46,11 +66,11 @@ class Scorecard(Printable):
         """The card of an additive network. It takes little time, since the lines are made on first use."""
         if fault := why_not_additive(network):
             advice = "Fit one with `structure: scorecard`."
-            if network.label is not None and len(network.variables[network.label].states) > 2:
-                advice = "`describe` and `effects` show how each feature moves a label."
+            if has_card_terms(network, any_labels=True):
+                advice = "`scorecard` shows its weights for each label."
             raise DefinitionError(f"this model is no scorecard: {fault}. {advice}")
         positive_at = network.positive_state if positive_at is None else positive_at
-        prior, weights = additive_weights(network, positive_at)
+        prior, weights = card_weights(network, positive_at)
         log_odds = {network.label or "": np.array(prior), **weights}
         if certain := [name for name, values in log_odds.items() if not np.isfinite(values).all()]:
             raise DefinitionError(
@@ -94,7 +114,7 @@ class Scorecard(Printable):
         """The numbers and texts that cannot be put in lines, and add a weight of their own."""
         return [name for name, leaf in self.network.leaves.items() if leaf.parents == (self.label,)]
 
-    @property
+    @cached_property
     def scored_features(self) -> list[str]:
         """The features that can cost a row points."""
         return [*self.in_use, *self.weighted_leaves]
@@ -111,6 +131,52 @@ class Scorecard(Printable):
             exact = np.rint(self.scale.of_log_odds(logs[self.positive_at] - logs[1 - self.positive_at]))
         return np.where(is_whole, total, exact)
 
+    def points(self, table: object, *, unknown: str = "missing", read: Read = None) -> pd.DataFrame:
+        """The points of each row's line, with a column for each feature. They are missing where it has no line.
+
+        The base and a row's points add up to its score.
+        """
+        source = source_for(self.network, table, read, predicting=True)
+
+        def work(observed: Observed, rows: int) -> tuple[Any, Flags]:
+            return pa.table(self.point_columns(observed, rows)), np.zeros(rows, dtype=bool)
+
+        frames = [
+            columns.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+            .reindex(range(len(batch)))
+            .set_axis(batch.index)
+            for batch, columns in processed_batches(self.network, source, unknown, (), work)
+        ]
+        return pd.concat(frames)
+
+    def point_columns(self, observed: Observed, rows: int) -> dict[str, Any]:
+        """Each feature's points in these rows, as an Arrow column. A leaf has its own weight in points."""
+        columns = {}
+        for name in self.network.features:
+            points, is_seen = np.zeros(rows), np.full(rows, name not in self.scored_features)
+            if name in self.scored_features and name in observed:
+                is_seen = self.network.nodes[name].present(observed[name])
+                is_leaf = name in self.network.leaves
+                points = (
+                    self.leaf_points(name, observed[name])
+                    if is_leaf
+                    else self.state_points[name][observed[name]]
+                )
+            columns[name] = pa.array(whole_numbers(points), mask=~is_seen)
+        return columns
+
+    def leaf_points(self, name: str, readings: Any) -> Floats:
+        logs = self.network.leaves[name].scaled_log_likelihoods(readings)[0].T
+        return np.rint(self.scale.of_weight(logs[self.positive_at] - logs[1 - self.positive_at]))
+
+    def best_points(self, name: str, sign: int = 1) -> int:
+        """The points of the feature's best ordinary line, from which a reason is counted. `sign` -1 gives the worst.
+
+        A gap or a special value is never the yardstick: nobody should be told to have no record.
+        """
+        points = sign * self.state_points[name]
+        return sign * int(points[self.network.variables[name].is_ordinary].max(initial=points.min()))
+
     # The lines
 
     @cached_property
@@ -120,15 +186,12 @@ class Scorecard(Printable):
 
     @cached_property
     def lines(self) -> dict[str, list[CardLine]]:
-        """The lines of each variable. Each bin is a line, and a fit's categories of equal weight share one."""
-        variables, fitted = self.network.variables, weighted_terms(self.network)
+        """The lines of each variable. A fit's categories of equal weight share one, and so do such neighbours."""
         return {
-            name: make_lines(
-                variables[name],
-                effect,
-                self.state_points[name],
-                is_grouped=name in fitted and not variables[name].takes_numbers,
-            )
+            name: [
+                line._replace(points=int(self.state_points[name][line.states[0]]))
+                for line in lines_of(self.network, effect)
+            ]
             for name, effect in self._effect_of.items()
         }
 
@@ -164,18 +227,38 @@ class Scorecard(Printable):
             rows += [(name, *cells) for cells in zip(*columns, self.state_points[name], strict=True)]
         return pd.DataFrame(rows, columns=["node", "state", "rows", "rate", "weight", "error", "points"])
 
+    def sheet(self) -> pd.DataFrame:
+        """The card as a file holds it: with the base first, and each feature's information value and reason."""
+        network, frame = self.network, self.to_frame()
+        reasons = {name: reason for reason in network.reasons_of(self.lines) for name in reason.nodes}
+        frame = frame.assign(
+            state=[state for name in self.information.index for state in network.nodes[name].states],
+            information=frame["node"].map(self.information),
+            code=[reasons[name].code for name in frame["node"]],
+            reason=[reasons[name].text for name in frame["node"]],
+        )
+        state = f"{self.label} = {self.positive}"
+        base = {"node": "(base)", "state": state, "weight": self.prior, "points": self.base}
+        return pd.DataFrame([base, *frame.to_dict("records")], columns=frame.columns)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What the command gives as JSON, beside the lines."""
+        facts = {"label": self.label, "positive": self.positive, "base": self.base}
+        return facts | {"information": self.information.to_dict()}
+
     def _sections(self) -> list[Section]:
         rows = [
-            ("" if place else name, *_printed_line(line))
+            ("" if place else name, *cells)
             for name in self.information.index
             if name in self.in_use
-            for place, line in enumerate(self.lines[name])
+            for place, cells in enumerate(row for line in self.lines[name] for row in _printed_rows(line))
         ]
         heading = (
             f"Scorecard for {self.label} = {self.positive}: {self.base} points, plus one line of each feature"
         )
-        columns = ("feature", "line", "rows", "rate", "weight", "error", "points")
-        return [Section(heading, columns, rows, names=2, most=len(rows)), *map(Section, self._notes())]
+        columns = ("feature", "line", rows_heading(self.network), "rate", "weight", "error", "points")
+        return [Section(heading, columns, rows, 2, len(rows), LONGEST_NAME), *map(Section, self._notes())]
 
     def _notes(self) -> list[str]:
         scale, network = self.scale, self.network
@@ -183,53 +266,56 @@ class Scorecard(Printable):
             f"{write_number(scale.score)} points are odds of {write_number(scale.odds)} to 1 against, "
             f"and {write_number(scale.pdo)} more double the odds."
         ]
-        for direction, verb in (("increasing", "falls"), ("decreasing", "rises")):
-            if names := [name for name, node in network.variables.items() if node.monotone == direction]:
-                notes.append(f"The risk never {verb} with {listing(names, 40)}.")
+        # The directions are about the model's own positive label, and the card may be shown for the other.
+        verbs = ["falls", "rises"][:: 1 if self.positive_at == network.positive_state else -1]
+        shapes = {"increasing": f"never {verbs[0]} with", "decreasing": f"never {verbs[1]} with"}
+        for word, shape in (
+            shapes | ({"auto": "turns once with"} if has_whole_points(network) else {})
+        ).items():
+            if names := [name for name in self.in_use if network.variables[name].monotone == word]:
+                notes.append(f"The risk {shape} {listing(names, MOST_LISTED)}.")
         if idle := [name for name in self.lines if name not in self.in_use]:
-            notes.append(f"No points for {listing(idle, 40)}.")
-        if network.leaves:
-            adds = "adds" if len(network.leaves) == 1 else "each adds"
-            notes.append(
-                f"{listing(network.leaves)} cannot be put in lines, and {adds} its own weight to a score."
-            )
-        return notes
+            notes.append(f"No points for {listing(idle, MOST_LISTED)}.")
+        return [*notes, *notes_on_features(network, self.effects)]
 
 
-def scorecard(model: Model, positive: State | None = None) -> Scorecard:
+def scorecard(model: Model, positive: State | None = None) -> Scorecard | LabelCard:
     """The card of a scorecard, or of Naive Bayes with two labels.
 
-    `positive` is the label to be caught: by default the model's `positive`, or else the rarest.
+    `positive` is the label to be caught: by default the model's `positive`, or else the rarest. With more than two
+    labels, a scorecard's lines have a weight for each label, and no points.
 
     >>> card = bn.scorecard(bn.load("models/socrative.yaml"))
     >>> card.base, card.to_frame()["points"].tolist()
     (512, [-10, 15])
     """
     network = network_of(model)
+    if has_card_terms(network, any_labels=True) and len(model.states(model.label)) > 2:
+        return LabelCard(network, positive)
+    return card_of_points(model, positive)
+
+
+def card_of_points(model: Model, positive: State | None) -> Scorecard:
+    """The card of a model with two labels. One whose weights break its own rules is refused."""
+    network = network_of(model)
     has_no_label = positive is None and network.label is None  # which `of` reports as no scorecard
-    return Scorecard.of(network, None if has_no_label else chosen_label(model, positive))
+    card = Scorecard.of(network, None if has_no_label else chosen_label(model, positive))
+    if faults := [fault for _, fault in broken_rules(network, with_shapes=True)]:
+        raise DefinitionError("\n".join(faults))
+    return card
 
 
-def card_sheet(card: Scorecard) -> pd.DataFrame:
-    """The card as a file holds it: with the base first, and each feature's information value and reason."""
-    network, frame = card.network, card.to_frame()
-    reasons = {name: reason for reason in network.reasons_of(card.lines) for name in reason.nodes}
-    frame = frame.assign(
-        state=[state for name in card.information.index for state in network.nodes[name].states],
-        information=frame["node"].map(card.information),
-        code=[reasons[name].code for name in frame["node"]],
-        reason=[reasons[name].text for name in frame["node"]],
-    )
-    state = f"{card.label} = {card.positive}"
-    base = {"node": "(base)", "state": state, "weight": card.prior, "points": card.base}
-    return pd.DataFrame([base, *frame.to_dict("records")], columns=frame.columns)
+def whole_numbers(points: Floats | Integers) -> Integers:
+    """Rounded points as integers, within the range in which a float holds each one."""
+    return np.nan_to_num(points).clip(-(2**53), 2**53).astype(np.int64)
 
 
-def _printed_line(line: CardLine) -> tuple[str, ...]:
-    rows = "" if np.isnan(line.rows) else f"{line.rows:,.0f}"
+def _printed_rows(line: CardLine) -> Iterator[tuple[str, ...]]:
     rate = percent(line.rate) if line.rows > 0 else ""
     error = "" if np.isnan(line.error) else f"{line.error:.2f}"
-    return line.text, rows, rate, signed(line.weight), error, f"{line.points:+d}"
+    first, *more = line.wrapped()
+    yield first, rows_text(line.rows), rate, signed(line.weight), error, f"{line.points:+d}"
+    yield from ((f"  {text}", *[""] * 5) for text in more)
 
 
 def _information_value(effect: Effect, lines: Sequence[CardLine], row: float) -> float:

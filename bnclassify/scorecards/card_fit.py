@@ -1,71 +1,151 @@
-"""The fit of `structure: scorecard`: smooth weights from the regression, merged into a few steps for each feature."""
+"""The fit of `structure: scorecard`: smooth weights from the regression, cut down to a few lines of whole points."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bnclassify.basics.messages import listing
-from bnclassify.errors import DefinitionError
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.learning.columns.gaps import with_every_gap, with_every_word
+from bnclassify.learning.columns.left_out import Useless
 from bnclassify.learning.counting import blank
+from bnclassify.learning.structures.feature_information import information_in
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.additive import Points, why_not_additive
-from bnclassify.network.model_file.definition import Definition, Structure
+from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete
-from bnclassify.tuning.fine_bins import means_over, merged
+from bnclassify.network.nodes import Binned
+from bnclassify.network.tables.terms import DECIMALS
+from bnclassify.scorecards.card_errors import standard_errors
+from bnclassify.scorecards.card_rules import CardRules
+from bnclassify.tuning.fine_bins import merged
+from bnclassify.tuning.line_rules import LineRules
 from bnclassify.tuning.monotone import Directions
-from bnclassify.tuning.projection import Lines, Projection
+from bnclassify.tuning.projection import Aim, Projection
+from bnclassify.tuning.shapes import Shape
 from bnclassify.tuning.tuned_network import LabelTerms, tuned_network
 from bnclassify.tuning.tuner import Tuner, planned
+from bnclassify.tuning.weights_of_evidence import with_weights_of_evidence
+
+
+@dataclass(frozen=True)
+class _Style:
+    line_price: (
+        float  # in nats over all the rows: a dearer line makes a shorter card, and a less accurate one
+    )
+    aim: Aim
+    is_short: bool  # weak features go, and points follow the rates
+
+
+_SHORT, _LONG = _Style(0.3, Aim(labels=0.8, ridge=0.17), True), _Style(0.05, Aim(), False)
+# The χ² that a feature must add to the others, if its own rates clearly differ, and if they do not. The first is
+# Akaike's price of a coefficient. Shapes and cuts can be fitted to noise, and the second is more than they gain.
+_LEAST_STRENGTH, _LEAST_UNTOLD_STRENGTH = 2.0, 18.0
+_DOUBT = 3.0  # about one column of noise in 800 has rates that differ so clearly
+_LEAST_WHOLE_PDO = 1  # on a coarser scale, one point would more than double the odds
+_ROUNDS = 2  # of the smooth fit. A short card rests mostly on the labels, so more would only take time.
 
 
 def scorecard_structure(template: Network, definition: Definition, rows: TrainingRows) -> Network:
-    tuner = Tuner.of(template, definition, rows)
-    return template if tuner is None else planned(template, fit_card(tuner, definition.structure))
+    template = with_every_gap(with_every_word(template, definition, rows), definition, rows)
+    if (tuner := Tuner.of(template, definition, rows)) is None:
+        return template
+    card, left_out = _fit_card(replace(tuner, rounds=_ROUNDS), _SHORT)
+    for name in filter(left_out.__contains__, template.nodes):
+        rows.leave_out(name, left_out[name])
+    return planned(template, card)
 
 
-def fit_card(tuner: Tuner, settings: Structure) -> Network:
+def long_card(tuner: Tuner) -> Network:
+    """The additive candidate of `auto`, which is judged by its accuracy alone. It keeps every feature."""
+    return _fit_card(tuner, _LONG)[0]
+
+
+def _fit_card(tuner: Tuner, style: _Style) -> tuple[Network, dict[str, Useless]]:
+    """Fit a card, and say why each feature that it lacks was left out."""
     examples, directions, network = tuner.examples, Directions(tuner), tuner.examples.network
-    projection = Projection(examples, tuner.smooth.weights, tuner.smooth.scores)
-    if settings.max_features is not None:
-        projection.keep_strongest(max(settings.max_features - len(network.leaves), 0))
-    lines = {
-        name: _line_rules(tuner, network.variables[name], settings, directions) for name in projection.weights
-    }
-    projection.obey(lines)
-    weights, errors, binned = {}, {}, network.nodes_of(Binned)
-    for name, feature_lines in lines.items():
-        kept = np.arange(len(feature_lines.groups))
-        if name in tuner.open_bins:
-            network = network.with_nodes([merged(binned[name], feature_lines.groups[feature_lines.ranks])])
-            kept = np.unique(feature_lines.groups, return_index=True)[1]
-        weights[name] = projection.weights[name][:, kept]
-        if examples.classes == 2:
-            means = means_over(feature_lines.groups, examples.rows_by_state(name))
-            errors[name] = tuner.smooth.errors(name, means)[feature_lines.groups[kept]]
-    network = _without(directions.recorded(network, lines), set(tuner.tuned) - weights.keys())
-    terms = LabelTerms(tuner.smooth.bias + projection.bias, weights, errors=errors)
-    network = tuned_network(
-        tuner.examples_for(tuner.relations.as_tree(network)), terms, tuner.untuned[1], None
+    card_rules = CardRules(tuner, directions, style.line_price, follows_rates=style.is_short)
+    rules = {name: card_rules.of(network.variables[name]) for name in tuner.tuned}
+    scale, has_two_labels = network.points or Points(), examples.classes == 2
+    is_whole = has_two_labels and (scale.pdo >= _LEAST_WHOLE_PDO if scale.whole is None else scale.whole)
+    unit = scale.unit if is_whole else 10.0**-DECIMALS
+    projection = Projection(examples, tuner.smooth.weights, tuner.smooth.scores, rules, style.aim)
+    left_out = _project(tuner, projection, _least_strengths(tuner, rules) if style.is_short else {}, unit)
+
+    lines = {name: rules[name].lines(weights) for name, weights in projection.weights.items()}
+    errors = standard_errors(examples, lines, projection.curvature[0]) if has_two_labels else {}
+    shapes = {name: _shape_of(rules[name], projection.weights[name], style) for name in lines}
+    network, kept = _with_merged_bins(tuner, directions.recorded(network, shapes), lines)
+    terms = LabelTerms(
+        tuner.smooth.bias + projection.bias,
+        {name: projection.weights[name][:, kept[name]] for name in lines},
+        errors={name: errors[name][kept[name]] for name in errors},
     )
+    nodes = {name: node for name, node in network.nodes.items() if name not in left_out}
+    tree = tuner.relations.as_tree(
+        blank(replace(network, nodes=nodes)), {name: lines[name][kept[name]] for name in lines}
+    )
+    # The few lines of a short card leave its offsets little to gain from rows with hidden cells.
+    hides_cells = not (style.is_short and has_two_labels)
+    network = tuned_network(tuner.examples_for(tree), terms, tuner.untuned[1], None, hides_cells=hides_cells)
     if why_not_additive(network) or not network.variables[examples.label].probabilities.all():
-        return network
-    return replace(network, points=network.points or Points(), positive=network.positive_name)
+        return network, left_out
+    neutral = {name: rules[name].neutral[rules[name].blocks[kept[name]]] for name in lines}
+    network = with_weights_of_evidence(network, unit, neutral)
+    return replace(network, points=replace(scale, whole=is_whole or scale.whole)), left_out
 
 
-def _line_rules(tuner: Tuner, node: Discrete, settings: Structure, directions: Directions) -> Lines:
-    is_binned, is_open = node.bin_count > 0, node.name in tuner.open_bins
-    is_ordered = is_binned or node.ordered or node.monotone is not None
-    ranks = node.ranks if is_ordered and node.ranks is not None else np.zeros(0, dtype=np.intp)
-    # With several labels, categories have no order in which to be put together.
-    is_merged = is_open or (not is_binned and tuner.examples.classes == 2)
-    direction = directions.asked(node.name, "auto") if len(ranks) else 0
-    return Lines(ranks, settings.max_bins if is_merged else None, settings.min_bin_share, is_open, direction)
+def _least_strengths(tuner: Tuner, rules: Mapping[str, LineRules]) -> dict[str, float]:
+    """The features that may be left out, each with the χ² that it must be worth."""
+    definition, least = tuner.definition, {}
+    listed = {*(definition.features or ()), *(definition.earlier_lines or ())}
+    for name in rules:
+        if name not in listed and not tuner.examples.network.children[name]:
+            counts = tuner.examples.counts_by_label(name)
+            told = (
+                information_in(counts[None], counts.shape[:1], counts.shape[1:]).beyond_chance(_DOUBT).item()
+            )
+            least[name] = _LEAST_STRENGTH if rules[name].trend or told > 0 else _LEAST_UNTOLD_STRENGTH
+    return least
 
 
-def _without(network: Network, names: Collection[str]) -> Network:
-    nodes = {name: node for name, node in network.nodes.items() if name not in names}
-    if needed := [parent for node in nodes.values() for parent in node.parents if parent in names]:
-        raise DefinitionError(f"`max_features` leaves out {listing(needed)}, on which other nodes depend.")
-    return blank(replace(network, nodes=nodes))
+def _project(
+    tuner: Tuner, projection: Projection, least: Mapping[str, float], unit: float
+) -> dict[str, Useless]:
+    """Bring the weights under their rules, and to multiples of `unit`. Return the features that went, and why."""
+    network, left_out = tuner.examples.network, {}
+    projection.sweep(2, merges=False)
+    # Merging a feature's states into lines weakens it, but is slow, so most of the weak ones go before that.
+    for merges in (False, True):
+        for name in projection.drop_weakest(least, len(network.nodes), merges=merges):
+            left_out[name] = Useless.AGAINST_RATES if projection.rules[name].is_against else Useless.NO_GAIN
+        if not merges and (most := tuner.definition.structure.max_features) is not None:
+            childless = {name: 1e-9 for name in projection.weights if not network.children[name]}
+            weakest = projection.drop_weakest(childless, max(most - len(network.leaves), 0), merges=False)
+            left_out |= dict.fromkeys(weakest, Useless.WEAKEST)
+        projection.sweep(1, merges=True)
+    projection.rescale()
+    return left_out | dict.fromkeys(projection.round_to(unit, least), Useless.NO_GAIN)
+
+
+def _shape_of(rules: LineRules, weights: Floats, style: _Style) -> Shape | None:
+    """The shape that a feature's final weights have, if the card vouches for one."""
+    steps = set(np.sign(np.diff(rules.of_blocks(weights)[0, rules.order]))) - {0}
+    if rules.shapes == (Shape.FREE,) or not steps:
+        return None
+    if len(steps) == 1:
+        return Shape.RISING if steps == {1} else Shape.FALLING
+    return rules.shape if style.is_short else None
+
+
+def _with_merged_bins(
+    tuner: Tuner, network: Network, lines: Mapping[str, Integers]
+) -> tuple[Network, dict[str, Integers]]:
+    """Make one bin of each line of fine bins. Give, for each feature, an old state that stands for each new one."""
+    kept, nodes = {name: np.arange(len(of_states)) for name, of_states in lines.items()}, []
+    for name, node in network.nodes_of(Binned).items():
+        if name in lines and name in tuner.open_bins:
+            starts = np.diff(lines[name][node.ranks], prepend=-1) != 0
+            kept[name] = np.append(np.flatnonzero(starts), kept[name][node.bin_count :])
+            nodes.append(merged(node, starts.cumsum()))
+    return network.with_nodes(nodes), kept

@@ -9,7 +9,7 @@ import pyarrow as pa
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.explaining.reasons import strongest
 from bnclassify.network.network import Network
-from bnclassify.scorecards.card import Scorecard
+from bnclassify.scorecards.card import Scorecard, whole_numbers
 
 
 class ReasonRanker:
@@ -39,7 +39,7 @@ class ReasonRanker:
 
 
 class CardReasons:
-    """The lines that cost a row most points, each counted from its feature's best line."""
+    """The lines that cost a row most points, each counted from its feature's best ordinary line."""
 
     def __init__(self, card: Scorecard, towards: int) -> None:
         self._network, self._card = card.network, card
@@ -55,10 +55,13 @@ class CardReasons:
             lines[at] = len(texts)
             if name in self._network.leaves:
                 texts.append(name)
-                lost[at] = self._lost_by_leaf(name, observed[name]) if name in observed else 0
+                if name in observed:  # it has no best line, so its points are counted from 0
+                    lost[at] = np.maximum(-self._sign * self._card.leaf_points(name, observed[name]), 0)
             elif name in observed:
-                points = self._sign * self._card.state_points[name]
-                lost[at] = np.append(points.max() - points, 0)[observed[name]]
+                short = self._sign * (
+                    self._card.best_points(name, self._sign) - self._card.state_points[name]
+                )
+                lost[at] = np.append(short.clip(0), 0)[observed[name]]
                 lines[at] += observed[name].clip(0)
                 texts += self._card.findings(name)
         lines = np.vstack([lines, np.full(rows, -1)])
@@ -66,20 +69,10 @@ class CardReasons:
             {
                 "": _picked(texts, lines[feature, np.arange(rows)]),
                 **self._letters.columns(chosen),
-                "_points": pa.array(np.minimum(push, 2**53).astype(np.int64), mask=chosen < 0),
+                "_points": pa.array(whole_numbers(push), mask=chosen < 0),
             }
             for chosen, push, feature in self._letters.ranked(lost, count)
         ]
-
-    def _lost_by_leaf(self, name: str, readings: Any) -> Floats:
-        """The points that a leaf costs each row. It has no best line, so they are counted from 0."""
-        logs, positive = (
-            self._network.leaves[name].scaled_log_likelihoods(readings)[0].T,
-            self._card.positive_at,
-        )
-        return np.maximum(
-            np.rint(-self._sign * self._card.scale.of_weight(logs[positive] - logs[1 - positive])), 0
-        )
 
 
 def _picked(texts: Sequence[str], chosen: Integers) -> Any:

@@ -361,7 +361,7 @@ def _numbers_in_bulk(texts: Any, marks: Marks, commas: bool) -> Any:
     is_easy = matches(NUMBER)
     if marks.get(".") == ",":
         is_easy = pc.and_not(is_easy, pc.match_substring(texts, "."))
-    if commas and is_easy.false_count:
+    if commas and is_easy.false_count and pc.match_substring(texts, ",").true_count:
         has_comma = matches(r"-?\d+,\d+")
         is_easy = pc.or_(
             is_easy, has_comma if marks.get(",") == "," else pc.and_not(has_comma, matches(AMBIGUOUS))

@@ -14,7 +14,7 @@ from bnclassify.inference.batch.scorer import Scorer
 from bnclassify.learning.columns.gaps import with_shared_gaps
 from bnclassify.learning.structures.feature_information import doubt_among
 from bnclassify.learning.training_rows import TrainingRows
-from bnclassify.network.model_file.definition import Definition, Structure
+from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.network.selection import Selection
@@ -42,7 +42,7 @@ def choose_network(
     written: Network,
     definition: Definition,
     rows: TrainingRows,
-    fit_card: Callable[[Tuner, Structure], Network],
+    fit_card: Candidate,
 ) -> Network:
     """Choose a candidate, and return its network with no counts, but with its terms if it is tuned."""
     template, label = with_shared_gaps(written, definition, rows), written.variables[written.label or ""]
@@ -58,7 +58,7 @@ def choose_network(
             name = f"counted tables with up to {plural(k, 'feature parent')} and {bins} bins"
             candidates[name], tie_share = partial(_counted_candidate, k=k, bins=bins), 0.0
     else:
-        candidates["a scorecard"] = lambda trial: fit_card(trial, Structure())
+        candidates["a scorecard"] = lambda trial: fit_card(trial)
         candidates["tuned tables with interactions"] = _interaction_candidate
         evidence = pair_evidence(tuner.examples, tuner.relations.names, tuner.smooth.scores)
         # With no sign of an interaction, the second has only finer bins to offer, which are not worth much.

@@ -35,9 +35,9 @@ class Basis:
 
 
 def ranks_of(node: Discrete) -> Integers:
-    """List the states that are amounts, in order."""
-    ranks = node.ranks
-    return np.zeros(0, dtype=np.intp) if ranks is None or len(ranks) > _MOST_RANKS else ranks
+    """List the states that are amounts, or that were given an order, from the first."""
+    ranks = node.order if node.ranks is None else node.ranks
+    return ranks[:0] if len(ranks) > _MOST_RANKS else ranks
 
 
 def basis_of(node: Discrete, counts: Floats) -> Basis:
@@ -124,7 +124,8 @@ def _state_numbers(node: Discrete, ranks: Integers) -> Floats:
         edges = np.array(cuts) / np.abs(cuts).max()
         bounds = np.concatenate([[2 * edges[0] - edges[1]], edges, [2 * edges[-1] - edges[-2]]])
         return (bounds[:-1] + bounds[1:]) / 2
-    amounts = np.array([float(node.states[rank]) for rank in ranks])
+    are_numbers = node.ordered or node.ranks is not None
+    amounts = np.array([float(node.states[rank]) if are_numbers else rank for rank in ranks])
     return amounts / np.abs(amounts).max()
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, normalise
+from bnclassify.basics.arrays import Floats, Integers, normalise
 from bnclassify.learning.structures.feature_information import Columns, dependence, doubt_among, relevance
 from bnclassify.learning.structures.naive_bayes_tan_kdb import given_edges, name_parents, with_parents
 from bnclassify.learning.structures.spanning_trees import Choices, k_tree
@@ -45,12 +45,14 @@ class Relations:
         tables = max(len(self.names), 1) * self.examples.classes
         return min(_MOST_CELLS / tables, max(_CELLS_FOR_A_ROW * len(self.examples), _SMALL_TABLE))
 
-    def as_tree(self, network: Network) -> Network:
-        """Join the features in Chow and Liu's (1968) tree, in which the label plays no part."""
+    def as_tree(self, network: Network, lines: Mapping[str, Integers]) -> Network:
+        """Join the features in Chow and Liu's (1968) tree of their lines, in which the label plays no part."""
         if len(names := self._joinable(network)) < 2:
             return network
-        columns = self.examples.under(network).columns(names)
-        alone = replace(columns, labels=np.zeros_like(columns.labels), classes=1)
+        examples = self.examples.under(network)
+        codes = [np.append(lines[name], -1)[examples.observed[name]] for name in names]
+        sizes = [int(lines[name].max()) + 1 for name in names]
+        alone = Columns(codes, sizes, np.zeros_like(examples.labels), 1, examples.weights)
         shared = dependence(alone, doubt=doubt_among(len(names))) / self.examples.weights.sum()
         return self._with_k_tree(network, names, _DEPENDENCE_WEIGHT * shared, 1)
 

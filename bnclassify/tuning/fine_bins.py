@@ -1,11 +1,13 @@
 """The fine bins that tuning starts from, and the merging of neighbours into fewer."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers, normalise
+from bnclassify.basics.arrays import Flags, Floats, Integers, normalise
 from bnclassify.learning.columns.bins import PrefixCounts, split_entropy
 from bnclassify.learning.counting import blank
 from bnclassify.learning.training_rows import TrainingRows
@@ -70,32 +72,39 @@ def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but not including, `high`. A last digit of 5 is preferred."""
     if low <= 0 < high:
         return 0.0
-    middle, top = low / 2 + high / 2, int(np.log10(max(abs(low), abs(high)))) + 1
+    low, high = float(low), float(high)  # NumPy's numbers are slow one at a time
+    middle, top = low / 2 + high / 2, int(math.log10(max(abs(low), abs(high)))) + 1
     for power in range(top, top - 17, -1):
         for unit in (10, 5, 1):
             near = round(middle / (unit * 10.0 ** max(power, -300)))
             for multiple in (near, near - 1):
                 if low <= (edge := float(f"{multiple * unit}e{power}")) < high:
                     return edge
-    return float(low)
+    return low
 
 
 def segment_costs(values: Floats, importance: Floats) -> Floats:
     """Work out costs[start, stop]: half the weighted squared error of giving values[..., start:stop] their mean."""
-    total, first, second = (segment_sums(importance * values**power) for power in range(3))
+    total, first, second = segment_sums(np.array([importance * values**power for power in range(3)]))
     return (second - first**2 / np.maximum(total, 1e-300)).sum(axis=0) / 2
 
 
 def segment_sums(values: Floats) -> Floats:
     """Sum values[..., start:stop] into sums[..., start, stop], which are 0 unless start < stop."""
-    running = np.insert(values.cumsum(axis=-1), 0, 0.0, axis=-1)
-    return np.triu(running[..., None, :] - running[..., :, None])
+    running = np.zeros((*values.shape[:-1], values.shape[-1] + 1))
+    values.cumsum(axis=-1, out=running[..., 1:])
+    return (running[..., None, :] - running[..., :, None]) * _is_segment(running.shape[-1])
+
+
+@cache
+def _is_segment(size: int) -> Flags:
+    return ~np.tri(size, dtype=bool)
 
 
 def cheapest_runs(costs: Floats, most: int) -> Integers:
     """Cut the positions into at most `most` runs of least costs[start, stop] (Fisher, 1958). Return each one's run."""
     size = len(costs) - 1
-    costs = np.where(np.triu(np.ones(costs.shape, dtype=bool), 1), costs, np.inf)
+    costs = np.where(_is_segment(size + 1), costs, np.inf)
     best, starts, totals = costs[0], [np.zeros(size + 1, dtype=np.intp)], [costs[0, size]]
     for _ in range(min(most, size) - 1):
         options = best[:, None] + costs

@@ -10,19 +10,23 @@ import numpy as np
 from bnclassify.basics.arrays import Floats, align, normalise
 from bnclassify.basics.progress import track
 from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.additive import why_not_additive
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned
+from bnclassify.network.nodes import Binned, Discrete
 from bnclassify.network.tables.smoothing import backed_off, best_strengths, level_counts
-from bnclassify.tuning.effect_priors import along_axes, kernel_of, ranks_of
+from bnclassify.tuning.effect_priors import along_axes, kernel_of
 from bnclassify.tuning.examples import Examples, runs_of, sums_by_cell
 from bnclassify.tuning.fine_bins import means_over
+from bnclassify.tuning.line_rules import LineRules
 from bnclassify.tuning.logistic_loss import Descent, Singles, along_last, as_logits, incidence, weigh
 from bnclassify.tuning.monotone import Directions
-from bnclassify.tuning.projection import Lines, Projection
+from bnclassify.tuning.projection import Aim, Projection
 from bnclassify.tuning.regression import Regression
+from bnclassify.tuning.shapes import MONOTONE, Shape
 from bnclassify.tuning.tuned_network import LabelTerms, tuned_network
 from bnclassify.tuning.tuner import Tuner, planned
+from bnclassify.tuning.weights_of_evidence import with_weights_of_evidence
 
 Family = tuple[str, ...]  # a node's feature parents, and then the node
 
@@ -46,19 +50,30 @@ def with_interactions(tuner: Tuner, network: Network) -> Network:
             means = means_over(runs_of(fine, coarse[name]), tuner.examples.rows_by_state(name))
             bases[name] = replace(bases[name], matrix=means @ bases[name].matrix)  # type: ignore[operator]
     regression = Regression(tuner.relations.effects(examples, bases), examples, fixed).refit(tuner.smooth)
-    nodes, projection = network.variables, Projection(examples, regression.weights, regression.scores)
-    lines = {name: Lines(ranks_of(nodes[name]), direction=directions.asked(name, "none")) for name in bases}
-    if any(line.direction != 0 for line in lines.values()):
-        projection.obey(lines)
-    monotone = [name for name, line in lines.items() if line.direction]
+    nodes = network.variables
+    rules = {name: _shape_alone(nodes[name], directions) for name in bases}
+    projection = Projection(examples, regression.weights, regression.scores, rules, Aim())
+    if any(rule.shapes != (Shape.FREE,) for rule in rules.values()):
+        projection.sweep(3, merges=False)
+    monotone = [name for name, rule in rules.items() if rule.shape in MONOTONE]
     free = (name for name in bases if name not in monotone)
     families = [tuple(one for one in nodes[name].scope[1:] if one not in monotone) for name in free]
-    terms = LabelTerms(regression.bias, projection.weights)
+    terms = LabelTerms(regression.bias + projection.bias, projection.weights)
     if is_joined := any(len(family) > 1 for family in families):
         terms = _stacked_terms(examples, regression, fixed, families, terms)
-    examples = examples.under(directions.recorded(examples.network, lines))
-    return tuned_network(
+    shapes = {name: rules[name].shape if name in monotone else None for name in rules}
+    examples = examples.under(directions.recorded(examples.network, shapes))
+    tuned = tuned_network(
         examples, terms, fixed, monotone if is_joined or tuner.definition.structure.tunes else None
+    )
+    return tuned if why_not_additive(tuned) else with_weights_of_evidence(tuned)
+
+
+def _shape_alone(node: Discrete, directions: Directions) -> LineRules:
+    """The rules of a feature whose states stay apart. Under `auto` it is monotone, unless the data reject that."""
+    written = directions.written(node) if node.monotone else Shape.FREE
+    return LineRules(
+        np.arange(len(node.states)), node.order, (written,) if written else (*MONOTONE, Shape.FREE)
     )
 
 

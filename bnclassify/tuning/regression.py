@@ -121,16 +121,6 @@ class Regression:
             )
         return weights
 
-    def errors(self, name: str, means: Floats) -> Floats:
-        """The standard errors of some means[mean, state] of a feature's weights, for the first logit."""
-        columns, covariance = self._covariances[
-            next(at for at, block in enumerate(self._blocks) if name in block)
-        ]
-        if (matrix := self._effects[name].basis.matrix) is None:
-            return np.sqrt(means**2 @ covariance[0])
-        at, shapes = np.searchsorted(columns, self._columns[name]), means @ matrix[: means.shape[1]]
-        return np.sqrt(np.maximum(((shapes @ covariance[0][np.ix_(at, at)]) * shapes).sum(axis=1), 0))
-
     def _columns_of(self, block: list[str]) -> Integers:
         return np.concatenate([self._columns[name] for name in block])
 

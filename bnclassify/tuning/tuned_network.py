@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, align, log_sum_exp, normalise
+from bnclassify.basics.arrays import Floats, align, normalise
 from bnclassify.learning.structures.feature_information import information_in
-from bnclassify.network.additive import additive_weights, why_not_additive
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.normalising import with_totals_passed
@@ -33,12 +32,17 @@ class LabelTerms:
 
 
 def tuned_network(
-    examples: Examples, terms: LabelTerms, fixed: Floats, monotone: Collection[str] | None
+    examples: Examples,
+    terms: LabelTerms,
+    fixed: Floats,
+    monotone: Collection[str] | None,
+    *,
+    hides_cells: bool = True,
 ) -> Network:
     """Build the network of these terms, with the examples counted.
 
     `fixed` holds the scores of the label's counted table and of the untuned nodes. The `monotone` features take part
-    in no interaction; with None, no feature does.
+    in no interaction; with None, no feature does. Unless it `hides_cells`, the offsets stay at their likeliest values.
     """
     counted, label = examples.counted(examples.scale), examples.label
     nodes, tuned = counted.variables, [name for name in counted.order if name in terms.weights]
@@ -58,7 +62,9 @@ def tuned_network(
         tree, others = FamilyTree(counted, [label, *tuned]), fixed - as_logits(label_logs)[:, None]
         goal = tree.arrange(smoothed)
         start = with_matched_offsets(tree, tree.arrange(potentials), goal)
-        potentials = tree.restore(tune_on_hidden_cells(tree, examples, start, goal, others, monotone))
+        if hides_cells:
+            start = tune_on_hidden_cells(tree, examples, start, goal, others, monotone)
+        potentials = tree.restore(start)
     bias = (potentials[label] - label_logs).reshape(-1, examples.classes)[0]
     # Terms are kept against one state of the label, whose own are then 0. With two, it is the one that is not positive.
     reference = 1 - counted.positive_state if examples.classes == 2 else int(smoothed[label].argmax())
@@ -69,10 +75,9 @@ def tuned_network(
     tables[label] = Bias(
         counts=label_table.counts, estimator=label_table.estimator, bias=_rounded(bias - bias[reference])
     )
-    network = with_totals_passed(
+    return with_totals_passed(
         counted.with_nodes(replace(nodes[name], table=table) for name, table in tables.items())
     )
-    return network if why_not_additive(network) else _with_weights_of_evidence(network)
 
 
 def _smoothed(counts: Floats) -> Floats:
@@ -110,35 +115,6 @@ def _terms_of(
         interactions=interactions if interactions is not None and interactions.any() else None,
         errors=_rounded(terms.errors[node.name]) if node.name in terms.errors else None,
     )
-
-
-def _with_weights_of_evidence(network: Network) -> Network:
-    """Move constants from the bias to the weights, which become weights of evidence. No answer changes.
-
-    As in Naive Bayes, a feature's likelihood ratios then average about 1 over the rows of the other label.
-    """
-    positive, label = network.positive_state, network.variables[network.label or ""]
-    tables = {name: node.table for name, node in network.variables.items() if isinstance(node.table, Terms)}
-
-    def with_weights(weights: Mapping[str, Floats]) -> Network:
-        assert isinstance(label.table, Bias)
-        rows = {name: np.outer(np.eye(2)[positive], _rounded(weights[name])) + 0 for name in tables}
-        moved = sum((rows[name] - table.weights).mean(axis=1) for name, table in tables.items())
-        nodes = (
-            replace(network.variables[name], table=replace(tables[name], weights=rows[name]))
-            for name in tables
-        )
-        bias = replace(label.table, bias=_rounded(label.table.bias - moved))
-        return with_totals_passed(network.with_nodes([*nodes, replace(label, table=bias)]))
-
-    def as_evidence(table: Terms) -> Floats:
-        shares = normalise(
-            table.counts[1 - positive].reshape(-1, table.counts.shape[-1]).sum(axis=0) + _RAREST
-        )
-        return table.weights[positive] - log_sum_exp(table.weights[positive] + np.log(shares), 0)
-
-    nearly = with_weights({name: as_evidence(table) for name, table in tables.items()})
-    return with_weights(additive_weights(nearly, positive)[1])
 
 
 def _rounded(values: Floats) -> Floats:

@@ -25,6 +25,7 @@ class Tuner:
     examples: Examples
     open_bins: Collection[str]  # the features whose bins may be merged
     definition: Definition
+    rounds: int = ROUNDS  # in which the data choose the variances of the terms
 
     @classmethod
     def of(cls, template: Network, definition: Definition, rows: TrainingRows) -> "Tuner | None":
@@ -84,7 +85,7 @@ class Tuner:
 
     @cached_property
     def smooth(self) -> Regression:
-        return self._fit(self.untuned[1], ROUNDS)
+        return self._fit(self.untuned[1], self.rounds)
 
     def _fit(self, fixed: Floats, rounds: int) -> Regression:
         return Regression(self.relations.effects(self.examples, self.bases), self.examples, fixed).fit(rounds)

@@ -27,7 +27,7 @@ _EXPECTED = "counts, after one more step of EM"
 _LINKS_SETTLED = 1e-5  # the slack, as a share of a link's trials: EM stops short of its fixed point
 
 
-def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read, tally: Tally) -> None:
+def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read, tally: Tally) -> Recount:
     source = source_for(network, data, read)
     columns = source.match([name for name in network.nodes if name not in network.hidden])
     weight = weight_column(network, source, None)
@@ -63,6 +63,7 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
                 partial(_describe_difference, network, name, found),
                 failed=not error <= TOLERANCE,
             )
+    return recount
 
 
 def _compare_links(twin: HandNode, seen: Sums, change: float, tally: Tally) -> None:

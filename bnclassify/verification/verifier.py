@@ -12,6 +12,7 @@ from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
 from bnclassify.tabular.read_options import Read
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.recount import Recount
 from bnclassify.verification.cases import Case, choose_cases
 from bnclassify.verification.count_checks import compare_counts
 from bnclassify.verification.engine_checks import (
@@ -28,9 +29,17 @@ from bnclassify.verification.written_checks import CheckComparison
 
 # Compares one more thing with the cases worked by hand, notes its errors, and returns what it could not cover.
 ExtraCheck = Callable[[Model, HandNodes, Sequence[WorkedCase], Tally], list[str]]
+# The same for a recount of the table that the model was fitted to.
+DataCheck = Callable[[Model, Recount, Tally], list[str]]
 
 
-def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[ExtraCheck]) -> Verification:
+def cross_check(
+    model: Model,
+    data: object,
+    read: Read,
+    extra_checks: Sequence[ExtraCheck],
+    data_checks: Sequence[DataCheck],
+) -> Verification:
     """Work some cases by hand, and compare the engines' answers, the tables and any `data` with the results."""
     network = network_of(model)
     nodes, tally = hand_nodes(network), Tally()
@@ -40,7 +49,8 @@ def cross_check(model: Model, data: object, read: Read, extra_checks: Sequence[E
     elif data is not None and network.em is not None and network.chained is not network:
         gaps.append("the counts, since a step of EM through a large gate takes too long by hand")
     elif data is not None:
-        compare_counts(network, nodes, data, read, tally)
+        recount = compare_counts(network, nodes, data, read, tally)
+        gaps += [gap for compare in data_checks for gap in compare(model, recount, tally)]
     with holding_warnings():  # some cases are impossible, or odd, on purpose
         worked = [
             found

@@ -52,7 +52,7 @@ def reason_columns(
 
 
 def _in_points(network: Network, row: SqlRow, work: WorkingColumns) -> Iterator[_Reason]:
-    """The reasons of `CardReasons`: the points lost against a feature's best line, added up for each reason code."""
+    """The reasons of `CardReasons`: the points lost against a feature's best ordinary line, added up for each code."""
     card, string = Scorecard.of(network), work.sql.string
     features, losses, findings = card.scored_features, [], []
     for name in features:
@@ -61,9 +61,8 @@ def _in_points(network: Network, row: SqlRow, work: WorkingColumns) -> Iterator[
             lost = greatest([whole_points(first_of([points, sql_number(0)])), sql_number(0)])
             findings.append(string(name))
         else:
-            lost = first_of(
-                [exp.convert(int(card.state_points[name].max())) - row.points(name, card), sql_number(0)]
-            )
+            best = exp.convert(card.best_points(name))
+            lost = greatest([first_of([best - row.points(name, card), sql_number(0)]), sql_number(0)])
             findings.append(row.by_state(name, list(map(string, card.findings(name)))))
         losses.append(lost)
     columns = work.stage("lost", [*losses, *findings])

@@ -97,7 +97,8 @@ class ExactRow(SqlRow):
 class PlainRow(SqlRow):
     """A row that is read by one plain CASE for each feature.
 
-    With two labels, each feature gives its line's points before rounding. Otherwise it gives a log for each label.
+    With two labels, each feature gives its line's points as the model has them, which may not be whole.
+    Otherwise it gives a log for each label.
     """
 
     def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
@@ -130,6 +131,9 @@ class PlainRow(SqlRow):
                 line: Expression = self.leaf_weight(name, card.positive_at) * exp.paren(sql_number(scale))
             else:
                 points = card.scale.of_weight(card.weights[name])
+                points = np.where(
+                    np.isclose(points, card.state_points[name], 0, 1e-9), card.state_points[name], points
+                )
                 # Databases round a half away from zero, and the card rounds it to an even number.
                 points = np.where(
                     points % 1 == 0.5, points + 1e-11 * (card.state_points[name] - points), points

@@ -1,7 +1,7 @@
 // A scorecard's points and reasons, as in network/additive.py and scorecards/reason_codes.py.
 
 import { element, note, table, tableRow } from "./elements.js";
-import { largest, sum } from "./factors.js";
+import { sum } from "./factors.js";
 import { network, nodes } from "./network.js";
 
 const MOST_CODES = 4;
@@ -17,11 +17,12 @@ export function scoreOf({ card, findings, logs }) {
   return { added, isWhole, total: isWhole ? added : Math.round(exact) };
 }
 
-/** What each reason cost against its features' best lines, the dearest first, with its dearest feature as `id`. */
+/** What each reason cost against its features' best ordinary lines, the dearest first, with its dearest feature as `id`. */
 export function pointsLost({ card, findings }) {
   const lost = new Map();
-  for (const { id, points } of card.features) {
-    if (findings.get(id)?.state !== undefined) lost.set(id, largest(points) - points[findings.get(id).state]);
+  for (const { id, points, best } of card.features) {
+    const state = findings.get(id)?.state;
+    if (state !== undefined) lost.set(id, Math.max(best - points[state], 0));
   }
   for (const id of card.leaves.filter((id) => findings.has(id))) {
     const { logs } = findings.get(id);

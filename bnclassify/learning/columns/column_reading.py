@@ -71,7 +71,9 @@ def _typed(spec: NodeSpec, parents: Set[str], rates: LabelRates) -> tuple[NodeSp
     """The spec with the type, unit and order that its column suggests, wherever it gives none."""
     guess = _as_written(spec, rates.rows) if spec.type else _guess(spec.name, rates)
     rates.rows.doubts += filter(None, [guess.doubt])
-    needs_states = guess.type == "text" and (spec.name in parents or spec.fields.get("gap_is_state"))
+    needs_states = guess.type == "text" and (
+        spec.name in parents or spec.fields.get("gap_is_state") or "groups" in spec.fields
+    )
     found: dict[str, object] = {} if guess.is_count is None else {"ordered": guess.is_count}
     if guess.notation and guess.notation.unit:
         found |= {"unit": guess.notation.unit, "decimal": guess.notation.decimal}

@@ -9,6 +9,7 @@ import numpy as np
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing
 from bnclassify.errors import warn
+from bnclassify.learning.columns.special_values import SPECIAL_ROWS, special_words
 from bnclassify.learning.counting import blank
 from bnclassify.learning.structures.feature_information import (
     Columns,
@@ -19,10 +20,12 @@ from bnclassify.learning.structures.feature_information import (
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Binned, Node
+from bnclassify.network.nodes.binned import are_interval_names
 from bnclassify.tabular.sparse_records import SparseColumn
 
 _DOUBT = 2.0  # with two labels, about one in 350 columns of random gaps passes
+_MOST_WORDS = 10  # rare ones in a column of numbers. More are a fault in the table, which the fit warns of.
 _ROUNDING = 1e-9  # of a sum of row weights
 
 
@@ -46,8 +49,7 @@ def with_informative_gaps(template: Network, definition: Definition, rows: Train
     weights = rows.observations.weights_unless_even
 
     def is_informative(name: str) -> bool:
-        cells = rows.sample[rows.columns[name]]
-        gaps = cells.gaps & (template.nodes[name].read(cells).values < 0)  # a state may be spelled like a gap
+        cells, gaps = rows.sample[rows.columns[name]], _gaps_in(template, name, rows)
         # A key that a record lacks is neither a gap nor a value.
         asked = np.where(cells.absent, -1, labels) if isinstance(cells, SparseColumn) else labels
         return are_gaps_informative(gap_counts(gaps, asked, int(labels.max()) + 1, weights))
@@ -67,6 +69,44 @@ def with_shared_gaps(template: Network, definition: Definition, rows: TrainingRo
     )
     related = dependence(columns, doubt=doubt_among(len(gaps)))
     return blank(_with_gap_states(template, compress(names, related.max(axis=1) > 0)))
+
+
+def with_every_gap(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """Make a gap a state in every column that has one, unless the definition settles that."""
+    names = _open_gaps(template, definition, rows)
+    return blank(_with_gap_states(template, [name for name in names if _gaps_in(template, name, rows).any()]))
+
+
+def with_every_word(template: Network, definition: Definition, rows: TrainingRows) -> Network:
+    """Make a special value of each of the few words in a column of numbers, however rare, so that its rows have one."""
+    nodes = []
+    for name, node in template.nodes_of(Binned).items():
+        fields = definition.nodes[name].fields if name in definition.nodes else {}
+        is_open = "special" not in fields and are_interval_names(node.states[: node.bin_count])
+        if name in rows.columns and name != template.label and is_open and not node.is_written:
+            words = node.read(rows.sample[rows.columns[name]]).unknown
+            words = special_words(node, dict.fromkeys(words, SPECIAL_ROWS))
+            if 0 < len(words) <= _MOST_WORDS:
+                nodes.append(replace(node, special=(*node.special_states, *words)).with_edges(node.edges))
+    return blank(template.with_nodes(nodes))
+
+
+def with_late_gaps(template: Network, counted: Network, definition: Definition) -> Network:
+    """Give a card a line for the gaps that its sample did not have, and that counting every row has shown."""
+    settled = {name for name, spec in definition.nodes.items() if "gap_is_state" in spec.fields}
+    names = [
+        name
+        for name, node in counted.variables.items()
+        if node.is_tuned and name not in {*settled, counted.label} and not node.gap_is_state
+        if (reached := counted.counts_of(node.parents)) is not None
+        if reached.sum() - node.counted_table.counts.sum() > _ROUNDING * reached.sum()
+    ]
+    return _with_gap_states(template, names) if names else template
+
+
+def _gaps_in(template: Network, name: str, rows: TrainingRows) -> Flags:
+    cells = rows.sample[rows.columns[name]]
+    return cells.gaps & (template.nodes[name].read(cells).values < 0)  # a state may be spelled like a gap
 
 
 def _open_gaps(template: Network, definition: Definition, rows: TrainingRows) -> list[str]:

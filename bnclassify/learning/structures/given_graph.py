@@ -1,11 +1,12 @@
-"""`fit(structure=...)` with a graph of the user's own, which becomes the `parents` of its nodes."""
+"""`fit(structure=...)` with a graph of the user's own, which becomes the `parents` of its nodes, or with a card."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from bnclassify.basics.messages import shorten
 from bnclassify.errors import DefinitionError
 from bnclassify.model import Model, network_of
+from bnclassify.network.additive import has_card_terms
 from bnclassify.network.model_file.editing import TABLE_KEYS
 from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.tabular.spelling.names import Names, spell
@@ -16,6 +17,8 @@ NodeDocuments = dict[str, dict[str, Any]]
 def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
     """Turn a graph among a fit's keywords into `nodes`. Its nodes are the columns to use; what `nodes` says holds."""
     graph, given = keys.get("structure"), keys.get("nodes") or {}
+    if isinstance(graph, Model) and _refits_card(graph, keys) and isinstance(given, Mapping):
+        return _of_card(graph, keys)
     if isinstance(graph, Model):
         nodes, keys = (
             _of_model(graph),
@@ -28,16 +31,55 @@ def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
         nodes = _of_edges(graph)
     else:
         return keys
-    names = Names(nodes)
-    for name, settings in given.items():
-        name = spell(name) if (at := names.find(name)) is None else names.names[at]
-        nodes[name] = nodes.get(name, {}) | (
-            {"type": settings} if isinstance(settings, str) else dict(settings or {})
-        )
+    for name, settings in _by_node(given, nodes):
+        nodes[name] = nodes.get(name, {}) | settings
     features = (
         list(nodes) if isinstance(keys["features"], str) and keys["features"] == "all" else keys["features"]
     )
     return keys | {"structure": None, "nodes": nodes, "features": features}
+
+
+def _by_node(given: Mapping[Any, Any], nodes: NodeDocuments) -> Iterator[tuple[str, dict[str, Any]]]:
+    names = Names(nodes)
+    for name, settings in given.items():
+        name = spell(name) if (at := names.find(name)) is None else names.names[at]
+        yield name, {"type": settings} if isinstance(settings, str) else dict(settings or {})
+
+
+def _refits_card(model: Model, keys: Mapping[str, Any]) -> bool:
+    network = network_of(model)
+    is_same_label = keys.get("label") is None or network.names.find(keys["label"]) == network.names.find(
+        model.label
+    )
+    is_tuned = keys.get("discriminative") is not False and not keys.get("em")
+    return has_card_terms(network, any_labels=True) and is_same_label and is_tuned
+
+
+def _of_card(card: Model, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """The card's file, as a hand edit by these keywords would leave it. `refit_plan.py` takes it from there."""
+    document = document_of(network_of(card))
+    for name, settings in _by_node(keys.get("nodes") or {}, nodes := document["nodes"]):
+        old = nodes.get(name, {})
+        if settings.get("type", old.get("type")) != old.get("type"):
+            old = {key: old[key] for key in ("description", "reason", "cost", "ask") if key in old}
+        replaced = {"bins": "edges", "states": "states_from"}
+        nodes[name] = old | {replaced[key]: None for key in replaced if key in settings} | settings
+        if (
+            (groups := settings.get("groups"))
+            and isinstance(groups, list | tuple)
+            and "edges" not in settings
+        ):
+            taken = {spell(state) for group in groups if isinstance(group, Iterable) for state in group}
+            nodes[name]["groups"] = [*groups, *filter(taken.isdisjoint, old.get("groups", ()))]
+    changes = {
+        key: value for key, value in keys.items() if value is not None and key not in ("structure", "nodes")
+    }
+    if isinstance(changes["features"], str) and changes["features"] == "all":
+        del changes["features"]
+    for key in ("read", "points"):
+        if key in document and isinstance(changes.get(key), Mapping):
+            changes[key] = document[key] | dict(changes[key])
+    return document | changes
 
 
 def _of_model(model: Model) -> NodeDocuments:

@@ -1,7 +1,7 @@
 """What a definition says, with `None` for whatever it leaves to the data."""
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
@@ -136,6 +136,8 @@ class Definition:
     features: tuple[str, ...] | None = None  # None: every column
     read: ReadOptions = field(default_factory=ReadOptions)
     nodes: Mapping[str, NodeSpec] = field(default_factory=dict)
+    # The features of a card that is fitted again, each with the states that had equal weights. None: no such card.
+    earlier_lines: Mapping[str, Sequence[Sequence[str]]] | None = None
     # The top-level entries place later errors, and `checks` and `costs` wait in them for the data's states.
     entries: Mapping[str, Entry] = field(default_factory=dict)
 

@@ -4,8 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from bnclassify.basics.messages import suggest
 from bnclassify.errors import DefinitionError
+from bnclassify.network.additive import has_card_terms
+from bnclassify.network.card_terms import with_base_moved
 from bnclassify.network.entries import Reader, entry_of
 from bnclassify.network.model_file.read_definition import read_definition, written_network
 from bnclassify.network.model_file.write_definition import document_of
@@ -20,24 +24,43 @@ NodeDocument = dict[str, Any]
 
 _REMARKS = frozenset({"description", "reason", "cost", "ask"})  # they change no probability
 _COUNTED = ("counts", "links", "messages")
-_FITTED = ("estimator", "terms", "tempering", "monotone", "states_from", "ddof")
+_FITTED = ("estimator", "terms", "tempering", "monotone", "groups", "states_from", "ddof")
 TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", *_COUNTED, *_FITTED)
 
 
 def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Network:
     named = _by_node(network, changes)
+    if has_card_terms(network) and (keys := named.get(network.label or "", {})).keys() - _REMARKS == {
+        "probabilities"
+    }:
+        network, named[network.label or ""] = _with_prior(network, keys)
     # A scorecard stays one through new `terms`. Any other table has to stand alone before it can change.
     light, heavy = (
         {
             name: changed
             for name, changed in named.items()
-            if (changed.keys() <= _REMARKS | {"terms"}) == is_light
+            if (changed.keys() <= _REMARKS | {"terms", "monotone", "groups"}) == is_light
         }
         for is_light in (True, False)
     )
     result = _applied(network, light) if light else network
     result = _applied(with_independent_tables(with_totals_passed(result)), heavy) if heavy else result
     return replace(result, settling_rows=network.settling_rows)
+
+
+def _with_prior(network: Network, keys: NodeDocument) -> tuple[Network, NodeDocument]:
+    """Move a card's base to the label's new `probabilities`, as `recalibrate` does. Give the keys that are left."""
+    label, written = network.variables[network.label or ""], keys["probabilities"]
+    alone = {"nodes": {label.name: {"states": list(label.states), "probabilities": written}}}
+    wanted = (
+        _network_from_document(alone).variables[label.name].probabilities
+        if written is not None
+        else np.zeros(1)
+    )
+    if not (wanted.all() and label.probabilities.all()):
+        return network, keys
+    remarks = {key: value for key, value in keys.items() if key in _REMARKS}
+    return with_base_moved(network, np.log(wanted / label.probabilities)), remarks
 
 
 def with_strength(network: Network, strength: object) -> Network:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from bnclassify.basics.messages import listing, suggest
 from bnclassify.errors import DefinitionError, warn
-from bnclassify.network.additive import why_not_additive
+from bnclassify.network.additive import has_card_terms, has_whole_points, why_not_additive
+from bnclassify.network.card_terms import broken_rules
 from bnclassify.network.em_settings import Em
 from bnclassify.network.entries import Entry, Reader
 from bnclassify.network.model_file.checks_and_costs import Annotations
@@ -23,6 +24,7 @@ from bnclassify.network.model_file.read_settings import (
     read_structure,
     read_weight,
 )
+from bnclassify.network.model_file.refit_plan import refit_plan
 from bnclassify.network.model_file.tuning_keys import with_tuning_checked
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Node
@@ -55,8 +57,10 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
     if not root.is_mapping:
         reader.raise_problems()
     reader.format = reader.whole(keys.get("format"), "the format", 1)
+    entries, earlier_lines = _node_entries(reader, keys.get("nodes")), None
+    if has_data:
+        keys, entries, earlier_lines = refit_plan(reader, keys, entries)
     has_data = has_data or "data" in keys
-    entries = _node_entries(reader, keys.get("nodes"))
     weight, weight_counts = read_weight(reader, keys.get("weight"))
     definition = Definition(
         source=source,
@@ -78,6 +82,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
         features=_read_features(reader, keys.get("features"), entries),
         read=read_options(reader, keys.get("read")),
+        earlier_lines=earlier_lines,
         entries=keys,
     )
     if "strength" in keys and reader.positive(keys["strength"], "the strength") is None:
@@ -136,6 +141,13 @@ def annotate(network: Network, definition: Definition) -> Network:
         reader.report(
             definition.line_of("points"), f"`points` are for a scorecard, and this is none: {fault}."
         )
+    elif has_whole_points(network) and not has_card_terms(network):
+        fault = "`whole` points are for a model that was fitted with `structure: scorecard`. Remove the key."
+        reader.report(definition.line_of("points"), fault)
+    reader.raise_problems()
+    # A card of an earlier release opens whatever was done to it, and `scorecard` and `verify` find what is broken.
+    for name, fault in broken_rules(network, with_shapes=has_whole_points(network)):
+        reader.report(definition.nodes[name].line if name in definition.nodes else None, fault)
     reader.raise_problems()
     warn_of_stray_features(network)
     # A score must not turn round when later rows make the other label the rarest.

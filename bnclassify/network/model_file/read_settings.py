@@ -24,6 +24,7 @@ _STRUCTURE_KEYS: dict[str, tuple[str, ...]] = {
     "auto": (),
     "search": ("score", "max_parents", "required", "forbidden"),
 }
+_LARGEST_SCALE = 10**9  # of a score, its odds and its pdo
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -72,11 +73,21 @@ def read_points(reader: Reader, entry: Entry | None) -> Points | None:
     if entry is None:
         return None
     keys = reader.keys(entry, "points", [field.name for field in fields(Points)])
-    numbers = {
-        key: (reader.number if key == "score" else reader.positive)(value, f"the {key} of points")
-        for key, value in keys.items()
-    }
-    return Points(**{key: number for key, number in numbers.items() if number is not None})
+    whole, numbers = reader.switch(keys.pop("whole", None), "`whole` of points"), {}
+    for key, value in keys.items():
+        number = (reader.number if key == "score" else reader.positive)(value, f"the {key} of points")
+        if number is not None and abs(number) > _LARGEST_SCALE:
+            fault = (
+                f"the {key} of points is over {_LARGEST_SCALE:,}, so scores could not be added up exactly."
+            )
+            reader.report(value.line, f"{fault} The usual scale is {{score: 600, odds: 50, pdo: 20}}.")
+        elif number is not None and key != "score" and number * _LARGEST_SCALE < 1:
+            reader.report(
+                value.line, f"the {key} of points is too near 0. The usual is {getattr(Points, key)}."
+            )
+        elif number is not None:
+            numbers[key] = number
+    return Points(**numbers, whole=whole)
 
 
 def read_weight(reader: Reader, entry: Entry | None) -> tuple[str | None, bool]:

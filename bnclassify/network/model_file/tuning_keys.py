@@ -38,6 +38,10 @@ def with_tuning_checked(reader: Reader, definition: Definition, has_data: bool) 
             if any(_interacts(spec, definition.label) for spec in specs.values())
             else Structure("scorecard")
         )
+    for name, spec in specs.items():
+        if "groups" in spec.fields and (structure.name != "scorecard" or name == definition.label):
+            fault = f"the `groups` of {name} are for a feature of a card. Use `structure: scorecard`, or remove them."
+            reader.report(spec.line, fault)
     # The tempering of a saved model was for other rows.
     specs = {name: replace(spec, fields=spec.fields | {"tempering": None}) for name, spec in specs.items()}
     return replace(definition, structure=structure, nodes=specs)

@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Any
 
+from bnclassify.network.additive import Points
 from bnclassify.network.checks import Check
 from bnclassify.network.model_file.definition import FORMAT
 from bnclassify.network.network import Network
@@ -24,7 +25,7 @@ def document_of(network: Network) -> dict[str, Any]:
             "description": network.description,
             "label": network.label,
             "positive": network.positive,
-            "points": network.points and numbers(vars(network.points)),
+            "points": network.points and _points_document(network.points),
             "estimator": usual and usual.document(),
             "discriminative": TRUE if network.is_tuned else None,
             "em": network.em and network.em.document(),
@@ -43,6 +44,11 @@ def document_of(network: Network) -> dict[str, Any]:
 
 def _without_nones(keys: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in keys.items() if value is not None}
+
+
+def _points_document(points: Points) -> dict[str, Any]:
+    whole = None if points.whole is None else TRUE if points.whole else FALSE
+    return _without_nones({**numbers(points.numbers), "whole": whole})
 
 
 def _selection_document(selection: Selection) -> dict[str, Any]:

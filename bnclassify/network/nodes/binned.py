@@ -1,8 +1,9 @@
 """A numeric variable whose states are intervals."""
 
 import math
+import re
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -19,7 +20,7 @@ from bnclassify.network.nodes.discrete import Discrete
 from bnclassify.network.nodes.node import Fields, Sample, require_numbers
 from bnclassify.network.tables.table_writer import FALSE, TRUE, Parents, number
 from bnclassify.tabular.cell_codes import Cells, Coding, Reading
-from bnclassify.tabular.spelling.names import Names
+from bnclassify.tabular.spelling.names import MISSING_STATE, Names
 from bnclassify.tabular.spelling.numbers import as_number, write_number
 from bnclassify.tabular.spelling.ranges import Range, read_range
 
@@ -27,6 +28,7 @@ from bnclassify.tabular.spelling.ranges import Range, read_range
 _FEW_EDGES = 100
 _ROWS_IN_CACHE = 2**15
 _LARGEST_WHOLE = 2**53  # past this, a float cannot tell one whole number from the next
+_INTERVAL = re.compile(r"any|(?:number )?(?:(?:<=|>)N|\(N, N\])".replace("N", r"[-+.\de]+"))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,7 +78,13 @@ class Binned(Discrete):
         edges = settings.get("edges")
         if edges is None:
             return
-        if len(states) != len(edges) + 1:
+        is_fitted = "terms" in keys and (keys.reader.format or 0) > 3 and are_interval_names(states)
+        if is_fitted and tuple(states) != bin_names(edges, settings.get("special")):
+            keys.report(
+                f"the edges of {keys.name} have changed since its rows were counted and its weights fitted. "
+                "Fit it again: bnclassify fit MODEL --data TABLE."
+            )
+        elif len(states) != len(edges) + 1:
             keys.report(
                 f"the edges of {keys.name} make {len(edges) + 1} bins, but it has {len(states)} states "
                 f"({listing(states)}). Give one edge between each two states."
@@ -252,6 +260,11 @@ def interval_names(edges: Sequence[float]) -> tuple[str, ...]:
     if not cuts:
         return ("any",)
     return (f"<={cuts[0]}", *(f"({low}, {high}]" for low, high in pairwise(cuts)), f">{cuts[-1]}")
+
+
+def are_interval_names(states: Iterable[str]) -> bool:
+    """Whether these are the names that bins get from their edges, and not a person's. A gap may be among them."""
+    return all(state == MISSING_STATE or _INTERVAL.fullmatch(state) for state in states)
 
 
 def _interval_labels(edges: Sequence[float]) -> list[str]:

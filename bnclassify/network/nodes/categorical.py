@@ -160,11 +160,17 @@ class Categorical(Discrete):
     def fitted_to_states(self) -> Self:
         dtype = self.dtype if keeps_dtype(self.states, self.dtype) else None
         ordered = self.ordered and keeps_dtype(self.states, "integer")
-        return (
-            self
-            if (dtype, ordered) == (self.dtype, self.ordered)
-            else replace(self, dtype=dtype, ordered=ordered, monotone=self.monotone if dtype else None)
-        )
+        if (dtype, ordered) == (self.dtype, self.ordered):
+            return self
+        keeps_order = dtype or ordered or self.declared
+        return replace(self, dtype=dtype, ordered=ordered, monotone=self.monotone if keeps_order else None)
+
+    def with_states(self, states: Sequence[str]) -> Self:
+        """The node with other states. One that goes leaves its group too."""
+        gone = {*range(len(self.states))} - {*self.sources(states).tolist()} if self.groups else set()
+        groups = (tuple(name for name in group if self.state_of(name) not in gone) for group in self.groups)
+        node = replace(self, groups=tuple(filter(None, groups))) if gone else self
+        return Discrete.with_states(node, states)
 
     def states_with(self, cells: Cells) -> Sequence[str]:
         return self.arranged(self._with_unit(cells).states_with(self.names, self.dtype))
@@ -176,3 +182,10 @@ class Categorical(Discrete):
     @property
     def ranks(self) -> Integers | None:
         return self.amounts[1] if self.dtype == "integer" else None
+
+    @property
+    def order(self) -> Integers:
+        if self.ordered or (self.monotone and self.dtype == "integer"):
+            return self.amounts[1]
+        is_ranked = self.declared and self.monotone not in (None, "none")
+        return np.flatnonzero(self.is_ordinary & is_ranked)

@@ -11,6 +11,8 @@ import numpy as np
 
 from bnclassify.basics import limits
 from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest
+from bnclassify.basics.messages import suggest
+from bnclassify.errors import DefinitionError
 from bnclassify.network.curve import Scale
 from bnclassify.network.entries import NodeKeys
 from bnclassify.network.nodes.node import Fields
@@ -36,6 +38,7 @@ class Discrete(TableNode):
         "tuning",  # of older files, which `older_formats.py` turns into `terms`
         "missing",
         "monotone",
+        "groups",
     )
     table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *short_forms, "counts")
 
@@ -45,6 +48,9 @@ class Discrete(TableNode):
     ordered: bool | None = None
     gate_name: str | None = None  # of the large gate in whose chain the node is a partial result
     monotone: str | None = None  # how the probability of `positive` goes as the number rises
+    groups: tuple[
+        tuple[str, ...], ...
+    ] = ()  # of states that share a line of a scorecard, as they were written
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
@@ -53,9 +59,15 @@ class Discrete(TableNode):
         )
         directions = ["increasing", "decreasing", "none", "auto"]
         monotone = keys.reader.choice(keys.about("monotone")[0], f"`monotone` of {keys.name}", directions)
+        groups = _read_groups(keys)
+        if any(MISSING_STATE in group for group in groups):
+            fault = f"the groups of {keys.name} name {MISSING_STATE}, so a gap cannot be unknown. Remove one."
+            keys.refuse("missing", missing == "unknown", fault)
+            missing = "state"
         return super().read_settings(keys) | {
             "gap_is_state": missing and missing == "state",
             "monotone": monotone,
+            "groups": groups or None,
         }
 
     @classmethod
@@ -70,7 +82,11 @@ class Discrete(TableNode):
         )
 
     def settings_document(self) -> dict[str, Any]:
-        return {"missing": "state" if self.gap_is_state else None, "monotone": self.monotone}
+        return {
+            "missing": "state" if self.gap_is_state else None,
+            "monotone": self.monotone,
+            "groups": list(map(list, self.groups)) or None,
+        }
 
     @property
     def settings(self) -> Fields:
@@ -153,6 +169,33 @@ class Discrete(TableNode):
         """The positions of the states from the lowest to the highest, if they are amounts."""
         return None
 
+    @property
+    def order(self) -> Integers:
+        """The positions of the states that follow each other, from the first. Mere categories have none."""
+        return np.zeros(0, dtype=np.intp) if self.ranks is None else self.ranks
+
+    @property
+    def is_ordinary(self) -> Flags:
+        """Which states are neither a gap nor a special value."""
+        count = len(self.states) - len(self.special_states) - self.gap_is_state
+        return np.arange(len(self.states)) < count
+
+    def grouped_states(self) -> list[Integers]:
+        """The positions of the states in each of `groups`."""
+        found: dict[int, int] = {}
+        for number, group in enumerate(self.groups):
+            for name in group:
+                if (at := self.state_of(name)) is None:
+                    hint = suggest(name, self.state_labels, "states")
+                    raise DefinitionError(
+                        f"the groups of {self.name} name {name}, which is no state of it. {hint}"
+                    )
+                if found.setdefault(at, number) != number:
+                    raise DefinitionError(
+                        f"{self.state_labels[at]} is in two groups of {self.name}. Join them, or remove it from one."
+                    )
+        return [np.array([at for at in found if found[at] == number]) for number in range(len(self.groups))]
+
     def present(self, readings: Integers) -> Flags:
         return readings >= 0
 
@@ -161,3 +204,14 @@ class Discrete(TableNode):
 
     def outcomes(self, context: Floats) -> Floats:
         return context
+
+
+def _read_groups(keys: NodeKeys) -> tuple[tuple[str, ...], ...]:
+    entry, what = keys.about("groups")
+    listed = keys.reader.items(entry, what) if entry else []
+    if not all(group.is_list and group.value for group in listed):
+        keys.refuse(
+            "groups", True, f"{what} are lists of the states that share a line, as in [[a, b], [c, d]]."
+        )
+        return ()
+    return tuple(keys.reader.names(group, f"a group of {keys.name}") for group in listed)

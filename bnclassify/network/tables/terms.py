@@ -1,5 +1,7 @@
 """Tuned tables, held as the terms of a log-linear model. `network/normalising.py` turns them into probabilities."""
 
+import json
+import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +14,7 @@ from bnclassify.basics.arrays import Floats, Integers, align, log, log_sum_exp, 
 from bnclassify.network.entries import Entry
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.table_reader import TableReader
-from bnclassify.network.tables.table_writer import Parents, sparse_rows
+from bnclassify.network.tables.table_writer import Parents, Unquoted, sparse_rows
 from bnclassify.tabular.spelling.names import Names
 
 # No fit comes near this, and past it a product of a few factors leaves the range of a float.
@@ -56,17 +58,25 @@ class Bias(TunedTable):
     """The table as counted, times exp(bias), for the label or a node with no parents. Later rows move it."""
 
     bias: Floats
+    remainder: Floats | None = (
+        None  # of the bias of a card: what its updates have left over, under half a point
+    )
 
     @cached_property
     def log_terms(self) -> Floats:
         return log(self.levels[-1]) + self.bias
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
-        bias = rearrange(self.bias, sources[self.counts.ndim - 1 :])
-        return replace(Counted.rearranged(self, sources), bias=bias)
+        own = sources[self.counts.ndim - 1 :]
+        remainder = None if self.remainder is None else rearrange(self.remainder, own)
+        return replace(Counted.rearranged(self, sources), bias=rearrange(self.bias, own), remainder=remainder)
 
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
-        return super().document(parents, states) | {"terms": {"bias": sparse_rows({}, states, self.bias)}}
+        terms = {"bias": self.bias, "remainder": self.remainder}
+        written = {
+            key: sparse_rows({}, states, values) for key, values in terms.items() if values is not None
+        }
+        return super().document(parents, states) | {"terms": written}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -132,14 +142,24 @@ class Terms(TunedTable):
             for key, (axes, values) in terms.items()
             if values is not None and (values.any() or key == always)
         }
+        if "errors" in written:
+            written["checksum"] = Unquoted(checksum_of(states, self.weights))
         return super().document(parents, states) | {"terms": written}
+
+
+def checksum_of(states: Sequence[str], weights: Floats) -> str:
+    """A number that changes with any hand edit of these states or their weights, after which the errors are stale."""
+    rows = sorted(row for row in (weights + 0).tolist() if any(row))
+    return str(zlib.crc32(json.dumps([list(states), rows]).encode()))
 
 
 def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names) -> Counted:
     what = f"the terms of {rows.node}"
     is_bias = not rows.parents or "bias" in rows.reader.mapping(entry, what)
     keys = rows.reader.keys(
-        entry, what, ["bias"] if is_bias else ["weights", "errors", "offsets", "interactions"]
+        entry,
+        what,
+        ["bias", "remainder"] if is_bias else ["weights", "errors", "checksum", "offsets", "interactions"],
     )
 
     def read(key: str, parents: slice) -> Floats:
@@ -147,7 +167,8 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         return part.offsets(keys.get(key), states, LARGEST, may_rule_out=key in ("weights", "interactions"))
 
     if is_bias:
-        return Bias(counts=counted.counts, estimator=counted.estimator, bias=read("bias", slice(0)))
+        bias, remainder = read("bias", slice(0)), read("remainder", slice(0)) if "remainder" in keys else None
+        return Bias(counts=counted.counts, estimator=counted.estimator, bias=bias, remainder=remainder)
     table = Terms(
         counts=counted.counts,
         estimator=counted.estimator,
@@ -156,6 +177,8 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         interactions=read("interactions", slice(None)) if "interactions" in keys else None,
         errors=read("errors", slice(0)) if "errors" in keys else None,
     )
+    if rows.reader.text(keys.get("checksum"), what) not in (None, checksum_of(states.names, table.weights)):
+        table = replace(table, errors=None)
     for cell in np.argwhere((table.log_terms == -np.inf).all(axis=-1))[:1]:
         fault = f"the terms of {rows.title(tuple(cell))} are -inf for every state. Leave one possible."
         rows.reader.report(entry.line, fault)

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal, localcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from bnclassify.verification.by_hand.calculation import (
@@ -37,6 +37,8 @@ class Recount:
         self.sums: defaultdict[str, Sums] = defaultdict(dict)
         self.unknown: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
         self.lightest = math.inf  # the smallest weight of a row
+        # For each variable, the weight of the rows with each (state of the label, state), whatever else they lack.
+        self.pairs: defaultdict[str, defaultdict[Any, float]] = defaultdict(partial(defaultdict, float))
 
     def add(self, columns: HandColumns, weights: Sequence[float]) -> None:
         self.lightest = min(self.lightest, min(filter(None, weights), default=math.inf))
@@ -50,6 +52,11 @@ class Recount:
                 for weight, label in zip(weights, columns[self._label], strict=True)
             ]
         for name in self.counted:
+            if self._label in columns and name in columns and self.nodes[name].is_variable:
+                for (weight, label, given), rows in Counter(
+                    zip(weights, columns[self._label], columns[name], strict=True)
+                ).items():
+                    self.pairs[name][label, given] += float(weight) * rows
             family = (*self.nodes[name].parents, name)
             if all(member in columns for member in family):
                 alike = Counter(zip(weights, *(columns[member] for member in family), strict=True))

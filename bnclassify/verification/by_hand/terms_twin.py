@@ -87,8 +87,13 @@ def link_tables_to_parents(tables: Mapping[str, HandTable]) -> None:
                 parent.passing_children.append(table)
 
 
-def card_by_hand(tables: Mapping[str, HandTable], label: str) -> tuple[float, dict[str, list[float]]]:
-    """The log-odds of the label's first state against its second, and what each state of each variable adds."""
+def card_by_hand(
+    tables: Mapping[str, HandTable], label: str, *, is_whole: bool = False
+) -> tuple[float, dict[str, list[float]]]:
+    """The log-odds of the label's first state against its second, and what each state of each variable adds.
+
+    They start from the answer to no evidence. In a card that `is_whole` they are the terms, just as those stand.
+    """
     prior, weights = log_ratio(*tables[label].row(())), {}
     tuned = {
         name: table
@@ -108,6 +113,8 @@ def card_by_hand(tables: Mapping[str, HandTable], label: str) -> tuple[float, di
     if isinstance(label_table := tables[label], TermsTwin) and tuned:
         bias = label_table.line(label_table.terms["bias"])
         rest = log_ratio(*label_table.level(())) + float(bias[0] - bias[1]) - prior
+        if is_whole:
+            return prior + rest, weights
         ranges = {name: max(weights[name]) - min(weights[name]) for name in tuned}
         ranges = ranges if any(ranges.values()) else dict.fromkeys(tuned, 1.0)
         for name, size in ranges.items():

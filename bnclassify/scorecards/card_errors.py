@@ -1,0 +1,40 @@
+"""The standard errors of a card's weights, from the curvature of the log loss in its own lines."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.tuning.examples import Examples
+from bnclassify.tuning.logistic_loss import Singles, incidence
+
+_PRIOR_PRECISION = (
+    0.25  # a weight is seldom over 4. It keeps finite the errors of lines that the same rows have.
+)
+_WORK, _FEWEST_ROWS = 3e8, 2000  # in multiplications: a large table's curvature comes from its first rows
+_MOST_LINES = 4000  # past these the matrix is too large to invert, and the card has no errors
+
+
+def standard_errors(
+    examples: Examples, lines: Mapping[str, Integers], curvature: Singles
+) -> dict[str, Floats]:
+    """The error of each state's weight, against its feature's mean. `lines` gives each state's line.
+
+    They are those of a logistic regression on the lines, so they do not allow for how the lines were chosen.
+    """
+    sizes = [int(of_states.max()) + 1 for of_states in lines.values()]
+    if not 0 < sum(sizes) <= _MOST_LINES:
+        return {}
+    rows = min(max(int(_WORK / len(sizes) ** 2), _FEWEST_ROWS), len(examples))
+    cells = [np.append(of_states, -1)[examples.observed[name][:rows]] for name, of_states in lines.items()]
+    design = incidence([*zip(cells, sizes, strict=True), (np.zeros(rows, dtype=np.intp), 1)])
+    weighted = design * (curvature[:rows, None].astype(float) * len(examples) / rows)
+    hessian = (design.T @ weighted).toarray()
+    covariance = np.linalg.inv(hessian + _PRIOR_PRECISION * np.eye(len(hessian)))
+    errors = {}
+    for (name, of_states), size, end in zip(lines.items(), sizes, np.cumsum(sizes), strict=True):
+        shares = np.bincount(of_states, examples.rows_by_state(name))
+        centred = np.eye(size) - shares / max(shares.sum(), 1e-300)
+        variances = ((centred @ covariance[end - size : end, end - size : end]) * centred).sum(axis=1)
+        errors[name] = np.sqrt(np.maximum(variances, 0))[of_states]
+    return errors

@@ -1,0 +1,136 @@
+"""One feature's rules on a card: which states share a line, and what shape its weights may have."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.tuning.fine_bins import cheapest_runs, segment_costs, segment_sums
+from bnclassify.tuning.shapes import Shape
+
+_RARE_LINE_PRICE = 4.0  # in nats: a line under the least share has to differ clearly
+_RISK_SHARE = 0.15  # bins that also keep the rates apart cost whole rows a little, and help partial ones
+_MOST_POSITIONS = 128  # the search for lines takes the square of this in time
+
+
+@dataclass(frozen=True, eq=False)
+class Merging:
+    """How some blocks may be merged into lines."""
+
+    blocks: Integers
+    most: int  # lines that they may make
+    price: float  # of a line, in nats over all the rows
+    least_share: float
+    is_strict: bool  # whether a line under `least_share` is forbidden, or only dear
+
+
+@dataclass(frozen=True, eq=False)
+class Trend:
+    """Which way a feature's rates clearly go."""
+
+    scores: Floats  # of each block, such as its centred rank; 0 for one that has no part in the trend
+    price: float = np.inf  # the χ² that weights must gain to run against it
+
+    def is_opposed_by(self, values: Floats, importance: Floats) -> bool:
+        importance = importance * (self.scores != 0)
+        centred = values - importance @ values / importance.sum()
+        return bool((importance * self.scores) @ centred < -1e-9)
+
+
+@dataclass(eq=False)
+class LineRules:
+    """What a feature's weights must obey. `shaped` finds the nearest that do, and notes what it found.
+
+    A *block* is some states that are bound to share a line. Most blocks are one state.
+    """
+
+    blocks: Integers  # of each state
+    order: Integers  # the blocks that follow each other, from the first; none for categories
+    shapes: tuple[Shape, ...]
+    trend: Trend | None = None
+    neutral: Flags = field(default_factory=lambda: np.zeros(0, dtype=bool))  # blocks that get the mean weight
+    merging: Merging | None = None
+
+    shape: Shape = field(default=Shape.FREE, init=False)
+    is_against: bool = field(default=False, init=False)  # left free, the weights would oppose the trend
+
+    def shaped(
+        self, values: Floats, importance: Floats, risks: tuple[Floats, Floats] | None = None
+    ) -> Floats:
+        """The nearest values[logit, state] that obey the rules.
+
+        With `risks`, which are each state's rows and its own log-odds, blocks are merged into lines too.
+        """
+        weights = _sums(importance, self.blocks)
+        values = _sums(importance * values, self.blocks) / weights
+        self.is_against = self.trend is not None and self.trend.is_opposed_by(values[0], weights[0])
+        if len(self.order):
+            values[0] = self._in_shape(values[0], weights[0])
+        elif self.trend and self.is_against:
+            opposed = self.trend.scores != 0
+            values[0, opposed] = np.average(values[0, opposed], weights=weights[0, opposed])
+        if risks is not None and self.merging and len(self.merging.blocks) > 1:
+            own = _sums(importance * risks[1], self.blocks) / weights
+            lines = self._merged(self.merging, values, weights, np.bincount(self.blocks, risks[0]), own)
+            values = (_sums(weights * values, lines) / _sums(weights, lines))[:, lines]
+        if self.neutral.any() and not self.neutral.all():
+            others = ~self.neutral
+            values[:, self.neutral] = np.average(values[:, others], 1, weights[:, others])[:, None]
+        return values[:, self.blocks]
+
+    def lines(self, weights: Floats) -> Integers:
+        """Number each state's line: blocks that may merge, and have the same weights[logit, state], are one."""
+        lines = np.arange(self.blocks.max() + 1)
+        if self.merging:
+            values = self.of_blocks(weights)
+            order = self._side_by_side(self.merging.blocks, values)
+            starts = np.diff(values[:, order], prepend=np.inf).any(axis=0)
+            lines[order] = len(lines) + starts.cumsum()
+        return np.unique(lines, return_inverse=True)[1][self.blocks]
+
+    def of_blocks(self, weights: Floats) -> Floats:
+        """Turn weights[logit, state] that obey the rules into weights[logit, block]."""
+        return weights[:, np.unique(self.blocks, return_index=True)[1]]
+
+    def _in_shape(self, values: Floats, weights: Floats) -> Floats:
+        """The values in the cheapest of the shapes, by its χ² and its prices."""
+        along, importance, least, best = values[self.order], weights[self.order], np.inf, values
+        for shape in self.shapes:
+            if shape.price < least:
+                trial = values.copy()
+                trial[self.order] = fit = shape.fit(along, importance)
+                price = shape.price + importance @ (along - fit) ** 2
+                if len(self.shapes) > 1 and self.trend and self.trend.is_opposed_by(trial, weights):
+                    price += min(self.trend.price, 1e300)
+                if price < least:
+                    least, best, self.shape = price, trial, shape
+        return best
+
+    def _side_by_side(self, blocks: Integers, values: Floats) -> Integers:
+        """Amounts may merge with their neighbours, and categories with the nearest in weight."""
+        return blocks if len(self.order) else blocks[np.argsort(values[0, blocks], kind="stable")]
+
+    def _merged(
+        self, merging: Merging, values: Floats, weights: Floats, rows: Floats, risks: Floats
+    ) -> Integers:
+        """Give each block the line that makes the misfit and the lines' prices least."""
+        order = self._side_by_side(merging.blocks, values)
+        chunks = np.arange(len(order)) * min(_MOST_POSITIONS, len(order)) // len(order)
+        totals = _sums(weights[:, order], chunks)
+
+        def costs_of(of_blocks: Floats) -> Floats:
+            return segment_costs(_sums((weights * of_blocks)[:, order], chunks) / totals, totals)
+
+        is_rare = segment_sums(np.bincount(chunks, rows[order])) < merging.least_share * rows.sum()
+        is_rare[0, -1] = False
+        rare_price = np.inf if merging.is_strict else _RARE_LINE_PRICE
+        costs = costs_of(values) + np.where(is_rare, rare_price, merging.price)
+        if merging.is_strict:
+            costs += _RISK_SHARE * costs_of(risks)
+        runs, lines = cheapest_runs(costs, merging.most)[chunks], np.arange(values.shape[1])
+        lines[order] = order[np.searchsorted(runs, runs)]
+        return np.unique(lines, return_inverse=True)[1]
+
+
+def _sums(values: Floats, groups: Integers) -> Floats:
+    return np.array([np.bincount(groups, line) for line in values])
