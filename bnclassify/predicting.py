@@ -77,7 +77,10 @@ def rows_with_answers(
     for batch, (logs, observed) in processed_batches(network, source, unknown, source.columns, work):
         added = answer_columns(model, logs, observed)
         if card:
-            added |= {f"points_{name}": one for name, one in card.point_columns(observed, len(batch)).items()}
+            added |= {
+                f"points_{name}": pa.array(one)
+                for name, one in card.point_columns(observed, len(batch)).items()
+            }
         for rank, columns in enumerate(explain(observed, batch, logs), 1):
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
         names = kept_names(source.columns, list(added))

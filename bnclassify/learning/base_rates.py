@@ -10,7 +10,7 @@ import numpy as np
 from bnclassify.basics.arrays import Floats, Integers, log, normalise, softmax
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DataError, DefinitionError, holding_warnings, warn
-from bnclassify.inference.batch.coded_rows import BatchReader, Weight, row_weights, source_for, weight_column
+from bnclassify.inference.batch.coded_rows import BatchReader, Weight, source_for, weight_column
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.learning.training_rows import TrainingRows
@@ -57,7 +57,7 @@ def recalibrate(
         if rows is None:
             logs, weights = CompiledEngine(network).joint({}, label.name).logs[:, None], np.ones(1)
         else:
-            logs, labels, weights = _joined(_scored(network, rows, warns=not number))
+            logs, labels, weights = _in_one_piece(_scored(network, rows, warns=not number))
             rate = _rate_among(labels, weights, network, rows)
         move = _move_to(float(rate or 0), logs, weights, network)
         network = with_totals_passed(_with_odds_moved(network, move))
@@ -120,16 +120,12 @@ def _with_odds_moved(network: Network, move: float) -> Network:
 def _scored(network: Network, rows: TrainingRows, *, warns: bool = False) -> Iterator[ScoredRows]:
     """Score each batch, less the rows whose label the network lacks, or that it holds to be impossible."""
     label, engine = label_of(network), CompiledEngine(with_totals_passed(network))
-    reader, strangers = (
-        BatchReader(network, rows.source, [name for name in rows.columns if name != label.name]),
-        {},
-    )
+    reader = BatchReader(network, rows.source, [name for name in rows.columns if name != label.name])
+    strangers: dict[str, int] = {}
     for batch in rows.batches("Scoring"):
-        logs, labels = (
-            engine.score(reader.observe(batch), len(batch), label.name)[0],
-            label.read(batch[rows.columns[label.name]]),
-        )
-        weights, strangers = row_weights(rows.source, batch, rows.weight), strangers | labels.unknown
+        logs = engine.score(reader.observe(batch), len(batch), label.name)[0]
+        labels, weights = label.read(batch[rows.columns[label.name]]), rows.weights(batch)
+        strangers |= labels.unknown
         kept = (labels.values >= 0) & (logs.max(axis=0) > -np.inf)
         yield logs[:, kept], labels.values[kept], np.ones(kept.sum()) if weights is None else weights[kept]
     if warns and strangers:
@@ -144,7 +140,7 @@ def _scored(network: Network, rows: TrainingRows, *, warns: bool = False) -> Ite
         reader.finish()
 
 
-def _joined(parts: Iterable[ScoredRows]) -> ScoredRows:
+def _in_one_piece(parts: Iterable[ScoredRows]) -> ScoredRows:
     logs, labels, weights = zip(*parts, (np.zeros((2, 0)), np.zeros(0, np.intp), np.zeros(0)), strict=True)
     return np.hstack(logs), np.concatenate(labels), np.concatenate(weights)
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing
@@ -138,31 +137,23 @@ class Scorecard(Printable):
         """
         source = source_for(self.network, table, read, predicting=True)
 
-        def work(observed: Observed, rows: int) -> tuple[Any, Flags]:
-            return pa.table(self.point_columns(observed, rows)), np.zeros(rows, dtype=bool)
+        def work(observed: Observed, rows: int) -> tuple[dict[str, Any], Flags]:
+            return self.point_columns(observed, rows), np.zeros(rows, dtype=bool)
 
-        frames = [
-            columns.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-            .reindex(range(len(batch)))
-            .set_axis(batch.index)
-            for batch, columns in processed_batches(self.network, source, unknown, (), work)
-        ]
-        return pd.concat(frames)
+        batches = processed_batches(self.network, source, unknown, (), work)
+        return pd.concat(pd.DataFrame(columns, batch.index) for batch, columns in batches)
 
     def point_columns(self, observed: Observed, rows: int) -> dict[str, Any]:
-        """Each feature's points in these rows, as an Arrow column. A leaf has its own weight in points."""
+        """Each feature's points in these rows, as integers that may be missing. A leaf has its own weight in points."""
         columns = {}
         for name in self.network.features:
-            points, is_seen = np.zeros(rows), np.full(rows, name not in self.scored_features)
+            points: Floats | Integers = np.zeros(rows)
+            has_line = np.full(rows, name not in self.scored_features)
             if name in self.scored_features and name in observed:
-                is_seen = self.network.nodes[name].present(observed[name])
+                has_line, cells = self.network.nodes[name].present(observed[name]), observed[name]
                 is_leaf = name in self.network.leaves
-                points = (
-                    self.leaf_points(name, observed[name])
-                    if is_leaf
-                    else self.state_points[name][observed[name]]
-                )
-            columns[name] = pa.array(whole_numbers(points), mask=~is_seen)
+                points = self.leaf_points(name, cells) if is_leaf else self.state_points[name][cells]
+            columns[name] = pd.arrays.IntegerArray(whole_numbers(points), ~has_line)
         return columns
 
     def leaf_points(self, name: str, readings: Any) -> Floats:
@@ -252,7 +243,7 @@ class Scorecard(Printable):
             ("" if place else name, *cells)
             for name in self.information.index
             if name in self.in_use
-            for place, cells in enumerate(row for line in self.lines[name] for row in _printed_rows(line))
+            for place, cells in enumerate(row for line in self.lines[name] for row in _printed_line(line))
         ]
         heading = (
             f"Scorecard for {self.label} = {self.positive}: {self.base} points, plus one line of each feature"
@@ -310,7 +301,7 @@ def whole_numbers(points: Floats | Integers) -> Integers:
     return np.nan_to_num(points).clip(-(2**53), 2**53).astype(np.int64)
 
 
-def _printed_rows(line: CardLine) -> Iterator[tuple[str, ...]]:
+def _printed_line(line: CardLine) -> Iterator[tuple[str, ...]]:
     rate = percent(line.rate) if line.rows > 0 else ""
     error = "" if np.isnan(line.error) else f"{line.error:.2f}"
     first, *more = line.wrapped()

@@ -148,7 +148,7 @@ def _steps(
             steps = [
                 (
                     tuple(one for one in scope if one != name),
-                    np.subtract(*(values.take(at, axis) for at in (high, low))),
+                    values.take(high, axis) - values.take(low, axis),
                 )
                 for scope, values in terms
                 if name in scope and (axis := scope.index(name)) >= 0

@@ -22,9 +22,9 @@ from bnclassify.tuning.fine_bins import merged
 from bnclassify.tuning.line_rules import LineRules
 from bnclassify.tuning.monotone import Directions
 from bnclassify.tuning.projection import Aim, Projection
-from bnclassify.tuning.shapes import Shape
 from bnclassify.tuning.tuned_network import LabelTerms, tuned_network
 from bnclassify.tuning.tuner import Tuner, planned
+from bnclassify.tuning.weight_shapes import WeightShape
 from bnclassify.tuning.weights_of_evidence import with_weights_of_evidence
 
 
@@ -82,9 +82,9 @@ def _fit_card(tuner: Tuner, style: _Style) -> tuple[Network, dict[str, Useless]]
         errors={name: errors[name][kept[name]] for name in errors},
     )
     nodes = {name: node for name, node in network.nodes.items() if name not in left_out}
-    tree = tuner.relations.as_tree(
-        blank(replace(network, nodes=nodes)), {name: lines[name][kept[name]] for name in lines}
-    )
+    # In a long card, a feature without points may still stand in for one that is hidden.
+    joined = {name: lines[name][at] if style.is_short else np.arange(len(at)) for name, at in kept.items()}
+    tree = tuner.relations.as_tree(blank(replace(network, nodes=nodes)), joined)
     # The few lines of a short card leave its offsets little to gain from rows with hidden cells.
     hides_cells = not (style.is_short and has_two_labels)
     network = tuned_network(tuner.examples_for(tree), terms, tuner.untuned[1], None, hides_cells=hides_cells)
@@ -128,13 +128,13 @@ def _project(
     return left_out | dict.fromkeys(projection.round_to(unit, least), Useless.NO_GAIN)
 
 
-def _shape_of(rules: LineRules, weights: Floats, style: _Style) -> Shape | None:
+def _shape_of(rules: LineRules, weights: Floats, style: _Style) -> WeightShape | None:
     """The shape that a feature's final weights have, if the card vouches for one."""
     steps = set(np.sign(np.diff(rules.of_blocks(weights)[0, rules.order]))) - {0}
-    if rules.shapes == (Shape.FREE,) or not steps:
+    if rules.shapes == (WeightShape.FREE,) or not steps:
         return None
     if len(steps) == 1:
-        return Shape.RISING if steps == {1} else Shape.FALLING
+        return WeightShape.RISING if steps == {1} else WeightShape.FALLING
     return rules.shape if style.is_short else None
 
 

@@ -52,7 +52,7 @@ def lines_of(network: Network, effect: Effect) -> list[CardLine]:
     node = network.variables[effect.node.name]
     is_fitted = node.name in weighted_terms(network) and network.shape([network.label or ""]) == (2,)
     groups = _sharing_states(node, effect) if is_fitted else list(np.arange(len(node.states))[:, None])
-    lines = (line_of(effect, states, *_names(node, states, effect)) for states in groups)
+    lines = (line_of(effect, states, *_names_of_line(node, states, effect)) for states in groups)
     return [line._replace(is_range=_holds_numbers(node)) for line in lines]
 
 
@@ -84,7 +84,7 @@ def _sharing_states(node: Discrete, effect: Effect) -> list[Integers]:
     return [listed[lines[listed] == line] for line in np.unique(lines)]
 
 
-def _names(node: Discrete, states: Integers, effect: Effect) -> list[str]:
+def _names_of_line(node: Discrete, states: Integers, effect: Effect) -> list[str]:
     ordinary, others = states[node.is_ordinary[states]], states[~node.is_ordinary[states]]
     if _holds_numbers(node) and len(ordinary):
         places = np.flatnonzero(np.isin(node.order, ordinary))

@@ -1,18 +1,19 @@
 """The rules of each feature of a card, from what its node says and from what an earlier card had."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.arrays import Flags, Integers
 from bnclassify.errors import DefinitionError
 from bnclassify.learning.columns.special_values import SPECIAL_ROWS
 from bnclassify.network.nodes import Discrete
 from bnclassify.scorecards.rate_shapes import Allowed, allowed_along, allowed_among
 from bnclassify.tuning.line_rules import LineRules, Merging
 from bnclassify.tuning.monotone import Directions
-from bnclassify.tuning.shapes import MONOTONE, Shape
 from bnclassify.tuning.tuner import Tuner
+from bnclassify.tuning.weight_shapes import MONOTONE, WeightShape
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,8 @@ class CardRules:
 
     def of(self, node: Discrete) -> LineRules:
         counts, settled = self.tuner.examples.counts_by_label(node.name), self._settled_lines(node)
-        blocks = _blocks(node, settled, counts.sum(axis=1))
+        keeps_lines = not node.bin_count and bool(self._earlier_lines(node))
+        blocks = _blocks(node, settled, counts.any(axis=1) & (not keeps_lines))
         counts = np.column_stack([np.bincount(blocks, of_label) for of_label in counts.T])
         is_ordinary = np.bincount(blocks, node.is_ordinary) > 0
         order, written = blocks[node.order], self.directions.written(node)
@@ -39,13 +41,13 @@ class CardRules:
                     f"{node.name} is {node.monotone}, so the states of each of its groups must be neighbours. "
                     "Group those between them too, or write `monotone: none`."
                 )
-            order, written = order[:0], Shape.FREE
+            order, written = order[:0], WeightShape.FREE
         if written:
             allowed = Allowed((written,))
         elif self.follows_rates:
             allowed = allowed_along(counts, order) if len(order) else allowed_among(counts, is_ordinary)
         else:
-            allowed = Allowed((*MONOTONE, Shape.FREE) if len(order) else (Shape.FREE,))
+            allowed = Allowed((*MONOTONE, WeightShape.FREE) if len(order) else (WeightShape.FREE,))
         is_open = is_ordinary.copy()
         is_open[[blocks[states[0]] for states in settled]] = False
         merging = self._merging(node, order if len(node.order) else np.flatnonzero(is_open))
@@ -54,7 +56,7 @@ class CardRules:
 
     def _merging(self, node: Discrete, blocks: Integers) -> Merging | None:
         definition, is_open = self.tuner.definition, node.name in self.tuner.open_bins
-        is_settled = node.bin_count or (len(node.order) and (definition.earlier_lines or {}).get(node.name))
+        is_settled = node.bin_count or (len(node.order) and self._earlier_lines(node))
         # With several labels, categories have no order in which to be put together.
         if not is_open and (is_settled or self.tuner.examples.classes > 2):
             return None
@@ -62,12 +64,14 @@ class CardRules:
         most = settings.max_bins if len(node.order) else max(settings.max_bins - len(node.groups), 1)
         return Merging(blocks, most, self.line_price, settings.min_bin_share, is_open)
 
+    def _earlier_lines(self, node: Discrete) -> Sequence[Sequence[str]]:
+        return (self.tuner.definition.earlier_lines or {}).get(node.name, ())
+
     def _settled_lines(self, node: Discrete) -> list[Integers]:
         """The states of each written group, and of each line of the earlier card that no group has taken."""
         if node.name in self.tuner.open_bins:
-            others = node.states[node.bin_count :]
-            named = (name for group in node.groups for name in group)
-            if stray := [name for name in named if node.state_of(name) not in map(node.states.index, others)]:
+            named = ((name, node.state_of(name)) for group in node.groups for name in group)
+            if stray := [name for name, at in named if at is None or at < node.bin_count]:
                 raise DefinitionError(
                     f"the groups of {node.name} name {stray[0]}, but the fit has yet to find its bins. Write its "
                     "`edges`, or group the bins of a card that is fitted already."
@@ -76,7 +80,7 @@ class CardRules:
         is_free, place = node.is_ordinary.copy(), np.zeros(len(node.states), dtype=np.intp)
         is_free[[at for states in lines for at in states]] = False
         place[node.order] = np.arange(len(node.order))
-        for names in () if node.bin_count else (self.tuner.definition.earlier_lines or {}).get(node.name, ()):
+        for names in () if node.bin_count else self._earlier_lines(node):
             found = (node.names.find(name) for name in names)
             if states := sorted((at for at in found if at is not None and is_free[at]), key=place.item):
                 # Numbers that lie apart had equal weights by chance.
@@ -84,12 +88,12 @@ class CardRules:
         return lines
 
 
-def _blocks(node: Discrete, settled: list[Integers], rows: Floats) -> Integers:
+def _blocks(node: Discrete, settled: list[Integers], stands_alone: Flags) -> Integers:
     """Number the states so that those which must share a line have one number."""
-    blocks, is_placed = np.arange(len(node.states)), rows > 0
+    blocks, is_placed = np.arange(len(node.states)), stands_alone.copy()
     for states in settled:
         blocks[states], is_placed[states] = states[0], True
-    # An empty bin has nothing to go by but its neighbour.
+    # An empty bin, or a number that the earlier card never saw, joins its neighbour's line.
     if len(placed := np.flatnonzero(is_placed[order := node.order])):
         below = np.searchsorted(placed, np.arange(len(order)), side="right") - 1
         blocks[order] = blocks[order[placed[below.clip(0)]]]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.tuning.line_rules import Trend
-from bnclassify.tuning.shapes import MONOTONE, TURNING, Shape
+from bnclassify.tuning.weight_shapes import MONOTONE, TURNING, WeightShape
 
 _CLEAR = 3.0  # standard errors: one column of noise in 370 has rates that rise or fall so clearly
 _CLEAR_TURN = 10.0  # the χ² by which a turn must suit the rates better than their direction does
@@ -15,7 +15,7 @@ _AGAINST_TENDENCY = 20.0  # the χ² that points must gain to run against one
 
 
 class Allowed(NamedTuple):
-    shapes: tuple[Shape, ...]
+    shapes: tuple[WeightShape, ...]
     trend: Trend | None = None
 
 
@@ -28,7 +28,7 @@ def allowed_along(counts: Floats, order: Integers) -> Allowed:
     slope = ranks @ caught / np.sqrt(variance * rows @ ranks**2 + 1e-9)
     if abs(slope) < _CLEAR:
         return Allowed((*MONOTONE, *TURNING))
-    direction, scores = Shape.RISING if slope > 0 else Shape.FALLING, np.zeros(len(counts))
+    direction, scores = WeightShape.RISING if slope > 0 else WeightShape.FALLING, np.zeros(len(counts))
     scores[order] = np.sign(slope) * (ranks + 0.25) / rows.sum()  # a block in the middle has a part too
     rates, precision = caught / (rows + 1e-9), rows / variance + 1e-9
     # Both are beyond what chance gives, which is about 1 for each block.
@@ -49,4 +49,4 @@ def allowed_among(counts: Floats, is_ordinary: Flags) -> Allowed:
     excess = np.where(rows > 0, caught / (rows + 1e-9) - rate, 0)
     chi_square = rows @ excess**2 / (rate * (1 - rate) + 1e-9)
     is_clear = freedom > 0 and np.sqrt(chi_square) > np.sqrt(freedom - 1) + _CLEAR
-    return Allowed((Shape.FREE,), Trend(excess) if is_clear else None)
+    return Allowed((WeightShape.FREE,), Trend(excess) if is_clear else None)

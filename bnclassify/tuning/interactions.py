@@ -23,9 +23,9 @@ from bnclassify.tuning.logistic_loss import Descent, Singles, along_last, as_log
 from bnclassify.tuning.monotone import Directions
 from bnclassify.tuning.projection import Aim, Projection
 from bnclassify.tuning.regression import Regression
-from bnclassify.tuning.shapes import MONOTONE, Shape
 from bnclassify.tuning.tuned_network import LabelTerms, tuned_network
 from bnclassify.tuning.tuner import Tuner, planned
+from bnclassify.tuning.weight_shapes import MONOTONE, WeightShape
 from bnclassify.tuning.weights_of_evidence import with_weights_of_evidence
 
 Family = tuple[str, ...]  # a node's feature parents, and then the node
@@ -53,7 +53,7 @@ def with_interactions(tuner: Tuner, network: Network) -> Network:
     nodes = network.variables
     rules = {name: _shape_alone(nodes[name], directions) for name in bases}
     projection = Projection(examples, regression.weights, regression.scores, rules, Aim())
-    if any(rule.shapes != (Shape.FREE,) for rule in rules.values()):
+    if any(rule.shapes != (WeightShape.FREE,) for rule in rules.values()):
         projection.sweep(3, merges=False)
     monotone = [name for name, rule in rules.items() if rule.shape in MONOTONE]
     free = (name for name in bases if name not in monotone)
@@ -71,9 +71,9 @@ def with_interactions(tuner: Tuner, network: Network) -> Network:
 
 def _shape_alone(node: Discrete, directions: Directions) -> LineRules:
     """The rules of a feature whose states stay apart. Under `auto` it is monotone, unless the data reject that."""
-    written = directions.written(node) if node.monotone else Shape.FREE
+    written = directions.written(node) if node.monotone else WeightShape.FREE
     return LineRules(
-        np.arange(len(node.states)), node.order, (written,) if written else (*MONOTONE, Shape.FREE)
+        np.arange(len(node.states)), node.order, (written,) if written else (*MONOTONE, WeightShape.FREE)
     )
 
 

@@ -1,12 +1,13 @@
 """One feature's rules on a card: which states share a line, and what shape its weights may have."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.tuning.fine_bins import cheapest_runs, segment_costs, segment_sums
-from bnclassify.tuning.shapes import Shape
+from bnclassify.tuning.weight_shapes import WeightShape
 
 _RARE_LINE_PRICE = 4.0  # in nats: a line under the least share has to differ clearly
 _RISK_SHARE = 0.15  # bins that also keep the rates apart cost whole rows a little, and help partial ones
@@ -29,7 +30,7 @@ class Trend:
     """Which way a feature's rates clearly go."""
 
     scores: Floats  # of each block, such as its centred rank; 0 for one that has no part in the trend
-    price: float = np.inf  # the χ² that weights must gain to run against it
+    price: float = 1e300  # the χ² that weights must gain to run against it; by default no gain will do
 
     def is_opposed_by(self, values: Floats, importance: Floats) -> bool:
         importance = importance * (self.scores != 0)
@@ -46,12 +47,12 @@ class LineRules:
 
     blocks: Integers  # of each state
     order: Integers  # the blocks that follow each other, from the first; none for categories
-    shapes: tuple[Shape, ...]
+    shapes: tuple[WeightShape, ...]
     trend: Trend | None = None
     neutral: Flags = field(default_factory=lambda: np.zeros(0, dtype=bool))  # blocks that get the mean weight
     merging: Merging | None = None
 
-    shape: Shape = field(default=Shape.FREE, init=False)
+    shape: WeightShape = field(default=WeightShape.FREE, init=False)
     is_against: bool = field(default=False, init=False)  # left free, the weights would oppose the trend
 
     def shaped(
@@ -94,14 +95,14 @@ class LineRules:
 
     def _in_shape(self, values: Floats, weights: Floats) -> Floats:
         """The values in the cheapest of the shapes, by its χ² and its prices."""
-        along, importance, least, best = values[self.order], weights[self.order], np.inf, values
+        along, importance, least, best = values[self.order], weights[self.order], math.inf, values
         for shape in self.shapes:
             if shape.price < least:
                 trial = values.copy()
                 trial[self.order] = fit = shape.fit(along, importance)
-                price = shape.price + importance @ (along - fit) ** 2
+                price = shape.price + float(importance @ (along - fit) ** 2)
                 if len(self.shapes) > 1 and self.trend and self.trend.is_opposed_by(trial, weights):
-                    price += min(self.trend.price, 1e300)
+                    price += self.trend.price
                 if price < least:
                     least, best, self.shape = price, trial, shape
         return best

@@ -6,8 +6,8 @@ from dataclasses import replace
 from bnclassify.errors import DefinitionError
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.tuning.shapes import MONOTONE, Shape
 from bnclassify.tuning.tuner import Tuner
+from bnclassify.tuning.weight_shapes import MONOTONE, WeightShape
 
 
 class Directions:
@@ -22,13 +22,13 @@ class Directions:
             if node.monotone in self._shapes and (fault := self._why_not_monotone(name)):
                 raise DefinitionError(f"{name} cannot be `monotone`: {fault}.")
 
-    def written(self, node: Discrete) -> Shape | None:
+    def written(self, node: Discrete) -> WeightShape | None:
         """The one shape that a node asks for, or None if it leaves that to the data."""
         if self._examples.classes > 2 or node.monotone == "none":
-            return Shape.FREE
+            return WeightShape.FREE
         return self._shapes.get(node.monotone or "auto")
 
-    def recorded(self, network: Network, shapes: Mapping[str, Shape | None]) -> Network:
+    def recorded(self, network: Network, shapes: Mapping[str, WeightShape | None]) -> Network:
         """Record the shape that each feature has: its direction, `auto` if it turns once, and nothing for None."""
         words = {shape: word for word, shape in self._shapes.items()}
         nodes = []

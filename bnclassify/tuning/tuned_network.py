@@ -114,6 +114,7 @@ def _terms_of(
         offsets=_rounded(rest[reference]),
         interactions=interactions if interactions is not None and interactions.any() else None,
         errors=_rounded(terms.errors[node.name]) if node.name in terms.errors else None,
+        has_checksum=True,
     )
 
 

@@ -42,7 +42,7 @@ def with_weights_of_evidence(
     rest = replace(cast(Bias, label.table), bias=towards * round(left - shifts.sum(), DECIMALS) + 0)
     network = network.with_nodes([*nodes, replace(label, table=rest)])
     # One table has all the digits that it takes, and the others stay short.
-    strongest = max(tables, key=lambda name: _spread(tables[name], weights[name]))
+    strongest = max(tables, key=lambda name: _variance_of(tables[name], weights[name]))
     return _with_prior_at_base(_with_prior_at_base(network, tables, DECIMALS), [strongest], _EXACT_DECIMALS)
 
 
@@ -54,7 +54,7 @@ def _log_mean_ratio(table: Terms, weights: Floats, positive: int) -> float:
     return float(log_sum_exp(weights + np.log(_shares(table.counts[1 - positive])), 0))
 
 
-def _spread(table: Terms, weights: Floats) -> float:
+def _variance_of(table: Terms, weights: Floats) -> float:
     return float(np.cov(weights, aweights=_shares(table.counts), ddof=0))
 
 

@@ -444,7 +444,11 @@ CARD_NODES = {
     "status": {"edges": [3, 5], "special": [-1]},
 }
 ADDITIVE = {
-    "scorecard": {"structure": "scorecard", "nodes": CARD_NODES},
+    "scorecard": {
+        "structure": "scorecard",
+        "features": ["colour", "size", "count", "status", "height", "flag"],
+        "nodes": CARD_NODES | {"height": {"missing": "unknown"}},
+    },
     "points and a curve": {"points": {"pdo": 40}, "nodes": CARD_NODES | {"height": "gaussian"}},
     "weights": {"nodes": {"colour": GAPS, "height": "gaussian"}},
 }

@@ -26,7 +26,7 @@ def keywords(request):
 
 @pytest.fixture(scope="module")
 def model(keywords):
-    return bn.fit(FRAME, "y", **keywords)
+    return bn.fit(FRAME, "y", features=list("abc"), **keywords)
 
 
 def test_it_passes_verify(model):
@@ -50,11 +50,11 @@ def test_it_survives_save_and_load_exactly(model, tmp_path):
     assert (tmp_path / "first.yaml").read_text() == (tmp_path / "second.yaml").read_text()
 
 
-def test_update_adds_counts_and_forget_takes_them_away(model):
+def test_update_adds_counts_and_forget_takes_them_away(model, keywords):
     updated = bn.update(model, FRAME)
     assert parents_of(updated) == parents_of(model)
     assert bn.verify(updated, pd.concat([FRAME, FRAME])).failures == ()
-    assert_same_tables(bn.merge(model, model), updated)
+    assert_same_tables(bn.merge(model, model), model if keywords["discriminative"] else updated)
     assert_same_tables(bn.forget(updated, FRAME), model)
 
 

@@ -121,16 +121,20 @@ def test_update_moves_the_label_of_a_converted_model_and_no_weight(tmp_path):
     model = loaded(tmp_path, TUNED.replace("counts: [1, 1]", "counts: [1, 1], tuning: {offsets: [0, 1]}"))
     updated = bn.update(model, {"C": ["p", "p"], "X": ["b", "b"]})
     assert updated.cpd("X").to_numpy() == approx(model.cpd("X").to_numpy())
-    assert updated.query(engine="compiled")["p"] == approx(3 / (3 + math.e))
+    expected = model.query({"X": "b"}, engine="compiled")["p"]
+    odds = (3 / (1 + 2 * expected)) / (1 / (1 + 2 * (1 - expected))) / math.e
+    assert updated.query(engine="compiled")["p"] == approx(odds / (1 + odds))
 
 
 def test_more_rows_of_one_label_make_it_likelier_in_a_file_whose_label_has_a_negative_weight(tmp_path):
     model = loaded(tmp_path, TUNED.replace("counts: [1, 1]", "counts: [6, 4], tuning: {weights: [-1]}"))
     more = pd.DataFrame({"C": ["p"] * 6, "X": ["a"] * 6})
     updated = bn.update(model, more)
-    # The odds of p were 4 to 6, and its rows have doubled.
+    # The odds of p were 4 to 6. Its rows have doubled, where the model expected some of the new ones to be q.
+    expected = 6 * model.query({"X": "a"})["p"]
+    odds = 4 / 6 * (12 / (6 + expected)) / (4 / (4 + 6 - expected))
     assert model.query()["p"] == pytest.approx(4 / 10)
-    assert updated.query()["p"] == pytest.approx(8 / 14)
+    assert updated.query()["p"] == pytest.approx(odds / (1 + odds))
     assert bn.merge(model, model).query()["p"] == pytest.approx(4 / 10)
     assert bn.verify(updated).passed
     for name in "CX":

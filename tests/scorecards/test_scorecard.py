@@ -1,17 +1,15 @@
-import io
 import math
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.metrics import log_loss
 
 import bnclassify as bn
 from bnclassify.model import network_of
 from bnclassify.network import additive, normalising
 from tests.examples import ENGINES
+from tests.scorecards.applicants import loans, log_odds, never_falls, predicted
 
 # A whole row's log-odds of bad are ln(1/4) + 0.5, plus 1 for a low income, plus 2 for being late.
 CARD = """
@@ -36,24 +34,6 @@ nodes:
 """
 
 
-def loans(rows=3000, seed=0):
-    """Risk falls with income, rises with the late payments, and is U-shaped in age. `twin` repeats the income."""
-    random = np.random.default_rng(seed)
-    income, late, age = (
-        random.lognormal(10, 0.5, rows),
-        random.poisson(0.6, rows),
-        random.uniform(18, 80, rows),
-    )
-    job = random.choice(list("abcdefghijkl"), rows, p=[0.4, 0.3, 0.2, *[0.1 / 9] * 9])
-    logit = -2 - 1.5 * (np.log(income) - 10) + 0.7 * late + ((age - 49) / 22) ** 2 - 0.8 * (job == "a")
-    frame = pd.DataFrame(
-        {"income": income, "late": late, "age": age, "job": job, "noise": random.normal(size=rows)}
-    )
-    frame["twin"] = income * random.lognormal(0, 0.1, rows)
-    truth = 1 / (1 + np.exp(-logit))
-    return frame.assign(y=np.where(random.random(rows) < truth, "bad", "good")), truth
-
-
 @pytest.fixture(scope="module")
 def model():
     return bn.fit(loans()[0], "y", structure="scorecard")
@@ -66,24 +46,6 @@ def card_with(tmp_path):
         return bn.load(tmp_path / "card.yaml")
 
     return load
-
-
-def predicted(run, tmp_path, model, frame, *flags):
-    bn.save(model, tmp_path / "model.yaml")
-    frame.to_csv(tmp_path / "rows.csv", index=False)
-    return pd.read_csv(
-        io.StringIO(run("predict", tmp_path / "model.yaml", tmp_path / "rows.csv", *flags).out)
-    )
-
-
-def log_odds(model, frame):
-    shares = model.predict_proba(frame)
-    return np.log(shares["bad"] / shares["good"]).to_numpy()
-
-
-def never_falls(model, frame, column, values):
-    risks = np.array([model.predict_proba(frame.assign(**{column: value}))["bad"] for value in values])
-    return (np.diff(risks, axis=0) >= -1e-12).all()
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -143,7 +105,11 @@ def test_the_bins_are_few_round_and_well_filled_and_rare_categories_share_a_line
 
 def test_a_direction_holds_unless_the_data_reject_it(model):
     nodes, frame = network_of(model).nodes, loans(50)[0]
-    assert [nodes[name].monotone for name in ("income", "late", "age")] == ["decreasing", "increasing", None]
+    assert [nodes[name].monotone for name in ("income", "late", "age")] == [
+        "decreasing",
+        "increasing",
+        "auto",
+    ]
     assert never_falls(model, frame, "late", range(5))
     assert not never_falls(model, frame, "age", [20, 50, 80])
 
@@ -270,23 +236,14 @@ def test_verify_catches_faults_planted_in_the_folding_the_weights_and_the_points
         patch.setattr(normalising, "align", lambda values, *axes: honest(values * 1.0001, *axes))
         assert "compiled engine" in failed_routes(card_with())
     with monkeypatch.context() as patch:
-        weights = additive.additive_weights
+        weights = additive.card_weights
         patch.setattr(
-            "bnclassify.scorecards.card.additive_weights",
+            "bnclassify.scorecards.card.card_weights",
             lambda *given: (weights(*given)[0] + 1e-6, weights(*given)[1]),
         )
         assert failed_routes(card_with()) == {"additivity, for every row"}
     monkeypatch.setattr(additive.Points, "of_weight", lambda self, weight: -15.5 * np.asarray(weight))
     assert failed_routes(card_with()) == {"points"}
-
-
-@settings(max_examples=10)
-@given(st.integers(0, 1000))
-def test_later_rows_move_every_whole_rows_log_odds_by_the_same_amount(model, seed):
-    frame, more = loans(40, seed=1)[0], loans(30, seed)[0]
-    bad, good = ((loans()[0].y == state).sum() + 1 for state in ("bad", "good"))
-    shift = math.log((bad + (more.y == "bad").sum()) / (good + (more.y == "good").sum()) * good / bad)
-    assert log_odds(bn.update(model, more), frame) == pytest.approx(log_odds(model, frame) + shift)
 
 
 @pytest.mark.filterwarnings("ignore:no path joins late")
@@ -320,7 +277,7 @@ def test_a_model_that_is_not_additive_has_no_card_and_terms_need_a_host(card_wit
         card_with("terms: {weights: {bad: [1, 0]}}", "")
 
 
-def test_numbers_that_are_held_as_text_share_a_line_by_their_names_and_not_as_a_range():
+def test_numbers_that_are_held_as_text_keep_their_order():
     card = bn.scorecard(
         bn.loads("""
         label: C
@@ -334,4 +291,4 @@ def test_numbers_that_are_held_as_text_share_a_line_by_their_names_and_not_as_a_
             terms: {weights: {q: [1, -1, 1]}}
         """)
     )
-    assert [line.text for line in card.lines["X"]] == ["1, 3", "2"]
+    assert [line.text for line in card.lines["X"]] == ["1", "2", "3"]

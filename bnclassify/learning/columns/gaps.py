@@ -84,8 +84,8 @@ def with_every_word(template: Network, definition: Definition, rows: TrainingRow
         fields = definition.nodes[name].fields if name in definition.nodes else {}
         is_open = "special" not in fields and are_interval_names(node.states[: node.bin_count])
         if name in rows.columns and name != template.label and is_open and not node.is_written:
-            words = node.read(rows.sample[rows.columns[name]]).unknown
-            words = special_words(node, dict.fromkeys(words, SPECIAL_ROWS))
+            unread = node.read(rows.sample[rows.columns[name]]).unknown
+            words = special_words(node, dict.fromkeys(unread, SPECIAL_ROWS))
             if 0 < len(words) <= _MOST_WORDS:
                 nodes.append(replace(node, special=(*node.special_states, *words)).with_edges(node.edges))
     return blank(template.with_nodes(nodes))

@@ -31,7 +31,7 @@ def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
         nodes = _of_edges(graph)
     else:
         return keys
-    for name, settings in _by_node(given, nodes):
+    for name, settings in _given_settings(given, nodes):
         nodes[name] = nodes.get(name, {}) | settings
     features = (
         list(nodes) if isinstance(keys["features"], str) and keys["features"] == "all" else keys["features"]
@@ -39,7 +39,7 @@ def with_graph(keys: dict[str, Any]) -> dict[str, Any]:
     return keys | {"structure": None, "nodes": nodes, "features": features}
 
 
-def _by_node(given: Mapping[Any, Any], nodes: NodeDocuments) -> Iterator[tuple[str, dict[str, Any]]]:
+def _given_settings(given: Mapping[Any, Any], nodes: NodeDocuments) -> Iterator[tuple[str, dict[str, Any]]]:
     names = Names(nodes)
     for name, settings in given.items():
         name = spell(name) if (at := names.find(name)) is None else names.names[at]
@@ -58,7 +58,7 @@ def _refits_card(model: Model, keys: Mapping[str, Any]) -> bool:
 def _of_card(card: Model, keys: Mapping[str, Any]) -> dict[str, Any]:
     """The card's file, as a hand edit by these keywords would leave it. `refit_plan.py` takes it from there."""
     document = document_of(network_of(card))
-    for name, settings in _by_node(keys.get("nodes") or {}, nodes := document["nodes"]):
+    for name, settings in _given_settings(keys.get("nodes") or {}, nodes := document["nodes"]):
         old = nodes.get(name, {})
         if settings.get("type", old.get("type")) != old.get("type"):
             old = {key: old[key] for key in ("description", "reason", "cost", "ask") if key in old}

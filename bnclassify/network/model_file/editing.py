@@ -33,7 +33,7 @@ def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Networ
     if has_card_terms(network) and (keys := named.get(network.label or "", {})).keys() - _REMARKS == {
         "probabilities"
     }:
-        network, named[network.label or ""] = _with_prior(network, keys)
+        network, named[network.label or ""] = _with_base_at(network, keys)
     # A scorecard stays one through new `terms`. Any other table has to stand alone before it can change.
     light, heavy = (
         {
@@ -48,7 +48,7 @@ def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Networ
     return replace(result, settling_rows=network.settling_rows)
 
 
-def _with_prior(network: Network, keys: NodeDocument) -> tuple[Network, NodeDocument]:
+def _with_base_at(network: Network, keys: NodeDocument) -> tuple[Network, NodeDocument]:
     """Move a card's base to the label's new `probabilities`, as `recalibrate` does. Give the keys that are left."""
     label, written = network.variables[network.label or ""], keys["probabilities"]
     alone = {"nodes": {label.name: {"states": list(label.states), "probabilities": written}}}

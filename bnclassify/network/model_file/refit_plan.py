@@ -33,14 +33,16 @@ def refit_plan(reader: Reader, keys: Keys, entries: Keys) -> RefitPlan:
     if not _is_card(keys, terms):
         return RefitPlan(keys, entries)
     _check_positive(reader, keys, nodes, terms)
-    gone, planned, lines = _dropped(keys, Names(nodes)), {}, {}
+    gone, planned, lines = _taken_off(keys, Names(nodes)), {}, {}
     for name in [name for name in nodes if name not in gone]:
-        planned[name] = _entry(_without_fit(nodes[name]), entries[name]) if name in terms else entries[name]
+        planned[name] = (
+            _as_mapping(_without_fit(nodes[name]), entries[name]) if name in terms else entries[name]
+        )
         if "weights" in terms.get(name, ()):
             lines[name] = _lines_of(nodes[name], terms[name])
     left_out = _keys_of(keys.get("left_out")) | dict.fromkeys(gone, Entry(_IGNORED))
     kept = {key: entry for key, entry in keys.items() if key not in ("checks", "selection")}
-    kept = {"structure": Entry("scorecard")} | kept | {"left_out": _entry(left_out, Entry(None))}
+    kept = {"structure": Entry("scorecard")} | kept | {"left_out": _as_mapping(left_out, Entry(None))}
     return RefitPlan(kept, planned, lines)
 
 
@@ -69,7 +71,7 @@ def _check_positive(reader: Reader, keys: Keys, nodes: Mapping[str, Keys], terms
     return None
 
 
-def _dropped(keys: Keys, nodes: Names) -> list[str]:
+def _taken_off(keys: Keys, nodes: Names) -> list[str]:
     """The nodes that `ignore` names, or that a list of `features` does not."""
 
     def listed(key: str) -> set[int | None]:
@@ -118,5 +120,5 @@ def _text(entry: Entry | None) -> str:
     return entry.value if entry and isinstance(entry.value, str) else ""
 
 
-def _entry(keys: Keys, place: Entry) -> Entry:
+def _as_mapping(keys: Keys, place: Entry) -> Entry:
     return Entry(Pairs((Entry(key, inner.line), inner) for key, inner in keys.items()), place.line)

@@ -91,6 +91,7 @@ class Terms(TunedTable):
     offsets: Floats  # [feature parent_1, ..., state]
     interactions: Floats | None = None  # [label state, feature parent_1, ..., state]
     errors: Floats | None = None  # [state]: the standard error of each weight, if the label has two states
+    has_checksum: bool = False  # whether its file ties the errors to the weights, as no older one does
 
     @property
     def has_weights(self) -> bool:
@@ -142,7 +143,7 @@ class Terms(TunedTable):
             for key, (axes, values) in terms.items()
             if values is not None and (values.any() or key == always)
         }
-        if "errors" in written:
+        if "errors" in written and self.has_checksum:
             written["checksum"] = Unquoted(checksum_of(states, self.weights))
         return super().document(parents, states) | {"terms": written}
 
@@ -176,6 +177,7 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         offsets=read("offsets", slice(1, None)),
         interactions=read("interactions", slice(None)) if "interactions" in keys else None,
         errors=read("errors", slice(0)) if "errors" in keys else None,
+        has_checksum="checksum" in keys,
     )
     if rows.reader.text(keys.get("checksum"), what) not in (None, checksum_of(states.names, table.weights)):
         table = replace(table, errors=None)

@@ -10,7 +10,7 @@ from bnclassify.basics.arrays import Floats
 TURN_PRICE = 6.0  # the χ² by which a shape that turns must fit better than one that does not
 
 
-class Shape(Enum):
+class WeightShape(Enum):
     """How the first logit runs along a feature's order."""
 
     RISING, FALLING, VALLEY, PEAK, FREE = range(5)
@@ -21,9 +21,9 @@ class Shape(Enum):
 
     def fit(self, values: Floats, importance: Floats) -> Floats:
         """The nearest values of this shape, by isotonic regression on either side of any turn (Stout, 2008)."""
-        if self is Shape.FREE:
+        if self is WeightShape.FREE:
             return values
-        sign = 1 if self in (Shape.RISING, Shape.PEAK) else -1
+        sign = 1 if self in (WeightShape.RISING, WeightShape.PEAK) else -1
         if self in MONOTONE:
             return sign * _rising(sign * values, importance)
         pairs = list(zip((sign * values).tolist(), importance.tolist(), strict=True))
@@ -36,7 +36,7 @@ class Shape(Enum):
         return float(importance @ (values - self.fit(values, importance)) ** 2)
 
 
-MONOTONE, TURNING = (Shape.RISING, Shape.FALLING), (Shape.VALLEY, Shape.PEAK)
+MONOTONE, TURNING = (WeightShape.RISING, WeightShape.FALLING), (WeightShape.VALLEY, WeightShape.PEAK)
 
 
 def _rising(values: Floats, importance: Floats) -> Floats:
