@@ -6,6 +6,7 @@ import numpy as np
 
 from bnclassify.basics.messages import listing
 from bnclassify.explaining.effects import Effects
+from bnclassify.learning.columns.cell_remarks import unit_in_words
 from bnclassify.network.network import Network
 
 LONGEST_NAME = 1000  # characters: a line that is cut short could not be looked up
@@ -21,7 +22,9 @@ def rows_text(rows: float) -> str:
 
 
 def notes_on_features(network: Network, found: Effects) -> Iterator[str]:
-    """Name the features that have no lines, whose rows are not known, or that were left out."""
+    """Name the features that have a unit or no lines, whose rows are not known, or that were left out."""
+    if units := [unit_in_words(node) for node in network.variables.values() if node.unit]:
+        yield f"The lines give {', '.join(units)}."
     if network.leaves:
         adds = "adds" if len(network.leaves) == 1 else "each adds"
         yield f"{listing(network.leaves)} cannot be put in lines, and {adds} its own weight to a score."

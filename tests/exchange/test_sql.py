@@ -521,6 +521,19 @@ def test_plain_sql_takes_any_labels_and_gives_null_to_a_row_with_no_line(request
     )
 
 
+@pytest.mark.parametrize("database", EACH_DATABASE)
+def test_plain_sql_scores_training_rows_whose_cells_have_units(request, database):
+    random = np.random.default_rng(0)
+    hours = random.integers(1, 49, 400)
+    waits = [None if at % 9 == 0 else "1d" if wait == 24 else f"{wait}h" for at, wait in enumerate(hours)]
+    rows = pd.DataFrame({"wait": waits, "y": random.random(400) < hours / 60, "position": range(400)})
+    model = bn.fit(rows, "y", structure="scorecard", features=["wait"])
+    card, query = bn.scorecard(model), bn.to_sql(model, TABLE, database, plain=True)
+    scored = DATABASES[database](request, pa.Table.from_pandas(rows), query).sort_values("position")
+    assert "The lines give wait in hours" in str(card)
+    assert scored["score"].tolist() == (card.base + card.points(rows).wait).tolist()
+
+
 def test_the_plain_query_of_a_scorecard_with_three_labels_is_exact_on_whole_rows():
     rows = mixed_table(missing=0).drop(columns="note")
     model = bn.fit(rows, "y", structure="scorecard", nodes={"height": "gaussian"})

@@ -26,7 +26,9 @@ def read_card(text):
         if row[start] == " ":
             lines[-1][0] += " " + row.strip()
         else:
-            line, count, *_, points = re.split(r"  +", row[start:])
+            line, count, points = re.fullmatch(
+                r"(.*?)  +([\d,]+)(?:  +\S+){2,3}  +(\S+)", row[start:]
+            ).groups()
             lines.append([line, int(count.replace(",", "")), int(points)])
     return int(re.search(r"(-?\d+) points", heading)[1]), features
 
@@ -36,7 +38,9 @@ def values_on(names, values):
     words = values.astype(str).str.strip().str.lower()
     found = words.isin([name.lower() for name in names]) | (values.isna() & ("(missing)" in names))
     if not found.any():
-        numbers = pd.to_numeric(values, errors="coerce")
+        numbers = pd.to_numeric(
+            values.replace({"2h": 2, "1d": 24}), errors="coerce"
+        )  # the card says "in hours"
         found |= numbers.notna() if names[0] == "any" else rows_in_range(names[0], numbers)
     return found.to_numpy()
 

@@ -11,7 +11,6 @@ from bnclassify.basics.arrays import Floats, align
 from bnclassify.errors import Error
 from bnclassify.exchange.sql.dialects import (
     Expression,
-    SqlDialect,
     balanced,
     choose,
     first_of,
@@ -21,6 +20,7 @@ from bnclassify.exchange.sql.dialects import (
 )
 from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.sql_scoring import SqlScoring
+from bnclassify.exchange.sql.sql_units import AmountStages
 from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, ScoringPlan
 from bnclassify.network.additive import additive_logs, why_not_additive
@@ -103,7 +103,7 @@ class PlainRow(SqlRow):
 
     def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         super().__init__(plan, work)
-        self._cells, self._lines = PlainCells(work.sql, plan.gap_spellings), dict[str, Expression]()
+        self._cells, self._lines = PlainCells(work, plan), dict[str, Expression]()
         work.stages.append(self._lines)
         self._points: dict[str, Expression] = {}
         has_zeros = not all(node.probabilities.all() for node in plan.network.variables.values())
@@ -203,8 +203,15 @@ def whole_points(points: Expression) -> Expression:
 class PlainCells:
     """Writes a feature's lines on a scorecard as one CASE over its typed column, laid out for a person to read."""
 
-    def __init__(self, sql: SqlDialect, gaps: frozenset[str]) -> None:
-        self._sql, self._gaps = sql, gaps
+    def __init__(self, work: WorkingColumns, plan: ScoringPlan) -> None:
+        self._sql, self._gaps = work.sql, plan.gap_spellings
+        # The training rows had their units in the cells, so those columns are read first, as `predict` reads them.
+        cells, amounts, self._amounts = dict[str, Expression](), AmountStages(work), {}
+        for name, node in ((name, node) for name, node in plan.inputs.items() if node.unit):
+            text = self._sql.text_of(name)
+            plain = work.column(cells, "number", self._sql.number_of(name, text.copy()))
+            self._amounts[name] = amounts.number(node.notation, plain, work.column(cells, "text", text))
+        work.stages += [cells, *amounts.stages]
 
     def by_state(self, node: Discrete, values: Sequence[Expression]) -> Expression:
         """A CASE that gives the value of the cell's state. States with equal values share a line."""
@@ -217,7 +224,7 @@ class PlainCells:
         return raw(f"CASE{''.join(written)}\nEND")
 
     def number(self, node: Node) -> Expression:
-        column = self._sql.cell(node.name)
+        column = self._amounts[node.name].copy() if node.unit else self._sql.cell(node.name)
         faults = [self._is_gap(column, column), self._sql.is_mistyped(column)]
         is_huge = exp.Abs(this=column.copy()) > sql_number(LARGEST_NUMBER)
         return choose([(exp.or_(*faults, is_huge), exp.null())]).else_(exp.cast(column, "DOUBLE"))
@@ -241,24 +248,27 @@ class PlainCells:
     ) -> Iterator[CaseBranch]:
         coding, column = node.coding, self._sql.cell(node.name)
         value, special = column, node.special_states
-        if words := [
+        words = [
             (self._sql.string(word), values[coding.names[word]]) for word in special if word in coding.names
-        ]:
-            # A column that may hold a word is text.
+        ]
+        if is_text := bool(words or node.unit):  # a column that may hold a word or a unit
             text = exp.cast(column, "TEXT")
             yield from _grouped_branches(text, words)
             yield (
-                exp.or_(column.is_(exp.null()), text.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))),
+                exp.or_(
+                    column.is_(exp.null()),
+                    text.isin(*map(self._sql.string, sorted({"", "NaN", "nan", *self._gaps}))),
+                ),
                 gap,
             )
-            value = self._sql.number_in(text)
+            value = self._amounts[node.name].copy() if node.unit else self._sql.number_in(text)
         elif (is_mistyped := self._sql.is_mistyped(column)) is not None:
             yield is_mistyped, exp.null()
         if not coding.snaps_whole_numbers:
             yield from _grouped_branches(
                 value, [(_card_number(key), values[at]) for key, at in coding.numbers.items()]
             )
-        if not words or missing_numbers(self._gaps):
+        if not is_text or missing_numbers(self._gaps):
             yield self._is_gap(column, value), gap
         if coding.snaps_whole_numbers:
             yield value.neq(exp.Round(this=value.copy())), exp.null()

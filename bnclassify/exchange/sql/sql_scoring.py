@@ -7,7 +7,6 @@ whole row sums over nothing, and each table is written once.
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property, partial
-from itertools import count
 
 import numpy as np
 from sqlglot import exp
@@ -23,7 +22,7 @@ from bnclassify.exchange.sql.dialects import (
     sql_number,
 )
 from bnclassify.exchange.sql.sql_kinds import KINDS, SqlCell
-from bnclassify.exchange.sql.sql_units import amount_in, multiplied
+from bnclassify.exchange.sql.sql_units import AmountStages, multiplied
 from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import PlanStep, PlanTerm, ScoringPlan
 from bnclassify.network.nodes import Node
@@ -42,9 +41,9 @@ class SqlScoring:
         self._peaks: dict[str, Expression] = {}
         self._curves: dict[str, str] = {}
         cells: dict[str, Expression] = {}
-        self._steps: list[dict[str, Expression]] = []  # the stages of reading amounts, shared by all nodes
+        self._amounts = AmountStages(work)
         read = [self._read(node, cells) for node in plan.inputs.values()]
-        work.stages += [cells, *self._steps]
+        work.stages += [cells, *self._amounts.stages]
         # Each feature's code or number, or else NULL.
         self.values = dict(zip(plan.inputs, work.stage("value", read, FreshStage()), strict=True))
 
@@ -204,22 +203,12 @@ class SqlScoring:
         def text() -> Expression:
             return text_column().copy()
 
-        depths = count()
-
-        def step(value: Expression) -> Expression:
-            if (depth := next(depths)) == len(self._steps):
-                self._steps.append({})
-            return self._work.column(self._steps[depth], "step", value)
-
         @cache
         def read_number() -> Expression:
             sql = self._sql
             plain = sql.number_of(node.name, sql.text_of(node.name))
             if node.unit:
-                amount = amount_in(sql, node.notation, text(), step)
-                return step(
-                    exp.Coalesce(this=self._work.column(cells, "number", plain), expressions=[amount])
-                )
+                return self._amounts.number(node.notation, self._work.column(cells, "number", plain), text())
             if node.takes_numbers:
                 plain = exp.Coalesce(this=plain, expressions=[multiplied(sql, node.name)])
             return self._work.column(cells, "number", plain)

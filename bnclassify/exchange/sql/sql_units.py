@@ -1,10 +1,12 @@
 """Amounts and times in SQL, read as in `tabular/spelling/units.py`."""
 
 from collections.abc import Callable
+from itertools import count
 
 from sqlglot import exp
 
 from bnclassify.exchange.sql.dialects import Expression, SqlDialect, choose, sql_number, trimmed
+from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.tabular.spelling.numbers import THOUSANDS_SPACES
 from bnclassify.tabular.spelling.units import CLOCK, MULTIPLIERS, PARTS, SECONDS, TO_ORDINARY_WIDTH, Notation
 
@@ -26,7 +28,26 @@ def multiplied(sql: SqlDialect, name: str) -> Expression:
     return choose([(has_one, sql.number_in(_replaced(sql, text, {" ": ""} | powers)))])
 
 
-def amount_in(sql: SqlDialect, notation: Notation, text: Expression, step: SqlStep) -> Expression:
+class AmountStages:
+    """The stages in which a query reads its columns that have units. All those columns share them."""
+
+    def __init__(self, work: WorkingColumns) -> None:
+        self._work = work
+        self.stages: list[dict[str, Expression]] = []
+
+    def number(self, notation: Notation, plain: Expression, text: Expression) -> Expression:
+        """A working column that holds the `plain` number if there is one, and else the amount in the text."""
+        depths = count()
+
+        def step(value: Expression) -> Expression:
+            if (depth := next(depths)) == len(self.stages):
+                self.stages.append({})
+            return self._work.column(self.stages[depth], "step", value)
+
+        return step(exp.Coalesce(this=plain, expressions=[_amount_in(self._work.sql, notation, text, step)]))
+
+
+def _amount_in(sql: SqlDialect, notation: Notation, text: Expression, step: SqlStep) -> Expression:
     """The number in a text that has the node's unit, or is a time; otherwise NULL."""
     text = step(sql.translated(text, TO_ORDINARY_WIDTH))
     amount = _with_unit(sql, notation, text, step)

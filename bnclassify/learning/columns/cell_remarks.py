@@ -8,7 +8,7 @@ from bnclassify.learning.columns.variant_spellings import merged_spellings
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete
+from bnclassify.network.nodes import Discrete, Node
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.units import HOURS, MINUTES_AND_SECONDS, ORDINAL
@@ -44,7 +44,7 @@ def remarks_on_cells(network: Network, definition: Definition, rows: TrainingRow
     ]:
         yield f"Special values, each with a state of its own: {'; '.join(special)}."
     if units := [
-        f"{name} in {_UNIT_WORDS.get(node.unit, node.unit)}"
+        unit_in_words(node)
         for name, node in network.nodes.items()
         if node.unit and "unit" not in getattr(definition.nodes.get(name), "fields", ())
     ]:
@@ -57,6 +57,10 @@ def remarks_on_cells(network: Network, definition: Definition, rows: TrainingRow
     if gaps:
         where = "; ".join(f"{word} in {listing(gaps[word], _MOST_NAMED)}" for word in sorted(gaps))
         yield f"Read as missing: {where}. To keep such a value, {_HOW_TO_KEEP}."
+
+
+def unit_in_words(node: Node) -> str:
+    return f"{node.name} in {_UNIT_WORDS.get(node.unit or '', node.unit)}"
 
 
 def doubts_about_gaps(network: Network, rows: TrainingRows) -> Iterator[str]:
