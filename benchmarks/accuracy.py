@@ -6,9 +6,9 @@ A set is a folder of CSV files whose label is the column `class`. At most 8,000 
 third of them are for testing. Every learner gets the same rows and the same hidden cells, and runs on one thread.
 Ours read the rows from a CSV file, with nothing cast. A time is the processor time of the fit.
 
-Our models are fitted on every run. The peers' scores come from accuracy-peers.json, and one that is not there
-is shown as missing, and keeps its table out of the means. `--fill` fits those peers, and saves each score as it
-comes: a run may be stopped and started again, and several may work side by side, as `--shard 1/2` and `--shard 2/2`.
+Our models and optbinning's are fitted on every run. The other peers' scores come from accuracy-peers.json, and one that
+is not there is shown as missing, and keeps its table out of the means. `--fill` fits those peers, and saves each score
+as it comes: a run may be stopped and started again, and several may work side by side, as `--shard 1/2` and `2/2`.
 
 Exits with 1 if, on the whole of `practice`, a peer has a lower mean log loss than `auto` or lacks a score, or
 `auto` misses a calibration bound.
@@ -24,6 +24,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import card_shapes
 import numpy as np
 import pandas as pd
 from filelock import FileLock
@@ -134,6 +135,15 @@ def lightgbm_on_hidden_cells(train):
     )
 
 
+@dataclass
+class Optbinning:
+    model: object
+    as_cells: object
+
+    def __call__(self, features, hidden):
+        return pd.DataFrame(self.model.predict_proba(self.as_cells(features.mask(hidden))))
+
+
 def optbinning(train):
     """It takes two labels only, and no empty column. A gap gets the weight of the training rows that have one."""
     train = train.dropna(axis=1, how="all")
@@ -143,7 +153,7 @@ def optbinning(train):
 
     model = optbinning_scorecard(as_cells(train.drop(columns=LABEL)))
     model.fit(as_cells(train.drop(columns=LABEL)), train[LABEL], metric_missing="empirical")
-    return lambda features, hidden: pd.DataFrame(model.predict_proba(as_cells(features.mask(hidden))))
+    return Optbinning(model, as_cells)
 
 
 def categorical_nb(train):
@@ -190,6 +200,7 @@ PEERS = {
     "categorical-nb": ("scikit-learn `CategoricalNB`, 5 quantile bins", categorical_nb),
 }
 LEARNERS = OURS | PEERS
+ALWAYS_FITTED = {*OURS, "optbinning"}  # so that two cards are timed in one run
 CALIBRATED = ("scorecard", "auto")
 USUAL = "scorecard,auto,optbinning,ebm,catboost,lightgbm-hidden"
 
@@ -234,6 +245,11 @@ def measure(learner, rows):
             scores["accuracy"] = 100 * (answers.idxmax(axis=1).to_numpy() == test[LABEL]).mean()
     if learner in CALIBRATED:
         scores |= calibration(predict.model, rows)
+    if learner == "optbinning":
+        scores |= card_shapes.figures(card_shapes.optbinning(predict.model), rows.train, rows.train[LABEL])
+    elif learner == "scorecard" and len(rows.labels) == 2:
+        features = card_shapes.ours(predict.model, rows.labels[1])
+        scores |= card_shapes.figures(features, rows.train, rows.train[LABEL])
     return {key: round(float(value), 5) for key, value in scores.items()}
 
 
@@ -304,7 +320,7 @@ def gather(paths, learners, options):
             if learner == "optbinning" and len(rows.labels) > 2:
                 continue
             key = f"{path.parent.name}/{name}/{learner}"
-            scores = measure(learner, rows) if learner in OURS else cached(options.cache).get(key)
+            scores = measure(learner, rows) if learner in ALWAYS_FITTED else cached(options.cache).get(key)
             if scores is None and options.fill:
                 scores = measure(learner, rows)
                 store(options.cache, key, scores)
@@ -337,6 +353,19 @@ def print_means(grids, learners, what):
     return means, is_whole
 
 
+def print_cards(scores):
+    """The cards of the tables with two labels: their mean losses, and the sums of their sizes, faults and times."""
+    cards = scores.groupby(level=0, sort=False)
+    totals = cards[list(HIDDEN)].mean().join(cards[[*card_shapes.FIGURES, "seconds"]].sum())
+    print_table(
+        f"The scorecards of the {cards.size().max()} tables with two labels:",
+        totals.rename(lambda learner: LEARNERS[learner][0]).rename(
+            columns={"against": "against their rates", "seconds": "fit time, s"}
+        ),
+        [4, 4, 4, 0, 0, 0, 0, 1],
+    )
+
+
 def report(name, scores, learners):
     """Print one set's tables, and return whether `auto` met its targets."""
     grids = {
@@ -349,8 +378,8 @@ def report(name, scores, learners):
         print(
             f"These are left out, since a peer's score is missing: {', '.join(is_whole.index[~is_whole])}.\n"
         )
-    if general != learners:
-        print_means(grids, learners, "tables with two labels")
+    if "lines" in scores:
+        print_cards(scores.dropna(subset="lines"))
     met = True
     for learner in filter(learners.__contains__, CALIBRATED):
         checks = scores.loc[learner][["no evidence", "one finding", "findings", "missed"]]
@@ -402,7 +431,10 @@ def main():
     warnings.simplefilter("ignore")
     scratch = tempfile.TemporaryDirectory()
     options.folder = Path(scratch.name)
-    warm_up([learner for learner in learners if learner in OURS or options.fill], options.folder / "warm.csv")
+    warm_up(
+        [learner for learner in learners if learner in ALWAYS_FITTED or options.fill],
+        options.folder / "warm.csv",
+    )
     missed = False
     for name, paths in sets.items():
         if chosen := dict([item for item in paths.items() if item[0] in wanted][first - 1 :: step]):

@@ -142,7 +142,8 @@ def _with_merged_bins(
     tuner: Tuner, network: Network, lines: Mapping[str, Integers]
 ) -> tuple[Network, dict[str, Integers]]:
     """Make one bin of each line of fine bins. Give, for each feature, an old state that stands for each new one."""
-    kept, nodes = {name: np.arange(len(of_states)) for name, of_states in lines.items()}, []
+    kept: dict[str, Integers] = {name: np.arange(len(of_states)) for name, of_states in lines.items()}
+    nodes = []
     for name, node in network.nodes_of(Binned).items():
         if name in lines and name in tuner.open_bins:
             starts = np.diff(lines[name][node.ranks], prepend=-1) != 0

@@ -39,7 +39,7 @@ class CardLine(NamedTuple):
         """The names in rows of a readable width. Among several, one that has a comma is quoted."""
         row = ""
         for name in self.names:
-            shown = f'"{name}"' if ", " in name and len(self.names) > 1 else name
+            shown = f'"{name}"' if "," in name and len(self.names) > 1 else name
             if row and len(row) + len(shown) > _WIDTH:
                 yield row + ","
                 row = ""

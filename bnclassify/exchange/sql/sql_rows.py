@@ -238,7 +238,19 @@ class PlainCells:
             for state, value in zip(node.typed_states, values, strict=True)
             if state != MISSING_STATE
         ]
-        yield from _grouped_branches(column, [(self._constant(state), value) for state, value in states])
+        # The training rows may have had a name in other cases, or with blanks around it.
+        loose = {
+            name
+            for name in node.states
+            if name.lower() != name.upper() and node.names.find_folded(name) is not None
+        }
+        loose = set() if node.declared or node.dtype else loose
+        exact = [(self._constant(state), value) for state, value in states if state not in loose]
+        yield from _grouped_branches(column, exact)
+        lowered = [
+            (exp.Lower(this=self._constant(state)), value) for state, value in states if state in loose
+        ]
+        yield from _grouped_branches(exp.Lower(this=exp.Trim(this=exp.cast(column, "TEXT"))), lowered)
         if node.gap_is_state:
             blanks = [] if node.dtype else [column.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))]
             yield exp.or_(column.is_(exp.null()), *blanks), gap

@@ -52,7 +52,7 @@ class Recount:
                 for weight, label in zip(weights, columns[self._label], strict=True)
             ]
         for name in self.counted:
-            if self._label in columns and name in columns and self.nodes[name].is_variable:
+            if self._label and {self._label, name} <= columns.keys() and self.nodes[name].is_variable:
                 for (weight, label, given), rows in Counter(
                     zip(weights, columns[self._label], columns[name], strict=True)
                 ).items():
