@@ -83,9 +83,9 @@ def update_command(
     if output is not None:
         writer_of(output)
     change = updating.forget if forget else updating.update
-    changed = change(load(model, label=label), data, weight=weight, read=read)
+    changed = change(before := load(model, label=label), data, weight=weight, read=read)
     unprotect(model)  # the new model holds all that the old one did
-    _deliver(changed, output, as_json)
+    _deliver(changed, output, as_json, _moved_base(before, changed) or None)
 
 
 @with_flags(read=read_flags)
@@ -108,19 +108,18 @@ def recalibrate_command(
     from bnclassify.formats.model_files import load, writer_of
     from bnclassify.learning.base_rates import recalibrate
     from bnclassify.model import network_of
-    from bnclassify.scorecards.card import Scorecard
     from bnclassify.tabular.spelling.numbers import percent
 
     if output is not None:
         writer_of(output)
     before = load(model, label=label)
     after = recalibrate(before, data, rate=rate, weight=weight, read=read)
-    networks, positive = (network_of(before), network_of(after)), network_of(after).positive_name
+    positive = network_of(after).positive_name
     old, new = (percent(one.query(engine="compiled")[positive]) for one in (before, after))
-    remarks = [f"With nothing known, {after.label} = {positive} has {new}, where it had {old}."]
-    if networks[1].points:
-        was, now = (Scorecard.of(network).base for network in networks)
-        remarks.append(f"The base is {now} points, where it was {was}.")
+    remarks = [
+        f"With nothing known, {after.label} = {positive} has {new}, where it had {old}.",
+        *_moved_base(before, after),
+    ]
     unprotect(model)  # the new model holds all the weights that the old one did
     _deliver(after, output, as_json, remarks)
 
@@ -191,6 +190,19 @@ def evaluate_command(
     show(plain(result) | more if as_json else result, as_json)
     if plot is not None:
         bn.draw(result, plot)
+
+
+def _moved_base(before: "Model", after: "Model") -> list[str]:
+    from bnclassify.model import network_of
+    from bnclassify.network.additive import has_card_terms
+    from bnclassify.scorecards.card import Scorecard
+
+    if not all(network_of(one).points and has_card_terms(network_of(one)) for one in (before, after)):
+        return []
+    was, now = (Scorecard.of(network_of(one)).base for one in (before, after))
+    return [
+        f"The base stays at {now} points." if now == was else f"The base is {now} points, where it was {was}."
+    ]
 
 
 def _with_label_estimator(keys: FlagValues, source: str, label: str | None) -> FlagValues:

@@ -23,6 +23,7 @@ from bnclassify.network.normalising import with_totals_passed
 from bnclassify.network.tables.terms import Bias
 from bnclassify.network.tables.written import Written
 from bnclassify.tabular.read_options import Read
+from bnclassify.tabular.spelling.numbers import as_number
 
 _FARTHEST = 50.0  # in log-odds, that the base may move
 _SETTLED, _MOST_PASSES, _MOST_STEPS = 1e-10, 50, 1000
@@ -46,6 +47,8 @@ def recalibrate(
     label = label_of(network)
     if len(label.states) != 2:
         raise DefinitionError(f"recalibrate needs two labels, and {label.name} has {listing(label.states)}.")
+    if isinstance(table, Real) or (isinstance(table, str) and as_number(table) is not None):
+        raise DataError(f"{table} is no table. For a share, write rate={table} (--rate {table}).")
     if (table is None) == (rate is None):
         raise DataError("recalibrate takes a table with labels, or else a `rate`. Give one of the two.")
     if rate is not None and not (isinstance(rate, Real) and 0 < rate < 1):

@@ -21,7 +21,7 @@ _ROUNDING = 1e-13  # in log-odds. What is whole but for this stays as it is, so 
 
 def with_whole_points(network: Network) -> Network:
     """Round the base and each weight to whole points, if the card's `points` say that they are whole."""
-    if not has_whole_points(network):
+    if not (has_whole_points(network) and has_card_terms(network)):
         return network
     scale, label = cast(Points, network.points), network.variables[network.label or ""]
     signs, bias = _signs(network), cast(Bias, label.table)

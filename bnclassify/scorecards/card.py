@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.basics.arrays import Flags, Floats, Integers
-from bnclassify.basics.messages import listing
+from bnclassify.basics.messages import listing, shorten
 from bnclassify.basics.printing import Printable, Section, signed
 from bnclassify.errors import DefinitionError
 from bnclassify.explaining.chosen_label import chosen_label
@@ -46,6 +46,11 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent, write_number
 
 _EMPTY_CELL = 0.5  # rows, so that a line with one label has a finite information value
+_MOVED_BASE = 0.1  # in log-odds: more than rounding and the fit leave between the base and the rows' share
+_SHARED_ERROR, _MANY_ROWS = (
+    0.75,
+    200,
+)  # by themselves, so many rows of both labels would give an error under 0.35
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -219,7 +224,7 @@ class Scorecard(Printable):
         return pd.DataFrame(rows, columns=["node", "state", "rows", "rate", "weight", "error", "points"])
 
     def sheet(self) -> pd.DataFrame:
-        """The card as a file holds it: with the base first, and each feature's information value and reason."""
+        """The card as a file holds it: with the base first, and each state's information value, reason and line."""
         network, frame = self.network, self.to_frame()
         reasons = {name: reason for reason in network.reasons_of(self.lines) for name in reason.nodes}
         frame = frame.assign(
@@ -227,10 +232,20 @@ class Scorecard(Printable):
             information=frame["node"].map(self.information),
             code=[reasons[name].code for name in frame["node"]],
             reason=[reasons[name].text for name in frame["node"]],
+            line=[text for name in self.information.index for text in self._line_texts(name)],
         )
         state = f"{self.label} = {self.positive}"
         base = {"node": "(base)", "state": state, "weight": self.prior, "points": self.base}
         return pd.DataFrame([base, *frame.to_dict("records")], columns=frame.columns)
+
+    def _line_texts(self, name: str) -> list[str]:
+        """The printed line of each state, cut to what a spreadsheet's cell can show."""
+        texts = [""] * len(self.state_points[name])
+        for line in self.lines[name]:
+            text = shorten(line.text, 250)
+            for state in line.states:
+                texts[state] = text
+        return texts
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -265,6 +280,25 @@ class Scorecard(Printable):
         ).items():
             if names := [name for name in self.in_use if network.variables[name].monotone == word]:
                 notes.append(f"The risk {shape} {listing(names, MOST_LISTED)}.")
+        counts = network.variables[self.label].counts
+        if network.is_tuned and counts is not None and counts.all():
+            share = counts[self.positive_at] / counts.sum()
+            if abs(self.prior - np.log(share / (1 - share))) > _MOVED_BASE:
+                rate = percent(1 / (1 + np.exp(-self.prior)))
+                notes.append(
+                    f"The base is set for a rate of {rate}, where the rows that were counted have {percent(share)}."
+                )
+        if any(
+            line.error > _SHARED_ERROR
+            and line.rows >= _MANY_ROWS * network.mean_weight
+            and 0.05 < line.rate < 0.95
+            for name in self.in_use
+            for line in self.lines[name]
+        ):
+            notes.append(
+                "Where a line of many rows has a large error, other features have lines for much the same rows. "
+                "The sum of those lines is better known than any one of them."
+            )
         if idle := [name for name in self.lines if name not in self.in_use]:
             notes.append(f"No points for {listing(idle, MOST_LISTED)}.")
         return [*notes, *notes_on_features(network, self.effects)]

@@ -22,6 +22,7 @@ from bnclassify.tuning.fine_bins import merged
 from bnclassify.tuning.line_rules import LineRules
 from bnclassify.tuning.monotone import Directions
 from bnclassify.tuning.projection import Aim, Projection
+from bnclassify.tuning.regression import ROUGH
 from bnclassify.tuning.tuned_network import LabelTerms, tuned_network
 from bnclassify.tuning.tuner import Tuner, planned
 from bnclassify.tuning.weight_shapes import WeightShape
@@ -37,20 +38,20 @@ class _Style:
     is_short: bool  # weak features go, and points follow the rates
 
 
-_SHORT, _LONG = _Style(0.3, Aim(labels=0.8, ridge=0.17), True), _Style(0.05, Aim(), False)
-# The χ² that a feature must add to the others, if its own rates clearly differ, and if they do not. The first is
-# Akaike's price of a coefficient. Shapes and cuts can be fitted to noise, and the second is more than they gain.
-_LEAST_STRENGTH, _LEAST_UNTOLD_STRENGTH = 2.0, 18.0
+_SHORT, _LONG = _Style(0.25, Aim(labels=0.8, ridge=0.13), True), _Style(0.05, Aim(), False)
+# The χ² that a feature must add to the others, if its own rates clearly differ, and if they do not. A lower first
+# keeps more features, which helps partial rows. The second is more than shapes and cuts gain when fitted to noise.
+_LEAST_STRENGTH, _LEAST_UNTOLD_STRENGTH = 1.5, 18.0
 _DOUBT = 3.0  # about one column of noise in 800 has rates that differ so clearly
 _LEAST_WHOLE_PDO = 1  # on a coarser scale, one point would more than double the odds
-_ROUNDS = 2  # of the smooth fit. A short card rests mostly on the labels, so more would only take time.
 
 
 def scorecard_structure(template: Network, definition: Definition, rows: TrainingRows) -> Network:
     template = with_every_gap(with_every_word(template, definition, rows), definition, rows)
     if (tuner := Tuner.of(template, definition, rows)) is None:
         return template
-    card, left_out = _fit_card(replace(tuner, rounds=_ROUNDS), _SHORT)
+    # A short card rests mostly on the labels, so a better smooth model would only take time.
+    card, left_out = _fit_card(replace(tuner, effort=ROUGH), _SHORT)
     for name in filter(left_out.__contains__, template.nodes):
         rows.leave_out(name, left_out[name])
     return planned(template, card)
@@ -76,10 +77,12 @@ def _fit_card(tuner: Tuner, style: _Style) -> tuple[Network, dict[str, Useless]]
     errors = standard_errors(examples, lines, projection.curvature[0]) if has_two_labels else {}
     shapes = {name: _shape_of(rules[name], projection.weights[name], style) for name in lines}
     network, kept = _with_merged_bins(tuner, directions.recorded(network, shapes), lines)
+    neutral = {name: rules[name].neutral[rules[name].blocks[kept[name]]] for name in lines}
     terms = LabelTerms(
-        tuner.smooth.bias + projection.bias,
+        # With no feature to take it up, a bias would only bend the answer to no evidence.
+        (tuner.smooth.bias + projection.bias) * bool(lines),
         {name: projection.weights[name][:, kept[name]] for name in lines},
-        errors={name: errors[name][kept[name]] for name in errors},
+        errors={name: errors[name][kept[name]] * ~neutral[name] for name in errors},
     )
     nodes = {name: node for name, node in network.nodes.items() if name not in left_out}
     # In a long card, a feature without points may still stand in for one that is hidden.
@@ -90,7 +93,6 @@ def _fit_card(tuner: Tuner, style: _Style) -> tuple[Network, dict[str, Useless]]
     network = tuned_network(tuner.examples_for(tree), terms, tuner.untuned[1], None, hides_cells=hides_cells)
     if why_not_additive(network) or not network.variables[examples.label].probabilities.all():
         return network, left_out
-    neutral = {name: rules[name].neutral[rules[name].blocks[kept[name]]] for name in lines}
     network = with_weights_of_evidence(network, unit, neutral)
     return replace(network, points=replace(scale, whole=is_whole or scale.whole)), left_out
 
@@ -123,15 +125,21 @@ def _project(
             childless = {name: 1e-9 for name in projection.weights if not network.children[name]}
             weakest = projection.drop_weakest(childless, max(most - len(network.leaves), 0), merges=False)
             left_out |= dict.fromkeys(weakest, Useless.WEAKEST)
-        projection.sweep(1, merges=True)
+        if not merges:
+            projection.sweep(1, merges=True)
+    # The last steps are on the lines themselves, as those of a refit will be, so that a refit keeps them.
+    for name, weights in projection.weights.items():
+        projection.rules[name].fix_lines(weights)
+    projection.sweep(2, merges=False)
     projection.rescale()
     return left_out | dict.fromkeys(projection.round_to(unit, least), Useless.NO_GAIN)
 
 
 def _shape_of(rules: LineRules, weights: Floats, style: _Style) -> WeightShape | None:
     """The shape that a feature's final weights have, if the card vouches for one."""
+    is_constrained = rules.shape is not WeightShape.FREE
     steps = set(np.sign(np.diff(rules.of_blocks(weights)[0, rules.order]))) - {0}
-    if rules.shapes == (WeightShape.FREE,) or not steps:
+    if not (steps and is_constrained):
         return None
     if len(steps) == 1:
         return WeightShape.RISING if steps == {1} else WeightShape.FALLING

@@ -4,7 +4,6 @@ The weights come from the network. `card_fit.py` is where a fit chooses them, an
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,7 @@ from bnclassify.basics.arrays import Integers
 from bnclassify.explaining.effects import Effect
 from bnclassify.network.additive import weighted_terms
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Binned, Discrete
-from bnclassify.network.nodes.binned import are_interval_names
+from bnclassify.network.nodes import Discrete
 
 _WIDTH = 48  # characters of a printed line, after which its names go on in the next row
 
@@ -88,19 +86,11 @@ def _names_of_line(node: Discrete, states: Integers, effect: Effect) -> list[str
     ordinary, others = states[node.is_ordinary[states]], states[~node.is_ordinary[states]]
     if _holds_numbers(node) and len(ordinary):
         places = np.flatnonzero(np.isin(node.order, ordinary))
-        runs = np.split(node.order[places], np.flatnonzero(np.diff(places) > 1) + 1)
-        return [*(_range_text(node, run) for run in runs), *(node.state_labels[at] for at in others)]
+        runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
+        return [
+            *(node.range_label(run[0], run[-1]) for run in runs),
+            *(node.state_labels[at] for at in others),
+        ]
     if not len(node.order):
         ordinary = ordinary[np.argsort(-effect.rows[ordinary], kind="stable")]
     return [node.state_labels[at] for at in (*ordinary, *others)]
-
-
-def _range_text(node: Discrete, run: Integers) -> str:
-    """Write some numbers or bins that follow each other as one."""
-    first, last = int(run[0]), int(run[-1])
-    if first == last:
-        return node.state_labels[first]
-    if not (isinstance(node, Binned) and are_interval_names(node.states[first : last + 1])):
-        return f"{node.states[first]} to {node.states[last]}"
-    edges = (*node.edges[:first], *node.edges[last:])
-    return replace(node, whole=node.has_whole_bins).with_edges(edges).state_labels[first]

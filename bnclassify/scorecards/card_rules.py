@@ -10,7 +10,7 @@ from bnclassify.errors import DefinitionError
 from bnclassify.learning.columns.special_values import SPECIAL_ROWS
 from bnclassify.network.nodes import Discrete
 from bnclassify.scorecards.rate_shapes import Allowed, allowed_along, allowed_among
-from bnclassify.tuning.line_rules import LineRules, Merging
+from bnclassify.tuning.line_rules import LineRules, Merging, without_repeats
 from bnclassify.tuning.monotone import Directions
 from bnclassify.tuning.tuner import Tuner
 from bnclassify.tuning.weight_shapes import MONOTONE, WeightShape
@@ -31,8 +31,7 @@ class CardRules:
         blocks = _blocks(node, settled, counts.any(axis=1) & (not keeps_lines))
         counts = np.column_stack([np.bincount(blocks, of_label) for of_label in counts.T])
         is_ordinary = np.bincount(blocks, node.is_ordinary) > 0
-        order, written = blocks[node.order], self.directions.written(node)
-        order = order[np.diff(order, prepend=-1) != 0]
+        order, written = without_repeats(blocks[node.order]), self.directions.written(node)
         if len(set(order)) < len(
             order
         ):  # a group of states that lie apart, which is a shape of the user's own
@@ -42,17 +41,19 @@ class CardRules:
                     "Group those between them too, or write `monotone: none`."
                 )
             order, written = order[:0], WeightShape.FREE
+        has_turned = node.monotone == "auto" and node.name in (self.tuner.definition.earlier_lines or ())
         if written:
             allowed = Allowed((written,))
         elif self.follows_rates:
-            allowed = allowed_along(counts, order) if len(order) else allowed_among(counts, is_ordinary)
+            along = allowed_along(counts, order, has_turned=has_turned) if len(order) else None
+            allowed = along or allowed_among(counts, is_ordinary)
         else:
             allowed = Allowed((*MONOTONE, WeightShape.FREE) if len(order) else (WeightShape.FREE,))
         is_open = is_ordinary.copy()
         is_open[[blocks[states[0]] for states in settled]] = False
         merging = self._merging(node, order if len(node.order) else np.flatnonzero(is_open))
         is_rare = counts.sum(axis=1).round(6) < SPECIAL_ROWS
-        return LineRules(blocks, order, *allowed, is_rare & ~is_ordinary, merging)
+        return LineRules(blocks, order, *allowed, is_rare & ~is_ordinary, merging, has_turned)
 
     def _merging(self, node: Discrete, blocks: Integers) -> Merging | None:
         definition, is_open = self.tuner.definition, node.name in self.tuner.open_bins

@@ -19,8 +19,11 @@ class Allowed(NamedTuple):
     trend: Trend | None = None
 
 
-def allowed_along(counts: Floats, order: Integers) -> Allowed:
-    """What the counts[block, label] of a number allow: their direction, a turn that they show, or any one turn."""
+def allowed_along(counts: Floats, order: Integers, *, has_turned: bool) -> Allowed:
+    """What the counts[block, label] of a number allow: their direction, a turn that they show, or any one turn.
+
+    One that `has_turned` on an earlier card may go on doing so. The few bins that are left of it may not show why.
+    """
     rows, caught = counts[order].sum(axis=1), counts[order, 1]
     rate = caught.sum() / max(rows.sum(), 1e-300)
     ranks, variance = rows.cumsum() - rows / 2 - rows.sum() / 2, rate * (1 - rate)
@@ -36,7 +39,7 @@ def allowed_along(counts: Floats, order: Integers) -> Allowed:
         precision @ (rates - rate) ** 2 - len(order),
         direction.misfit(rates, precision) - len(order),
     )
-    if misfit > max((1 - _MOSTLY) * spread, _CLEAR * np.sqrt(2 * len(order))):
+    if has_turned or misfit > max((1 - _MOSTLY) * spread, _CLEAR * np.sqrt(2 * len(order))):
         return Allowed((*MONOTONE, *TURNING), Trend(scores, _AGAINST_TENDENCY))
     turns = (turn for turn in TURNING if turn.misfit(rates, precision) + _CLEAR_TURN < misfit + len(order))
     return Allowed((direction, *turns), Trend(scores))

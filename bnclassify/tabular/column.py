@@ -79,7 +79,7 @@ class Column:
 
     def odd_values(self, most: int) -> OddValues:
         """Look at the values that have a digit but are no plain number, or at an even spread of so many of them."""
-        is_plain = _matches(self._texts, f"^{NUMBER}$")
+        is_plain = ~np.isnan(self._plain_numbers)
         others = np.flatnonzero(~is_plain)
         odd = others[_matches(self._texts.take(others), "[0-9０-９]")]
         # They are sorted, so that the order of the rows plays no part in the choice.
@@ -92,6 +92,11 @@ class Column:
         share = len(chosen) / max(len(odd), 1)
         plain = self.tally[is_plain] if len(odd) else np.zeros(0)
         return OddValues(+rows, share * np.count_nonzero(plain), share * plain.sum(), share * len(self.codes))
+
+    @cached_property
+    def _plain_numbers(self) -> Floats:
+        """The number of each distinct value that is spelled plainly; NaN for the others."""
+        return _cast_where(_matches(self._texts, f"^{NUMBER}$"), self._texts)
 
     @cached_property
     def _texts(self) -> Any:
@@ -112,7 +117,7 @@ class Column:
             return self.codes if self.numbers.unknown else self.numbers.values
         is_few = len(self.dictionary.values) <= _FEW_TO_PARSE and not self.dictionary.is_categorical
         if is_few and self.dictionary.is_text and _matches(self._texts, f"^{NUMBER}$").any():
-            numbers = np.append(_numbers_in_bulk(self._texts, {}, commas=False), np.nan)
+            numbers = np.append(self._plain_numbers, np.nan)
             is_gap = np.array([*map(self.is_missing, self.spellings), True])
             if len(np.unique(numbers[~is_gap & (numbers == numbers)])) == np.count_nonzero(~is_gap):
                 return numbers[self.codes]
@@ -178,7 +183,7 @@ class Column:
 
     @cached_property
     def gaps(self) -> Flags:
-        if self.is_numeric_type and not self.numbers.unknown:
+        if (self.is_numeric_type or "numbers" in vars(self)) and not self.numbers.unknown:
             return np.isnan(self.numbers.values)
         return np.array([*map(self.is_missing, self.spellings), True])[self.codes]
 
@@ -311,7 +316,9 @@ class Column:
         if isinstance(values, list):
             distinct = None
         elif self.dictionary.is_text:
-            distinct = _numbers_in_bulk(values, marks, commas and self.decimal != ".")
+            distinct = _numbers_in_bulk(
+                self._texts, self._plain_numbers, marks, commas and self.decimal != "."
+            )
             if notation.unit is not None:
                 distinct = np.where(
                     np.isnan(distinct), _amounts_in_bulk(values, notation, self.decimal), distinct
@@ -352,22 +359,20 @@ def _has_huge(values: Floats) -> bool:
         return not values @ values <= LARGEST_NUMBER and bool((np.abs(values) > LARGEST_NUMBER).any())
 
 
-def _numbers_in_bulk(texts: Any, marks: Marks, commas: bool) -> Any:
-    """What `as_number` gives for plain numbers and for those with just a decimal comma; NaN for all else."""
-
-    def matches(pattern: str) -> Any:
-        return pc.match_substring_regex(texts, f"^(?:{pattern})$")
-
-    is_easy = matches(NUMBER)
+def _numbers_in_bulk(texts: Any, plain: Floats, marks: Marks, commas: bool) -> Floats:
+    """What `as_number` gives for `plain` numbers and for those with just a decimal comma; NaN for all else."""
     if marks.get(".") == ",":
-        is_easy = pc.and_not(is_easy, pc.match_substring(texts, "."))
-    if commas and is_easy.false_count and pc.match_substring(texts, ",").true_count:
-        has_comma = matches(r"-?\d+,\d+")
-        is_easy = pc.or_(
-            is_easy, has_comma if marks.get(",") == "," else pc.and_not(has_comma, matches(AMBIGUOUS))
-        )
-        texts = pc.replace_substring(texts, ",", ".")
-    return native_numbers(pc.if_else(is_easy, texts, None).cast(pa.float64()))
+        plain = np.where(_matches(texts, r"\."), np.nan, plain)
+    if not (commas and np.isnan(plain).any() and pc.match_substring(texts, ",").true_count):
+        return plain
+    has_comma = _matches(texts, r"^-?\d+,\d+$")
+    if marks.get(",") != ",":
+        has_comma &= ~_matches(texts, f"^(?:{AMBIGUOUS})$")
+    return np.where(has_comma, _cast_where(has_comma, pc.replace_substring(texts, ",", ".")), plain)
+
+
+def _cast_where(is_number: Flags, texts: Any) -> Any:
+    return native_numbers(pc.if_else(pa.array(is_number), texts, None).cast(pa.float64()))
 
 
 def _amounts_in_bulk(texts: Any, notation: Notation, decimal: str | None) -> Any:

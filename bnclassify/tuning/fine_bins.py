@@ -76,9 +76,12 @@ def roundest(low: float, high: float) -> float:
     middle, top = low / 2 + high / 2, int(math.log10(max(abs(low), abs(high)))) + 1
     for power in range(top, top - 17, -1):
         for unit in (10, 5, 1):
-            near = round(middle / (unit * 10.0 ** max(power, -300)))
+            near = round(middle / (step := unit * 10.0 ** max(power, -300)))
             for multiple in (near, near - 1):
-                if low <= (edge := float(f"{multiple * unit}e{power}")) < high:
+                is_near = abs(multiple * step - middle) <= high - low + 1e-12 * abs(
+                    middle
+                )  # which is quick to tell
+                if is_near and low <= (edge := float(f"{multiple * unit}e{power}")) < high:
                     return edge
     return low
 

@@ -1,7 +1,7 @@
 """One feature's rules on a card: which states share a line, and what shape its weights may have."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -51,6 +51,7 @@ class LineRules:
     trend: Trend | None = None
     neutral: Flags = field(default_factory=lambda: np.zeros(0, dtype=bool))  # blocks that get the mean weight
     merging: Merging | None = None
+    turns_freely: bool = False  # whether a turn is had without its price
 
     shape: WeightShape = field(default=WeightShape.FREE, init=False)
     is_against: bool = field(default=False, init=False)  # left free, the weights would oppose the trend
@@ -80,14 +81,24 @@ class LineRules:
         return values[:, self.blocks]
 
     def lines(self, weights: Floats) -> Integers:
-        """Number each state's line: blocks that may merge, and have the same weights[logit, state], are one."""
-        lines = np.arange(self.blocks.max() + 1)
-        if self.merging:
-            values = self.of_blocks(weights)
-            order = self._side_by_side(self.merging.blocks, values)
-            starts = np.diff(values[:, order], prepend=np.inf).any(axis=0)
-            lines[order] = len(lines) + starts.cumsum()
+        """Number each state's line: neighbours, or blocks that may merge, are one if their weights are equal."""
+        values, lines = self.of_blocks(weights), np.arange(self.blocks.max() + 1)
+        order = self._side_by_side(self.merging.blocks if self.merging else self.order, values)
+        lines[order] = len(lines) + np.diff(values[:, order], prepend=np.inf).any(axis=0).cumsum()
         return np.unique(lines, return_inverse=True)[1][self.blocks]
+
+    def fix_lines(self, weights: Floats) -> None:
+        """Make a block of each line that merging has given these weights, and keep to the shape that they have."""
+        if self.merging:
+            lines, self.shapes = self.lines(weights), (self.shape,) if len(self.order) else self.shapes
+            of_blocks = self.of_blocks(lines[None])[0]
+            self.blocks, self.order = lines, without_repeats(of_blocks[self.order])
+            self.neutral = np.bincount(of_blocks, self.neutral) > 0
+            self.merging = replace(
+                self.merging,
+                blocks=self.order if len(self.order) else np.unique(of_blocks[self.merging.blocks]),
+            )
+            self.trend = None  # it has had its say in the shape and the lines
 
     def of_blocks(self, weights: Floats) -> Floats:
         """Turn weights[logit, state] that obey the rules into weights[logit, block]."""
@@ -97,10 +108,10 @@ class LineRules:
         """The values in the cheapest of the shapes, by its χ² and its prices."""
         along, importance, least, best = values[self.order], weights[self.order], math.inf, values
         for shape in self.shapes:
-            if shape.price < least:
+            if (price := 0.0 if self.turns_freely else shape.price) < least:
                 trial = values.copy()
                 trial[self.order] = fit = shape.fit(along, importance)
-                price = shape.price + float(importance @ (along - fit) ** 2)
+                price += float(importance @ (along - fit) ** 2)
                 if len(self.shapes) > 1 and self.trend and self.trend.is_opposed_by(trial, weights):
                     price += self.trend.price
                 if price < least:
@@ -131,6 +142,10 @@ class LineRules:
         runs, lines = cheapest_runs(costs, merging.most)[chunks], np.arange(values.shape[1])
         lines[order] = order[np.searchsorted(runs, runs)]
         return np.unique(lines, return_inverse=True)[1]
+
+
+def without_repeats(blocks: Integers) -> Integers:
+    return blocks[np.diff(blocks, prepend=-1) != 0]
 
 
 def _sums(values: Floats, groups: Integers) -> Floats:

@@ -46,6 +46,9 @@ class Directions:
         if classes > 2:
             return f"{network.label} has {classes} states, and a direction needs two"
         if not len(network.variables[name].order):
-            return "its values are not numbers in order. List its `states` from first to last, or make it a binned node"
+            return (
+                "its values are not numbers in order. Declare its `states` from first to last, with no `states_from`, "
+                "or make it a binned node"
+            )
         untuned = [one for one in (name, *network.children[name]) if one not in self._tuned]
         return f"the table of {untuned[0]} is not tuned" if untuned else None

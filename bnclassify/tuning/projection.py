@@ -17,6 +17,9 @@ from bnclassify.tuning.logistic_loss import Singles, label_probabilities, outcom
 _PRIOR_PRECISION = 1.0  # the precision with which a state with few rows keeps its smooth weight
 _DROPPED_AT_ONCE = 0.34  # of the weak features: more is quicker, and may lose both of two near copies
 _LONGEST_STEP = 2.0  # Newton's step overshoots where the loss is nearly flat
+_SCALE_SHARE = (
+    0.4  # of the way from the smooth model to the goal, which would make a small table's card too sure
+)
 _SCALE_STEPS, _MOST_SCALE = 3, 2.0
 
 
@@ -44,8 +47,8 @@ class Projection:
     ) -> None:
         self._examples, self.rules, self._ridge = examples, rules, aim.ridge
         self._scores, shares = scores.copy(), label_probabilities(scores)
-        self._smooth_shares = shares
         self._goal = shares + np.float32(aim.labels) * (outcomes(examples) - shares)
+        self._scale_goal = shares + np.float32(_SCALE_SHARE) * (self._goal - shares)
         self._cells = {name: examples.observed[name].astype(np.intp) + 1 for name in smooth}  # 0 is a gap
         self._goal_sums = {name: self._sums(name, self._goal) for name in smooth}
         self._importance = {
@@ -89,13 +92,13 @@ class Projection:
             self.sweep(1, merges=merges)
 
     def rescale(self) -> None:
-        """Multiply all the weights by the one factor that suits the smooth model, which is not overconfident."""
+        """Multiply all the weights by the one factor that fits best."""
         total = sum((self._of_rows(*effect) for effect in self.weights.items()), np.zeros_like(self._scores))
         factor = 1.0
         for _ in range(_SCALE_STEPS):
             shares, row_weights = label_probabilities(self._scores), self._examples.weights
             spread = (shares * total**2).sum(axis=0) - (shares * total).sum(axis=0) ** 2
-            slope = ((self._smooth_shares - shares) * total).sum(axis=0) @ row_weights
+            slope = ((self._scale_goal - shares) * total).sum(axis=0) @ row_weights
             step = np.clip(factor + slope / (spread @ row_weights + 1), 1 / _MOST_SCALE, _MOST_SCALE) - factor
             factor += step
             self._scores += np.float32(step) * total

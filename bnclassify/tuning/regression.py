@@ -22,15 +22,24 @@ from bnclassify.tuning.logistic_loss import (
     with_absent,
 )
 
-ROUNDS, _STEPS = 6, 3
+_STEPS = 3
 _FIRST_VARIANCE, _BIAS_VARIANCE = 0.1, 25.0
 _KIND_PRIOR_STRENGTH = 2.0  # a term's kind counts for so many well-determined coefficients
-_WIDEST_BLOCK = 800  # the Hessian is taken in blocks of this many columns
 _HESSIAN_WORK, _FEWEST_ROWS = (
     3e9,
     2000,
 )  # in multiplications: a large table's Hessian comes from its first rows
 _BIAS = ""  # stands among the features' names
+
+
+class Effort(NamedTuple):
+    """How nearly the variances are worked out. More of either takes longer."""
+
+    rounds: int
+    widest_block: int  # the Hessian is taken in blocks of this many columns
+
+
+THOROUGH, ROUGH = Effort(6, 800), Effort(2, 150)
 
 
 class RegressionTerm(NamedTuple):
@@ -41,7 +50,13 @@ class RegressionTerm(NamedTuple):
 
 
 class Regression:
-    def __init__(self, effects: Mapping[str, RegressionTerm], examples: Examples, fixed: Floats) -> None:
+    def __init__(
+        self,
+        effects: Mapping[str, RegressionTerm],
+        examples: Examples,
+        fixed: Floats,
+        effort: Effort = THOROUGH,
+    ) -> None:
         """`fixed[logit, row]` is added to every score."""
         from scipy.sparse import block_diag, csr_array, eye_array
 
@@ -72,7 +87,7 @@ class Regression:
         for name, effect in self._effects.items():
             if effect.basis.matrix is None:
                 self._blocks.insert(0, [name])
-            elif len(self._columns_of([*self._blocks[-1], name])) > _WIDEST_BLOCK:
+            elif len(self._columns_of([*self._blocks[-1], name])) > effort.widest_block:
                 self._blocks.append([name])
             else:
                 self._blocks[-1].append(name)
@@ -156,7 +171,7 @@ class Regression:
                 [sums_by_cell(effects[0].cells, line, effects[0].basis.width) for line in curvature]
             )
         dense = sum(basis.width for _, basis in self._effects.values() if basis.matrix is not None)
-        rows = int(_HESSIAN_WORK / (len(shares) * dense * min(dense, _WIDEST_BLOCK)))
+        rows = int(_HESSIAN_WORK / (len(shares) * dense * min(dense, THOROUGH.widest_block)))
         rows = min(max(rows, _FEWEST_ROWS), len(self._examples))
         design = np.hstack([with_absent(basis.matrix).take(cells[:rows], axis=0) for cells, basis in effects])
         scaled = (design * np.sqrt(line[:rows, None] * (len(line) / rows)) for line in curvature)

@@ -16,7 +16,7 @@ from bnclassify.tuning.effect_priors import Basis, basis_of
 from bnclassify.tuning.examples import Examples
 from bnclassify.tuning.feature_relations import Relations
 from bnclassify.tuning.fine_bins import fine_bins
-from bnclassify.tuning.regression import ROUNDS, Regression
+from bnclassify.tuning.regression import THOROUGH, Effort, Regression
 from bnclassify.tuning.untuned_nodes import tempered_leaves, untuned_scores
 
 
@@ -25,7 +25,7 @@ class Tuner:
     examples: Examples
     open_bins: Collection[str]  # the features whose bins may be merged
     definition: Definition
-    rounds: int = ROUNDS  # in which the data choose the variances of the terms
+    effort: Effort = THOROUGH
 
     @classmethod
     def of(cls, template: Network, definition: Definition, rows: TrainingRows) -> "Tuner | None":
@@ -85,10 +85,11 @@ class Tuner:
 
     @cached_property
     def smooth(self) -> Regression:
-        return self._fit(self.untuned[1], self.rounds)
+        return self._fit(self.untuned[1], self.effort.rounds)
 
     def _fit(self, fixed: Floats, rounds: int) -> Regression:
-        return Regression(self.relations.effects(self.examples, self.bases), self.examples, fixed).fit(rounds)
+        effects = self.relations.effects(self.examples, self.bases)
+        return Regression(effects, self.examples, fixed, self.effort).fit(rounds)
 
     def examples_for(self, network: Network) -> Examples:
         return self.examples.under(network.with_nodes(self.untuned[0]))

@@ -13,7 +13,7 @@ from bnclassify.network.normalising import with_totals_passed
 from bnclassify.network.tables.terms import DECIMALS, Bias, Terms
 
 _RAREST = 1e-12  # stands in for a count of 0
-_EXACT_DECIMALS = 12
+_EXACT_DECIMALS, _MOST_STEPS = 12, 10
 _MOST_TILT = 2.0  # a tilt of 1 makes the features of one label look like those of the other
 
 
@@ -60,8 +60,6 @@ def _variance_of(table: Terms, weights: Floats) -> float:
 
 def _with_prior_at_base(network: Network, names: Collection[str], decimals: int) -> Network:
     """Tilt these features' offsets by their weights, until the answer to no evidence is that of the base alone."""
-    from scipy.optimize import root_scalar
-
     tables, label = weighted_terms(network), network.label or ""
 
     def tilted(tilt: float, decimals: int) -> Network:
@@ -76,6 +74,12 @@ def _with_prior_at_base(network: Network, names: Collection[str], decimals: int)
         passed = cast(Bias, tilted(tilt, _EXACT_DECIMALS).variables[label].table).passed
         return float(np.diff(passed + np.zeros(2))[0])
 
-    tilt = root_scalar(excess, x0=0, x1=0.01, method="secant", xtol=10.0**-decimals * 100, maxiter=10).root
-    # Weights that are too weak cannot make up for the rest, which `additive_weights` then shares among them.
-    return tilted(tilt if abs(tilt) <= _MOST_TILT else 0.0, decimals)
+    # The secant method. Weights that are too weak cannot make up for the rest, and `additive_weights` shares it out.
+    (last, was), tilt = (0.0, excess(0.0)), 0.01
+    for _ in range(_MOST_STEPS):
+        if abs(now := excess(tilt)) < 10.0 ** (1 - decimals) or now == was:
+            break
+        last, was, tilt = tilt, now, tilt - now * (tilt - last) / (now - was)
+        if abs(tilt) > _MOST_TILT:
+            return with_totals_passed(network)
+    return tilted(tilt, decimals)

@@ -127,6 +127,10 @@ def test_the_command_says_how_far_the_base_moved(card, run, tmp_path):
     # Odds of 19 to 1 are 600 + 20 × log2(19 / 50) = 572.1 points.
     assert "The base is 572 points" in run("recalibrate", path, "--rate", 0.05, "-o", path).out
     assert bn.scorecard(bn.load(path)).base == 572
+    assert (
+        "The base is set for a rate of 5.0%, where the rows that were counted have 1"
+        in run("scorecard", path).out
+    )
     drawn(500, base=0).to_csv(tmp_path / "recent.csv", index=False)
     assert run("recalibrate", path, tmp_path / "recent.csv", "-o", path).code == 0
     assert bn.scorecard(bn.load(path)).base < 500
@@ -137,6 +141,7 @@ def test_the_command_says_how_far_the_base_moved(card, run, tmp_path):
     [
         ({}, "Give one of the two"),
         ({"table": drawn(50), "rate": 0.1}, "Give one of the two"),
+        ({"table": 0.05}, "write rate=0.05"),
         ({"rate": 5}, "Write 5% as 0.05"),
         ({"rate": "5%"}, "Write 5% as 0.05"),
         ({"table": drawn(50).assign(y="good")}, "no row with y = bad"),

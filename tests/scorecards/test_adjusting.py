@@ -69,7 +69,27 @@ def test_a_refit_on_the_same_rows_moves_no_line_by_more_than_its_error(card):
         bn.scorecard(one).to_frame().set_index(["node", "state"])
         for one in (card, bn.fit(FRAME, structure=card))
     )
-    assert ((after.weight - before.weight).abs() <= before.error + 0.02).all()
+    assert ((after.weight - before.weight).abs() <= before.error.fillna(0) + 0.02).all()
+
+
+def test_two_refits_of_one_card_can_be_merged(card):
+    first, second = (bn.fit(rows, structure=card) for rows in (FRAME[:1500], FRAME[1500:]))
+    assert log_odds(bn.merge(first, second), FRAME) == pytest.approx(log_odds(first, FRAME))
+
+
+def test_a_printed_range_of_numbers_can_be_grouped_and_has_one_error_however_it_came_about(card, reloaded):
+    *others, before_last, last = lines_of(card, "late")
+    assert " to " in last
+    model = reloaded(bn.fit(FRAME, structure=card, nodes={"late": {"groups": [[before_last, last]]}}))
+    assert list(lines_of(model, "late")) == [*others, f"{before_last} to {last.split()[-1]}"]
+    # The risk is U-shaped in age, so the young and the middle-aged come out equal.
+    cut, whole = (
+        bn.scorecard(
+            bn.fit(FRAME, structure=card, nodes={"age": {"edges": edges, "monotone": "increasing"}})
+        ).lines["age"]
+        for edges in ([22, 70], [70])
+    )
+    assert (cut[0].text, cut[0].error) == ("<=70", pytest.approx(whole[0].error, rel=0.1))
 
 
 def test_a_hand_edit_and_fit_give_the_card_that_python_does(card, edited_file, run, tmp_path):
@@ -187,6 +207,7 @@ def with_weights(name, change):
             lambda keys: keys["nodes"]["job"].update(groups=[["a", "b"]]),
             "a, b are a group of job, but .* fit it again",
         ),
+        (lambda keys: keys["nodes"]["job"]["states"].reverse(), "states of job have changed"),
         (lambda keys: keys["nodes"]["income"]["edges"].insert(0, 1), "edges of income have changed"),
         (lambda keys: keys["nodes"]["income"]["edges"].__setitem__(0, 1), "edges of income have changed"),
     ],

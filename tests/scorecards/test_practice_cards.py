@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import bnclassify as bn
+from bnclassify.model import network_of
 from tests.scorecards.applicants import turns
 
 TWO_LABELS = """amazon-access blood-donation card-churn claim-fraud compas coupon cylinder-bands heloc hmeq jm1
@@ -52,6 +53,20 @@ def rows_in_range(name, numbers):
     if sign == ">":
         return (numbers > float(low)) & (numbers <= float(high or "inf"))
     return numbers.between(float(low), float(high or low))
+
+
+def test_a_refit_of_hmeq_keeps_its_turns(shared_data):
+    card = bn.fit(path := shared_data / "practice" / "hmeq.csv.gz", "class", structure="scorecard")
+    before, after = (
+        {
+            name: turns(bn.scorecard(one).state_points[name][node.order])
+            for name, node in network_of(one).variables.items()
+            if name != "class"
+        }
+        for one in (card, bn.fit(path, structure=card))
+    )
+    assert before == after
+    assert 1 in before.values()
 
 
 @pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")

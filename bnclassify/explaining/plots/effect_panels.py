@@ -14,6 +14,7 @@ from bnclassify.drawing import palette
 from bnclassify.drawing.lettering import fitted
 from bnclassify.drawing.plot_style import new_figure, short, style_axes
 from bnclassify.explaining.effects import Effect, Effects
+from bnclassify.network.nodes import Binned
 from bnclassify.tabular.spelling.names import spell
 
 if TYPE_CHECKING:
@@ -72,6 +73,10 @@ def _draw_panel(axes: Axes, effect: Effect, band: Floats | None, limit: float) -
             numbers, floor, floor + heights * rows / (rows.max() or 1), color=palette.BORDER, lw=0
         )
     elif edges := node.summary.get("edges"):
+        if (
+            isinstance(node, Binned) and node.has_whole_bins
+        ):  # so that a number lies on its step, and not at its end
+            edges = [math.floor(edge) + 0.5 for edge in edges]
         _draw_bins(axes, effect, _bin_ends(edges), weight, band, floor, heights * rows / (rows.max() or 1))
     else:
         kept = _states_to_draw(effect, rows)

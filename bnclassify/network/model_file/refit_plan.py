@@ -4,7 +4,7 @@ The old tables go unread. So a hand edit of the edges, the groups or the list of
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +34,11 @@ def refit_plan(reader: Reader, keys: Keys, entries: Keys) -> RefitPlan:
         return RefitPlan(keys, entries)
     _check_positive(reader, keys, nodes, terms)
     gone, planned, lines = _taken_off(keys, Names(nodes)), {}, {}
+    # The graph stays, so that two refits can be merged. But a feature with a child could not be dropped for another.
+    staying = set() if "max_features" in _keys_of(keys.get("structure")) else terms.keys() - set(gone)
     for name in [name for name in nodes if name not in gone]:
-        planned[name] = (
-            _as_mapping(_without_fit(nodes[name]), entries[name]) if name in terms else entries[name]
-        )
+        plan = _without_fit(nodes[name], staying)
+        planned[name] = _as_mapping(plan, entries[name]) if name in terms else entries[name]
         if "weights" in terms.get(name, ()):
             lines[name] = _lines_of(nodes[name], terms[name])
     left_out = _keys_of(keys.get("left_out")) | dict.fromkeys(gone, Entry(_IGNORED))
@@ -83,8 +84,10 @@ def _taken_off(keys: Keys, nodes: Names) -> list[str]:
     return [name for at, name in enumerate(nodes.names) if at in gone - listed("label")]
 
 
-def _without_fit(node: Keys) -> Keys:
-    gone = {"counts", "terms", "parents"}
+def _without_fit(node: Keys, staying: Set[str]) -> Keys:
+    gone = {"counts", "terms"}
+    if "parents" in node and not staying >= set(Reader().names(node["parents"], "")):
+        gone.add("parents")
     if "states" in node and _text(node.get("type")) == "binned":
         special = Reader().names(node["special"], "") if "special" in node else ()
         if are_interval_names(state for state in Reader().names(node["states"], "") if state not in special):

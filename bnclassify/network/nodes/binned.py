@@ -202,6 +202,12 @@ class Binned(Discrete):
                 labels[at] = label
         return tuple(labels)
 
+    def range_label(self, first: int, last: int) -> str:
+        if first == last or not are_interval_names(self.states[first : last + 1]):
+            return super().range_label(first, last)
+        edges = (*self.edges[:first], *self.edges[last:])
+        return replace(self, whole=self.has_whole_bins).with_edges(edges).state_labels[first]
+
     @cached_property
     def names(self) -> Names:
         """Finds a state by its name, or by the label printed for it. A label that is one number falls in its bin."""

@@ -167,10 +167,13 @@ class Categorical(Discrete):
 
     def with_states(self, states: Sequence[str]) -> Self:
         """The node with other states. One that goes leaves its group too."""
-        gone = {*range(len(self.states))} - {*self.sources(states).tolist()} if self.groups else set()
-        groups = (tuple(name for name in group if self.state_of(name) not in gone) for group in self.groups)
-        node = replace(self, groups=tuple(filter(None, groups))) if gone else self
-        return Discrete.with_states(node, states)
+        if not self.groups or set(states) >= set(self.states):
+            return Discrete.with_states(self, states)
+        named = (
+            [self.states[at] for name in group for at in self.states_named(name)] for group in self.groups
+        )
+        groups = (tuple(filter(set(states).__contains__, group)) for group in named)
+        return Discrete.with_states(replace(self, groups=tuple(filter(None, groups))), states)
 
     def states_with(self, cells: Cells) -> Sequence[str]:
         return self.arranged(self._with_unit(cells).states_with(self.names, self.dtype))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -21,6 +22,8 @@ from bnclassify.network.tables import forms
 from bnclassify.tabular.cell_codes import UNOBSERVED, Cells, Coding, Reading
 from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.ranges import Range
+
+_MOST_RANGED = 64  # states, among which a range is looked for by its label
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -90,11 +93,7 @@ class Discrete(TableNode):
 
     @property
     def settings(self) -> Fields:
-        settings = {
-            "missing": "state" if self.gap_is_state else "unknown",
-            "monotone": self.monotone or "none",
-        }
-        return settings | super().settings
+        return {"missing": "state" if self.gap_is_state else "unknown"} | super().settings
 
     def arranged(self, states: Sequence[str]) -> Sequence[str]:
         if not self.gap_is_state:
@@ -180,16 +179,30 @@ class Discrete(TableNode):
         count = len(self.states) - len(self.special_states) - self.gap_is_state
         return np.arange(len(self.states)) < count
 
+    def range_label(self, first: int, last: int) -> str:
+        """How a reader is shown the states in `order` from one place to another, taken together."""
+        low, high = self.order[[first, last]]
+        return self.state_labels[low] if first == last else f"{self.states[low]} to {self.states[high]}"
+
+    def states_named(self, name: str) -> list[int]:
+        """The state that a member of a group stands for, or those of a line that is printed as a range."""
+        if (at := self.state_of(name)) is not None:
+            return [at]
+        for first, last in combinations(range(min(len(self.order), _MOST_RANGED)), 2):
+            if self.range_label(first, last) == name:
+                return self.order[first : last + 1].tolist()
+        return []
+
     def grouped_states(self) -> list[Integers]:
         """The positions of the states in each of `groups`."""
         found: dict[int, int] = {}
-        for number, group in enumerate(self.groups):
-            for name in group:
-                if (at := self.state_of(name)) is None:
-                    hint = suggest(name, self.state_labels, "states")
-                    raise DefinitionError(
-                        f"the groups of {self.name} name {name}, which is no state of it. {hint}"
-                    )
+        for number, name in ((number, name) for number, group in enumerate(self.groups) for name in group):
+            if not (states := self.states_named(name)):
+                hint = suggest(name, self.state_labels, "states")
+                raise DefinitionError(
+                    f"the groups of {self.name} name {name}, which is no state of it. {hint}"
+                )
+            for at in states:
                 if found.setdefault(at, number) != number:
                     raise DefinitionError(
                         f"{self.state_labels[at]} is in two groups of {self.name}. Join them, or remove it from one."

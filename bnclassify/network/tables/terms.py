@@ -14,7 +14,7 @@ from bnclassify.basics.arrays import Floats, Integers, align, log, log_sum_exp, 
 from bnclassify.network.entries import Entry
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.table_reader import TableReader
-from bnclassify.network.tables.table_writer import Parents, Unquoted, sparse_rows
+from bnclassify.network.tables.table_writer import Parents, sparse_rows
 from bnclassify.tabular.spelling.names import Names
 
 # No fit comes near this, and past it a product of a few factors leaves the range of a float.
@@ -144,14 +144,14 @@ class Terms(TunedTable):
             if values is not None and (values.any() or key == always)
         }
         if "errors" in written and self.has_checksum:
-            written["checksum"] = Unquoted(checksum_of(states, self.weights))
+            written["checksum"] = checksum_of(states, self.weights)
         return super().document(parents, states) | {"terms": written}
 
 
 def checksum_of(states: Sequence[str], weights: Floats) -> str:
-    """A number that changes with any hand edit of these states or their weights, after which the errors are stale."""
+    """Two numbers that a hand edit would change: one for these states, and one for their weights."""
     rows = sorted(row for row in (weights + 0).tolist() if any(row))
-    return str(zlib.crc32(json.dumps([list(states), rows]).encode()))
+    return "/".join(str(zlib.crc32(json.dumps(part).encode())) for part in (list(states), rows))
 
 
 def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names) -> Counted:
@@ -179,8 +179,14 @@ def read_terms(entry: Entry, counted: Counted, rows: TableReader, states: Names)
         errors=read("errors", slice(0)) if "errors" in keys else None,
         has_checksum="checksum" in keys,
     )
-    if rows.reader.text(keys.get("checksum"), what) not in (None, checksum_of(states.names, table.weights)):
-        table = replace(table, errors=None)
+    found = checksum_of(states.names, table.weights)
+    if (saved := rows.reader.text(keys.get("checksum"), what) or found) != found:
+        table = replace(table, errors=None)  # they were those of other weights
+    if saved.partition("/")[0] != found.partition("/")[0]:
+        fault = f"the states of {rows.node} have changed since its rows were counted and its weights fitted."
+        rows.reader.report(
+            entry.line, f"{fault} Put them back, or fit it again: bnclassify fit MODEL --data TABLE."
+        )
     for cell in np.argwhere((table.log_terms == -np.inf).all(axis=-1))[:1]:
         fault = f"the terms of {rows.title(tuple(cell))} are -inf for every state. Leave one possible."
         rows.reader.report(entry.line, fault)
