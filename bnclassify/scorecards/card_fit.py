@@ -50,8 +50,8 @@ def scorecard_structure(template: Network, definition: Definition, rows: Trainin
     template = with_every_gap(with_every_word(template, definition, rows), definition, rows)
     if (tuner := Tuner.of(template, definition, rows)) is None:
         return template
-    # A short card rests mostly on the labels, so a better smooth model would only take time.
-    card, left_out = _fit_card(replace(tuner, effort=ROUGH), _SHORT)
+    # The shapes and the labels settle a card of two labels, so a better smooth model would only take time.
+    card, left_out = _fit_card(replace(tuner, effort=ROUGH) if tuner.examples.classes == 2 else tuner, _SHORT)
     for name in filter(left_out.__contains__, template.nodes):
         rows.leave_out(name, left_out[name])
     return planned(template, card)
