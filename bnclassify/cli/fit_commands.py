@@ -260,8 +260,5 @@ def _deliver(
         show(facts | {"estimator": network.method, "notes": network.notes, "size": model.size}, as_json)
     else:
         notes = network.notes if network.selection is None else [network.selection.summary]
-        say(
-            "\n".join(
-                [*notes, f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}.", *(remarks or ())]
-            )
-        )
+        saved = f"Saved {output}: {repr(model)[1:-1].removeprefix('Model ')}."
+        say("\n".join([*notes, saved, *(remarks or ())]))

@@ -31,9 +31,7 @@ from bnclassify.tuning.weights_of_evidence import with_weights_of_evidence
 
 @dataclass(frozen=True)
 class _Style:
-    line_price: (
-        float  # in nats over all the rows: a dearer line makes a shorter card, and a less accurate one
-    )
+    line_price: float  # in nats over all the rows: dearer lines make a shorter, less accurate card
     aim: Aim
     is_short: bool  # weak features go, and points follow the rates
 
@@ -104,10 +102,9 @@ def _least_strengths(tuner: Tuner, rules: Mapping[str, LineRules]) -> dict[str, 
     for name in rules:
         if name not in listed and not tuner.examples.network.children[name]:
             counts = tuner.examples.counts_by_label(name)
-            told = (
-                information_in(counts[None], counts.shape[:1], counts.shape[1:]).beyond_chance(_DOUBT).item()
-            )
-            least[name] = _LEAST_STRENGTH if rules[name].trend or told > 0 else _LEAST_UNTOLD_STRENGTH
+            information = information_in(counts[None], counts.shape[:1], counts.shape[1:])
+            do_rates_differ = rules[name].trend or information.beyond_chance(_DOUBT).item() > 0
+            least[name] = _LEAST_STRENGTH if do_rates_differ else _LEAST_UNTOLD_STRENGTH
     return least
 
 
@@ -115,21 +112,26 @@ def _project(
     tuner: Tuner, projection: Projection, least: Mapping[str, float], unit: float
 ) -> dict[str, Useless]:
     """Bring the weights under their rules, and to multiples of `unit`. Return the features that went, and why."""
-    network, left_out = tuner.examples.network, {}
-    projection.sweep(2, merges=False)
+    network, rules = tuner.examples.network, projection.rules
+
+    def drop_weak(*, merges: bool) -> dict[str, Useless]:
+        dropped = projection.drop_weakest(least, len(rules), merges=merges)
+        return {
+            name: Useless.AGAINST_RATES if rules[name].is_against else Useless.NO_GAIN for name in dropped
+        }
+
     # Merging a feature's states into lines weakens it, but is slow, so most of the weak ones go before that.
-    for merges in (False, True):
-        for name in projection.drop_weakest(least, len(network.nodes), merges=merges):
-            left_out[name] = Useless.AGAINST_RATES if projection.rules[name].is_against else Useless.NO_GAIN
-        if not merges and (most := tuner.definition.structure.max_features) is not None:
-            childless = {name: 1e-9 for name in projection.weights if not network.children[name]}
-            weakest = projection.drop_weakest(childless, max(most - len(network.leaves), 0), merges=False)
-            left_out |= dict.fromkeys(weakest, Useless.WEAKEST)
-        if not merges:
-            projection.sweep(1, merges=True)
+    projection.sweep(2, merges=False)
+    left_out = drop_weak(merges=False)
+    if (most := tuner.definition.structure.max_features) is not None:
+        childless = {name: 1e-9 for name in projection.weights if not network.children[name]}
+        weakest = projection.drop_weakest(childless, max(most - len(network.leaves), 0), merges=False)
+        left_out |= dict.fromkeys(weakest, Useless.WEAKEST)
+    projection.sweep(1, merges=True)
+    left_out |= drop_weak(merges=True)
     # The last steps are on the lines themselves, as those of a refit will be, so that a refit keeps them.
     for name, weights in projection.weights.items():
-        projection.rules[name].fix_lines(weights)
+        rules[name].fix_lines(weights)
     projection.sweep(2, merges=False)
     projection.rescale()
     return left_out | dict.fromkeys(projection.round_to(unit, least), Useless.NO_GAIN)

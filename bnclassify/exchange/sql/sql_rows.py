@@ -28,7 +28,7 @@ from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.cell_codes import UNOBSERVED
-from bnclassify.tabular.spelling.names import MISSING_STATE, missing_numbers
+from bnclassify.tabular.spelling.names import MISSING_STATE, State, missing_numbers
 from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER, write_number
 
 _MOST_POINTS = 2.0**53
@@ -238,13 +238,7 @@ class PlainCells:
             for state, value in zip(node.typed_states, values, strict=True)
             if state != MISSING_STATE
         ]
-        # The training rows may have had a name in other cases, or with blanks around it.
-        loose = {
-            name
-            for name in node.states
-            if name.lower() != name.upper() and node.names.find_folded(name) is not None
-        }
-        loose = set() if node.declared or node.dtype else loose
+        loose = self._names_in_any_case(node)
         exact = [(self._constant(state), value) for state, value in states if state not in loose]
         yield from _grouped_branches(column, exact)
         lowered = [
@@ -254,6 +248,14 @@ class PlainCells:
         if node.gap_is_state:
             blanks = [] if node.dtype else [column.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))]
             yield exp.or_(column.is_(exp.null()), *blanks), gap
+
+    def _names_in_any_case(self, node: Discrete) -> set[State]:
+        """The states that the training rows may have had in other cases, or with blanks around them."""
+        if node.is_written or node.dtype:
+            return set()
+        gaps = {gap.lower() for gap in self._gaps}
+        cased = (name for name in node.states if name.lower() != name.upper() and name.lower() not in gaps)
+        return {name for name in cased if node.names.find_folded(name) is not None}
 
     def _of_numbers(
         self, node: Discrete, values: Sequence[Expression], gap: Expression

@@ -48,9 +48,8 @@ def _given_settings(given: Mapping[Any, Any], nodes: NodeDocuments) -> Iterator[
 
 def _refits_card(model: Model, keys: Mapping[str, Any]) -> bool:
     network = network_of(model)
-    is_same_label = keys.get("label") is None or network.names.find(keys["label"]) == network.names.find(
-        model.label
-    )
+    find = network.names.find
+    is_same_label = keys.get("label") is None or find(keys["label"]) == find(model.label)
     is_tuned = keys.get("discriminative") is not False and not keys.get("em")
     return has_card_terms(network, any_labels=True) and is_same_label and is_tuned
 
