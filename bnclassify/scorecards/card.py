@@ -36,6 +36,8 @@ from bnclassify.scorecards.card_lines import CardLine, lines_of
 from bnclassify.scorecards.card_notes import (
     LONGEST_NAME,
     MOST_LISTED,
+    note_on_base,
+    note_on_errors,
     notes_on_features,
     rows_heading,
     rows_text,
@@ -46,11 +48,6 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent, write_number
 
 _EMPTY_CELL = 0.5  # rows, so that a line with one label has a finite information value
-_MOVED_BASE = 0.1  # in log-odds: more than rounding and the fit leave between the base and the rows' share
-_SHARED_ERROR, _MANY_ROWS = (
-    0.75,
-    200,
-)  # by themselves, so many rows of both labels would give an error under 0.35
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -266,42 +263,25 @@ class Scorecard(Printable):
         columns = ("feature", "line", rows_heading(self.network), "rate", "weight", "error", "points")
         return [Section(heading, columns, rows, 2, len(rows), LONGEST_NAME), *map(Section, self._notes())]
 
-    def _notes(self) -> list[str]:
+    def _notes(self) -> Iterator[str]:
         scale, network = self.scale, self.network
-        notes = [
+        yield (
             f"{write_number(scale.score)} points are odds of {write_number(scale.odds)} to 1 against, "
             f"and {write_number(scale.pdo)} more double the odds."
-        ]
+        )
         # The directions are about the model's own positive label, and the card may be shown for the other.
-        verbs = ["falls", "rises"][:: 1 if self.positive_at == network.positive_state else -1]
-        shapes = {"increasing": f"never {verbs[0]} with", "decreasing": f"never {verbs[1]} with"}
-        for word, shape in (
-            shapes | ({"auto": "turns once with"} if has_whole_points(network) else {})
-        ).items():
+        falls, rises = ["falls", "rises"][:: 1 if self.positive_at == network.positive_state else -1]
+        shapes = {"increasing": f"never {falls} with", "decreasing": f"never {rises} with"}
+        if has_whole_points(network):
+            shapes["auto"] = "turns once with"
+        for word, shape in shapes.items():
             if names := [name for name in self.in_use if network.variables[name].monotone == word]:
-                notes.append(f"The risk {shape} {listing(names, MOST_LISTED)}.")
-        counts = network.variables[self.label].counts
-        if network.is_tuned and counts is not None and counts.all():
-            share = counts[self.positive_at] / counts.sum()
-            if abs(self.prior - np.log(share / (1 - share))) > _MOVED_BASE:
-                rate = percent(1 / (1 + np.exp(-self.prior)))
-                notes.append(
-                    f"The base is set for a rate of {rate}, where the rows that were counted have {percent(share)}."
-                )
-        if any(
-            line.error > _SHARED_ERROR
-            and line.rows >= _MANY_ROWS * network.mean_weight
-            and 0.05 < line.rate < 0.95
-            for name in self.in_use
-            for line in self.lines[name]
-        ):
-            notes.append(
-                "Where a line of many rows has a large error, other features have lines for much the same rows. "
-                "The sum of those lines is better known than any one of them."
-            )
+                yield f"The risk {shape} {listing(names, MOST_LISTED)}."
+        yield from note_on_base(network, self.prior, self.positive_at)
+        yield from note_on_errors(network, (line for name in self.in_use for line in self.lines[name]))
         if idle := [name for name in self.lines if name not in self.in_use]:
-            notes.append(f"No points for {listing(idle, MOST_LISTED)}.")
-        return [*notes, *notes_on_features(network, self.effects)]
+            yield f"No points for {listing(idle, MOST_LISTED)}."
+        yield from notes_on_features(network, self.effects)
 
 
 def scorecard(model: Model, positive: State | None = None) -> Scorecard | LabelCard:

@@ -1,6 +1,6 @@
 """What a printed card says beside its weights, whether it has two labels or more."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -8,9 +8,14 @@ from bnclassify.basics.messages import listing
 from bnclassify.explaining.effects import Effects
 from bnclassify.learning.columns.cell_remarks import unit_in_words
 from bnclassify.network.network import Network
+from bnclassify.scorecards.card_lines import CardLine
+from bnclassify.tabular.spelling.numbers import percent
 
 LONGEST_NAME = 1000  # characters: a line that is cut short could not be looked up
 MOST_LISTED = 10_000  # features in a note
+_MOVED_BASE = 0.1  # in log-odds: more than rounding and the fit leave between the base and the rows' share
+# By themselves, so many rows with so much of each label would give an error under 0.35.
+_SHARED_ERROR, _MANY_ROWS, _LEAST_SHARE = 0.75, 200, 0.05
 
 
 def rows_heading(network: Network) -> str:
@@ -19,6 +24,25 @@ def rows_heading(network: Network) -> str:
 
 def rows_text(rows: float) -> str:
     return "" if np.isnan(rows) else f"{rows:,.0f}"
+
+
+def note_on_base(network: Network, base: float, positive: int) -> Iterator[str]:
+    """Say so if the base, in log-odds, is not that of the rates which the card prints, as after `recalibrate`."""
+    counts = network.variables[network.label or ""].counts
+    if not network.is_tuned or counts is None or not counts.all():
+        return
+    if abs(base - np.log(counts[positive] / counts[1 - positive])) > _MOVED_BASE:
+        rate, share = percent(1 / (1 + np.exp(-base))), percent(counts[positive] / counts.sum())
+        yield f"The base is set for a rate of {rate}, where the rows that were counted have {share}."
+
+
+def note_on_errors(network: Network, lines: Iterable[CardLine]) -> Iterator[str]:
+    common = (line for line in lines if line.rows >= _MANY_ROWS * network.mean_weight)
+    if any(line.error > _SHARED_ERROR and _LEAST_SHARE < line.rate < 1 - _LEAST_SHARE for line in common):
+        yield (
+            "Where a line of many rows has a large error, other features have lines for much the same rows. "
+            "The sum of those lines is better known than any one of them."
+        )
 
 
 def notes_on_features(network: Network, found: Effects) -> Iterator[str]:
