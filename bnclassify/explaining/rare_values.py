@@ -47,6 +47,9 @@ def fewest_rows_by_state(node: Node, heaviest: float) -> Floats:
 
 def may_be_personal(node: Discrete) -> Flags:
     """Which states are names that came from the rows. Amounts, yes and no, and declared states are no one's."""
+    if node.bin_count:  # a card keeps the words among its numbers, however rare
+        words = {state for state in node.special_states if node.notation.number(state) is None}
+        return np.array([state in words and not node.is_written for state in node.states], dtype=bool)
     is_name = np.array([state != MISSING_STATE for state in node.states], dtype=bool)
     is_name[[at for value, at in node.names.values.items() if value in ("true", "false")]] = False
     is_amount = node.ordered or node.monotone in ("increasing", "decreasing")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,14 +53,11 @@ def disguised(network: Network, findings: Findings) -> Disguise:
         {
             name: [*(state for state in network.nodes[name].states if state not in hidden), *hidden]
             for name, hidden in stand_ins.items()
+            if not network.variables[name].bin_count  # the special values of a number keep their places
         }
     )
     keys = {name: _digested_lookup(network.variables[name], hidden) for name, hidden in stand_ins.items()}
-    renamed = [
-        replace(node, states=tuple(stand_ins[name].get(state, state) for state in node.states), dtype=None)
-        for name, node in network.variables.items()
-        if name in stand_ins
-    ]
+    renamed = (network.variables[name].with_stand_ins(hidden) for name, hidden in stand_ins.items())
     return Disguise(with_totals_passed(network.with_nodes(renamed)), stand_ins, keys)
 
 

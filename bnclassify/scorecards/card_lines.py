@@ -88,7 +88,7 @@ def _names_of_line(node: Discrete, states: Integers, effect: Effect) -> list[str
         places = np.flatnonzero(np.isin(node.order, ordinary))
         runs = np.split(places, np.flatnonzero(np.diff(places) > 1) + 1)
         return [
-            *(node.range_label(run[0], run[-1]) for run in runs),
+            *(node.range_label(*run[[0, -1]].tolist()) for run in runs),
             *(node.state_labels[at] for at in others),
         ]
     if not len(node.order):

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.tuning.fine_bins import cheapest_runs, segment_costs, segment_sums
@@ -100,8 +102,8 @@ class LineRules:
             )
             self.trend = None  # it has had its say in the shape and the lines
 
-    def of_blocks(self, weights: Floats) -> Floats:
-        """Turn weights[logit, state] that obey the rules into weights[logit, block]."""
+    def of_blocks(self, weights: NDArray[Any]) -> NDArray[Any]:
+        """Turn weights[logit, state], or anything else that is alike within a block, into [logit, block]."""
         return weights[:, np.unique(self.blocks, return_index=True)[1]]
 
     def _in_shape(self, values: Floats, weights: Floats) -> Floats:

@@ -72,7 +72,7 @@ def test_in_firefox_a_card_opens_and_the_posterior_follows(firefox, models, tmp_
 
 def test_in_firefox_a_row_that_is_entered_fills_a_scorecard(firefox, tmp_path):
     table = {"X": list("aaab" * 30), "Y": list("uvv" * 40), "C": list("ppqq" * 30)}
-    model = bn.fit(table, label="C", structure="scorecard")
+    model = bn.fit(table, label="C", structure="scorecard", features=["X", "Y"])
     bn.explore(model, tmp_path / "card.html")
     firefox.navigate((tmp_path / "card.html").as_uri())
     firefox.find_element("id", "paste").send_keys("b,u\ue007")

@@ -8,6 +8,7 @@ import pytest
 
 import bnclassify as bn
 from tests.explorer.browsing import assert_agrees, entry, field, paste, rows
+from tests.scorecards.applicants import loans
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 
@@ -100,3 +101,18 @@ def test_a_rare_category_is_read_from_the_form_a_row_and_a_link_as_a_query_reads
     assert "does not know Astrologer" in entry(page, "job").inner_text()
     show(model, evidence=(soft := {"job": {"Astronaut": 1, "clerk": 0.01}}))
     assert_answers(soft)
+
+
+def test_a_cards_rare_word_among_numbers_and_rare_member_of_a_group_stay_unnamed(page, show, tmp_path):
+    table = loans(1000)[0].astype({"age": str})
+    table.loc[0, ["age", "job"]] = "ring Ann Lee", "astronaut"
+    model = bn.fit(table, "y", structure="scorecard", nodes={"job": {"groups": [["astronaut", "b"]]}})
+    assert "ring Ann Lee" in model.states("age")
+    bn.report(model, table, tmp_path / "report.html")
+    for html in (bn.explore(model).html, (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert not re.search("ann lee|astronaut", html.lower())
+    show(model)
+    page.fill("#paste", ",".join(map(str, table.loc[0, list(model.features)])))
+    page.keyboard.press("Enter")
+    card = bn.scorecard(model)
+    assert int(page.inner_text("#score")) == card.base + card.points(table[:1]).sum(axis=None)

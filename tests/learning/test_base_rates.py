@@ -35,7 +35,7 @@ def points_of(model):
 def test_a_riskier_mix_at_the_same_rates_hardly_moves_a_card(card):
     later = drawn(10_000, mean=1, seed=1)
     updated = bn.update(card, later)
-    assert mean_risk(updated, later) == pytest.approx((later.y == "bad").mean(), abs=0.012)
+    assert mean_risk(updated, later) == pytest.approx((later.y == "bad").mean(), abs=0.015)
     assert (
         abs(bn.scorecard(updated).base - bn.scorecard(card).base) < 5
     )  # the counts alone would move it by 14

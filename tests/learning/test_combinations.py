@@ -26,7 +26,7 @@ def keywords(request):
 
 @pytest.fixture(scope="module")
 def model(keywords):
-    return bn.fit(FRAME, "y", features=list("abc"), **keywords)
+    return bn.fit(FRAME, "y", **keywords)
 
 
 def test_it_passes_verify(model):
@@ -35,9 +35,12 @@ def test_it_passes_verify(model):
 
 def test_plain_pgmpy_gives_the_same_posteriors_whichever_cells_are_missing(model):
     rows = pd.DataFrame(itertools.product([None, "a", "b"], repeat=3), columns=list("abc"))
-    engine = VariableElimination(model.to_pgmpy())
+    # A card may leave a column out, and has a state for its gaps.
+    gaps = {name: "(missing)" for name in model.features if "(missing)" in model.states(name)}
+    engine, rows = VariableElimination(model.to_pgmpy()), rows[list(model.features)]
     theirs = [
-        engine.query(["y"], row.dropna().to_dict(), show_progress=False).values for _, row in rows.iterrows()
+        engine.query(["y"], row.dropna().to_dict(), show_progress=False).values
+        for _, row in rows.fillna(gaps).iterrows()
     ]
     assert model.predict_proba(rows).to_numpy() == pytest.approx(np.array(theirs), abs=1e-12)
 

@@ -202,6 +202,10 @@ class Binned(Discrete):
                 labels[at] = label
         return tuple(labels)
 
+    def with_stand_ins(self, names: Mapping[str, str]) -> Self:
+        special = tuple(names.get(state, state) for state in self.special_states)
+        return replace(super().with_stand_ins(names), special=special)
+
     def range_label(self, first: int, last: int) -> str:
         if first == last or not are_interval_names(self.states[first : last + 1]):
             return super().range_label(first, last)

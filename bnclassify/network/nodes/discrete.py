@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, ClassVar, Self
@@ -208,6 +208,12 @@ class Discrete(TableNode):
                         f"{self.state_labels[at]} is in two groups of {self.name}. Join them, or remove it from one."
                     )
         return [np.array([at for at in found if found[at] == number]) for number in range(len(self.groups))]
+
+    def with_stand_ins(self, names: Mapping[str, str]) -> Self:
+        """The node with other names for some of its states."""
+        states = tuple(names.get(state, state) for state in self.states)
+        groups = tuple(tuple(states[at] for at in group) for group in self.grouped_states())
+        return replace(self, states=states, groups=groups, dtype=None)
 
     def present(self, readings: Integers) -> Flags:
         return readings >= 0
