@@ -13,6 +13,8 @@ from bnclassify.explaining import effects
 from bnclassify.model import network_of
 from tests.scorecards.applicants import lines_of, loans, log_odds
 
+pytestmark = pytest.mark.slow  # each test fits a card, and many verify it
+
 FRAME = loans()[0].drop(columns="twin")
 FRAME["home"] = np.where(
     (FRAME.y == "bad") ^ (FRAME.index % 3 == 0), "rents", np.where(FRAME.index % 2, "owns", "lodges")

@@ -17,6 +17,8 @@ from bnclassify.model import network_of
 from bnclassify.tuning.weight_shapes import WeightShape
 from tests.scorecards.applicants import labelled, lines_of, loans, log_odds, never_falls, predicted, turns
 
+pytestmark = pytest.mark.slow  # each test fits a card or several
+
 POINTS_IN_A_NAT = 20 / math.log(2)
 
 
