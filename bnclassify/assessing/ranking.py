@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnclassify.basics.arrays import Flags, Floats, Integers
+from bnclassify.basics.arrays import Flags, Floats, Integers, share_below, tenths
 
 LEVEL = 0.95  # of every confidence interval
 NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 _ROUNDING = 1e-6  # of a number of observations
-_CALIBRATION_BINS = 10
 _CURVE_POINTS = 500
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
@@ -64,21 +63,21 @@ class ScoreCounts(NamedTuple):
 
     def auc(self) -> float:
         """The AUC is the mean placement of the positive rows among the negative ones."""
-        return float(self.positive @ _share_below(self.negative) / self.positive.sum())
+        return float(self.positive @ share_below(self.negative) / self.positive.sum())
 
     def auc_error(self, positive_factor: float, negative_factor: float) -> float:
         """The AUC's standard error, by DeLong, DeLong and Clarke-Pearson (1988).
 
         A factor is the observations for each unit of that side's weight.
         """
-        of_positive = variance_of_mean(_share_below(self.negative), self.positive, positive_factor)
-        of_negative = variance_of_mean(_share_below(self.positive), self.negative, negative_factor)
+        of_positive = variance_of_mean(share_below(self.negative), self.positive, positive_factor)
+        of_negative = variance_of_mean(share_below(self.positive), self.negative, negative_factor)
         return float(np.sqrt(of_positive + of_negative))
 
     def placements(self, scores: Floats, is_positive: Flags) -> Floats:
         """Place the rows that were counted: give the share of the other outcome that each is ranked rightly against."""
         at = np.unique(scores, return_inverse=True)[1]
-        return np.where(is_positive, _share_below(self.negative)[at], 1 - _share_below(self.positive)[at])
+        return np.where(is_positive, share_below(self.negative)[at], 1 - share_below(self.positive)[at])
 
     def ks(self) -> float:
         """The Kolmogorov-Smirnov statistic: the widest gap between the two outcomes' distributions of the score."""
@@ -96,7 +95,7 @@ class ScoreCounts(NamedTuple):
     def deciles(self) -> tuple[Floats, Floats]:
         """Find the edges between the calibration's bins, midway between two scores, and the weight of each bin."""
         rows = self.positive + self.negative
-        firsts = np.flatnonzero(np.diff(_equal_bins(rows))) + 1
+        firsts = np.flatnonzero(np.diff(tenths(rows))) + 1
         return (self.scores[firsts - 1] + self.scores[firsts]) / 2, np.add.reduceat(
             rows, np.append(0, firsts)
         )
@@ -104,7 +103,7 @@ class ScoreCounts(NamedTuple):
     def calibration(self) -> pd.DataFrame:
         """Tabulate the predicted and the observed rate in bins of equal counts, as nearly as tied scores allow."""
         rows = self.positive + self.negative
-        bins = _equal_bins(rows)
+        bins = tenths(rows)
         terms = {"predicted": rows * self.scores, "observed": self.positive, "rows": rows}
         return calibration_table(
             pd.DataFrame({name: np.bincount(bins, term) for name, term in terms.items()})
@@ -159,12 +158,3 @@ def _spread_along(progress: Floats) -> Integers:
 def ratio(above: Floats, below: Floats | float) -> Floats:
     """Divide, with NaN where the divisor is 0."""
     return np.divide(above, below, out=np.full(len(above), np.nan), where=np.greater(below, 0))
-
-
-def _share_below(rows: Floats) -> Floats:
-    """Work out the share of these rows that lie below each score. A tie counts half."""
-    return (rows.cumsum() - rows / 2) / rows.sum()
-
-
-def _equal_bins(rows: Floats) -> Integers:
-    return np.minimum(_share_below(rows) * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp)

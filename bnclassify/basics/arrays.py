@@ -87,3 +87,13 @@ def align(values: Floats, scope: Sequence[str], onto: Sequence[str]) -> Floats:
             order.append(scope.index(name))
             shape[position] = values.shape[order[-1]]
     return values.transpose(order).reshape(shape)
+
+
+def share_below(rows: Floats) -> Floats:
+    """From the rows with each of some rising values, work out the share that lie below each. A tie counts half."""
+    return (rows.cumsum() - rows / 2) / rows.sum()
+
+
+def tenths(rows: Floats) -> Integers:
+    """From the rows with each of some values in order, find the tenth of all the rows in which each value lies."""
+    return np.minimum(share_below(rows) * 10, 9).astype(np.intp)
