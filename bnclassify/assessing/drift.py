@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.printing import figure
+from bnclassify.network.nodes.node import DECILE_SHARES
 from bnclassify.tabular.spelling.numbers import percent
 
 GAP, UNSEEN, VALUES = 0, 1, slice(2, None)  # the places of a feature's cells
+LIMIT = 0.25  # the index above which a shift is usually called large
+FALSE_ALARMS = 0.001  # the chance of one among the features of a run, or among its rates (Bonferroni)
+DECILE_PLACES = 2 * len(DECILE_SHARES) + 1
+_DECILE_ROWS = 5_000  # the deciles of a long table come from no more
 _EMPTY_CELL = 0.5  # observations
 _FEWEST_NAMED = 10  # rows, whatever they weigh; a rarer state explains nothing, and may be a person's name
 _RARE = 5  # observations of a state, below which its count overstates it
@@ -34,6 +40,8 @@ class CellDistribution:
     moments: Moments | None = None
     # The observations by state that the model's table would count, if it leaves out those that lack a parent.
     counted: Floats | None = None
+    # The observations of a number below its first saved decile, on it, between that and the second, and so on.
+    by_decile: Floats | None = None
 
     @property
     def rows(self) -> float:
@@ -54,6 +62,7 @@ class Baseline:
     uncounted: float = 0.0
     knows_gaps: bool = True
     is_open: bool = False  # its states came from the rows, so new rows may bring more
+    deciles: tuple[float, ...] = ()
 
     def comparable_with(self, now: CellDistribution) -> tuple[CellDistribution, CellDistribution]:
         """Make the earlier rows and these comparable. Gaps that the counts leave open are taken as unchanged."""
@@ -75,8 +84,58 @@ class Shift(NamedTuple):
     gaps_before: float
     sentence: str
 
+    def is_drift(self, level: float) -> bool:
+        return bool(self.psi > LIMIT and self.p_value < level)
 
-def shift(baseline: Baseline, distribution: CellDistribution, states: list[str]) -> Shift:
+
+def shift(baseline: Baseline, distribution: CellDistribution, states: list[str], level: float) -> Shift:
+    """The shift over a feature's states, unless they show no drift and its deciles show more, beyond chance."""
+    of_states = _shift_of_states(baseline, distribution, states)
+    has_numbers = distribution.by_decile is not None and distribution.by_decile.any()
+    if of_states.is_drift(level) or not (baseline.deciles and has_numbers):
+        return of_states
+    assert distribution.by_decile is not None
+    earlier = baseline.distribution.cells[VALUES].sum()
+    found = shift_of_deciles(baseline.deciles, earlier, distribution.by_decile)
+    found = found._replace(psi=found.psi * distribution.by_decile.sum() / distribution.rows)
+    is_clearer = found.p_value < level and (found.psi > of_states.psi or of_states.p_value >= level)
+    return found._replace(gaps_before=of_states.gaps_before) if is_clearer else of_states
+
+
+def decile_places(deciles: Sequence[float], numbers: Floats) -> Integers:
+    """Each number's place in `by_decile`: the deciles below it, and again those that are not above it."""
+    places = np.zeros(len(numbers), dtype=np.int8)
+    for decile in deciles:  # several times as quick as a binary search
+        places += (numbers > decile).view(np.int8)
+        places += (numbers >= decile).view(np.int8)
+    return places
+
+
+def shift_of_deciles(deciles: Sequence[float], earlier: float, by_decile: Floats) -> Shift:
+    """Hold numbers to the deciles of so many `earlier` observations. Those on a decile go where they fit best."""
+    running = by_decile.cumsum() / by_decile.sum()
+    under = running[2 * np.searchsorted(deciles, deciles, side="left")]
+    up_to = running[2 * np.searchsorted(deciles, deciles, side="right") - 1]
+    shares = DECILE_SHARES.clip(under, up_to)
+    before = np.full(10, min(earlier, _DECILE_ROWS) / 10)
+    now = np.diff(shares, prepend=0, append=1).clip(0) * by_decile.sum()
+    at = int(np.abs(shares - DECILE_SHARES).argmax())
+    side, share, most = "over", 1 - up_to[at], 1 - DECILE_SHARES[at]
+    if shares[at] > DECILE_SHARES[at]:
+        side, share, most = "under", under[at], DECILE_SHARES[at]
+    decile = figure(deciles[at], deciles[-1] - deciles[0])
+    sentence = f"{percent(share)} of its values are {side} {decile}, against at most {most:.0%} at the fit"
+    p_value = _p_value(*_g_test(*(np.append(np.zeros(VALUES.start), cells) for cells in (before, now))))
+    return Shift(float(psi_terms(before, now).sum()), p_value, math.nan, sentence)
+
+
+def rate_p_value(rate: float, rows: float, other_rate: float, other_rows: float) -> float:
+    """The chance that two samples of so many observations from one population have rates so far apart."""
+    samples = (np.array([one, 1 - one]) * size for one, size in ((rate, rows), (other_rate, other_rows)))
+    return _p_value(*_g_statistic(np.array(list(samples))))
+
+
+def _shift_of_states(baseline: Baseline, distribution: CellDistribution, states: list[str]) -> Shift:
     before, now = baseline.comparable_with(distribution)
     terms = psi_terms(before.cells, now.cells)
     tests = [_g_test(before.cells, now.cells)]
@@ -150,7 +209,12 @@ def _g_test(before: Floats, now: Floats) -> tuple[float, int]:
     expected = values[0] / before.sum() * min(before.sum(), now.sum())
     pools = np.ceil(expected.cumsum() / _EXPECTED_ROWS - 1e-9)
     pools = np.unique(pools, return_inverse=True)[1]
-    table = np.hstack([table[:, : VALUES.start], [np.bincount(pools, counts) for counts in values]])
+    return _g_statistic(
+        np.hstack([table[:, : VALUES.start], [np.bincount(pools, counts) for counts in values]])
+    )
+
+
+def _g_statistic(table: Floats) -> tuple[float, int]:
     table = table[:, table.any(axis=0)]
     independent = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     return 2 * float(xlogy(table, table / independent).sum()), table.shape[1] - 1

@@ -11,7 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.drift import GAP, UNSEEN, VALUES, Baseline, CellDistribution, Moments
+from bnclassify.assessing.drift import (
+    DECILE_PLACES,
+    GAP,
+    UNSEEN,
+    VALUES,
+    Baseline,
+    CellDistribution,
+    Moments,
+    decile_places,
+)
 from bnclassify.assessing.ranking import ScoreCounts
 from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
 from bnclassify.learning.remarks import rows_counted
@@ -24,7 +33,7 @@ from bnclassify.tabular.read_options import MISSING_IN_FILES
 from bnclassify.tabular.spelling.numbers import percent
 
 BY_THE_MODEL = "by the model"
-_WRITTEN_ROWS = 10_000  # what a hand-written table is taken to be worth
+WRITTEN_ROWS = 10_000  # what a hand-written table is taken to be worth
 _MOST_UNSEEN = 100  # values that are remembered as examples
 _SCORE_DECIMALS = 12  # so that no edge parts scores that differ only in their last bits
 _ROWS_TALLIED = 50_000  # of a weighted batch, to show that a cell has enough rows to be named
@@ -119,6 +128,7 @@ class FeatureCounts:
         # A Gaussian's numbers are summed to the powers 0, 1 and 2, less an origin that keeps their digits.
         self._origin = float(self.node.mean.mean()) if isinstance(self.node, Gaussian) else None
         self._powers = CellCounts(3)
+        self._by_decile = CellCounts(DECILE_PLACES)
         self.unseen: Counter[str] = Counter()
 
     def add(
@@ -131,6 +141,11 @@ class FeatureCounts:
     ) -> None:
         cells = np.full(rows, GAP) if column is None else self._cells_of(column, observed[self.node.name])
         self._cells.add(cells, groups, weights)
+        if self.node.deciles and self.node.takes_numbers:
+            numbers = np.full(rows, np.nan) if column is None else self.node.numbers_in(column).values
+            has_number = ~np.isnan(self.node.ordinary(numbers))
+            places = decile_places(self.node.deciles, numbers)
+            self._by_decile.add(places, groups, has_number * (1.0 if weights is None else weights))
         is_counted: Flags = cells >= VALUES.start
         for parent in self._parents:
             is_counted = is_counted & (observed.get(parent, -1) >= 0)
@@ -149,7 +164,9 @@ class FeatureCounts:
             if rows:
                 moments = Moments(self._origin + total / rows, max(squares / rows - (total / rows) ** 2, 0.0))
         counted = self._counted.of(group)[VALUES] * scale.factor if self._parents else None
-        return replace(self._cells.distribution(group, scale), moments=moments, counted=counted)
+        by_decile = self._by_decile.of(group) * scale.factor if len(self._by_decile.counts) else None
+        cells = self._cells.distribution(group, scale)
+        return replace(cells, moments=moments, counted=counted, by_decile=by_decile)
 
     def _cells_of(self, column: Column, values: Any) -> Integers:
         node, variable = self.node, self._variable
@@ -194,15 +211,15 @@ def baseline_of(model: Model, node: Node) -> Baseline | None:
         if variable is None:
             return None
         shares = softmax(compiled_engine(model).joint({}, node.name).logs)
-        cells = _as_cells(variable, _WRITTEN_ROWS * shares)
+        cells = _as_cells(variable, WRITTEN_ROWS * shares)
         return Baseline(CellDistribution(cells, cells), BY_THE_MODEL, knows_gaps=knows_gaps)
     if variable is not None:
         states = node.counts.reshape(-1, len(node.states)).sum(axis=0)
         cells = _as_cells(variable, states)
-        baseline = Baseline(CellDistribution(cells, cells), is_open=not node.declared)
+        baseline = Baseline(CellDistribution(cells, cells), is_open=not node.declared, deciles=node.deciles)
     elif isinstance(node, Gaussian):
         cells = np.array([0, 0, node.counts.sum()])
-        baseline = Baseline(CellDistribution(cells, cells, _training_moments(node)))
+        baseline = Baseline(CellDistribution(cells, cells, _training_moments(node)), deciles=node.deciles)
     else:
         return None
     if network.em is not None:  # it has filled the gaps in

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.drift import GAP, UNSEEN, Baseline, shift
+from bnclassify.assessing.drift import FALSE_ALARMS, GAP, LIMIT, UNSEEN, Baseline, Shift, shift
 from bnclassify.assessing.feature_counts import (
     BY_THE_MODEL,
     FeatureCounts,
@@ -21,7 +21,7 @@ from bnclassify.assessing.feature_counts import (
     training_scale,
 )
 from bnclassify.assessing.groups import Grouping
-from bnclassify.assessing.row_metrics import action_shares
+from bnclassify.assessing.outcomes import REFERENCE, WHOLE_TABLE, RateCheck
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.messages import listing, plural
@@ -39,6 +39,7 @@ from bnclassify.inference.batch.coded_rows import (
 )
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.network.network import Network
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Source
@@ -46,8 +47,6 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
 SCORE = "(score)"
-LIMIT = 0.25  # the index above which a shift is usually called large
-_FALSE_ALARMS = 0.001  # the chance of any in one run, shared among its tests (Bonferroni)
 _COLUMNS = ["node", "psi", "gaps", "gaps_before", "unseen", "drifted", "moved"]
 
 _Checked = tuple[Baseline | None, FeatureCounts | ScoreBands]  # what was expected, and what was counted
@@ -64,7 +63,7 @@ class Stability(Printable):
     score_psi: float | None  # with a reference
     positive: State | None
     # For the reference, the table and each period: `rows`, the mean `predicted` probability of `positive` and each
-    # action's share; and of the `labelled` rows, the rate that is `expected` and the one `observed`.
+    # action's share; and of the `labelled` rows, the rates `expected` and `observed`, and whether that has `drifted`.
     outcomes: pd.DataFrame | None
     not_covered: tuple[str, ...]
     notes: tuple[str, ...]
@@ -81,16 +80,29 @@ class Stability(Printable):
     def verdict(self) -> str:
         frames = [self.features] if self.periods is None else [self.features, self.periods]
         drifted = dict.fromkeys(name for frame in frames for name in frame.loc[frame["drifted"], "node"])
-        rows = plural(self.rows, "row")
+        rows, faults = plural(self.rows, "row"), []
         if drifted and self.periods is not None and not self.features["drifted"].any():
             by = self.periods.columns[0]
             where = listing(self.periods.loc[self.periods["drifted"], by].unique(), 6)
-            return f"FAILED: drift in {listing(drifted)} where {by} is {where}, but not over all {rows}."
-        if drifted:
-            return f"FAILED: drift in {listing(drifted)}, over {rows}."
+            faults.append(f"drift in {listing(drifted)} where {by} is {where}, but not over all {rows}")
+        elif drifted:
+            faults.append(f"drift in {listing(drifted)}, over {rows}")
+        if faults := [*faults, *self._rate_faults()]:
+            return f"FAILED: {'; '.join(faults)}."
         return (
             f"PASSED: no drift in {rows}." if self.passed else f"FAILED: nothing could be checked in {rows}."
         )
+
+    def _rate_faults(self) -> Iterator[str]:
+        if self.outcomes is None or "drifted" not in self.outcomes or not self.outcomes["drifted"].any():
+            return
+        missed = self.outcomes[self.outcomes["drifted"]]
+        if missed.index[0] == WHOLE_TABLE or self.periods is None:
+            observed, expected = (percent(missed[rate].iloc[0]) for rate in ("observed", "expected"))
+            yield f"the rate of {self.positive} is {observed}, where {expected} is predicted"
+        else:
+            where = f"{self.periods.columns[0]} is {listing(missed.index, 6)}"
+            yield f"the rate of {self.positive} is off the predicted one where {where}"
 
     def _sections(self) -> list[Section]:
         unseen = [
@@ -146,14 +158,18 @@ class Stability(Printable):
     def _outcome_sections(self) -> Iterator[Section]:
         if self.outcomes is None:
             return
-        rows = [
-            (name, *(f"{cell:,}" if isinstance(cell, int) else _share_text(cell) for cell in cells))
-            for name, *cells in self.outcomes.itertuples(name=None)
-        ]
+        rows = [(name, *map(_outcome_text, cells)) for name, *cells in self.outcomes.itertuples(name=None)]
         heading = f"The rate of {self.positive}, as predicted"
         if "observed" in self.outcomes:
             heading += ", and as expected and observed among the rows with a label"
-        yield Section(heading, ("", *self.outcomes.columns), rows, most=len(rows))
+        columns = ("" if name == "drifted" else name for name in self.outcomes.columns)
+        yield Section(heading, ("", *columns), rows, most=len(rows))
+
+
+def _outcome_text(cell: float) -> str:
+    if isinstance(cell, bool):
+        return "drifted" if cell else ""
+    return f"{cell:,}" if isinstance(cell, int) else _share_text(cell)
 
 
 def _share_text(share: float) -> str:
@@ -163,9 +179,10 @@ def _share_text(share: float) -> str:
 def monitor(
     model: Model, table: object, by: str | None = None, reference: object = None, *, read: Read = None
 ) -> Stability:
-    """Compare each feature of a table with the model's training counts. It needs no labels.
+    """Compare each feature of a table with the model's training counts and deciles. It needs no labels.
 
     A feature has drifted if its population stability index is over 0.25, and beyond chance for so many observations.
+    Labels fail the check too, if their rate is off the predicted one beyond chance and by over a fifth.
     `by` names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of
     the score, and stands in where the model holds no counts.
 
@@ -188,7 +205,8 @@ def monitor(
             if baseline is None or baseline.uncounted or not baseline.knows_gaps:
                 distribution = earlier.features[name].distribution(None, earlier_scale)
                 is_open = bool(baseline and baseline.is_open)
-                referred[name] = Baseline(distribution, "in the reference", is_open=is_open)
+                deciles = network.nodes[name].deciles
+                referred[name] = Baseline(distribution, "in the reference", is_open=is_open, deciles=deciles)
     now = _count_table(model, source, baselines | referred, grouping, needs_scores=earlier is not None)
     scale = now.scale_of(now.frame)
     trained = training_scale(network, scale)
@@ -201,7 +219,8 @@ def monitor(
         checked[SCORE] = (bands.baseline, bands)
     periods = {} if grouping is None else grouping.labels(now.frame)
     rows = now.frame.groupby("group").indices if periods else {}
-    level = _FALSE_ALARMS / (max(len(names), 1) * (1 + len(periods)))
+    tests = len(names) + sum(bool(network.nodes[name].deciles) for name in names)
+    level = FALSE_ALARMS / (max(tests, 1) * (1 + len(periods)))
     features, each = _drift_table(checked, None, scale, level), None
     if grouping is not None:
         column = "period" if grouping.column in _COLUMNS else grouping.column
@@ -213,7 +232,19 @@ def monitor(
         each = pd.concat(frames, ignore_index=True)[[column, *_COLUMNS]]
         if grouping.node is not None:  # it differs between its own values as a matter of course
             each = each[each["node"] != grouping.node.name].reset_index(drop=True)
-    has_drift = any(frame["drifted"].any() for frame in (features, each) if frame is not None)
+    outcomes, rate_notes = None, list[str]()
+    if now.scorer:
+        parts = {} if earlier is None else {REFERENCE: earlier.frame}
+        parts |= {WHOLE_TABLE: now.frame} | {name: now.frame.take(rows[at]) for at, name in periods.items()}
+        is_by_label = grouping is not None and grouping.node is network.nodes[now.scorer.label.name]
+        tested = [WHOLE_TABLE, *([] if is_by_label else periods.values())]
+        check = RateCheck.of(network, now.scorer, trained, FALSE_ALARMS / len(tested))
+        outcomes, rate_notes = check.outcomes(parts, tested)
+    has_drift = any(
+        frame["drifted"].any()
+        for frame in (features, each, outcomes)
+        if frame is not None and "drifted" in frame
+    )
     return Stability(
         passed=bool(features["psi"].notna().any() and not has_drift),
         rows=len(now.frame),
@@ -221,13 +252,9 @@ def monitor(
         periods=each,
         score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
         positive=now.scorer.label.typed_states[now.scorer.positive] if now.scorer else None,
-        outcomes=_outcome_table(
-            now.frame, earlier, {name: rows[at] for at, name in periods.items()}, now.scorer
-        )
-        if now.scorer
-        else None,
+        outcomes=outcomes,
         not_covered=tuple(_not_covered(model, baselines)),
-        notes=tuple(_stability_notes(baselines, features)),
+        notes=(*rate_notes, *_stability_notes(network, baselines, features)),
         unseen_values={
             name: dict(counts.unseen.most_common()) for name, counts in now.features.items() if counts.unseen
         },
@@ -305,6 +332,7 @@ def _count_table(
             f"know their {network.label}."
         )
     worth = judged.judged(needs_label=False)[1]
+    scorer = scorer and replace(scorer, worth=worth)
     return _CountedTable(features, pd.concat(frames, ignore_index=True), scorer, worth, are_counts)
 
 
@@ -315,44 +343,16 @@ def _drift_table(
     lines = []
     for name, (baseline, counts) in checked.items():
         distribution = counts.distribution(group, scale)
-        psi, p_value, before, moved = math.nan, 1.0, math.nan, ""
+        found = Shift(math.nan, 1.0, math.nan, "")
         if baseline is not None and (baseline.knows_gaps or distribution.shares[GAP] < 1):
-            psi, p_value, before, moved = shift(baseline, distribution, counts.states)
-        drifted = bool(psi > LIMIT and p_value < level)
+            found = shift(baseline, distribution, counts.states, level)
+        drifted = found.is_drift(level)
         gaps, unseen = distribution.shares[[GAP, UNSEEN]]
-        lines.append((name, psi, gaps, before, unseen, drifted, moved if drifted else ""))
+        lines.append(
+            (name, found.psi, gaps, found.gaps_before, unseen, drifted, found.sentence if drifted else "")
+        )
     frame = pd.DataFrame(lines, columns=_COLUMNS).astype({"drifted": bool, "psi": float})
     return frame.sort_values(["drifted", "psi"], ascending=False, kind="stable", ignore_index=True)
-
-
-def _outcome_table(
-    frame: pd.DataFrame, earlier: _CountedTable | None, periods: Mapping[State, Any], scorer: RowScorer
-) -> pd.DataFrame:
-    """Tabulate the predicted and observed rates and the actions, for the reference, the table and each period."""
-    lines: dict[State, dict[str, float]] = {}
-    if earlier is not None:
-        lines["(reference)"] = _outcomes_of(earlier.frame, scorer)
-    lines["(all)"] = _outcomes_of(frame, scorer)
-    lines |= {period: _outcomes_of(frame.take(rows), scorer) for period, rows in periods.items()}
-    table = pd.DataFrame(list(lines.values()), pd.Index(list(lines), name="period"))
-    return table if table["labelled"].any() else table.drop(columns=["labelled", "expected", "observed"])
-
-
-def _outcomes_of(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, float]:
-    truth, weights, scores = (frame[column].to_numpy() for column in ("truth", "weight", "score"))
-    is_labelled = truth >= 0
-    labelled = weights * is_labelled
-    total = labelled.sum() or np.nan
-    line = {
-        "rows": len(frame),
-        "predicted": weights @ scores / weights.sum(),
-        "labelled": int(np.count_nonzero(is_labelled)),
-        "expected": labelled @ scores / total,
-        "observed": (labelled * (truth == scorer.positive)).sum() / total,
-    }
-    for action, share in action_shares(frame, scorer).items():
-        line[f"action_{action}" if action in line else action] = share
-    return line
 
 
 def _not_covered(model: Model, baselines: Mapping[str, Baseline | None]) -> Iterator[str]:
@@ -366,7 +366,9 @@ def _not_covered(model: Model, baselines: Mapping[str, Baseline | None]) -> Iter
             name for name, baseline in checked.items() if not baseline.knows_gaps
         ],
         "the spread and shape of {}, whose index is of the gaps and the mean": [
-            name for name in checked if name in leaves and leaves[name].takes_numbers
+            name
+            for name in checked
+            if name in leaves and leaves[name].takes_numbers and not leaves[name].deciles
         ],
         "the words of {}, whose index is of empty and unknown messages": [
             name for name in checked if name in leaves and leaves[name].takes_messages
@@ -375,13 +377,21 @@ def _not_covered(model: Model, baselines: Mapping[str, Baseline | None]) -> Iter
     return (text.format(listing(names)) for text, names in gaps.items() if names)
 
 
-def _stability_notes(baselines: Mapping[str, Baseline | None], features: pd.DataFrame) -> Iterator[str]:
+def _stability_notes(
+    network: Network, baselines: Mapping[str, Baseline | None], features: pd.DataFrame
+) -> Iterator[str]:
+    numbers = (network.nodes[name] for name in baselines if network.nodes[name].takes_numbers)
+    if names := [node.name for node in numbers if node.learns and not node.deciles]:
+        yield (
+            f"The model has no deciles of {listing(names, 200)}, which can only be watched coarsely: a shift within a "
+            "bin, or one that keeps the mean, goes unseen. A new fit saves them."
+        )
     if names := features.loc[features["psi"].isna() & (features["gaps"] == 1), "node"].tolist():
         yield f"No row has a value for {listing(names)}, and the model cannot tell whether that is new."
     if names := [name for name, baseline in baselines.items() if baseline and baseline.uncounted]:
         yield (
-            f"The model counts {listing(names)} only in rows that have the parent, so such rows are compared, and the "
-            "gaps before are the nearest that the counts allow. A reference gives both exactly."
+            f"The model counts {listing(names)} only in rows that also have a related feature, so such rows are "
+            "compared, and the gaps before are the nearest that the counts allow. A reference gives both exactly."
         )
     if names := [name for name, baseline in baselines.items() if baseline and baseline.where == BY_THE_MODEL]:
         yield f"With no training counts, {listing(names)} can only be held to the model's own probabilities."

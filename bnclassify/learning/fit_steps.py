@@ -16,6 +16,7 @@ from bnclassify.learning.columns.parent_bins import with_parent_bins
 from bnclassify.learning.columns.screening import without_useless
 from bnclassify.learning.columns.special_values import special_words
 from bnclassify.learning.counting import Leftovers, count_rows
+from bnclassify.learning.deciles import with_deciles
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import Expect, learn_by_em
 from bnclassify.learning.learned_states import settle_states, warn_of_variants
@@ -159,7 +160,7 @@ def finish_network(
         row_weights=rows.row_weights,
         settling_rows=rows_counted(network) if _has_guessed_numbers(network, definition) else math.inf,
     )
-    return with_totals_passed(annotate(network.with_strengths(), definition))
+    return with_deciles(with_totals_passed(annotate(network.with_strengths(), definition)), rows)
 
 
 def _has_guessed_numbers(network: Network, definition: Definition) -> bool:

@@ -236,7 +236,18 @@ class TrainingRows:
     @cached_property
     def sample(self) -> Batch:
         """The rows whose positions hash lowest, in order: the same ones in memory and from a stream."""
-        size = sample_size(len(self.columns))
+        return self._lowest_hashed(sample_size(len(self.columns)))
+
+    @cached_property
+    def short_sample(self) -> Batch:
+        """All the rows of a table that is not sampled, and else enough of the sample's to place a decile."""
+        if not self.is_sampled:
+            return self.quick_sample
+        if "sample" not in vars(self):
+            return self._lowest_hashed(_FEWEST_SAMPLE_ROWS)
+        return _rows_hashed_below(np.sort(_hashes(self.sample))[:_FEWEST_SAMPLE_ROWS][-1], [self.sample])
+
+    def _lowest_hashed(self, size: int) -> Batch:
         held: list[Batch] = []
         lowest, bound = np.empty(0, np.uint64), np.uint64(2**64 - 1)
         for batch in self.batches("Sampling"):

@@ -14,6 +14,7 @@ from bnclassify.learning.columns.gaps import with_gaps_of
 from bnclassify.learning.columns.label_rates import LabelRates
 from bnclassify.learning.columns.variant_spellings import spellings_to_keep_apart
 from bnclassify.learning.counting import blank, count_rows
+from bnclassify.learning.deciles import pooled_deciles, with_deciles_of
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fit_steps import drop_empty_nodes
@@ -247,7 +248,11 @@ def combine(network: Network, other: Network, sign: int) -> Network:
             f"these rows cannot be forgotten: the count of {cell or 'all rows'} in the table of {error.node} "
             "would go negative, so the model never counted them."
         ) from None
-    return replace(network.with_nodes(nodes), checks=())
+    summed = network.with_nodes(nodes)
+    deciles = pooled_deciles(network, other, sign)
+    return replace(
+        summed.with_nodes(replace(summed.nodes[name], deciles=deciles[name]) for name in deciles), checks=()
+    )
 
 
 def _both(node: Node, other: Node) -> Sequence[str]:
@@ -310,7 +315,13 @@ def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
 
 
 def _count(network: Network, rows: TrainingRows) -> Network:
-    """The network with the counts of these rows alone."""
+    """The network with the counts and the deciles of these rows alone."""
+    counted = _with_counts_of(network, rows)
+    names = [name for name in network.features if network.nodes[name].deciles and name in rows.columns]
+    return with_deciles_of(counted, names, rows) if rows_counted(counted) else counted
+
+
+def _with_counts_of(network: Network, rows: TrainingRows) -> Network:
     network = replace(network, em=network.em or Em()) if _uses_em(network) else network
     counted = count_rows(blank(network), rows, keep_states=True)
     if not rows.read:

@@ -88,4 +88,7 @@ def test_a_released_file_goes_on_learning():
 def test_the_released_files_hold_every_node_type_and_key():
     nodes = [node for path in FILES + LATER_FILES for node in document_in(path)["nodes"].values()]
     assert {node["type"] for node in nodes} == set(NODE_TYPES)
-    assert {key for node in nodes for key in node} == set(node_keys()) - {"groups"}  # new in format 4
+    assert {key for node in nodes for key in node} == set(node_keys()) - {
+        "groups",
+        "deciles",
+    }  # new in format 4

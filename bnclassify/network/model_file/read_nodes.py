@@ -12,7 +12,7 @@ from bnclassify.network.model_file.definition import Definition, NodeSpec
 from bnclassify.network.model_file.read_parents import all_parents, check_graph, read_parents
 from bnclassify.network.model_file.read_settings import read_estimator
 from bnclassify.network.nodes import NODE_TYPES
-from bnclassify.network.nodes.node import Reason
+from bnclassify.network.nodes.node import DECILE_SHARES, Reason
 from bnclassify.network.older_formats import check_older_keys, upgraded_keys
 from bnclassify.network.tables import forms
 from bnclassify.network.tables.linear import NormalBins
@@ -20,7 +20,7 @@ from bnclassify.network.tables.smoothing import Default
 from bnclassify.network.tables.table_reader import TableReader, keys_at, report_list_as_key
 from bnclassify.tabular.spelling.names import Names, sort_states
 
-_COMMON_KEYS = ("type", "parents", "description", "reason", "unit", "decimal", "cost", "ask")
+_COMMON_KEYS = ("type", "parents", "description", "reason", "unit", "decimal", "cost", "ask", "deciles")
 
 
 def node_keys() -> list[str]:
@@ -101,6 +101,7 @@ def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition
         "decimal": reader.choice(*keys.about("decimal"), [".", ","]),
         "cost": reader.positive(*keys.about("cost"), or_zero=True),
         "ask": reader.switch(keys.about("ask")[0], f"`ask` of {keys.name}"),
+        "deciles": _read_deciles(keys),
         "table": forms.blank_table(keys, estimator or definition.default_estimator),
         **kind.read_settings(keys),
     }
@@ -122,6 +123,18 @@ def _read_reason(keys: NodeKeys) -> Reason | None:
     return Reason(
         keys.reader.name(parts.get("code"), f"the code of {what}"), keys.reader.text(parts.get("text"), what)
     )
+
+
+def _read_deciles(keys: NodeKeys) -> tuple[float, ...] | None:
+    entry, what = keys.about("deciles")
+    if entry is None:
+        return None
+    deciles = [float(keys.reader.number(item, what) or 0) for item in keys.reader.items(entry, what)]
+    is_wrong = len(deciles) != len(DECILE_SHARES) or deciles != sorted(deciles)
+    keys.refuse(
+        "deciles", is_wrong, f"{what} must be nine numbers that never fall. Remove them, or fit again."
+    )
+    return tuple(deciles)
 
 
 def _read_tempering(keys: NodeKeys) -> float | None:

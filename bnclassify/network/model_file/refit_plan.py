@@ -85,7 +85,7 @@ def _taken_off(keys: Keys, nodes: Names) -> list[str]:
 
 
 def _without_fit(node: Keys, staying: Set[str]) -> Keys:
-    gone = {"counts", "terms"}
+    gone = {"counts", "terms", "deciles"}
     if "parents" in node and not staying >= set(Reader().names(node["parents"], "")):
         gone.add("parents")
     if "states" in node and _text(node.get("type")) == "binned":

@@ -69,6 +69,7 @@ def _node_document(network: Network, node: Node, usual: Estimator | None) -> dic
         "parents": list(node.parents),
         "tempering": number(leaf.tempering) if leaf and leaf.tempering else None,
         **node.document({parent: network.nodes[parent].states for parent in node.parents}),
+        "deciles": list(map(number, node.deciles)) or None,
     }
     has_usual = node.has_states and network.table_nodes[node.name].estimator == usual
     return _without_nones(keys | {"estimator": None} if has_usual else keys)

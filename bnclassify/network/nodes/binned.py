@@ -142,7 +142,6 @@ class Binned(Discrete):
         return {value: at for value, at in numbers.items() if value is not None}
 
     def ordinary(self, numbers: Floats) -> Floats:
-        """The numbers, with NaN for the special ones."""
         return (
             np.where(np.isin(numbers, list(self.special_numbers)), np.nan, numbers)
             if self.special

@@ -51,9 +51,7 @@ class Discrete(TableNode):
     ordered: bool | None = None
     gate_name: str | None = None  # of the large gate in whose chain the node is a partial result
     monotone: str | None = None  # how the probability of `positive` goes as the number rises
-    groups: tuple[
-        tuple[str, ...], ...
-    ] = ()  # of states that share a line of a scorecard, as they were written
+    groups: tuple[tuple[str, ...], ...] = ()  # of states that share a line of a card, as written
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:

@@ -25,6 +25,7 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.units import Notation
 
 Fields = dict[str, Any]  # some of a node's fields, by name
+DECILE_SHARES = np.arange(1, 10) / 10
 
 
 class Sample(Protocol):
@@ -73,9 +74,8 @@ class Node(ABC):
 
     keys: ClassVar[tuple[str, ...]]  # in a model file, beside those that every node has
     table_keys: ClassVar[tuple[str, ...]]  # those of them that give its table
-    identifying_keys: ClassVar[
-        tuple[str, ...]
-    ] = ()  # those that make a node of this kind when it has no `type`
+    # Those that make a node of this kind when it has no `type`.
+    identifying_keys: ClassVar[tuple[str, ...]] = ()
 
     name: str
     parents: tuple[str, ...] = ()
@@ -88,6 +88,9 @@ class Node(ABC):
     cost: Fraction | None = None  # of observing it
     ask: bool = True  # False: it cannot be observed
     hidden: bool = False  # no column holds it
+    deciles: tuple[
+        float, ...
+    ] = ()  # of its numbers at the fit; on a card's label, of the rows' total weights
 
     # Its keys
 
@@ -227,6 +230,10 @@ class Node(ABC):
     def numbers_in(self, cells: Cells) -> Reading:
         """Each cell as a number, with the node's unit or without."""
         return cells.in_notation(self.notation).numbers
+
+    def ordinary(self, numbers: Floats) -> Floats:
+        """The numbers, with NaN for any that is a special value and no amount."""
+        return numbers
 
 
 def require_numbers(node: Node, cells: Cells) -> None:

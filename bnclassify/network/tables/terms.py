@@ -58,9 +58,7 @@ class Bias(TunedTable):
     """The table as counted, times exp(bias), for the label or a node with no parents. Later rows move it."""
 
     bias: Floats
-    remainder: Floats | None = (
-        None  # of the bias of a card: what its updates have left over, under half a point
-    )
+    remainder: Floats | None = None  # of a card's bias: what its updates left over, under half a point
 
     @cached_property
     def log_terms(self) -> Floats:

@@ -1,0 +1,87 @@
+"""What `monitor` says of the label: the predicted rate and the actions, and whether the observed rate agrees."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnclassify.assessing.drift import rate_p_value
+from bnclassify.assessing.feature_counts import WRITTEN_ROWS, WeightScale
+from bnclassify.assessing.row_metrics import action_shares
+from bnclassify.assessing.scored_rows import RowScorer
+from bnclassify.learning.remarks import rows_counted
+from bnclassify.network.network import Network
+from bnclassify.tabular.spelling.names import State
+from bnclassify.tabular.spelling.numbers import percent
+
+REFERENCE, WHOLE_TABLE = "(reference)", "(all)"
+_LARGEST_MISS = 0.2  # as a share of the predicted rate, or of the rest if that is less
+_OF_LABELS = ["labelled", "expected", "observed", "drifted"]
+
+
+@dataclass(frozen=True, eq=False)
+class RateCheck:
+    """Holds the observed rate of the positive label to the predicted one."""
+
+    scorer: RowScorer
+    level: float
+    fitted_rows: float  # the observations behind the model, whose own rate is no more exact than they allow
+    # The rate in training of a model that is only counted. Unlike a tuned one, it need not predict that on average.
+    counted_rate: float | None
+
+    @classmethod
+    def of(cls, network: Network, scorer: RowScorer, trained: WeightScale, level: float) -> RateCheck:
+        counts, rate = network.counts_of([scorer.label.name]), None
+        if counts is not None and counts.any() and not (network.is_tuned or scorer.label.is_written):
+            rate = float(counts[scorer.positive] / counts.sum())
+        return cls(scorer, level, rows_counted(network) * trained.factor or WRITTEN_ROWS, rate)
+
+    def outcomes(
+        self, parts: Mapping[State, pd.DataFrame], tested: Collection[State]
+    ) -> tuple[pd.DataFrame, list[str]]:
+        """Tabulate these parts of the scored rows, and give any note on them. Only the `tested` can drift."""
+        lines, notes = [], []
+        for name, frame in parts.items():
+            line, rows = self._rates(frame), self._observations(frame)
+            expected, observed = line["expected"], line["observed"]
+            is_off = name in tested and self._is_off(observed, rows, expected)
+            usual = self.counted_rate
+            is_as_ever = is_off and usual is not None and not self._is_off(observed, rows, usual)
+            if is_as_ever and name == WHOLE_TABLE:
+                notes.append(
+                    f"The rate of {self.scorer.label.states[self.scorer.positive]} is {percent(observed)}, much as in "
+                    f"training, but {percent(expected)} is predicted. The labels have not drifted: the model's "
+                    "probabilities are off. `recalibrate` or `structure: scorecard` mends that."
+                )
+            line["drifted"] = bool(is_off and not is_as_ever)
+            shares = action_shares(frame, self.scorer)
+            lines.append(line | {f"action_{one}" if one in line else one: shares[one] for one in shares})
+        table = pd.DataFrame(lines, pd.Index(list(parts), name="period"))
+        table["drifted"] = table.pop("drifted")
+        return table if table["labelled"].any() else table.drop(columns=_OF_LABELS), notes
+
+    def _rates(self, frame: pd.DataFrame) -> dict[str, float]:
+        truth, weights, scores = (frame[column].to_numpy() for column in ("truth", "weight", "score"))
+        labelled = weights * (truth >= 0)
+        total = labelled.sum() or math.nan
+        return {
+            "rows": len(frame),
+            "predicted": weights @ scores / weights.sum(),
+            "labelled": int(np.count_nonzero(truth >= 0)),
+            "expected": labelled @ scores / total,
+            "observed": labelled @ (truth == self.scorer.positive) / total,
+        }
+
+    def _observations(self, frame: pd.DataFrame) -> float:
+        """What the rows with a label are worth, for a weighted rate."""
+        worth, labelled = self.scorer.worth, slice(self.scorer.known)
+        totals = worth.totals(frame, self.scorer.known)
+        return float(totals.weights[labelled].sum()) * totals.pooled_factor(labelled) / worth.unevenness
+
+    def _is_off(self, observed: float, rows: float, rate: float) -> bool:
+        is_far = abs(observed - rate) > _LARGEST_MISS * min(rate, 1 - rate)
+        return bool(is_far and rate_p_value(observed, rows, rate, self.fitted_rows) < self.level)
