@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bnclassify.assessing.evaluation import NO_ANSWER
-from bnclassify.assessing.model_changes import MOST_ROWS, changes_between
+from bnclassify.assessing.model_changes import MOST_ROWS, cards_of, changes_between
 from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, variance_of_mean
 from bnclassify.assessing.row_metrics import brier_losses, counts_by_score, log_losses, weighted_mean
 from bnclassify.assessing.row_worth import JudgedRows
@@ -35,6 +35,8 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
 _TITLES = {"log_loss": "log loss", "brier": "Brier score", "auc": "AUC", "cost": "mean cost"}
+_OWN_SECTIONS = ("lines", "points", "row")
+_LONGEST_LINES = 300  # characters
 _ROW_METRICS: dict[str, Callable[[pd.DataFrame, Any], Floats]] = {
     "log_loss": lambda frame, scorer: log_losses(frame, scorer.known),
     "brier": lambda frame, scorer: brier_losses(frame, scorer.known, scorer.known),
@@ -58,6 +60,7 @@ class Comparison(Printable):
     )
     notes: tuple[str, ...] = ()
     _has_many_labels: bool = False
+    _are_cards: bool = False
 
     def to_frame(self) -> pd.DataFrame:
         """The changes in the models."""
@@ -93,52 +96,59 @@ class Comparison(Printable):
     def _swap_sections(self) -> Iterator[Section]:
         if self.swaps is None or self.rows is None:
             return
-        for what in ("prediction", "decision") if "old_decision" in self.swaps else ("prediction",):
-            old, new = (
-                self.swaps[f"{side}_{what}"].astype(object).fillna(NO_ANSWER).to_numpy()
-                for side in ("old", "new")
-            )
-            swaps = self.swaps[old != new]
-            kinds = swaps.groupby([old[old != new], new[old != new]], sort=False)
-            columns, rows = ["old", "new", "rows"], []
-            if "label" in swaps:
-                columns.append(f"rate of {self.positive}")
-            for pair, swapped in sorted(kinds, key=lambda kind: -len(kind[1])):
-                labels = swapped["label"].dropna().tolist() if "label" in swapped else []
-                rate = percent(labels.count(self.positive) / len(labels)) if labels else "-"
-                rows.append([*pair, f"{len(swapped):,}", rate][: len(columns)])
-            heading = f"The {what} swaps in {len(swaps):,} of {plural(self.rows, 'row')}"
-            yield Section(heading, columns, rows, names=2, most=12)
+        what = "decision" if "old_decision" in self.swaps else "prediction"
+        old, new = (
+            self.swaps[f"{side}_{what}"].astype(object).fillna(NO_ANSWER).to_numpy()
+            for side in ("old", "new")
+        )
+        swaps = self.swaps[old != new]
+        kinds = swaps.groupby([old[old != new], new[old != new]], sort=False)
+        columns, rows = ["old", "new", "rows"], []
+        if "label" in swaps:
+            columns.append(f"rate of {self.positive}")
+        for pair, swapped in sorted(kinds, key=lambda kind: -len(kind[1])):
+            labels = swapped["label"].dropna().tolist() if "label" in swapped else []
+            rate = percent(labels.count(self.positive) / len(labels)) if labels else "-"
+            rows.append([*pair, f"{len(swapped):,}", rate][: len(columns)])
+        heading = f"The {what} swaps in {len(swaps):,} of {plural(self.rows, 'row')}"
+        yield Section(heading, columns, rows, names=2, most=12)
 
     def _change_sections(self) -> Iterator[Section]:
         if self.changes.empty:
-            yield Section("The models have the same nodes, edges, bins and probabilities.")
-        form, points, rows = (
-            self.changes[chosen].to_numpy().tolist()
-            for chosen in (
-                self.changes["size"].isna(),
-                *(self.changes["kind"] == kind for kind in ("points", "row")),
+            yield Section(
+                "The cards have the same lines and points."
+                if self._are_cards
+                else "The models have the same nodes, edges, bins and probabilities."
             )
+        kinds = self.changes["kind"]
+        form, cut, points, rows = (
+            self.changes[chosen].to_numpy().tolist()
+            for chosen in (~kinds.isin(_OWN_SECTIONS), *(kinds == kind for kind in _OWN_SECTIONS))
         )
         if form:
+            columns: tuple[str, ...] = ("change", "feature" if self._are_cards else "node", "", "old", "new")
+            yield Section("Changes of form", columns, [one[:-1] for one in form], names=5)
+        if cut:
+            lines = [
+                line for _, name, _, old, new, _ in cut for line in ((name, "old", old), ("", "new", new))
+            ]
             yield Section(
-                "Changes of form", ("change", "node", "", "old", "new"), [one[:-1] for one in form], names=5
+                "Lines that changed", ("feature", "card", "lines"), lines, 3, len(lines), _LONGEST_LINES
             )
         if points:
             lines = [one[1:-1] for one in points]
-            yield Section(
-                "Points that changed, the largest first", ("feature", "line", "old", "new"), lines, 2, 20
-            )
+            columns = ("feature", "line", "old", "new")
+            yield Section("Points that changed, the largest first", columns, lines, 2, len(lines))
         if rows:
             lines = [[*one[1:-1], figure(one[-1], digits=3)] for one in rows]
             columns = ("node", "given", "old", "new", "distance")
-            yield Section(
-                "Table rows that changed, the largest first", columns, lines, 4, 5 if points else 20
-            )
+            yield Section("Table rows that changed, the largest first", columns, lines, 4, 20)
 
 
 def compare(old: Model, new: Model, table: object = None, *, read: Read = None) -> Comparison:
-    """List what changed from one model to the other: settings, nodes, edges, bins, points and table rows.
+    """List what changed from one model to the other: settings, nodes, edges, bins and table rows.
+
+    Two cards differ by their settings, features, lines and points.
 
     With a table it adds the rows whose prediction or decision swaps. If the table has labels, it adds the difference
     in each score, with an interval that pairs the two models row by row.
@@ -159,11 +169,9 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
     notes = []
     if cut:
         notes.append(f"Only the {MOST_ROWS:,} largest changes are listed for the table of {listing(cut)}.")
-    if table is None:
-        return Comparison(changes, notes=tuple(notes))
     with each_warning_once():
-        figures = _compare_on_table(old, new, table, read, notes)
-    return Comparison(changes, notes=tuple(notes), **figures)
+        figures = {} if table is None else _compare_on_table(old, new, table, read, notes)
+    return Comparison(changes, notes=tuple(notes), _are_cards=cards_of(before, after) is not None, **figures)
 
 
 def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: list[str]) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.smoothing import Hierarchical
+from bnclassify.scorecards.card import Scorecard, card_with_points
 from bnclassify.tabular.sources import Batch, Source, open_source
 from bnclassify.tabular.spelling.names import State
 
@@ -168,7 +169,7 @@ def _cross_validate_definition(
         pairs = [(np.flatnonzero(share < 1), np.flatnonzero(share)) for share in shares]
     else:
         pairs = _fold_splits(folds, int(seed), codes, groups, copies, label, messages)
-    in_fits, frames, is_tuned = [], [], False
+    in_fits, frames, cards, is_tuned = [], [], [], False
     for fold, (trains, tests) in enumerate(track(pairs, "Folds", len(pairs)), 1):
         trains, tests = trains if definition.em else trains[codes[trains] >= 0], tests[codes[tests] >= 0]
         has_positive = definition.positive is None or label.names.find(definition.positive) in codes[trains]
@@ -184,6 +185,7 @@ def _cross_validate_definition(
         frames[-1]["fold"] = fold
         is_tuned |= network_of(model).is_tuned
         in_fits.append(in_fit)
+        cards.append(card_with_points(network_of(model)))
     messages += _warnings_of_every_fold(in_fits)
     frame = pd.concat(frames, ignore_index=True)
     if frame.loc[frame["predicted"] < 0, "weight"].any():
@@ -201,10 +203,17 @@ def _cross_validate_definition(
         scorer,
         network_of(whole),
         source.name,
+        _card_of_all(cards),
         is_positive_named=positive is not None,
         periods=by_period,
     )
     return replace(result, folds=len(pairs), _is_tuned=is_tuned)
+
+
+def _card_of_all(cards: Sequence[Scorecard | None]) -> Scorecard | None:
+    """One fold's card, if every fold's scores mean the same. `auto` may choose a card in only some."""
+    meanings = {card and (card.positive_at, card.positive) for card in cards}
+    return cards[0] if len(meanings) == 1 else None
 
 
 def _parsed_once(source: Source) -> Source:

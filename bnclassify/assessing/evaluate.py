@@ -13,13 +13,16 @@ from bnclassify.assessing.evaluation import NO_ANSWER, Evaluation, one_label_not
 from bnclassify.assessing.ranking import NORMAL_QUANTILE, ScoreCounts
 from bnclassify.assessing.row_metrics import counts_by_score, group_table, label_scores, rows_in
 from bnclassify.assessing.scored_rows import RowScorer
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Floats, Integers, normalise
 from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError, warn
-from bnclassify.explaining.costs import Costs, CostTable
+from bnclassify.explaining.costs import Costs
 from bnclassify.inference.batch.coded_rows import Weight, source_for, weight_column
 from bnclassify.model import Model, network_of
+from bnclassify.network.additive import has_whole_points
 from bnclassify.network.network import Network
+from bnclassify.scorecards.card import Scorecard, card_with_points
+from bnclassify.scorecards.score_bands import band_table, bands_of, probability_cutoffs, score_cutoffs
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.spelling.names import State
 
@@ -51,7 +54,8 @@ def evaluate(
         model, source, weight_column(network, source, weight), by, positive, costs, weight
     )
     frame = scorer.labelled_rows(model, source)
-    return evaluation_of(frame, scorer, network, source.name, is_positive_named=positive is not None)
+    card = card_with_points(network)
+    return evaluation_of(frame, scorer, network, source.name, card, is_positive_named=positive is not None)
 
 
 def evaluation_of(
@@ -59,11 +63,12 @@ def evaluation_of(
     scorer: RowScorer,
     network: Network,
     table_name: str,
+    card: Scorecard | None,
     *,
     is_positive_named: bool = False,
     periods: pd.DataFrame | None = None,
 ) -> Evaluation:
-    """Take every figure of an evaluation from a scored frame of labelled rows."""
+    """Take every figure of an evaluation from a scored frame of labelled rows. `card` gave them their scores."""
     label, known = scorer.label, scorer.known
     if not frame["weight"].any():
         raise DataError(f"{table_name} has no row with a value for the label {label.name} to evaluate on.")
@@ -91,11 +96,13 @@ def evaluation_of(
     return Evaluation(
         rows=rows_in(frame),
         folds=None,
-        baseline=_baseline_scores(scorer.prior, counts.sum(axis=1)),
+        baseline=baseline_scores(scorer.prior if label.learns else None, counts.sum(axis=1), known),
         groups=periods if groups is None else groups,
         periods=periods,
         _is_tuned=network.is_tuned,
-        _points=network.points,
+        bands=None if card is None else score_bands(frame, scorer.positive),
+        score_cutoffs=score_cutoffs(card, scorer.costs) if card and scorer.costs else None,
+        _has_exact_cutoffs=card is not None and has_whole_points(card.network),
         **figures,
         **_ranking_scores(frame, scorer, states, is_positive_named),
         **_decision_scores(frame, scorer, states),
@@ -157,28 +164,34 @@ def _decision_scores(frame: pd.DataFrame, scorer: RowScorer, states: list[State]
         "constant_action": table.actions[constant],
         "constant_cost": float(table.costs[constant] @ shares.sum(axis=1)),
         "decisions": pd.DataFrame(decided, index, pd.Index(table.actions, name="decision")),
-        "cutoffs": cutoffs(table, scorer.positive) if scorer.known == 2 else None,
+        "cutoffs": probability_cutoffs(table, scorer.positive) if scorer.known == 2 else None,
     }
 
 
-def _baseline_scores(prior: Floats, totals: Floats) -> dict[str, float]:
-    """Score the prior as the answer to every row, from the total weight of each true label."""
+def score_bands(frame: pd.DataFrame, positive: int, bands: Integers | None = None) -> pd.DataFrame:
+    """Tabulate the bands of the score, best first, with what a cut-off at the foot of each would accept.
+
+    `bands` numbers the band of each of the `banded_rows`, where they are not to be tenths.
+    """
+    frame = banded_rows(frame)
+    scores, weights = frame["score"].to_numpy(), frame["weight"].to_numpy()
+    rates = {"rate": frame["truth"].to_numpy() == positive, "predicted": frame[positive].to_numpy()}
+    table = band_table(bands_of(scores, weights) if bands is None else bands, scores, weights, **rates)
+    accepted, caught = table["rows"].cumsum(), (table["rows"] * table["rate"]).cumsum()
+    table = table.assign(accepted=accepted / accepted.iloc[-1], accepted_rate=caught / accepted)
+    return table.astype({"rows": np.int64}) if (weights % 1 == 0).all() else table
+
+
+def banded_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    """The lines of a scored frame that have a score and a weight."""
+    is_banded = frame["score"].notna() & (frame["weight"] > 0)
+    return frame if is_banded.all() else frame[is_banded]
+
+
+def baseline_scores(prior: Floats | None, totals: Floats, known: int) -> dict[str, float]:
+    """Score one answer for every row, from each true label's total weight: `prior`, or the table's own shares."""
+    prior = normalise(totals[:known]) if prior is None else prior
     rows = {"truth": range(len(totals)), "predicted": prior.argmax(), "weight": totals}
     figures = label_scores(pd.DataFrame([prior] * len(totals)).assign(**rows), len(prior), len(totals))
     scores = {name: figures[name] for name in ("accuracy", "balanced_accuracy", "log_loss", "brier")}
     return scores | {"auc": 0.5}  # one answer for every row ranks nothing
-
-
-def cutoffs(table: CostTable, positive: int) -> dict[str, float]:
-    """Find the probability of the positive label, of two, above which each action is the cheapest, rising from 0.
-
-    An action's expected cost is a line in that probability, so the best one changes only where two lines cross.
-    """
-    start, slope = table.costs[:, 1 - positive], table.costs[:, positive] - table.costs[:, 1 - positive]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        crossings = (start[:, None] - start) / (slope - slope[:, None])
-    points = np.unique([0.0, 1.0, *crossings[(crossings > 0) & (crossings < 1)]])
-    middles = (points[1:] + points[:-1]) / 2
-    beliefs = np.stack([1 - middles, middles] if positive else [middles, 1 - middles], axis=1)
-    best, firsts = np.unique(table.cheapest(beliefs), return_index=True)
-    return {table.actions[best[at]]: float(points[firsts[at]]) for at in np.argsort(firsts)}

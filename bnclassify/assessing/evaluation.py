@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,6 @@ from bnclassify.assessing.ranking import LEVEL
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
-from bnclassify.network.additive import Points
 from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
@@ -66,13 +65,13 @@ class Evaluation(Printable):
     constant_action: str | None = None  # the one action that would cost least for all the rows
     constant_cost: float | None = None
     decisions: pd.DataFrame | None = None  # a row for each true label, a column for each action
-    cutoffs: Mapping[str, float] | None = (
-        None  # the probability of `positive` above which each action is chosen
-    )
+    cutoffs: Mapping[str, float] | None = None  # each action is chosen above this probability of `positive`
+    score_cutoffs: Mapping[str, int | None] | None = None  # each action's lowest score; None for the last
+    bands: pd.DataFrame | None = None  # of the score, best first
     groups: pd.DataFrame | None = None  # a row for each value of `by`, or else for each period
     periods: pd.DataFrame | None = None  # a row for each period of `time` but the first
     _is_tuned: bool = False
-    _points: Points | None = None
+    _has_exact_cutoffs: bool = False  # a score has one probability, as it does where the points are whole
 
     @property
     def is_unbalanced(self) -> bool:
@@ -102,13 +101,13 @@ class Evaluation(Printable):
                 )
             else:
                 advice = f"It ranks rows, but is too sure: try {_SCORECARD}, and smoothing."
-            notes.append(f"Its log loss is worse than that of giving every row the labels' shares. {advice}")
-        elif self.accuracy < self.baseline["accuracy"] - _ROUNDING:
+            notes.append(f"Its log loss is worse than the baseline's, which is one answer for all. {advice}")
+        elif self.decisions is None and self.accuracy < self.baseline["accuracy"] - _ROUNDING:
             notes.append(
                 f"Its accuracy is below that of always giving the majority label. Try {remedy}. If the rare "
                 "label matters more, judge by average precision or by `costs`."
             )
-        if self.positive_share > 0 and self.recall.to_dict()[self.positive] == 0:
+        if self.decisions is None and self.positive_share > 0 and self.recall.to_dict()[self.positive] == 0:
             notes.append(
                 f"No row of {self.positive} is predicted as {self.positive}. To catch some, choose a lower threshold, "
                 "or give `costs` and use `decide`."
@@ -147,22 +146,39 @@ class Evaluation(Printable):
         )
 
     def _sections(self) -> list[Section]:
-        return [
-            *self.score_sections(),
-            *self.group_sections(),
-            *map(Section, self.notes),
+        """A model with points leads with what a cut-off is chosen from. With costs, no row is decided at 50%."""
+        decided = [] if self.decisions is None else [self.cost_section(self._count_texts(self.decisions))]
+        cutoffs, metrics = map(Section, self.cutoff_sentences), self.metric_section()
+        labelled = [] if decided else [self._label_section(), self._confusion_section()]
+        if self.bands is None:
+            scores = [metrics, *labelled, self._threshold_section(), *decided, *cutoffs]
+        else:
+            scores = [self.band_section(), *cutoffs, *decided, metrics, *labelled]
+        return [*scores, *self.group_sections(), *map(Section, self.notes)]
+
+    def band_section(self) -> Section:
+        assert self.bands is not None
+        rows = [
+            (low, high, f"{rows:,.10g}", *map(percent, shares))
+            for low, high, rows, *shares in self.bands.itertuples(index=False)
         ]
+        heading = (
+            f"Score bands, best first: the rate of {self.recall.index.name} = {self.positive}, and what a cut-off at "
+            "the band's lowest score would accept"
+        )
+        columns = ("from", "to", "rows", "rate", "predicted", "accepted", "rate of accepted")
+        return Section(heading, columns, rows, names=0)
 
     def group_sections(self) -> list[Section]:
         """Lay out the scores by period and by group, as they are printed and as the report shows them."""
         return [self._group_section(frame) for frame in self._breakdowns]
 
-    def _metric_section(self) -> Section:
+    def metric_section(self, *, with_accuracy: bool = True) -> Section:
         lines = {
             key: (title, metric_text(getattr(self, key)), metric_text(self.baseline[key]))
             for key, title in _TITLES.items()
         }
-        labelling = [lines["accuracy"], lines["balanced_accuracy"]]
+        labelling = [lines["accuracy"], lines["balanced_accuracy"]] if with_accuracy else []
         ranking = [
             lines["log_loss"],
             lines["brier"],
@@ -184,7 +200,7 @@ class Evaluation(Printable):
                 metric_text(self.positive_share),
             ),
         ]
-        rows = ranking + labelling if self.is_unbalanced else labelling + ranking
+        rows = ranking + labelling if self.is_unbalanced or self.bands is not None else labelling + ranking
         return Section(
             f"{plural(self.rows, 'row')}{self.method}", ("metric", "model", "majority label"), rows
         )
@@ -209,25 +225,18 @@ class Evaluation(Printable):
         label = self.recall.index.name
         heading = f"By {frame.index.name}: the rate of {label} = {self.positive}, observed and predicted"
         if actions:
-            heading += ", and each action's share (with its ratio to the highest)"
+            heading += ", and each action's share (with its ratio to the highest of any large group)"
         columns = (frame.index.name, "rows", "rate", "predicted", "AUC", "log loss", *actions)
         return Section(heading, columns, rows, most=_MOST_GROUPS)
 
-    def score_sections(self) -> list[Section]:
-        """Lay out the scores and costs of the whole table, as they are printed and as the report shows them."""
+    def _label_section(self) -> Section:
         labels = [
             (label, metric_text(precision), metric_text(recall), f"{rows:,.10g}")
             for label, precision, recall, rows in zip(
                 self.recall.index, self.precision, self.recall, self.confusion.sum(axis=1), strict=True
             )
         ]
-        return [
-            self._metric_section(),
-            Section("By label", ("label", "precision", "recall", "rows"), labels),
-            self._confusion_section(),
-            self._threshold_section(),
-            *self._cost_sections(),
-        ]
+        return label_section(labels)
 
     def _threshold_section(self) -> Section:
         """Lay out the thresholds, without any that flags no row or the same rows as the next one up."""
@@ -236,43 +245,55 @@ class Evaluation(Printable):
             (f"{low:g}", f"{flagged:,.10g}", *map(metric_text, rates))
             for low, flagged, *rates in table.to_numpy()
         ]
-        columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
-        return Section(f"Flagging rows by the probability of {self.positive}", columns, rows)
+        return threshold_section(self.positive, rows)
 
-    def _cost_sections(self) -> list[Section]:
-        if self.decisions is None or self.cost is None or self.constant_cost is None:
-            return []
-        constant = f"{figure(self.constant_cost)} for always choosing {self.constant_action}"
-        heading = f"Mean cost {figure(self.cost)}, against {constant}"
-        rows = [(label, *(f"{count:,.10g}" for count in line)) for label, line in self.decisions.iterrows()]
-        return [
-            Section(heading, ("true", *self.decisions.columns), rows),
-            *map(Section, self._cutoff_notes()),
-        ]
+    def cost_section(self, texts: list[list[str]]) -> Section:
+        """Lay out the mean cost, over the `texts` of the rows by label and action."""
+        assert self.decisions is not None
+        constant = f"{figure(self.constant_cost or 0)} for always choosing {self.constant_action}"
+        rows = [(label, *line) for label, line in zip(self.decisions.index, texts, strict=False)]
+        heading = f"Mean cost {figure(self.cost or 0)}, against {constant}"
+        return Section(heading, (str(self.recall.index.name), *self.decisions.columns), rows)
 
-    def _cutoff_notes(self) -> list[str]:
+    @property
+    def cutoff_sentences(self) -> list[str]:
+        """The sentence on the cut-offs that the costs imply, if there are costs and two labels."""
         if not self.cutoffs:
             return []
         (first, _), *others = self.cutoffs.items()
         if not others:
             return [f"The costs imply no cut-off: {first} is the cheapest at any probability."]
+        start = f"The costs imply {'a cut-off' if len(others) == 1 else 'cut-offs'}"
         steps = [
-            f"{action} where P({self.positive}) is over {figure(start)}"
-            + (
-                f" (a score under about {self._points.of_log_odds(math.log(start / (1 - start))):.0f})"
-                if self._points
-                else ""
-            )
-            for action, start in reversed(others)
+            f"{action} where P({self.recall.index.name} = {self.positive}) is over {figure(low)}"
+            for action, low in reversed(others)
         ]
-        return [
-            f"The costs imply {'a cut-off' if len(steps) == 1 else 'cut-offs'}: {', else '.join([*steps, first])}."
-        ]
+        by_probability = ", else ".join([*steps, first])
+        if not self.score_cutoffs:
+            return [f"{start}: {by_probability}."]
+        about = "" if self._has_exact_cutoffs else "about "
+        by_score = ", else ".join(
+            action if low is None else f"{action} from {about}{low} points"
+            for action, low in self.score_cutoffs.items()
+        )
+        return [f"{start}: {by_score}. That is, {by_probability}."]
 
     def _confusion_section(self) -> Section:
-        counts = self.confusion.to_numpy()
-        texts = [[f"{count:,.10g}" for count in line] for line in counts]
-        return confusion_section(list(map(str, self.confusion.columns)), counts, texts)
+        labels = list(map(str, self.confusion.columns))
+        return confusion_section(labels, self.confusion.to_numpy(), self._count_texts(self.confusion))
+
+    @staticmethod
+    def _count_texts(counts: pd.DataFrame) -> list[list[str]]:
+        return [[f"{count:,.10g}" for count in line] for line in counts.to_numpy()]
+
+
+def label_section(rows: Sequence[Sequence[object]]) -> Section:
+    return Section("By label", ("label", "precision", "recall", "rows"), rows)
+
+
+def threshold_section(positive: State, rows: Sequence[Sequence[object]]) -> Section:
+    columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
+    return Section(f"Flagging rows by the probability of {positive}", columns, rows)
 
 
 def confusion_section(labels: list[str], counts: Floats, texts: list[list[str]]) -> Section:

@@ -1,4 +1,4 @@
-"""An evaluation as four plots: the confusion matrix, and the positive label's ROC, precision and calibration."""
+"""An evaluation as four plots: the decisions or predictions by label, and the ROC, precision and calibration."""
 
 from __future__ import annotations
 
@@ -24,10 +24,10 @@ def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figu
     title = (
         f"Accuracy {percent(evaluation.accuracy)} (majority label {percent(evaluation.baseline['accuracy'])})"
     )
-    if evaluation.is_unbalanced:
-        shares = f"the labels' shares give {evaluation.baseline['log_loss']:.3f}"
-        title = f"Log loss {evaluation.log_loss:.3f} ({shares}) and AUC {evaluation.auc:.3f}"
-    if evaluation.positive_share:
+    if evaluation.is_unbalanced or evaluation.decisions is not None:
+        baseline = f"baseline {evaluation.baseline['log_loss']:.3f}"
+        title = f"Log loss {evaluation.log_loss:.3f} ({baseline}) and AUC {evaluation.auc:.3f}"
+    if evaluation.positive_share and evaluation.decisions is None:
         title += f", catching {percent(caught)} of {short(evaluation.positive)},"
     title += f" on {plural(evaluation.rows, 'row')}{evaluation.method}"
     if for_paper:
@@ -47,16 +47,23 @@ def evaluation_plots(evaluation: Evaluation, *, for_paper: bool = False) -> Figu
 
 
 def _draw_confusion(axes: Axes, evaluation: Evaluation) -> None:
-    """Draw the confusion matrix. A cell is shaded by its share of the row, so that a rare label's mistakes show."""
+    """Draw the decisions, or else the confusion. A cell is shaded by its share of the row, so that rare labels show."""
     from matplotlib.colors import LinearSegmentedColormap
 
-    table = evaluation.confusion
+    has_costs = evaluation.decisions is not None
+    table = evaluation.confusion if evaluation.decisions is None else evaluation.decisions
     counts = table.to_numpy(dtype=float)
     totals = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(totals > 0, totals, 1.0)
     shades = LinearSegmentedColormap.from_list("shades", [palette.TRACK, palette.BLUE, palette.NAVY])
     axes.imshow(shares, cmap=shades, vmin=0, vmax=1, interpolation="none")
-    axes.set(title="Confusion", xlabel="predicted", ylabel="true", xticks=[], yticks=[])
+    axes.set(
+        title="Decisions" if has_costs else "Confusion",
+        xlabel=table.columns.name,
+        ylabel="true",
+        xticks=[],
+        yticks=[],
+    )
     axes.spines[:].set_visible(False)
     if len(table) > _MOST_NAMED:
         return

@@ -10,18 +10,18 @@ import pandas as pd
 from bnclassify.basics.arrays import Floats, align, rearrange
 from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import figure, row_figures
-from bnclassify.errors import DefinitionError
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Gaussian, Node
 from bnclassify.network.state_labels import StateLabels
-from bnclassify.scorecards.card import Scorecard
+from bnclassify.scorecards.card import Scorecard, card_with_points
+from bnclassify.scorecards.card_changes import changed_lines, changed_points
 from bnclassify.tabular.spelling.numbers import write_number
 
 MOST_ROWS = 1000  # of one node's table
 _ROUNDING = 1e-12
 _MOST_STATES = 3  # of a row, in its description
 _NOTHING = "-"
-_KINDS = ("setting", "node", "edge", "bins", "states", "points", "row")
+_KINDS = ("setting", "node", "edge", "bins", "states", "lines", "points", "row")
 
 
 class Change(NamedTuple):
@@ -33,19 +33,33 @@ class Change(NamedTuple):
     size: float = math.nan  # points, or the distance between two rows from 0 to 1
 
 
+def cards_of(old: Network, new: Network) -> tuple[Scorecard, Scorecard] | None:
+    """Both models as cards, if both have points that are about one label."""
+    before, after = card_with_points(old), card_with_points(new)
+    return (before, after) if before and after and old.positive_name == new.positive_name else None
+
+
 def changes_between(old: Network, new: Network) -> pd.DataFrame:
-    """List the changes of form first, and then the changes in numbers, the largest first."""
-    found = [*_setting_changes(old, new), *_graph_changes(old, new), *_point_changes(old, new)]
+    """List the changes of form first, and then the changes in numbers, the largest first.
+
+    Two cards differ by their lines and points. Their edges and tables only serve rows with a gap, and are left out.
+    """
+    cards = cards_of(old, new)
+    found = [*_setting_changes(old, new), *_graph_changes(old, new, with_edges=cards is None)]
     for name in filter(old.nodes.__contains__, new.nodes):
         before, after = old.nodes[name], new.nodes[name]
         found += _node_setting_changes(old, new, name)
-        if before.type == after.type:
+        if before.type == after.type and not (cards and after.is_variable):
+            is_large = name in old.large_gates or name in new.large_gates
             found += [
                 *_state_changes(before, after),
-                *(_cause_changes if name in old.large_gates or name in new.large_gates else _row_changes)(
-                    old, new, name
-                ),
+                *(_cause_changes if is_large else _row_changes)(old, new, name),
             ]
+    if cards:
+        found += [Change("lines", name, "", was, now) for name, was, now in changed_lines(*cards)]
+        for name, line, *points in changed_points(*cards):
+            was, now = (_NOTHING if one is None else f"{one:+d}" for one in points)
+            found.append(Change("points", name, line, was, now, abs((points[1] or 0) - (points[0] or 0))))
     found.sort(key=lambda one: (_KINDS.index(one.kind), 0 if math.isnan(one.size) else -one.size))
     return pd.DataFrame(found, columns=list(Change._fields)).astype({"size": float})
 
@@ -93,17 +107,15 @@ def _node_setting_changes(old: Network, new: Network, name: str) -> Iterator[Cha
     return _differing("setting", name, keys(old), keys(new))
 
 
-def _graph_changes(old: Network, new: Network) -> Iterator[Change]:
+def _graph_changes(old: Network, new: Network, *, with_edges: bool) -> Iterator[Change]:
     for what, network, other in (("removed", old, new), ("added", new, old)):
         for name, node in network.nodes.items():
             if name not in other.nodes:
-                ends = (
-                    f"{node.type}, under {listing(node.parents)}" if node.parents else node.type,
-                    _NOTHING,
-                )
+                under = f", under {listing(node.parents)}" if node.parents and with_edges else ""
+                ends = (node.type + under, _NOTHING)
                 yield Change("node", name, what, *(ends if network is old else ends[::-1]))
                 continue
-            for parent in node.parents:
+            for parent in node.parents if with_edges else ():
                 if parent not in other.nodes[name].parents:
                     ends = (f"{parent} → {name}", _NOTHING)
                     yield Change("edge", name, what, *(ends if network is old else ends[::-1]))
@@ -137,27 +149,6 @@ def _shared_states(old: Node, new: Node) -> list[str]:
 
     before = meanings(old)
     return [state for state, meaning in meanings(new).items() if before.get(state) == meaning]
-
-
-def _point_changes(old: Network, new: Network) -> Iterator[Change]:
-    """List the points that changed. They say what moved more plainly than a scorecard's normalised tables do."""
-    if not (old.points and new.points) or old.positive_name != new.positive_name:
-        return
-    try:
-        before, after = Scorecard.of(old), Scorecard.of(new)
-    except DefinitionError:
-        return
-    lines = [("", "base", before.base, after.base)]
-    for name in filter(before.state_points.__contains__, after.state_points):
-        first, second = old.variables[name], new.variables[name]
-        shared = _shared_states(first, second)
-        for at, to in zip(first.sources(shared), second.sources(shared), strict=True):
-            lines.append(
-                (name, second.state_labels[to], before.state_points[name][at], after.state_points[name][to])
-            )
-    for name, state, was, now in lines:
-        if was != now:
-            yield Change("points", name, state, f"{was:+d}", f"{now:+d}", abs(float(now - was)))
 
 
 def _cause_changes(old: Network, new: Network, name: str) -> Iterator[Change]:

@@ -15,7 +15,7 @@ from bnclassify.basics.arrays import Flags, Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import figure, signed
 from bnclassify.errors import DefinitionError
-from bnclassify.explaining.effects import Effect, effects, ranked_effects
+from bnclassify.explaining.effects import Effect, Effects, effects, ranked_effects
 from bnclassify.explaining.rare_values import (
     fewest_rows,
     fewest_rows_by_state,
@@ -29,7 +29,7 @@ from bnclassify.learning.remarks import rows_counted
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
-from bnclassify.scorecards.card import card_of_points
+from bnclassify.scorecards.card import Scorecard, card_of_points
 from bnclassify.scorecards.card_lines import CardLine, line_of
 from bnclassify.tabular.sources import Source
 from bnclassify.tabular.spelling.numbers import percent
@@ -96,7 +96,7 @@ def _rows_by_value(node: Node, readings: Any, rows: Floats) -> Floats:
     return np.bincount(readings[is_present], rows[is_present], len(node.states)).astype(float)
 
 
-class _ReportLine(NamedTuple):
+class ReportLine(NamedTuple):
     text: str
     rows: str = ""  # or the line's share of the weight
     rate: str = ""
@@ -104,39 +104,69 @@ class _ReportLine(NamedTuple):
     error: str = ""
     points: str = ""
     bar: float = 0.0  # the weight, to be drawn
+    line: CardLine | None = None  # the one line of a card that this is, if its points are shown
+
+    @property
+    def has_rows(self) -> bool:
+        return not {self.rows, self.rate} & {"", WITHHELD}
 
 
-def card_fields(model: Model, behind: RowsBehind, positive: int) -> dict[str, Any]:
-    """Gather what the page shows of the scorecard of an additive model, or of the effects of any other."""
-    network = network_of(model)
-    towards = label_of(network).typed_states[positive]
-    try:
-        card = card_of_points(model, towards)
-    except DefinitionError:
-        card = None
-    found, information = (card.effects, card.information.to_dict()) if card else (effects(model, towards), {})
-    idle = [name for name in information if card and name not in card.in_use]
-    writer, blocks = _LineWriter(behind, bool(behind.has_rates[positive])), []
-    for effect in sorted(found.features, key=lambda effect: -information.get(effect.node.name, 0)):
-        node, name = effect.node, effect.node.name
-        if node.takes_messages:
-            words = ranked_effects(model, towards, [name], {name: writer.public_words(node)}).features
-            blocks.append((node, None, writer.word_lines(words[0]) if words else [_ReportLine("rare words")]))
-        elif effect.variable is None:
-            blocks.append((node, None, writer.curve_lines(effect)))
-        elif name not in idle:
-            lines = writer.variable_lines(effect.variable, effect, card.lines[name] if card else None)
-            blocks.append((node, information.get(name) if writer.has_rates else None, lines))
-    every = [line for _, _, lines in blocks for line in lines]
-    bars = np.abs([line.bar for line in every])
-    return {
-        "card": card,
-        "effects": found,
-        "blocks": blocks,
-        "reach": bars[np.isfinite(bars)].max(initial=0.1),
-        "idle": idle,
-        "has_withheld_lines": any(WITHHELD in line or "rare " in line.text for line in every),
-    }
+class LineBlock(NamedTuple):
+    node: Node
+    information: float | None
+    lines: list[ReportLine]
+
+
+@dataclass(frozen=True, eq=False)
+class PublicLines:
+    """What the page shows of the scorecard of an additive model, or of the effects of any other."""
+
+    card: Scorecard | None
+    effects: Effects
+    blocks: list[LineBlock]  # the most informative feature first
+    idle: list[str]  # the features without points
+
+    @classmethod
+    def of(cls, model: Model, behind: RowsBehind, positive: int) -> PublicLines:
+        towards = label_of(network_of(model)).typed_states[positive]
+        try:
+            card = card_of_points(model, towards)
+        except DefinitionError:
+            card = None
+        found, information = (
+            (card.effects, card.information.to_dict()) if card else (effects(model, towards), {})
+        )
+        idle = [name for name in information if card and name not in card.in_use]
+        writer, blocks = _LineWriter(behind, bool(behind.has_rates[positive])), []
+        for effect in sorted(found.features, key=lambda effect: -information.get(effect.node.name, 0)):
+            node, name = effect.node, effect.node.name
+            if node.takes_messages:
+                words = ranked_effects(model, towards, [name], {name: writer.public_words(node)}).features
+                blocks.append(
+                    LineBlock(
+                        node, None, writer.word_lines(words[0]) if words else [ReportLine("rare words")]
+                    )
+                )
+            elif effect.variable is None:
+                blocks.append(LineBlock(node, None, writer.curve_lines(effect)))
+            elif name not in idle:
+                lines = writer.variable_lines(effect.variable, effect, card.lines[name] if card else None)
+                blocks.append(LineBlock(node, information.get(name) if writer.has_rates else None, lines))
+        return cls(card, found, blocks, idle)
+
+    @cached_property
+    def reach(self) -> float:
+        """The length of the longest bar."""
+        bars = np.abs([line.bar for block in self.blocks for line in block.lines])
+        return float(bars[np.isfinite(bars)].max(initial=0.1))
+
+    @property
+    def has_withheld(self) -> bool:
+        return any(
+            WITHHELD in (line.rows, line.rate, line.weight) or "rare " in line.text
+            for block in self.blocks
+            for line in block.lines
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +176,7 @@ class _LineWriter:
 
     def variable_lines(
         self, node: Discrete, effect: Effect, card_lines: Sequence[CardLine] | None
-    ) -> list[_ReportLine]:
+    ) -> list[ReportLine]:
         """List a variable's lines on the card, or else one for each state. Those of rare values alone are pooled."""
         lines = card_lines or [
             line_of(effect, np.array([at]), text) for at, text in enumerate(node.state_labels)
@@ -173,7 +203,7 @@ class _LineWriter:
         ]
         if card_lines is None and len(shown) > _MOST_LINES:
             commonest = np.argsort([-effect.share[line.states].sum() for line in pooled], kind="stable")
-            rest = _ReportLine(f"and {len(shown) - _MOST_LINES:,} more")
+            rest = ReportLine(f"and {len(shown) - _MOST_LINES:,} more")
             return [*(shown[at] for at in np.sort(commonest[:_MOST_LINES])), rest]
         return shown
 
@@ -184,16 +214,16 @@ class _LineWriter:
             return is_counted_enough
         return is_counted_enough & (self.behind.in_table[node.name] >= FEWEST_ROWS)
 
-    def word_lines(self, effect: Effect) -> list[_ReportLine]:
+    def word_lines(self, effect: Effect) -> list[ReportLine]:
         if not self.has_rates and effect.node.learns:  # the strongest would be those of the few messages
-            return [_ReportLine("its words", weight=WITHHELD)]
+            return [ReportLine("its words", weight=WITHHELD)]
         lines = (line_of(effect, np.array([at]), str(word)) for at, word in enumerate(effect.states))
         return [self._line(line.text, line, [line]) for line in lines]
 
-    def curve_lines(self, effect: Effect) -> list[_ReportLine]:
+    def curve_lines(self, effect: Effect) -> list[ReportLine]:
         """List some points along a curve. They would show the mean of a few rows, and that of one is its value."""
         if are_few(self.behind.in_training(effect.node)).any():
-            return [_ReportLine("its curve", weight=WITHHELD)]
+            return [ReportLine("its curve", weight=WITHHELD)]
         numbers = np.array(effect.states, dtype=float)
         places = np.linspace(0, len(numbers) - 1, _CURVE_LINES).round().astype(int).tolist()
         step = float(np.ptp(numbers)) / _CURVE_LINES
@@ -208,20 +238,20 @@ class _LineWriter:
         *,
         hides_rows: bool = False,
         hides_weight: bool = False,
-    ) -> _ReportLine:
+    ) -> ReportLine:
         """Show the rows and rate of the `whole` pool of lines, beside the range of their weights and points."""
         rows = WITHHELD if hides_rows else self._size_text(whole.rows)
         rate = "" if np.isnan(whole.rate) or whole.rows == 0 else percent(whole.rate)
         if hides_rows or not self.has_rates:
             rate = WITHHELD
         if hides_weight or not self.has_rates:
-            return _ReportLine(text, rows, rate, WITHHELD, points=WITHHELD)
+            return ReportLine(text, rows, rate, WITHHELD, points=WITHHELD)
         weights = [line.weight for line in pool if not np.isnan(line.weight)]
         weight_range = dict.fromkeys(signed(end(weights)) for end in (min, max) if weights)
         points = [line.points for line in pool if line.points is not None]
         points_range = dict.fromkeys(f"{end(points):+d}" for end in (min, max) if points)
         has_one_weight = len(weight_range) == 1
-        return _ReportLine(
+        return ReportLine(
             text,
             rows,
             rate,
@@ -229,6 +259,7 @@ class _LineWriter:
             f"{whole.error:.2f}" if has_one_weight and not np.isnan(whole.error) else "",
             " to ".join(points_range),
             float(weights[0]) if has_one_weight else 0.0,
+            pool[0] if len(pool) == 1 and points else None,
         )
 
     def _size_text(self, count: float) -> str:

@@ -10,15 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.assessing.evaluation import Evaluation, confusion_section, metric_text
+from bnclassify.assessing.evaluate import banded_rows, baseline_scores, score_bands
+from bnclassify.assessing.evaluation import (
+    Evaluation,
+    confusion_section,
+    label_section,
+    metric_text,
+    threshold_section,
+)
 from bnclassify.assessing.evaluation_plots import evaluation_plots
 from bnclassify.assessing.ranking import ScoreCounts, calibration_table
-from bnclassify.assessing.row_metrics import counts_by_score, group_table
+from bnclassify.assessing.row_metrics import counts_by_score, group_table, weighted_mean
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.printing import Section
 from bnclassify.drawing import palette
 from bnclassify.drawing.figures import figure_bytes
+from bnclassify.scorecards.score_bands import bands_of
 from bnclassify.tabular.spelling.numbers import percent
 
 FEWEST_ROWS = 10  # whatever rests on fewer is pooled or withheld
@@ -45,12 +53,16 @@ class PublicScores:
 
     @cached_property
     def evaluation(self) -> Evaluation:
-        """The evaluation without the figures of few rows, and without the name of a label that only the table has."""
+        """The evaluation without the figures of few rows, and without the name of a label that only the table has.
+
+        Its baseline gives every row the table's own rates, so that a reader can check it from the page.
+        """
         whole, unknown = self.whole, self.whole.confusion.index[self.scorer.known :]
         names = {label: f"(unknown {number})" for number, label in enumerate(unknown, 1)}
         predicted = self._confusion.sum(axis=0)[: len(whole.precision)]
         public = replace(
             whole,
+            baseline=baseline_scores(None, whole.confusion.sum(axis=1).to_numpy(float), self.scorer.known),
             confusion=whole.confusion.rename(index=names, columns=names),
             precision=whole.precision.mask(are_few(predicted) | self._is_rare).rename(index=names),
             recall=whole.recall.mask(self._is_rare).rename(index=names),
@@ -64,37 +76,61 @@ class PublicScores:
         return bool(can_be_contrasted(self._confusion.sum(axis=1))[self.scorer.positive])
 
     @property
+    def predicted(self) -> float:
+        """The mean probability of the positive label."""
+        return weighted_mean(self.frame, self.frame[self.scorer.positive])
+
+    @property
     def notes(self) -> list[str]:
         return (self.evaluation if self.has_rates else replace(self.evaluation, groups=None)).notes
 
-    def sections(self) -> list[Section]:
-        """Lay out the metrics, the calibration, the labels, the confusion, the thresholds and the costs."""
-        metrics, labels, _, thresholds, *costs = self.evaluation.score_sections()
+    def cutoff_sections(self) -> list[Section]:
+        """Lay out what a cut-off is chosen from: the score's bands, or else the thresholds, and then the costs."""
+        scores = self.evaluation
+        sections = [self._threshold_section() if scores.bands is None else self._band_section()]
+        if scores.decisions is None:
+            return sections
+        decided = self._cell_texts(self._decided)
+        return [*sections, *map(Section, scores.cutoff_sentences), scores.cost_section(decided)]
+
+    def metric_section(self) -> Section:
+        section = self.evaluation.metric_section(with_accuracy=self.whole.decisions is None)
+        return replace(section, heading="", columns=("measure", "model", "baseline"))
+
+    def detail_sections(self) -> list[Section]:
+        """Lay out the calibration, unless the bands have it, and the predicted labels, unless costs decide."""
+        sections = [self._calibration_section()] if self.whole.bands is None else []
+        has_costs = self.whole.decisions is not None
+        return sections if has_costs else [*sections, self._label_section(), self._confusion_section()]
+
+    def _band_section(self) -> Section:
+        """The bands, of which a small table needs fewer. Their sizes are in rows, whatever those weigh."""
+        frame = banded_rows(self.frame)
+        bands = bands_of(frame["score"].to_numpy(), frame["weight"].to_numpy())
+        bands = _pooled_runs(np.bincount(bands, frame["rows"]))[bands]
+        table = score_bands(frame, self.scorer.positive, bands).assign(rows=np.bincount(bands, frame["rows"]))
+        section = replace(self.whole, bands=table).band_section()
+        # The best and the worst score are each one row's.
+        rows = [dict(zip(section.columns, row, strict=True)) for row in section.rows]
+        rows[0]["to"], rows[-1]["from"] = "highest", "lowest"
+        withheld = {} if self.has_rates else dict.fromkeys(["rate", "rate of accepted"], WITHHELD)
+        return replace(section, rows=[list((row | withheld).values()) for row in rows])
+
+    def _label_section(self) -> Section:
         sizes = map(_count_text, self._confusion.sum(axis=1))
-        by_label = [
-            (name, _rate_text(precision, is_hidden), _rate_text(recall, is_rare), size)
-            for (name, precision), recall, size, is_rare, is_hidden in zip(
-                self.evaluation.precision.items(),
-                self.evaluation.recall,
-                sizes,
-                self._is_rare,
-                self.evaluation.precision.isna().to_numpy() & self.whole.precision.notna().to_numpy(),
-                strict=True,
-            )
-        ]
-        if costs:
-            decided = self._cell_texts(self._rows_by("action", len(costs[0].columns) - 1))
-            costs[0] = replace(
-                costs[0], rows=[(row[0], *cells) for row, cells in zip(costs[0].rows, decided, strict=False)]
-            )
-        return [
-            metrics,
-            self._calibration_section(),
-            replace(labels, columns=("label", "precision", "recall", "rows"), rows=by_label),
-            self._confusion_section(),
-            self._with_thresholds(thresholds),
-            *costs,
-        ]
+        return label_section(
+            [
+                (name, _rate_text(precision, is_hidden), _rate_text(recall, is_rare), size)
+                for (name, precision), recall, size, is_rare, is_hidden in zip(
+                    self.evaluation.precision.items(),
+                    self.evaluation.recall,
+                    sizes,
+                    self._is_rare,
+                    self.evaluation.precision.isna().to_numpy() & self.whole.precision.notna().to_numpy(),
+                    strict=True,
+                )
+            ]
+        )
 
     def group_sections(self) -> list[Section]:
         sections = self.evaluation.group_sections()
@@ -130,10 +166,8 @@ class PublicScores:
         )
         figure = evaluation_plots(drawn, for_paper=True)
         [matrix] = [axes for axes in figure.axes if axes.images]
-        texts, is_hidden = (
-            self._cell_texts(self._confusion),
-            are_few(self._confusion) | self._is_rare[:, None],
-        )
+        cells = self._confusion if scores.decisions is None else self._decided
+        texts, is_hidden = self._cell_texts(cells), are_few(cells) | self._is_rare[: len(cells), None]
         matrix.images[0].set_data(np.where(is_hidden, 0.0, np.asarray(matrix.images[0].get_array())))
         for text in matrix.texts:
             column, row = map(int, text.get_position())
@@ -145,6 +179,11 @@ class PublicScores:
     @cached_property
     def _confusion(self) -> Floats:
         return self._rows_by("predicted", len(self.whole.confusion.columns))
+
+    @cached_property
+    def _decided(self) -> Floats:
+        assert self.whole.decisions is not None
+        return self._rows_by("action", len(self.whole.decisions.columns))[: self.scorer.known]
 
     @cached_property
     def _is_rare(self) -> Flags:
@@ -159,7 +198,7 @@ class PublicScores:
     def _cell_texts(self, rows: Floats) -> list[list[str]]:
         return [
             [WITHHELD if is_rare else _count_text(count) for count in line]
-            for line, is_rare in zip(rows, self._is_rare, strict=True)
+            for line, is_rare in zip(rows, self._is_rare, strict=False)
         ]
 
     def _confusion_section(self) -> Section:
@@ -167,8 +206,8 @@ class PublicScores:
         section = confusion_section(labels, rows * (rows >= FEWEST_ROWS), self._cell_texts(rows))
         return replace(section, rows=section.rows[: section.most])
 
-    def _with_thresholds(self, section: Section) -> Section:
-        """Fill in the thresholds, without any that differs by only a few rows from a stricter one, or from all."""
+    def _threshold_section(self) -> Section:
+        """Lay out the thresholds, without any that differs by only a few rows from a stricter one, or from all."""
         scores, rows = self.frame[self.scorer.positive].to_numpy(), self.frame["rows"].to_numpy()
         lines, stricter = [], 0.0
         for one in self.whole.thresholds[::-1].to_dict("records") if self.has_rates else ():
@@ -178,8 +217,7 @@ class PublicScores:
                 rates = (_rate_text(one[name]) for name in ("precision", "recall", "false_positive_rate"))
                 lines.append((f"{one['threshold']:g}", _count_text(flagged), *rates))
                 stricter = flagged
-        columns = ("from", "rows flagged", "precision", "recall", "false positive rate")
-        return replace(section, columns=columns, rows=lines[::-1])
+        return threshold_section(self.whole.positive, lines[::-1])
 
     @cached_property
     def _bands(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from bnclassify.tabular.spelling.names import State
 
 # As in scikit-learn: a probability of 0 for the true label costs about 36, not infinity.
 _SMALLEST_PROBABILITY = float(np.finfo(float).eps)
+_LARGE_GROUP, _LARGE_SHARE = 30, 0.02  # in observations, and of the table
 
 
 # scikit-learn gives only the means of these two losses, and takes no row without an answer or with an unknown label.
@@ -90,17 +91,23 @@ def scores_by(
     members: dict[Any, Any] = {name: rows[at] for at, name in names.items() if at not in hidden}
     if hidden:
         members[f"({len(hidden):,} smallest groups)"] = np.concatenate([rows[at] for at in hidden])
-    figures, shares = zip(*(_group_scores(frame.take(at), scorer) for at in members.values()), strict=True)
+    figures, shares, sizes = zip(
+        *(_group_scores(frame.take(at), scorer) for at in members.values()), strict=True
+    )
     table = pd.DataFrame(figures, pd.Index(list(members)), FIGURES)
+    # A few rows can all get one action by chance, and must not set the standard for the rest.
+    is_large = np.array(sizes) >= min(max(_LARGE_GROUP, _LARGE_SHARE * sum(sizes)), max(sizes) / 2)
     for action in shares[0]:
         share = np.array([of_group[action] for of_group in shares])
         heading = f"action_{action}" if action in FIGURES else action
-        table[heading], table[f"{heading}_ratio"] = share, ratio(share, share.max())
+        table[heading], table[f"{heading}_ratio"] = share, ratio(share, share[is_large].max())
     return table
 
 
-def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, ...], dict[str, float]]:
-    """One group's `FIGURES`, and the share of each action in it."""
+def _group_scores(
+    frame: pd.DataFrame, scorer: RowScorer
+) -> tuple[tuple[float, ...], dict[str, float], float]:
+    """One group's `FIGURES`, the share of each action in it, and its observations."""
     ranked = [scorer.positive] if scorer.known == 2 else range(scorer.known)
     figures = (
         rows_in(frame),
@@ -109,7 +116,8 @@ def _group_scores(frame: pd.DataFrame, scorer: RowScorer) -> tuple[tuple[float, 
         mean_auc(counts_by_score(frame, label) for label in ranked),
         weighted_mean(frame, log_losses(frame, scorer.known)),
     )
-    return figures, action_shares(frame, scorer)
+    observations = scorer.worth.totals(frame, len(scorer.label.states)).observations.sum()
+    return figures, action_shares(frame, scorer), observations
 
 
 def action_shares(frame: pd.DataFrame, scorer: RowScorer) -> dict[str, float]:

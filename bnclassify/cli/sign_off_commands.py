@@ -17,6 +17,10 @@ from bnclassify.cli.options import (
     with_flags,
 )
 
+Reference = Annotated[
+    str | None, Option(metavar="DATA", help="An earlier table, for the stability of the score.")
+]
+
 
 @with_flags(read=read_flags)
 def compare_command(
@@ -41,6 +45,7 @@ def report_command(
     output: Output,
     read: FlagValues,
     by: By = None,
+    reference: Reference = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
@@ -48,7 +53,7 @@ def report_command(
     from bnclassify.assessing import report
     from bnclassify.formats.model_files import load
 
-    found = report.report(load(model, label=label), data, output, by, read=read)
+    found = report.report(load(model, label=label), data, output, by, reference=reference, read=read)
     verdicts = {True: "PASSED", False: "FAILED", None: "not checked"}
     summary = f"Wrote {output}. Stability {verdicts[found.stable]}, verification {verdicts[found.verified]}."
     if not is_standard_output(output):
@@ -63,9 +68,7 @@ def monitor_command(
     data: DataPath,
     read: FlagValues,
     by: By = None,
-    reference: Annotated[
-        str | None, Option(metavar="DATA", help="An earlier table, for the stability of the score.")
-    ] = None,
+    reference: Reference = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:

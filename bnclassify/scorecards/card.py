@@ -28,6 +28,7 @@ from bnclassify.network.additive import (
     card_weights,
     has_card_terms,
     has_whole_points,
+    weighted_terms,
     why_not_additive,
 )
 from bnclassify.network.card_terms import broken_rules
@@ -170,6 +171,15 @@ class Scorecard(Printable):
         points = sign * self.state_points[name]
         return sign * int(points[self.network.variables[name].is_ordinary].max(initial=points.min()))
 
+    @cached_property
+    def score_deciles(self) -> list[int]:
+        """The deciles of the training rows' scores. There are none if a weight has been edited since the fit."""
+        tables, deciles = weighted_terms(self.network), self.network.nodes[self.label].deciles
+        # A file's errors are dropped when its checksum shows an edit.
+        if any(name not in tables or tables[name].errors is None for name in self.in_use):
+            return []
+        return sorted((self.base + whole_numbers(np.rint(self.scale.of_weight(np.array(deciles))))).tolist())
+
     # The lines
 
     @cached_property
@@ -308,6 +318,14 @@ def card_of_points(model: Model, positive: State | None) -> Scorecard:
     if faults := [fault for _, fault in broken_rules(network, with_shapes=True)]:
         raise DefinitionError("\n".join(faults))
     return card
+
+
+def card_with_points(network: Network) -> Scorecard | None:
+    """The card of a model that has `points`, unless a probability of 0 makes them endless."""
+    try:
+        return Scorecard.of(network) if network.points else None
+    except DefinitionError:
+        return None
 
 
 def whole_numbers(points: Floats | Integers) -> Integers:

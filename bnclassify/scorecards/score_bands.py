@@ -11,7 +11,6 @@ from bnclassify.inference.batch.coded_rows import source_for
 from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.batch.table_prediction import processed_batches
 from bnclassify.model import Model, compiled_engine
-from bnclassify.network.additive import Points
 from bnclassify.scorecards.card import Scorecard
 
 _DRAWN_ROWS = 10_000  # enough to place a band's ends within about a point
@@ -62,12 +61,11 @@ def probability_cutoffs(costs: CostTable, positive: int) -> dict[str, float]:
 
 
 def score_cutoffs(card: Scorecard, costs: CostTable) -> dict[str, int | None]:
-    """The lowest whole score that gets each action, from the best scores down. The last action has None."""
-    return cutoffs_on_scale(card.scale, card.positive_at, costs)
+    """The lowest whole score that gets each action, from the best scores down. The last action has None.
 
-
-def cutoffs_on_scale(scale: Points, positive: int, costs: CostTable) -> dict[str, int | None]:
-    """Try the whole scores around each crossing, so that one on a crossing gets the action that `decide` gives it."""
+    The scores around each crossing are tried, so that one right on it gets the action that `decide` gives it.
+    """
+    scale, positive = card.scale, card.positive_at
     rates = np.array([*probability_cutoffs(costs, positive).values()][1:])
     near = np.rint(scale.of_log_odds(np.log(rates / (1 - rates))))
     scores = np.unique(near[:, np.newaxis] + [-1, 0, 1] if len(near) else [0])[::-1]
