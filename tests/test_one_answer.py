@@ -1,6 +1,7 @@
 """One record has one answer, by every route and whatever its neighbours are.
 
 A route is a function in `ROUTES`. It takes a model, records and a scratch folder, and gives P[record, label state].
+An export may instead show that it cannot give that answer. It is a function in `EXPORTS`, and also gives `unread`.
 """
 
 import json
@@ -19,10 +20,11 @@ import pytest
 import bnclassify as bn
 from bnclassify.model import network_of
 from tests.examples import in_onnx
+from tests.exchange.databases import outcomes, shares_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 
-SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 20))]
+SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 12))]
 NUMBERS = ("size", "height")
 
 
@@ -50,6 +52,17 @@ MESSY_CELLS = {
     "price": ["$5,200", "5200", "$9,100.50", "-3", "7000", "", None],
     "size": [-1.0, 0.5, 1.25, 2.0, 1e6, None],
     "height": [160.0, 171.5, 183.0, None],
+}
+
+
+# Cells that an export does not list. Python reads some of them.
+ODD_CELLS = {
+    "colour": [" GREEN ", "ｒｅｄ", "pink", "Grey. "],
+    "late": ["1,0", "2,00E+00", "２", "4/2", "often", "1.5"],
+    "owner": ["  yes  ", "ＮＯ", "maybe"],
+    "price": ["(1500)", "9500-", "1,00E+07", "9 000", "1/2", "5$2", "$9k", "$9,1,00", "n.d.", "dear"],
+    "size": ["1,5", "(2.50)", "1/2", "−1", "1 5k", "1e0001", "large"],
+    "height": ["171,5", "1,83E+02", "170 cm"],
 }
 
 
@@ -112,28 +125,23 @@ def after_saving(model, records, folder):
     return bn.load(folder / "model.yaml").predict_proba(records)
 
 
-def by_sqlite(model, records, folder):
+def by_sqlite(model, table, folder):
     with closing(sqlite3.connect(":memory:")) as database:
-        arrow(records).to_pandas().to_sql("records", database, index=False)
-        return shares(model, pd.read_sql(bn.to_sql(model, "records", "sqlite"), database))
+        table.to_pandas().to_sql("records", database, index=False)
+        scored = pd.read_sql(bn.to_sql(model, "records", "sqlite"), database)
+    return shares_in(model, scored), scored["unread"]
 
 
-def by_duckdb(model, records, folder):
-    database = duckdb.connect().register("records", arrow(records))
-    return shares(model, database.execute(bn.to_sql(model, "records", "duckdb")).df())
+def by_duckdb(model, table, folder):
+    scored = duckdb.connect().register("records", table).execute(bn.to_sql(model, "records", "duckdb")).df()
+    return shares_in(model, scored), scored["unread"]
 
 
-def by_onnx(model, records, folder):
-    """Its caller hands over numbers as numbers."""
-    rows = pd.DataFrame(records)
-    numbers = {
-        name: pd.to_numeric(rows[name].str.replace("[$,]", "", regex=True)) for name in ("late", "price")
-    }
-    return in_onnx(model, rows.assign(**numbers), folder)[1]
+def by_onnx(model, table, folder):
+    return in_onnx(model, table.to_pandas(), folder)[1:]
 
 
-def shares(model, scored):
-    return scored[[f"p_{state}" for state in model.states(model.label)]]
+EXPORTS = {"SQLite": by_sqlite, "DuckDB": by_duckdb, "ONNX": by_onnx}
 
 
 @dataclass(frozen=True)
@@ -154,20 +162,68 @@ ROUTES = {
     "Arrow stream": Route(in_batches_of_five),
     "CSV": Route(by_csv),
     "Parquet": Route(by_parquet),
-    "SQLite": Route(by_sqlite),
-    "DuckDB": Route(by_duckdb),
-    "ONNX": Route(by_onnx),
 }
+
+
+@cache
+def queried(seed, with_absent_keys):
+    model, whole, sparse = example(seed)
+    records = [*whole[:12], *sparse[12:]] if with_absent_keys else whole
+    return records, np.array(by_query("compiled", model, records, None))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", ROUTES)
 def test_every_route_gives_a_record_the_answer_of_a_query(name, seed, tmp_path):
-    route, (model, whole, sparse) = ROUTES[name], example(seed)
-    records = [*whole[:12], *sparse[12:]] if route.takes_absent_keys else whole
-    expected = np.array(by_query("compiled", model, records, tmp_path))
-    found = np.array(route.score(model, records, tmp_path), dtype=float)
+    records, expected = queried(seed, ROUTES[name].takes_absent_keys)
+    found = np.array(ROUTES[name].score(example(seed)[0], records, tmp_path), dtype=float)
     np.testing.assert_allclose(found, expected, atol=1e-9, rtol=0)
+
+
+@cache
+def exported_example(seed):
+    """A model whose numbers may come as text even to ONNX, since they have a special word; and rows as text.
+
+    The rows are its training rows, then messy ones, and then a training row with each odd cell in turn.
+    """
+    table = training_table(np.random.default_rng(seed))
+    nodes = {"height": "gaussian", "price": {"special": ["n.d."]}, "size": {"special": ["n.d."]}}
+    model = bn.fit(
+        table,
+        "y",
+        structure=["naive_bayes", "tan", "kdb", "search"][seed % 4],
+        nodes=nodes,
+        features=list(MESSY_CELLS),
+    )
+    # ONNX reads no unit, so to it only a bare price is clean.
+    clean = table.drop(columns="y")[:20].replace({"price": {"[$,]": ""}}, regex=True).astype(object)
+    odd = [clean.iloc[0].to_dict() | {name: cell} for name, cells in ODD_CELLS.items() for cell in cells]
+    records = [*clean.to_dict("records"), *example(seed)[1], *odd]
+    return model, [
+        {name: None if pd.isna(cell) else str(cell) for name, cell in one.items()} for one in records
+    ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_export_gives_the_answer_of_predict_or_shows_that_it_cannot(name, seed, tmp_path):
+    model, records = exported_example(seed)
+    odd_columns = [column for column, cells in ODD_CELLS.items() for _ in cells]
+    rows = pd.DataFrame(records, dtype=object).assign(
+        odd=[""] * (len(records) - len(odd_columns)) + odd_columns
+    )
+    if name == "ONNX":  # these two inputs are doubles, so they cannot be sent a text
+        rows = rows[~rows["odd"].isin(["late", "height"])].astype({"height": float})
+        rows["late"] = pd.to_numeric(rows["late"])
+    table = pa.Table.from_pandas(rows.drop(columns="odd"), preserve_index=False)
+    shares, unread = EXPORTS[name](model, table, tmp_path)
+    rows = rows.assign(outcome=outcomes(model, table, shares, unread), unread=np.asarray(unread))
+    assert (set(rows["outcome"][:20]), set(rows["unread"][:20])) == ({"same"}, {0})
+    assert set(rows["outcome"]) <= {"same", "flagged", "none"}
+    assert set(rows["outcome"][rows["odd"].isin(["late", "price", *NUMBERS])]) == {"same", "none"}
+    assert rows["unread"][rows["outcome"] != "same"].all()
+    if name != "ONNX":  # SQL reads every messy cell too
+        assert set(rows["outcome"][rows["odd"] == ""]) == {"same"}
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -21,7 +21,7 @@ from tests.network.gates import noisy_or
 def check(tmp_path):
     def check(model, rows):
         rows = pd.DataFrame(rows)
-        predicted, shares = in_onnx(model, rows, tmp_path)
+        predicted, shares, *_ = in_onnx(model, rows, tmp_path)
         onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
         with holding_warnings():
             np.testing.assert_allclose(shares, model.predict_proba(rows), atol=1e-12, rtol=0)
@@ -46,7 +46,7 @@ def test_any_graph_gives_the_sums_of_its_joint_table_and_nan_for_an_impossible_r
     network = RandomNetwork(seed, nodes=5, zeros=0.3 * (seed % 2))
     rows = network.every_row()
     joints = np.array([network.joints(dict(row.dropna()), network.label) for _, row in rows.iterrows()])
-    predicted, shares = in_onnx(network.model, rows, tmp_path)
+    predicted, shares, *_ = in_onnx(network.model, rows, tmp_path)
     with np.errstate(invalid="ignore"):
         np.testing.assert_allclose(shares, joints / joints.sum(axis=1, keepdims=True), atol=1e-12)
     assert ((predicted == "") == (joints.sum(axis=1) == 0)).all()

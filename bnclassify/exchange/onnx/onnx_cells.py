@@ -1,21 +1,34 @@
-"""ONNX operators that turn an input of shape [N, 1] into a node's codes, or a leaf's numbers."""
+"""ONNX operators that turn an input of shape [N, 1] into a node's codes, and tell which cells they could not read."""
 
 import math
 import unicodedata
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto
 
 from bnclassify.exchange.onnx.onnx_graph import Graph, Tensor
+from bnclassify.exchange.unread_numbers import NumberSigns, number_signs
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.cell_codes import UNOBSERVED, UNREAD, Coding
 from bnclassify.tabular.spelling.names import MISSING_STATE, fits_dtype, missing_numbers
-from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
+from bnclassify.tabular.spelling.numbers import INFINITY, LARGEST_NUMBER
 
 # A number with digits few enough that the cast cannot overflow, which would fail the whole batch.
 _NUMBER = r" *[+-]?(?:[0-9]{1,50}(?:\.[0-9]{0,50})?|\.[0-9]{1,50})(?:[eE][+-]?[0-9]{1,2})? *"
 _FEW_NUMBERS = 4
+_BLANKS = (*(" " * length for length in range(9)), "\t", "\n", "\r", "\r\n", "\xa0", "\u3000")
+# A string input cannot be null. Python's runtime makes these texts of None, NaN, and pandas' NA and NaT.
+_PYTHON_GAPS = ("None", "nan", "<NA>", "NaT")
+
+
+class OnnxReading(NamedTuple):
+    """An input as the graph has read it. Each tensor is [N, 1], and a flag is None if it could never be set."""
+
+    values: Tensor  # a variable's codes, with `UNOBSERVED` where it has none; or a leaf's cells
+    is_unread: Tensor | None = None  # the cell is no gap, and gave the model nothing
+    is_unread_number: Tensor | None = None  # and `predict` might find a number in it
 
 
 def takes_doubles(node: Discrete) -> bool:
@@ -26,16 +39,38 @@ def takes_doubles(node: Discrete) -> bool:
     return bool(states) and fits_dtype(states, "integer") and all(abs(int(state)) < 2**53 for state in states)
 
 
-def codes_of(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[str]) -> Tensor:
+def read_variable(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[str]) -> OnnxReading:
+    may_be_number = None
     if takes_doubles(node):
-        return _of_numbers(graph, cells, node.coding, gaps)
-    named = graph.looked_up(cells, _spellings(node, gaps), UNREAD if node.takes_numbers else UNOBSERVED)
-    if not node.takes_numbers:
-        return named
-    is_number = graph("RegexFullMatch", cells, pattern=_NUMBER)
-    numbers = graph("Cast", graph("Where", is_number, cells, ["0"]), to=TensorProto.DOUBLE)
-    by_value = graph("Where", is_number, _of_numbers(graph, numbers, node.coding, gaps), UNOBSERVED)
-    return graph("Where", graph("Equal", named, UNREAD), by_value, named)
+        codes = _of_numbers(graph, cells, node.coding, gaps)
+        if node.takes_numbers:  # every number has a bin
+            return OnnxReading(codes)
+    else:
+        codes = graph.looked_up(cells, _spellings(node, gaps), UNREAD)
+        if signs := number_signs(node):
+            is_unnamed, is_number = (
+                graph("Equal", codes, UNREAD),
+                graph("RegexFullMatch", cells, pattern=_NUMBER),
+            )
+            numbers = graph("Cast", graph("Where", is_number, cells, ["0"]), to=TensorProto.DOUBLE)
+            by_value = _of_numbers(graph, numbers, node.coding, gaps)
+            codes = graph("Where", graph("And", is_unnamed, is_number), by_value, codes)
+            is_other = graph("And", is_unnamed, graph("Not", is_number))
+            may_be_number = graph(
+                "And", is_other, graph("RegexFullMatch", cells, pattern=_possible_numbers(signs))
+            )
+    return OnnxReading(graph("Max", codes, UNOBSERVED), graph("Equal", codes, UNREAD), may_be_number)
+
+
+def read_leaf(graph: Graph, numbers: Tensor) -> OnnxReading:
+    return OnnxReading(numbers, graph("Greater", graph("Abs", numbers), LARGEST_NUMBER))
+
+
+def _possible_numbers(signs: NumberSigns) -> str:
+    if signs.letter and signs.start:
+        other, first = (f"[^{letters[1:]}" for letters in (signs.letter, signs.letter[:-1] + signs.start[1:]))
+        return f"{first}*{signs.digit}{other}*"
+    return rf"(?s:.*{signs.digit}.*)|(?i:\W*{INFINITY}\W*)"
 
 
 def is_usable(graph: Graph, numbers: Tensor, gaps: Collection[str]) -> Tensor:
@@ -48,12 +83,12 @@ def is_usable(graph: Graph, numbers: Tensor, gaps: Collection[str]) -> Tensor:
 
 def _of_numbers(graph: Graph, numbers: Tensor, coding: Coding, gaps: Collection[str]) -> Tensor:
     is_whole = graph("Equal", graph("Round", numbers), numbers) if _needs_whole(coding) else ""
-    codes = graph.constant(UNOBSERVED)
+    codes = graph.constant(UNREAD)
     if coding.intervals:
         above = graph("Cast", graph("Greater", numbers, [*coding.edges, math.inf]), to=TensorProto.INT64)
         codes = graph("Gather", coding.intervals, graph("ReduceSum", above, [1]))
         if coding.snaps_whole_numbers:
-            codes = graph("Where", graph("And", is_whole, is_usable(graph, numbers, ())), codes, UNOBSERVED)
+            codes = graph("Where", graph("And", is_whole, is_usable(graph, numbers, ())), codes, UNREAD)
     codes = graph("Where", graph("Equal", numbers, numbers), codes, coding.gap)
     exact = dict.fromkeys(_gap_numbers(gaps), coding.gap) | dict(coding.numbers)
     whole = {int(key): code for key, code in exact.items() if key % 1 == 0 and abs(key) < 2**53}
@@ -82,8 +117,9 @@ def _spellings(node: Discrete, gaps: Collection[str]) -> dict[str, int]:
     forms = [form for name in coding.names for form in _spelling_variants(name)]
     forms += [form for key in coding.numbers for form in (repr(key), repr(key).removesuffix(".0"))]
     found = {form: at for form in forms if (at := node.state_of(form)) is not None}
-    found |= dict.fromkeys(["", " ", *sorted(gaps)], coding.gap) | dict(coding.names)
-    return found
+    # Beside the state `none`, the text None may be either that or a gap, so it is left unread.
+    found |= {text: coding.gap if node.state_of(text) is None else UNREAD for text in _PYTHON_GAPS}
+    return found | dict.fromkeys([*_BLANKS, *sorted(gaps)], coding.gap) | dict(coding.names)
 
 
 def _spelling_variants(name: str) -> Iterator[str]:

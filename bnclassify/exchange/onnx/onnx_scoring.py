@@ -13,20 +13,20 @@ import bnclassify
 from bnclassify.basics.arrays import SAFE_DEPTH, Floats, align
 from bnclassify.basics.messages import listing
 from bnclassify.errors import Error, LimitError
-from bnclassify.exchange.onnx.onnx_cells import codes_of, empty_rows, is_usable, takes_doubles
+from bnclassify.exchange.onnx.onnx_cells import empty_rows, is_usable, read_leaf, read_variable, takes_doubles
 from bnclassify.exchange.onnx.onnx_graph import Graph, Tensor
+from bnclassify.exchange.onnx.onnx_outputs import add_outputs, output_names
 from bnclassify.factors.factor import Scope
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, PlanStep, PlanTerm, ScoringPlan
 from bnclassify.inference.batch.table_prediction import label_of
-from bnclassify.inference.posterior import TIE
 from bnclassify.network.model_file.yaml_writer import sha256_of
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete, Gaussian
+from bnclassify.network.nodes import Gaussian
+from bnclassify.tabular.spelling.names import kept_names
 
 MOST_CELLS = 2**20  # the most cells that one row may take in one tensor
 # A graph with more cells than this takes the rows in blocks, so that a large batch needs little memory.
 _FEW_CELLS, _BLOCK_CELLS = 256, 2**18
-_OUTPUTS = ("prediction", "probabilities")
 _NEGLIGIBLE = 60.0
 _FURTHEST = 1e200  # a log density is held to this, so that a far number never passes for an impossible one
 
@@ -35,31 +35,35 @@ def write_onnx(network: Network) -> bytes:
     label = label_of(network)
     plan = ScoringPlan(network, label.name)
     _check_onnx_can_score(plan)
-    graph = Graph([*plan.inputs, *_OUTPUTS])
+    input_names = dict(zip(plan.inputs, kept_names(list(plan.inputs), output_names(network)), strict=True))
+    graph = Graph([*input_names.values(), *output_names(network)])
+    readings = {
+        name: read_leaf(graph, column)
+        if name in plan.leaves
+        else read_variable(graph, network.variables[name], column, plan.gap_spellings)
+        for name, column in input_names.items()
+    }
+    values = [reading.values for reading in readings.values()]
     cells = _Scoring(Graph(plan.inputs), plan, list(plan.inputs)).most_cells
 
     def log_joints(inputs: list[Tensor]) -> Tensor:
         return _Scoring(graph, plan, inputs).log_joints
 
     if cells <= max(_FEW_CELLS, len(label.states)):
-        logs = log_joints(list(plan.inputs))
+        logs = log_joints(values)
     else:
-        logs = graph.in_blocks(list(plan.inputs), max(_BLOCK_CELLS // cells, 1), log_joints)
+        logs = graph.in_blocks(values, max(_BLOCK_CELLS // cells, 1), log_joints)
         logs = graph("Reshape", logs, [-1, len(label.states)])
-    kind = _answer(graph, label, logs)
+    outputs = list(add_outputs(graph, plan, logs, readings))
     inputs = [
         helper.make_tensor_value_info(
-            name,
+            input_names[name],
             TensorProto.DOUBLE
             if name in plan.leaves or takes_doubles(network.variables[name])
             else TensorProto.STRING,
             ["N", 1],
         )
         for name in plan.inputs
-    ]
-    outputs = [
-        helper.make_tensor_value_info("prediction", kind, ["N"]),
-        helper.make_tensor_value_info("probabilities", TensorProto.DOUBLE, ["N", len(label.states)]),
     ]
     release = bnclassify.__version__
     model = graph.model(
@@ -87,25 +91,8 @@ def _check_onnx_can_score(plan: ScoringPlan) -> None:
         )
     if not plan.inputs:
         raise Error("this model has no feature, so an ONNX file would have no input.")
-    if taken := [name for name in _OUTPUTS if name in plan.inputs]:
+    if taken := [name for name in ("prediction", "probabilities") if name in plan.inputs]:
         raise Error(f"the feature {taken[0]} has the name of an ONNX output. Rename it.")
-
-
-def _answer(graph: Graph, label: Discrete, logs: Tensor) -> int:
-    """Add the outputs, from logs[N, label]. Gives the type of the prediction."""
-    peak = graph("ReduceMax", logs, [1])
-    is_possible, logs = graph("Greater", peak, LOG_ZERO / 10), graph("Sub", logs, peak)
-    weights = graph("Where", graph("Greater", logs, LOG_ZERO / 10), graph("Exp", logs), 0.0)
-    shares = graph("Div", weights, graph("ReduceSum", weights, [1]))
-    graph("Where", is_possible, shares, math.nan, output="probabilities")
-    places = graph(
-        "Where", graph("GreaterOrEqual", logs, -TIE), np.arange(len(label.states)), len(label.states)
-    )
-    best = graph("Where", is_possible, graph("ReduceMin", places, [1]), -1)
-    is_whole = all(type(state) is int and abs(state) < 2**63 for state in label.typed_states)
-    states = [*label.typed_states, -(2**63)] if is_whole else [*label.states, ""]
-    graph("Gather", states, graph("Squeeze", best, [1]), output="prediction")
-    return TensorProto.INT64 if is_whole else TensorProto.STRING
 
 
 class _Logs(NamedTuple):
@@ -117,6 +104,7 @@ class _Logs(NamedTuple):
 
 class _Scoring:
     def __init__(self, graph: Graph, plan: ScoringPlan, inputs: Sequence[Tensor]) -> None:
+        """Add the operators that score these inputs: each variable's codes, and each leaf's numbers."""
         self._graph, self._plan, self._cells = graph, plan, dict(zip(plan.inputs, inputs, strict=True))
         self._results: dict[PlanStep, _Logs] = {}
         self.most_cells = plan.sizes[plan.target]
@@ -176,14 +164,9 @@ class _Scoring:
             )
 
     def _allowed(self, name: str) -> _Logs:
-        graph, codes = self._graph, self._codes(name)
+        graph, codes = self._graph, self._cells[name]
         fits = graph("Or", graph("Equal", codes, np.arange(self._plan.sizes[name])), graph("Less", codes, 0))
         return _Logs(graph("Unsqueeze", graph("Where", fits, 0.0, LOG_ZERO), [0]), (name,))
-
-    def _codes(self, name: str) -> Tensor:
-        return codes_of(
-            self._graph, self._plan.network.variables[name], self._cells[name], self._plan.gap_spellings
-        )
 
     def _varies(self, term: PlanTerm) -> bool:
         return term.is_finding and term.node.name != self._plan.target
@@ -197,7 +180,7 @@ class _Scoring:
             return _Logs(self._log_densities(term.node, term.scope), term.scope)
         if not self._varies(term):
             return _Logs(graph.constant(self._table(term)[:, np.newaxis]), term.scope)
-        codes = graph("Squeeze", self._codes(term.node.name), [1])
+        codes = graph("Squeeze", self._cells[term.node.name], [1])
         return _Logs(graph("Gather", self._table(term), codes, axis=1), term.scope)
 
     def _log_densities(self, node: Gaussian, scope: Scope) -> Tensor:

@@ -1,14 +1,15 @@
 """What differs between databases: reading a cell, working with arrays, and putting answers beside a table's columns."""
 
 import math
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from sqlglot import exp, parse_one
 
 from bnclassify.basics.messages import listing
-from bnclassify.errors import Error
-from bnclassify.tabular.spelling.numbers import DIGITS_WITH, NUMBER, THOUSANDS_SPACES
+from bnclassify.errors import Error, LimitError
+from bnclassify.tabular.spelling.numbers import NUMBER
 from bnclassify.tabular.spelling.words import PADDING
 
 Expression = exp.Expr
@@ -22,6 +23,7 @@ _LOG_ADD = "GREATEST(_a, _b) + LN(1 + EXP(-ABS(_a - _b)))"
 _NUMBERS_IN_A_TEXT = 256
 _BLANKS = PADDING.translate(dict.fromkeys(b"\0\n\r"))
 _MOST_ARGUMENTS = 100
+_WORKING_NAME = re.compile(rf"{WORKING}\w+")
 _HUGE = 1e308  # stands for infinity, which the databases spell in different ways
 _INFINITIES = {
     sign + word: float(sign + repr(_HUGE)) for sign in ("", "+", "-") for word in ("inf", "infinity")
@@ -36,10 +38,6 @@ _SQLITE_TRANSLATE = parse_one(
     ) ELSE :text END""",
     "sqlite",
 )
-
-
-class FreshStage(dict[str, Expression]):
-    """A stage after which no earlier working column is used. Databases limit how many there may be at once."""
 
 
 def raw(text: str) -> Expression:
@@ -83,6 +81,13 @@ def trimmed(text: Expression, characters: str, side: str | None = None) -> Expre
     return exp.Trim(this=text.copy(), expression=exp.Literal.string(characters), position=side)
 
 
+def replaced(sql: "SqlDialect", text: Expression, pairs: Mapping[str, str]) -> Expression:
+    text = text.copy()
+    for old, new in pairs.items():
+        text = exp.Replace(this=text, expression=sql.string(old), replacement=sql.string(new))
+    return text
+
+
 class SqlDialect(ABC):
     """The SQL of one database.
 
@@ -92,6 +97,8 @@ class SqlDialect(ABC):
     name: str
     collation: str  # one under which text is equal only to itself, whatever the column's own collation
     has_patterns = True  # whether it has regular expressions
+    takes_text_for_numbers = False  # whether it lets a query compare a cell of text with a number
+    most_columns: float = math.inf  # in one SELECT
     has_quoted_breaks = False  # whether any text that it has quoted so far has a line break
     whole_division = "/"
     fraction_types: tuple[str, ...]  # as `_type_of` names them
@@ -118,20 +125,30 @@ class SqlDialect(ABC):
     def spelling_of(self, name: str) -> Expression:
         """The cell as a reader is shown it: a whole number has no decimals."""
         value = self.number_of(name, self.text_of(name))
-        is_float = self._type_of(name).isin(*self.fraction_types)
         is_whole = exp.and_(
-            is_float, exp.Round(this=value).eq(value), exp.Abs(this=value.copy()) < sql_number(1e18)
+            self.is_float(name),
+            exp.Round(this=value).eq(value),
+            exp.Abs(this=value.copy()) < sql_number(1e18),
         )
         texts = [self.text_of(name), exp.cast(self.cell(name), "TEXT")]
         return choose([(is_whole, exp.cast(exp.cast(value, "BIGINT"), "TEXT"))]).else_(first_of(texts))
 
-    def is_nan(self, column: Expression) -> Expression | None:
-        """Whether a cell in a column of numbers is NaN, which would pass for the largest of them."""
-        return _call("ISNAN", column.copy())
+    def is_float(self, name: str) -> Expression:
+        return self._type_of(name).isin(*self.fraction_types)
 
-    def is_mistyped(self, column: Expression) -> Expression | None:
-        """Whether a cell is text, if a comparison with a number would let that pass."""
-        return None
+    def is_interval(self, name: str) -> Expression:
+        return exp.Lower(this=self._type_of(name)).like("interval%")
+
+    @abstractmethod
+    def typed_number(self, name: str) -> Expression:
+        """The cell of a column of numbers as a double. NaN, which would pass for the largest number, is NULL."""
+
+    def _through_text(self, name: str) -> Expression:
+        """A 4-byte float as its shortest decimal, as `predict` reads it. Widened directly, it may cross an edge."""
+        return exp.cast(exp.cast(self.cell(name), "TEXT"), "DOUBLE")
+
+    def _unless_nan(self, value: Expression) -> Expression:
+        return exp.Nullif(this=value, expression=exp.cast(self.string("NaN"), "DOUBLE"))
 
     def _type_of(self, name: str) -> Expression:
         return _call("TYPEOF", self.cell(name))
@@ -167,13 +184,14 @@ class SqlDialect(ABC):
     def matches(self, text: Expression, pattern: str) -> Expression:
         return exp.RegexpLike(this=text.copy(), expression=self.string(f"^(?:{pattern})$"))
 
+    def has_one_of(self, text: Expression, characters: str, *, at_start: bool = False) -> Expression:
+        """Whether the text has a character of a class, such as `[0-9]`."""
+        pattern = f"^{characters}" if at_start else characters
+        return exp.RegexpLike(this=text.copy(), expression=self.string(pattern))
+
     def group_of(self, text: Expression, pattern: str, group: int) -> Expression:
         """The text of one group of a pattern; empty or NULL where the group has no part in the match."""
         return _call("REGEXP_EXTRACT", text.copy(), self.string(f"^(?:{pattern})$"), exp.convert(group))
-
-    def is_written_with(self, mark: str, digits: Expression) -> Expression:
-        """Whether this decimal mark explains the digits and their separators."""
-        return self.matches(digits, DIGITS_WITH[mark])
 
     def translated(self, text: Expression, table: Mapping[int, int]) -> Expression:
         old, new = ("".join(map(chr, side)) for side in (table, table.values()))
@@ -187,7 +205,7 @@ class SqlDialect(ABC):
     def _is_ascii(self, text: Expression) -> Expression:
         return _call("OCTET_LENGTH", text.copy()).eq(_call("LENGTH", text.copy()))
 
-    def as_clock(self, text: Expression) -> Expression:
+    def as_clock(self, name: str, text: Expression) -> Expression:
         """The text of a cell, with the database's own spelling of a duration turned into `1 day 02:00:00`."""
         return text.copy()
 
@@ -221,16 +239,42 @@ class SqlDialect(ABC):
 
     def _for_one_row(self, stages: Sequence[Stage], columns: list[Expression]) -> exp.Select:
         """The stages for the current row alone. OFFSET keeps the planner from inlining each at every use."""
-        steps = [exp.Select(expressions=self._named(stages[0]))]
-        for later in [*map(self._with_earlier, stages[1:]), columns]:
-            steps.append(exp.Select(expressions=later).from_(f"step_{len(steps)}", copy=False))
+        first, *later = self._with_earlier(stages, columns)
+        steps = [exp.Select(expressions=first)]
+        for selected in [*later, columns]:
+            steps.append(exp.Select(expressions=selected).from_(f"step_{len(steps)}", copy=False))
         query = steps.pop()
         for position, step in enumerate(steps, 1):
             query.with_(f"step_{position}", as_=step.limit(1, copy=False).offset(0, copy=False), copy=False)
         return query
 
-    def _with_earlier(self, stage: Stage) -> list[Expression]:
-        return self._named(stage) if isinstance(stage, FreshStage) else [exp.Star(), *self._named(stage)]
+    def _with_earlier(
+        self, stages: Sequence[Stage], last: Iterable[Expression]
+    ) -> Iterator[list[Expression]]:
+        """Each stage's columns, after the earlier ones that are still needed. A short `*` may carry a few more."""
+        last_use = {
+            name: at
+            for at, values in enumerate([*(stage.values() for stage in stages), last])
+            for value in values
+            for name in _WORKING_NAME.findall(self.written(value))
+        }
+        carried: list[str] = []
+        for at, stage in enumerate(stages):
+            needed = [name for name in carried if last_use.get(name, 0) > at]
+            if 0 < len(carried) <= min(2 * len(needed), self.most_columns - len(stage)):
+                yield [exp.Star(), *self._named(stage)]
+            else:
+                self.check_columns(len(needed) + len(stage))
+                yield [*([raw(", ".join(needed))] if needed else []), *self._named(stage)]
+                carried = needed
+            carried = [*carried, *stage]
+
+    def check_columns(self, count: int) -> None:
+        if count > self.most_columns:
+            raise LimitError(
+                f"this query would need {count:,} columns at once, and {self.name} allows {self.most_columns:,}. "
+                "Use fewer features or reasons, or the dialect duckdb or spark."
+            )
 
     def _checked(self, text: str) -> str:
         if "\0" in text:
@@ -283,8 +327,11 @@ class DuckdbDialect(SqlDialect):
         stored = exp.TryCast(this=self.cell(name), to=exp.DataType.build("DOUBLE"), safe=True)
         # Parquet's statistics leave NaN out, and DuckDB skips tests that they seem to settle. NEXTAFTER(x, x) is x
         # without its statistics, at a tenth of the cost of going through text.
-        same = _call("NEXTAFTER", stored, stored.copy())
-        return exp.Nullif(this=same, expression=exp.cast(self.string("NaN"), "DOUBLE"))
+        return self._unless_nan(_call("NEXTAFTER", stored, stored.copy()))
+
+    def typed_number(self, name: str) -> Expression:
+        is_nan, is_narrow = _call("ISNAN", self.cell(name)), self._type_of(name).eq("FLOAT")
+        return choose([(is_nan, exp.null()), (is_narrow, self._through_text(name))]).else_(self.cell(name))
 
 
 class SparkDialect(SqlDialect):
@@ -292,6 +339,7 @@ class SparkDialect(SqlDialect):
 
     name, collation = "spark", "UTF8_BINARY"
     whole_division, fraction_types = "DIV", ("double", "float")
+    takes_text_for_numbers = True
 
     def entry(self, numbers: Iterable[float], place: str) -> str:
         return self.item(f"CAST(SPLIT('{','.join(_short(numbers))}', ',') AS ARRAY<DOUBLE>)", place)
@@ -319,14 +367,26 @@ class SparkDialect(SqlDialect):
             return super().string(text)
         return exp.DPipe(this=super().string(before + "$"), expression=self.string("{" + after))
 
-    def as_clock(self, text: Expression) -> Expression:
+    def typed_number(self, name: str) -> Expression:
+        ways = [
+            (self._type_of(name).eq("float"), self._through_text(name)),
+            (
+                self._type_of(name).like("string%"),
+                self.number_in(exp.Trim(this=exp.cast(self.cell(name), "TEXT"))),
+            ),
+        ]
+        return self._unless_nan(choose(ways).else_(self.cell(name)))
+
+    def as_clock(self, name: str, text: Expression) -> Expression:
         interval = self.string(r"^INTERVAL '(-?)(\d+) (.*)' DAY TO SECOND$")
-        return _call("REGEXP_REPLACE", text.copy(), interval, self.string("$1$2 days $1$3"))
+        clock = _call("REGEXP_REPLACE", text.copy(), interval, self.string("$1$2 days $1$3"))
+        return choose([(self.is_interval(name), clock)]).else_(text)
 
 
 class PostgresDialect(SqlDialect):
     name, collation = "postgres", '"default"'
     fraction_types = ("double precision", "real", "numeric")
+    most_columns = 1664
 
     def entry(self, numbers: Iterable[float], place: str) -> str:
         return self.item(f"('{{{','.join(_short(numbers))}}}'::FLOAT8[])", place)
@@ -350,8 +410,9 @@ class PostgresDialect(SqlDialect):
         sign = choose([(value < 0, self.string("-"))]).else_(self.string("+"))
         return exp.DPipe(this=sign, expression=exp.cast(exact, "TEXT"))
 
-    def is_nan(self, column: Expression) -> Expression:
-        return exp.cast(column, "DOUBLE").eq(self.string("NaN"))
+    def typed_number(self, name: str) -> Expression:
+        is_narrow = _call("PG_TYPEOF", self.cell(name)).eq(raw("'real'::REGTYPE"))
+        return self._unless_nan(choose([(is_narrow, self._through_text(name))]).else_(self.cell(name)))
 
     def _type_of(self, name: str) -> Expression:
         return exp.cast(_call("PG_TYPEOF", self.cell(name)), "TEXT")
@@ -393,6 +454,7 @@ class PostgresDialect(SqlDialect):
 class SqliteDialect(SqlDialect):
     name, collation = "sqlite", "BINARY"
     has_patterns, fraction_types = False, ("real",)
+    takes_text_for_numbers, most_columns = True, 2000
 
     def written(self, value: Expression) -> str:
         # No answer rests on the largest of some NULLs. Passing over them would nest deeper than SQLite parses.
@@ -427,38 +489,25 @@ class SqliteDialect(SqlDialect):
         summed = f"(SELECT {array('_sum')} FROM ({sums}))"
         return f"(SELECT CASE WHEN {count} = 1 THEN _terms ELSE {summed} END FROM ({terms} LIMIT 1 OFFSET 0))"
 
-    def is_nan(self, column: Expression) -> None:
-        """No test is needed, since SQLite stores NaN as NULL."""
-
-    def is_mistyped(self, column: Expression) -> Expression:
-        return _call("TYPEOF", column.copy()).eq("text")
+    def typed_number(self, name: str) -> Expression:
+        return choose([(self._type_of(name).isin("integer", "real"), exp.cast(self.cell(name), "DOUBLE"))])
 
     def text_of(self, name: str) -> Expression:
         # SQLite writes a float with 15 digits, which would make 0.1 + 0.2 the state 0.3. Floats match as numbers.
         return choose([(_call("TYPEOF", self.cell(name)).neq("real"), super().text_of(name))])
 
     def number_of(self, name: str, text: Expression) -> Expression:
-        # Beside a number, SQLite compares text as a number only if all of it reads as one.
-        is_stored = _call("TYPEOF", self.cell(name)).isin("integer", "real")
-        parsed = exp.cast(text, "DOUBLE")
-        ways = [(is_stored, exp.cast(self.cell(name), "DOUBLE")), (parsed.eq(text), parsed)]
-        return choose(ways).else_(self._infinity(text), copy=False)
+        return first_of([self.typed_number(name), self.number_in(text), self._infinity(text)])
 
     def number_in(self, text: Expression) -> Expression:
-        return choose([(exp.cast(text, "DOUBLE").eq(text), exp.cast(text, "DOUBLE"))])
+        # Beside a number, SQLite compares text as a number only if all of it reads as one.
+        has_long_exponent = exp.Glob(this=text.copy(), expression=self.string("*[eE]*" + "[0-9]" * 4))
+        is_number = exp.and_(exp.cast(text, "DOUBLE").eq(text), exp.not_(has_long_exponent))
+        return choose([(is_number, exp.cast(text, "DOUBLE"))])
 
-    def matches(self, text: Expression, pattern: str) -> Expression:
-        # SQLite has no regular expressions, so it is left to `number_in` to refuse a text that would not match.
-        return exp.true()
-
-    def is_written_with(self, mark: str, digits: Expression) -> Expression:
-        def like(pattern: str) -> Expression:
-            return exp.Glob(this=digits.copy(), expression=self.string(pattern))
-
-        group, three = f"[{THOUSANDS_SPACES}{'.,'.replace(mark, '')}]", "[0-9]" * 3
-        grouped = exp.or_(like(f"[1-9]*{group}{three}"), like(f"[1-9]*{group}{three}{mark}*"))
-        faults = (f"*[^0-9.,{THOUSANDS_SPACES}]*", f"*{mark}*[^0-9]*", f"*[0-9]{three}{group}*")
-        return exp.and_(exp.or_(exp.not_(like(f"*{group}*")), grouped), exp.not_(exp.or_(*map(like, faults))))
+    def has_one_of(self, text: Expression, characters: str, *, at_start: bool = False) -> Expression:
+        pattern = f"{characters}*" if at_start else f"*{characters}*"
+        return exp.Glob(this=text.copy(), expression=self.string(pattern))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:
         """The text with its characters replaced one at a time, if it is not in ASCII."""

@@ -11,7 +11,8 @@ import numpy as np
 from sqlglot import exp
 
 from bnclassify.basics.arrays import Floats
-from bnclassify.exchange.sql.dialects import Expression, SqlDialect, choose, first_of, greatest, sql_number
+from bnclassify.exchange.sql.dialects import Expression, choose, first_of, greatest, sql_number
+from bnclassify.exchange.sql.sql_cells import SqlCell
 from bnclassify.network.nodes import Binned, Categorical, Discrete, Gaussian
 from bnclassify.tabular.cell_codes import Coding
 from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
@@ -25,17 +26,6 @@ _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x2
 _TIME = re.compile(r"((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)(\.\d+)?([-+]\d\d:\d\d)?")
 
 Picker = Callable[[Floats], Expression]
-
-
-@dataclass(frozen=True)
-class SqlCell:
-    """A node's cell. Each function may add a working column, so a reader calls only those that it needs."""
-
-    sql: SqlDialect
-    text: Callable[[], Expression]
-    number: Callable[[], Expression]  # NULL unless the cell is a number that does not mean "missing"
-    any_number: Callable[[], Expression]
-    is_gap: Callable[[], Expression]
 
 
 @dataclass(frozen=True)
@@ -110,19 +100,19 @@ def _by_name(node: Discrete, cell: SqlCell) -> list[Expression]:
     ]
     # A database that loads t and f, or yes and no, as booleans gives them back as true and false.
     folded = found([form for form in (*node.names.folded, "true", "false") if form != form.upper()])
-    times = {_as_databases_write(state): at for state, at in node.names.exact.items()}
+    times = {as_databases_write(state): at for state, at in node.names.exact.items()}
     text = cell.text()
     exact = lookup(text, times | found(others) | node.names.exact)
     if not folded:
         return [exact]
     is_worded = any(form not in ("true", "false") for form in folded)
-    return [
-        exact,
-        lookup(exp.Lower(this=cell.sql.translated(text, _NARROW) if is_worded else text.copy()), folded),
-    ]
+    loose = lookup(exp.Lower(this=cell.sql.translated(text, _NARROW) if is_worded else text.copy()), folded)
+    if gaps := found(sorted(cell.gap_spellings)):  # NA is a gap, though Na is a state
+        loose = choose([(exp.not_(text.isin(*map(cell.sql.string, gaps))), loose)])
+    return [exact, loose]
 
 
-def _as_databases_write(state: str) -> str:
+def as_databases_write(state: str) -> str:
     """A time without the zeros that close its fraction of a second, or its zone."""
     time = _TIME.fullmatch(state)
     return (

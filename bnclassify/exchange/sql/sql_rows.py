@@ -1,8 +1,7 @@
 """A row as SQL sees it, exactly or through the plain lines of a card, and its score in points."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from sqlglot import exp
@@ -18,21 +17,17 @@ from bnclassify.exchange.sql.dialects import (
     raw,
     sql_number,
 )
+from bnclassify.exchange.sql.plain_lines import plain_case, plain_cell
+from bnclassify.exchange.sql.sql_cells import SqlCell
 from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.sql_scoring import SqlScoring
-from bnclassify.exchange.sql.sql_units import AmountStages
 from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, ScoringPlan
 from bnclassify.network.additive import additive_logs, why_not_additive
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete, Node
 from bnclassify.scorecards.card import Scorecard
-from bnclassify.tabular.cell_codes import UNOBSERVED
-from bnclassify.tabular.spelling.names import MISSING_STATE, State, missing_numbers
-from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER, write_number
 
 _MOST_POINTS = 2.0**53
-CaseBranch = tuple[Expression, Expression]
 
 
 def check_additive(network: Network, wanted: str, *, any_labels: bool) -> None:
@@ -44,7 +39,8 @@ class SqlRow(ABC):
     """One row of the table that a query scores, with the expressions for its cells and its log joints."""
 
     log_joints: list[Expression]  # one for each label, up to a constant
-    is_answered: Expression | None  # None if every possible row is answered
+    is_answered: Expression
+    unread: Expression  # how many cells are no gaps, and yet gave the model nothing
 
     def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         self._plan, self._work = plan, work
@@ -81,8 +77,16 @@ class ExactRow(SqlRow):
 
     def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         super().__init__(plan, work)
-        self.scoring = SqlScoring(plan, work)
-        self.log_joints, self.is_answered = self.scoring.log_joints(), self.scoring.fits
+        cells = {name: SqlCell(node, work, plan.gap_spellings) for name, node in plan.inputs.items()}
+        read = [KINDS[node.type].read(node, cells[name]) for name, node in plan.inputs.items()]
+        values = dict(zip(cells, work.stage("value", read), strict=True))
+        # One sum tells two things: an unread number also adds `many`, which is more than all the cells.
+        many = len(cells) + 1
+        counts = [cells[name].unread(value, if_number=1 + many) for name, value in values.items()]
+        (tally,) = work.stage("unread", [balanced(counts or [exp.convert(0)], exp.Add)])
+        self.scoring = SqlScoring(plan, work, values)
+        self.log_joints = self.scoring.log_joints()
+        self.unread, self.is_answered = tally % many, exp.and_(tally < many, self.scoring.fits)
 
     def by_state(self, name: str, values: Sequence[Expression]) -> Expression:
         return choose([(exp.convert(at), value) for at, value in enumerate(values)], self.number(name))
@@ -103,19 +107,26 @@ class PlainRow(SqlRow):
 
     def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
         super().__init__(plan, work)
-        self._cells, self._lines = PlainCells(work, plan), dict[str, Expression]()
+        self._cells = {name: plain_cell(node, work, plan.gap_spellings) for name, node in plan.inputs.items()}
+        self._lines: dict[str, Expression] = {}
         work.stages.append(self._lines)
         self._points: dict[str, Expression] = {}
+        self._read: dict[
+            str, Expression
+        ] = {}  # for each feature that counts, a column that is NULL without a line
         has_zeros = not all(node.probabilities.all() for node in plan.network.variables.values())
         is_card = why_not_additive(plan.network) is None and not has_zeros
         self.log_joints = self._from_card(Scorecard.of(plan.network)) if is_card else self._from_tables()
         self.is_answered = exp.not_(balanced(self.log_joints, exp.Add).is_(exp.null()))
+        counts = [self._cells[name].unread(line) for name, line in self._read.items()]
+        (self.unread,) = work.stage("unread", [balanced(counts or [exp.convert(0)], exp.Add)])
 
     def by_state(self, name: str, values: Sequence[Expression]) -> Expression:
-        return self._cells.by_state(self._plan.network.variables[name], values)
+        return plain_case(self._plan.network.variables[name], self._cells[name], values)
 
     def number(self, name: str) -> Expression:
-        return self._cells.number(self._plan.leaves[name])
+        leaf = self._plan.leaves[name]
+        return KINDS[leaf.type].read(leaf, self._cells[name])
 
     def points(self, name: str, card: Scorecard) -> Expression:
         return exp.Round(this=self._points[name].copy())
@@ -139,7 +150,7 @@ class PlainRow(SqlRow):
                     points % 1 == 0.5, points + 1e-11 * (card.state_points[name] - points), points
                 )
                 line = self.by_state(name, [sql_number(of_state + 0.0) for of_state in points])
-            self._points[name] = self._work.column(self._lines, f"points_{name}", line)
+            self._read[name] = self._points[name] = self._work.column(self._lines, f"points_{name}", line)
         total = exp.paren(balanced([*self._points.values()] or [sql_number(0)], exp.Add))
         odds = sql_number(card.prior) + exp.Div(
             this=total, expression=exp.paren(sql_number(scale)), typed=True
@@ -159,7 +170,8 @@ class PlainRow(SqlRow):
             terms = [sql_number(max(label_logs[at], LOG_ZERO))]
             for name in self._plan.inputs:
                 if (line := self._logs(name, feature_logs.get(name), at)) is not None:
-                    terms.append(self._work.column(self._lines, f"{name}_if_{state}", line))
+                    self._read[name] = self._work.column(self._lines, f"{name}_if_{state}", line)
+                    terms.append(self._read[name].copy())
             sums.append(exp.cast(balanced(terms, exp.Add), "DOUBLE"))
         return self._work.stage("score", sums)
 
@@ -198,125 +210,3 @@ def whole_points(points: Expression) -> Expression:
         ignore_nulls=True,
     )
     return exp.Round(this=held)
-
-
-class PlainCells:
-    """Writes a feature's lines on a scorecard as one CASE over its typed column, laid out for a person to read."""
-
-    def __init__(self, work: WorkingColumns, plan: ScoringPlan) -> None:
-        self._sql, self._gaps = work.sql, plan.gap_spellings
-        # The training rows had their units in the cells, so those columns are read first, as `predict` reads them.
-        cells, amounts, self._amounts = dict[str, Expression](), AmountStages(work), {}
-        for name, node in ((name, node) for name, node in plan.inputs.items() if node.unit):
-            text = self._sql.text_of(name)
-            plain = work.column(cells, "number", self._sql.number_of(name, text.copy()))
-            self._amounts[name] = amounts.number(node.notation, plain, work.column(cells, "text", text))
-        work.stages += [cells, *amounts.stages]
-
-    def by_state(self, node: Discrete, values: Sequence[Expression]) -> Expression:
-        """A CASE that gives the value of the cell's state. States with equal values share a line."""
-        gap = exp.null() if node.coding.gap == UNOBSERVED else values[node.coding.gap]
-        holds_numbers = node.takes_numbers or node.dtype == "integer"
-        lines = (self._of_numbers if holds_numbers else self._of_names)(node, values, gap)
-        written = (
-            f"\n  WHEN {self._sql.written(test)} THEN {self._sql.written(then)}" for test, then in lines
-        )
-        return raw(f"CASE{''.join(written)}\nEND")
-
-    def number(self, node: Node) -> Expression:
-        column = self._amounts[node.name].copy() if node.unit else self._sql.cell(node.name)
-        faults = [self._is_gap(column, column), self._sql.is_mistyped(column)]
-        is_huge = exp.Abs(this=column.copy()) > sql_number(LARGEST_NUMBER)
-        return choose([(exp.or_(*faults, is_huge), exp.null())]).else_(exp.cast(column, "DOUBLE"))
-
-    def _of_names(
-        self, node: Discrete, values: Sequence[Expression], gap: Expression
-    ) -> Iterator[CaseBranch]:
-        column = self._sql.cell(node.name)
-        states = [
-            (state, value)
-            for state, value in zip(node.typed_states, values, strict=True)
-            if state != MISSING_STATE
-        ]
-        loose = self._names_in_any_case(node)
-        exact = [(self._constant(state), value) for state, value in states if state not in loose]
-        yield from _grouped_branches(column, exact)
-        lowered = [
-            (exp.Lower(this=self._constant(state)), value) for state, value in states if state in loose
-        ]
-        yield from _grouped_branches(exp.Lower(this=exp.Trim(this=exp.cast(column, "TEXT"))), lowered)
-        if node.gap_is_state:
-            blanks = [] if node.dtype else [column.isin(*map(self._sql.string, ["", *sorted(self._gaps)]))]
-            yield exp.or_(column.is_(exp.null()), *blanks), gap
-
-    def _names_in_any_case(self, node: Discrete) -> set[State]:
-        """The states that the training rows may have had in other cases, or with blanks around them."""
-        if node.is_written or node.dtype:
-            return set()
-        gaps = {gap.lower() for gap in self._gaps}
-        cased = (name for name in node.states if name.lower() != name.upper() and name.lower() not in gaps)
-        return {name for name in cased if node.names.find_folded(name) is not None}
-
-    def _of_numbers(
-        self, node: Discrete, values: Sequence[Expression], gap: Expression
-    ) -> Iterator[CaseBranch]:
-        coding, column = node.coding, self._sql.cell(node.name)
-        value, special = column, node.special_states
-        words = [
-            (self._sql.string(word), values[coding.names[word]]) for word in special if word in coding.names
-        ]
-        if is_text := bool(words or node.unit):  # a column that may hold a word or a unit
-            text = exp.cast(column, "TEXT")
-            yield from _grouped_branches(text, words)
-            yield (
-                exp.or_(
-                    column.is_(exp.null()),
-                    text.isin(*map(self._sql.string, sorted({"", "NaN", "nan", *self._gaps}))),
-                ),
-                gap,
-            )
-            value = self._amounts[node.name].copy() if node.unit else self._sql.number_in(text)
-        elif (is_mistyped := self._sql.is_mistyped(column)) is not None:
-            yield is_mistyped, exp.null()
-        if not coding.snaps_whole_numbers:
-            yield from _grouped_branches(
-                value, [(_card_number(key), values[at]) for key, at in coding.numbers.items()]
-            )
-        if not is_text or missing_numbers(self._gaps):
-            yield self._is_gap(column, value), gap
-        if coding.snaps_whole_numbers:
-            yield value.neq(exp.Round(this=value.copy())), exp.null()
-        edges = [float(math.floor(edge)) if coding.snaps_whole_numbers else edge for edge in coding.edges]
-        found = [values[at] for at in coding.intervals]
-        lines = [
-            (edge, result)
-            for edge, result, above in zip(edges, found, found[1:], strict=False)
-            if result != above
-        ]
-        yield from ((value <= _card_number(edge), result) for edge, result in lines)
-        if found:
-            yield (
-                (value > _card_number(lines[-1][0]) if lines else exp.not_(value.is_(exp.null()))),
-                found[-1],
-            )
-
-    def _is_gap(self, column: Expression, value: Expression) -> Expression:
-        codes = [_card_number(float(code)) for code in sorted(missing_numbers(self._gaps))]
-        return exp.or_(column.is_(exp.null()), self._sql.is_nan(value), value.isin(*codes) if codes else None)
-
-    def _constant(self, state: object) -> Expression:
-        return self._sql.string(state) if isinstance(state, str) else exp.convert(state)
-
-
-def _grouped_branches(column: Expression, pairs: Sequence[CaseBranch]) -> Iterator[CaseBranch]:
-    groups: dict[Expression, list[Expression]] = {}
-    for key, value in pairs:
-        groups.setdefault(value, []).append(key)
-    for value, keys in groups.items():
-        yield (column.isin(*keys) if len(keys) > 1 else column.eq(keys[0])), value
-
-
-def _card_number(value: float) -> Expression:
-    """A number as the card has it. A long decimal is written as a double, as fixed point may round it otherwise."""
-    text = write_number(float(value))
-    return exp.Literal(this=text, is_string=False) if len(text) < 15 else sql_number(value)

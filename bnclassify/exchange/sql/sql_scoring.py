@@ -1,4 +1,4 @@
-"""A scoring plan in SQL: cells become codes, and codes become the log joint of each label.
+"""A scoring plan in SQL: the codes of a row become the log joint of each label.
 
 A step's result is an array. It has an entry for each label and each state that the row allows its variables, so a
 whole row sums over nothing, and each table is written once.
@@ -6,7 +6,7 @@ whole row sums over nothing, and each table is written once.
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 
 import numpy as np
 from sqlglot import exp
@@ -14,38 +14,30 @@ from sqlglot import exp
 from bnclassify.basics.arrays import Floats
 from bnclassify.exchange.sql.dialects import (
     Expression,
-    FreshStage,
     balanced,
     choose,
     greatest,
     raw,
     sql_number,
 )
-from bnclassify.exchange.sql.sql_kinds import KINDS, SqlCell
-from bnclassify.exchange.sql.sql_units import AmountStages, multiplied
+from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.inference.batch.scoring_plan import PlanStep, PlanTerm, ScoringPlan
 from bnclassify.network.nodes import Node
-from bnclassify.tabular.spelling.names import missing_numbers
 
 MOST_CELLS = 2**18  # the most that one row may need in one step, unless a table is larger
 _DEEPEST = 8  # each level is one more nested SELECT, and Spark resolves only some dozens
 
 
 class SqlScoring:
-    def __init__(self, plan: ScoringPlan, work: WorkingColumns) -> None:
-        self._plan, self._work, self._sql = plan, work, work.sql
+    def __init__(self, plan: ScoringPlan, work: WorkingColumns, values: Mapping[str, Expression]) -> None:
+        """`values` has the working column of each feature's code or number, which is NULL if it has none."""
+        self._plan, self._work, self._sql, self.values = plan, work, work.sql, values
         self._terms, self._sums = plan.elimination(_DEEPEST)
         most = max(MOST_CELLS, *(table.logs.size * plan.sizes[plan.target] for table in plan.tables.values()))
         self.most_cells, self._large = most, [step for step in self._sums if step.cells > most]
         self._peaks: dict[str, Expression] = {}
         self._curves: dict[str, str] = {}
-        cells: dict[str, Expression] = {}
-        self._amounts = AmountStages(work)
-        read = [self._read(node, cells) for node in plan.inputs.values()]
-        work.stages += [cells, *self._amounts.stages]
-        # Each feature's code or number, or else NULL.
-        self.values = dict(zip(plan.inputs, work.stage("value", read, FreshStage()), strict=True))
 
     @property
     def takes_any_gaps(self) -> bool:
@@ -192,44 +184,6 @@ class SqlScoring:
         if name not in self.values:
             return value
         return choose([(self.values[name].is_(exp.null()), value)]).else_(exp.convert(otherwise))
-
-    def _read(self, node: Node, cells: dict[str, Expression]) -> Expression:
-        spelled = self._sql.text_unless_number if node.takes_numbers else self._sql.text_of
-
-        @cache
-        def text_column() -> Expression:
-            return self._work.column(cells, "text", spelled(node.name))
-
-        def text() -> Expression:
-            return text_column().copy()
-
-        @cache
-        def read_number() -> Expression:
-            sql = self._sql
-            plain = sql.number_of(node.name, sql.text_of(node.name))
-            if node.unit:
-                return self._amounts.number(node.notation, self._work.column(cells, "number", plain), text())
-            if node.takes_numbers:
-                plain = exp.Coalesce(this=plain, expressions=[multiplied(sql, node.name)])
-            return self._work.column(cells, "number", plain)
-
-        def any_number() -> Expression:
-            return read_number().copy()
-
-        spellings = self._plan.gap_spellings
-        codes = [sql_number(float(code)) for code in sorted(missing_numbers(spellings))]
-
-        def usable_number() -> Expression:
-            value = any_number()
-            return exp.paren(choose([(exp.not_(value.isin(*codes)), value)])) if codes else value
-
-        def is_gap() -> Expression:
-            """A float's NaN comes as text, in each database's own spelling."""
-            is_null = self._work.column(cells, "null", self._sql.cell(node.name).is_(exp.null()))
-            is_spelled = text().isin(*map(self._sql.string, sorted({"", "NaN", "nan", "-nan", *spellings})))
-            return exp.or_(is_null, is_spelled, *([any_number().isin(*codes)] if codes else []))
-
-        return KINDS[node.type].read(node, SqlCell(self._sql, text, usable_number, any_number, is_gap))
 
 
 def _flat(places: Sequence[str], lengths: Sequence[str]) -> str:

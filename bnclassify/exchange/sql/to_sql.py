@@ -40,7 +40,10 @@ def to_sql(
     plain: bool = False,
     reasons: int = 0,
 ) -> str:
-    """One SELECT that gives the table's columns, `prediction`, a `p_STATE` for each label, and a scorecard's `score`.
+    """One SELECT that adds `prediction`, a `p_STATE` for each label, a card's `score`, and `unread` to a table.
+
+    `unread` counts the row's cells that are no gaps, and that the model could not use. Where it is 0, an answer is
+    that of `predict`. A row gets NULL if the query cannot read a cell that may be a number.
 
     The dialects are duckdb, sqlite, postgres and spark. A dot in `table` sets a schema apart; for a name with a dot
     in it, give the parts as a list. `decision` adds the cheapest action under the model's `costs`.
@@ -65,6 +68,11 @@ def to_sql(
     plan = ScoringPlan(network, label.name)
     row = PlainRow(plan, work) if plain else ExactRow(plan, work)
     answers = _answers(network, row, work, needed_costs(network, label.name) if decision else None, reasons)
+    work.sql.check_columns(len(plan.inputs) + len(answers))
+    if taken := [name for name in plan.inputs if name.lower() in map(str.lower, answers)]:
+        warn(
+            f"the query's result has two columns named {listing(taken)}: first the feature, and then the answer."
+        )
     if isinstance(row, ExactRow) and not row.scoring.takes_any_gaps:
         warn(
             f"a row gets NULL from this query if its gaps need a sum of over {row.scoring.most_cells:,} terms, as "
@@ -110,7 +118,9 @@ def _answers(
         answers["score"] = answered(score_of(network, row))
     if costs:
         answers["decision"] = answered(_cheapest(costs, weights, work))
-    return answers | (reason_columns(network, row, work, reasons, total > 0) if reasons else {})
+    if reasons:
+        answers |= reason_columns(network, row, work, reasons, total > 0)
+    return answers | {"unread": row.unread}
 
 
 def _cheapest(table: CostTable, weights: Sequence[Expression], work: WorkingColumns) -> Expression:
