@@ -106,6 +106,13 @@ def predict(
 
     numbered = _selected_columns(frame, empty, list(empty.columns))
     scored = numbered.mapInArrow(score, StructType([*numbered.schema, *from_arrow_schema(answers)]))
+    pairs = zip(numbered.schema, frame.schema, strict=True)
+    casts = {
+        sent.name: scored[sent.name].cast(own.dataType)
+        for sent, own in pairs
+        if sent.dataType != own.dataType
+    }
+    scored = scored.withColumns(casts) if casts else scored
     spelled = zip(frame.columns, empty.columns, names, strict=True)
     return scored.toDF(*(old if name == new else new for old, name, new in spelled), *answers.names)
 
@@ -122,7 +129,39 @@ def _no_rows(frame: Any) -> Any:
 def _selected_columns(frame: Any, source: Source, names: list[str]) -> Any:
     """Select these columns by their positions, since Spark reads dots and backticks in a name as syntax."""
     numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
-    return numbered.select(*(f"c{source.columns.index(name)}" for name in names))
+    fields = numbered.schema.fields
+    chosen = (fields[source.columns.index(name)] for name in names)
+    return numbered.select(
+        *(
+            field.name
+            if (kind := _type_for_arrow(field.dataType)) == field.dataType
+            else numbered[field.name].cast(kind)
+            for field in chosen
+        )
+    )
+
+
+def _type_for_arrow(kind: Any) -> Any:
+    """A Spark type, with text in place of each interval that has months, which Spark cannot hand to Python."""
+    from pyspark.sql import types
+
+    match kind:
+        case types.YearMonthIntervalType() | types.CalendarIntervalType():
+            return types.StringType()
+        case types.ArrayType():
+            return types.ArrayType(_type_for_arrow(kind.elementType), kind.containsNull)
+        case types.MapType():
+            return types.MapType(
+                *map(_type_for_arrow, (kind.keyType, kind.valueType)), kind.valueContainsNull
+            )
+        case types.StructType():
+            return types.StructType(
+                [
+                    types.StructField(one.name, _type_for_arrow(one.dataType), one.nullable, one.metadata)
+                    for one in kind
+                ]
+            )
+    return kind
 
 
 @dataclass(frozen=True)

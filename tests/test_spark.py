@@ -101,6 +101,21 @@ def test_an_input_column_that_differs_from_an_answer_only_by_case_is_renamed(spa
     assert tuple(scored.select("Prediction_input", "prediction").first()) == ("old", "p")
 
 
+def test_intervals_of_months_come_back_as_they_were_and_a_fit_reads_them_as_text(spark):
+    frame = spark.sql("""
+        SELECT x, y, term, ARRAY(NAMED_STRUCT('a', term)) AS terms, MAKE_INTERVAL(0, 1, 0, 2) AS mixed
+        FROM VALUES ('a', 'p', INTERVAL '1-2' YEAR TO MONTH), ('b', 'q', INTERVAL '-0-3' YEAR TO MONTH),
+        ('b', 'q', NULL) AS t(x, y, term)
+    """).coalesce(1)
+    scored = bn.spark.predict(bn.fit({"x": ["a", "b"], "y": ["p", "q"]}, "y"), frame)
+    assert scored.dtypes[:5] == frame.dtypes
+    as_text = [f"CAST({name} AS STRING)" for name in frame.columns]
+    found = scored.selectExpr(*as_text, "p_p").collect()
+    assert [row[:-1] for row in found] == list(map(tuple, frame.selectExpr(*as_text).collect()))
+    assert [row.p_p for row in found] == approx([2 / 3, 1 / 3, 1 / 3])
+    assert len(bn.spark.fit(frame, "y", features=["x", "term"]).states("term")) == 2
+
+
 def test_guesses_copies_and_weights_are_judged_as_on_one_machine(spark):
     rows = messy(0, 600).assign(
         stage=lambda rows: rows["y"].map({"bad": "2b", "good": "2"}).mask(rows["line"] % 3 > 0, "3")
