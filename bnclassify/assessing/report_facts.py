@@ -91,7 +91,7 @@ def left_out_sentences(
     for reason, names in by_reason.items():
         yield f"The model does not use: {listing(names, 200)} ({reason})."
     if others := [one for one in source.columns if one not in {*used.values(), *matched.values(), weight}]:
-        yield f"The model does not use: {listing(others, 200)} (no reason is on record, as for a column that the fit was not given)."
+        yield f"The model does not use: {listing(others, 200)} (with no reason on record, as when the fit ignores one)."
     if idle:
         yield f"Features that the fit gave no points: {listing(idle, 200)}."
     if absent := [name for name in network.features if name not in used and name not in network.hidden]:

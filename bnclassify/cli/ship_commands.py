@@ -50,7 +50,7 @@ def sample_command(
 
 
 def convert_command(model: ModelPath, output: Output, label: Label = None, as_json: Json = False) -> None:
-    """Save a model as .yaml, .bif, .xmlbif, .xdsl, .net or .onnx."""
+    """Save a model as .yaml, .bif, .xmlbif, .xdsl, .net, .onnx or .pmml."""
     import bnclassify as bn
 
     bn.save(bn.load(model, label=label), output)

@@ -43,6 +43,12 @@ def _write_onnx(network: Network) -> bytes:
     return write_onnx(network)
 
 
+def _write_pmml(network: Network) -> str:
+    from bnclassify.exchange.pmml import write_pmml
+
+    return write_pmml(network)
+
+
 ModelSource = FilePath | IO[Any] | Mapping[str, Any]
 
 _YAML = Format(parse_yaml, write_yaml)
@@ -53,6 +59,7 @@ FORMATS = {
     **dict.fromkeys((".xmlbif", ".bifxml", ".xml"), _XMLBIF),
     ".xdsl": Format(parse_xdsl, write_xdsl),
     ".net": Format(parse_net, write_net),
+    ".pmml": Format(None, _write_pmml),
     ".onnx": Format(None, _write_onnx),
 }
 
@@ -109,8 +116,8 @@ def save(model: Model, path: FilePath) -> None:
     """Write a model, in the format that the suffix names. A failure leaves any existing file as it was.
 
     A YAML file stands alone: it holds the counts, so the model can go on learning after `load`. The other
-    formats (.bif, .xmlbif, .xdsl, .net) hold the probabilities of categorical and binned nodes. A .onnx file
-    scores rows without bnclassify, and cannot be loaded again; it needs the extra `onnx`.
+    formats (.bif, .xmlbif, .xdsl, .net) hold the probabilities of categorical and binned nodes. A .onnx file,
+    which needs the extra `onnx`, and a scorecard's .pmml score rows without bnclassify, and cannot be loaded again.
     """
     network = network_of(model)
     content = writer_of(path)(network)
