@@ -2,25 +2,30 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnclassify.basics.limits import FEW_FINDINGS
 from bnclassify.drawing.looks import check_drawn_kinds, heading_of, origin_of
 from bnclassify.errors import DefinitionError, LimitError
-from bnclassify.explaining.costs import cost_table
+from bnclassify.explaining.costs import CostTable, cost_table
 from bnclassify.explaining.rare_values import heaviest_row
 from bnclassify.explorer.page_geometry import arrangements, card_shape
 from bnclassify.explorer.page_nodes import PAGE_KINDS
 from bnclassify.explorer.page_spelling import lookup_of, notation_of, spelling_of
+from bnclassify.explorer.range_words import ranges_in_words
 from bnclassify.explorer.rare_states import disguised
+from bnclassify.explorer.training_values import training_values
 from bnclassify.factors.elimination_order import plan
 from bnclassify.inference.evidence import Finding, Findings
 from bnclassify.network.additive import additive_weights, gives_points, has_card_terms
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.numbers import write_number
 from bnclassify.tabular.spelling.words import PICTOGRAPH, UNSPACED
+
+if TYPE_CHECKING:
+    from bnclassify.scorecards.card import Scorecard
 
 MOST_VALUES = 2_000_000  # the most in all the tables, and in the largest factor
 
@@ -33,6 +38,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         for name in findings
         for text in _in_address(network, findings[name], disguise.stand_ins.get(name, {}))
     ]
+    training = training_values(network)
     network = disguise.network  # so nothing below can name a rare category
     chained = network.chained  # the steps of its chains come after the network's nodes
     position = {name: at for at, name in enumerate(chained.nodes)}
@@ -52,8 +58,9 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "caught": caught,
         "positive": caught if has_subject else None,
         "columns": [position[name] for name in network.features if not network.nodes[name].hidden],
+        "leftOut": [name for name in (*network.left_out, network.weight) if name is not None],
         "reasons": _page_reasons(network, position),
-        "card": _page_scorecard(network, position),
+        "card": _page_scorecard(network, position, costs),
         "cardWeights": _page_card_weights(network),
         "work": work,
         "description": network.description or "",
@@ -67,7 +74,10 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "isVariable": node.is_variable,
                 "takesNumbers": node.takes_numbers,
                 "takesMessages": node.takes_messages,
-                "notation": notation_of(node) if node.takes_numbers or node.unit else None,
+                "notation": notation_of(node)
+                if node.takes_numbers or node.unit or "usual" in training[name]
+                else None,
+                "training": training[name],
                 "ask": node.ask,
                 "cost": None if node.cost is None else float(node.cost),
                 "parents": [position[parent] for parent in node.parents],
@@ -184,19 +194,25 @@ def _page_card_weights(network: Network) -> list[list[float] | None] | None:
     return [weights[name].tolist() if name in weights else None for name in network.nodes]
 
 
-def _page_scorecard(network: Network, position: Mapping[str, int]) -> dict[str, Any] | None:
+def _page_scorecard(
+    network: Network, position: Mapping[str, int], costs: CostTable | None
+) -> dict[str, Any] | None:
     """The scorecard's scale and points, for the page. None if the model has no points to show."""
     if not gives_points(network):
         return None
-    from bnclassify.scorecards.card import Scorecard  # which loads pandas, as no other part of the page does
+    # These load pandas, as no other part of the page does.
+    from bnclassify.scorecards.card import Scorecard
+    from bnclassify.scorecards.score_bands import expected_bands, score_cutoffs
 
     try:
         card = Scorecard.of(network)
     except DefinitionError:  # it has no points to show, and still answers
         return None
-    scale = card.scale
+    scale, has_score = card.scale, network.points is not None
     return {
-        "hasScore": network.points is not None,
+        "hasScore": has_score,
+        "bands": expected_bands(card)[["low", "predicted"]].to_dict("records") if has_score else [],
+        "cutoffs": list(score_cutoffs(card, costs).items()) if has_score and costs else [],
         "base": card.base,
         "atEvenOdds": float(scale.of_log_odds(0.0)),
         "perWeight": float(scale.of_weight(1.0)),
@@ -207,9 +223,15 @@ def _page_scorecard(network: Network, position: Mapping[str, int]) -> dict[str, 
                 "id": position[name],
                 "points": card.state_points[name].tolist(),
                 "best": card.best_points(name),
-                "lines": [(line.text, line.states.tolist()) for line in card.lines[name]],
+                "lines": _page_lines(card, name),
             }
             for name in card.in_use
         ],
         "leaves": [position[name] for name in card.weighted_leaves],
     }
+
+
+def _page_lines(card: "Scorecard", name: str) -> list[tuple[str, list[int]]]:
+    node = card.network.variables[name]
+    lines = (line._replace(names=ranges_in_words(node, line.names)) for line in card.lines[name])
+    return [(line.text, line.states.tolist()) for line in lines]

@@ -9,6 +9,7 @@ from bnclassify.drawing.looks import MOST_LABELS, MOST_STATES, heading_of, histo
 from bnclassify.drawing.shapes import path_data
 from bnclassify.explorer.brick_layout import pack
 from bnclassify.explorer.page_nodes import PAGE_KINDS
+from bnclassify.explorer.range_words import ranges_in_words
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 
@@ -28,7 +29,7 @@ def card_shape(variable: Discrete | None, is_label: bool, has_rare_states: bool)
     bins = histogram_bins(variable) if variable else 0
     names = fitted_apart(labels, _LONGEST_STATE, 12)
     return {
-        "labels": labels,
+        "labels": ranges_in_words(variable, labels) if variable else (),
         "shortLabels": names,
         "nameWidth": round(max((text_width(name, 12) for name in names), default=60)) + 2,
         "histogram": bins,

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnclassify.explorer.page_spelling import lookup_of
 from bnclassify.explorer.rare_states import rare_words, salt_of, short_digest
-from bnclassify.network.nodes import Binned, Discrete, Gaussian, TableNode, Text
+from bnclassify.network.nodes import Binned, Categorical, Discrete, Gaussian, TableNode, Text
 
 
 def _page_table(node: TableNode) -> dict[str, Any]:
@@ -18,8 +18,16 @@ def _page_variable(node: Discrete, heaviest: float) -> dict[str, Any]:
     return _page_table(node) | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
 
 
+def _page_categorical(node: Categorical, heaviest: float) -> dict[str, Any]:
+    return _page_variable(node, heaviest) | {"amounts": node.amounts[0].tolist() if node.ordered else None}
+
+
 def _page_binned(node: Binned, heaviest: float) -> dict[str, Any]:
-    binning: dict[str, Any] = {"edges": node.edges, "specialNumbers": list(node.special_numbers.items())}
+    binning: dict[str, Any] = {
+        "edges": node.edges,
+        "isWhole": node.has_whole_bins,
+        "specialNumbers": list(node.special_numbers.items()),
+    }
     if curve := node.curve:
         binning["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
     return _page_variable(node, heaviest) | binning
@@ -58,7 +66,7 @@ class PageKind(NamedTuple):
 
 
 PAGE_KINDS = {
-    "categorical": PageKind(_page_variable, 0),
+    "categorical": PageKind(_page_categorical, 0),
     "binned": PageKind(_page_binned, 28),
     "gaussian": PageKind(_page_gaussian, 74),
     "text": PageKind(_page_text, 56),

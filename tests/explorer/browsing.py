@@ -1,7 +1,10 @@
 """Ways to use the page, and to read it."""
 
+import json
+
 import pytest
 
+import bnclassify as bn
 from tests.explaining import brute_force as brute
 
 BARS = """() => Object.fromEntries([...document.querySelectorAll('.card')].map(card => [
@@ -10,11 +13,21 @@ COPY_NEXT = """text => addEventListener("copy", event => {
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();
 }, {once: true})"""
+ANSWERS = """() => [...document.querySelectorAll(
+    '#said, #moved, #answer, #points, #questions, #work, #why, #verdicts, #assignment, .status .note, .card .figure'
+)].map(part => part.textContent).filter(text => text && text !== '–')"""
+# Whether the part's top and bottom are on the screen, with nothing over them.
+IN_SIGHT = """part => {
+    const {left, right, top, bottom} = part.getBoundingClientRect();
+    const corners = [[left + 6, top + 3], [right - 6, bottom - 3]];
+    return corners.every(point => part.contains(document.elementFromPoint(...point)));
+}"""
 ROWS = "rows => Object.fromEntries(rows.map(row => [row.title, Number(row.dataset.value)]))"
 
 
 def settle(page):
-    page.wait_for_selector("body[aria-busy=false]")
+    if page.evaluate("document.body.ariaBusy") != "false":
+        page.wait_for_selector("body[aria-busy=false]")
 
 
 def classifier(nodes, **keys):
@@ -35,19 +48,27 @@ def field(page, name):
 
 
 def card(page, name):
-    return page.get_by_role("group", name=name, exact=True)
+    return page.locator(f"[role=group][aria-label={json.dumps(name, ensure_ascii=False)}]")
 
 
 def click(page, name, state, **keywords):
+    """Nothing on the page is animated, so a click need not wait for its target to stand still."""
     if "compact" in card(page, name).get_attribute("class"):
-        card(page, name).locator(".title").click()
-    card(page, name).locator(".rows").get_by_title(state, exact=True).click(**keywords)
+        card(page, name).locator(".title").click(force=True)
+    card(page, name).locator(".rows").get_by_title(state, exact=True).click(force=True, **keywords)
 
 
 def reload(page):
     """The address follows the clicks after a pause."""
-    page.evaluate("new Promise(done => setTimeout(done, 300))")
+    page.evaluate("new Promise(done => setTimeout(done, 260))")
     page.reload()
+
+
+def in_a_frame(page, model):
+    """Show the model as a notebook does, and give the frame."""
+    page.goto("about:blank")  # or the frame would inherit the last page's policy on scripts
+    page.set_content(bn.explore(model)._repr_html_())
+    return page.frames[1]
 
 
 def rows(page, panel):
@@ -68,12 +89,7 @@ def entry(page, name):
 
 
 def is_in_sight(part):
-    """Whether the part's top and bottom are on the screen, with nothing over them."""
-    return part.evaluate("""part => {
-        const {left, right, top, bottom} = part.getBoundingClientRect();
-        const corners = [[left + 6, top + 3], [right - 6, bottom - 3]];
-        return corners.every(point => part.contains(document.elementFromPoint(...point)));
-    }""")
+    return part.evaluate(IN_SIGHT)
 
 
 def paste(page, text, into="#paste"):
@@ -82,3 +98,14 @@ def paste(page, text, into="#paste"):
     page.locator(into).press("Control+c")
     page.locator(into).press("Control+v")
     settle(page)
+
+
+def as_copied(table, *, header=False, sep="\t"):
+    return table.to_csv(sep=sep, header=header, index=False, lineterminator="\r\n")
+
+
+def assert_no_answer(page):
+    """No score, probability or decision shows anywhere."""
+    settle(page)
+    assert page.inner_text("#unread").startswith(("No score.", "No answer."))
+    assert page.evaluate(ANSWERS) == []

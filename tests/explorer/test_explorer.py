@@ -6,7 +6,16 @@ import bnclassify as bn
 from bnclassify.explorer import page_content
 from tests.explaining import brute_force as brute
 from tests.explaining.test_reasons import LEAVES, wide_table
-from tests.explorer.browsing import assert_agrees, card, click, field, reload, rows
+from tests.explorer.browsing import (
+    assert_agrees,
+    assert_no_answer,
+    card,
+    click,
+    field,
+    in_a_frame,
+    reload,
+    rows,
+)
 
 
 def test_a_click_observes_a_state_and_a_second_clears_it(page, show, models):
@@ -38,6 +47,8 @@ def test_numbers_are_typed_into_gaussian_and_binned_nodes(page, show, models):
     assert_agrees(page, model, {"outlook": "sunny", "temperature": 66.5, "humidity": 80})
     field(page, "temperature").fill("66,500")
     assert field(page, "temperature").get_attribute("aria-invalid") == "true"
+    assert_no_answer(page)
+    field(page, "temperature").fill("")
     assert_agrees(page, model, {"outlook": "sunny", "humidity": 80})
 
 
@@ -71,7 +82,7 @@ def test_a_word_written_with_a_capital_is_evidence(page, show):
     nodes = {"M": {"type": "text", "states": ["Free", "lunch"]}}
     model = show(bn.fit({"C": ["p", "q"], "M": ["free", "lunch"]}, label="C", nodes=nodes))
     field(page, "M").fill("FREE")
-    assert model.query({"M": "FREE"})["p"] == pytest.approx(2 / 3)
+    assert model.query({"M": "FREE"}, engine="compiled")["p"] == pytest.approx(2 / 3)
     assert_agrees(page, model, {"M": "FREE"})
 
 
@@ -122,7 +133,9 @@ def test_the_address_carries_the_evidence_and_the_target(page, show, models):
     reload(page)
     evidence = {"JohnCalls": model.states("JohnCalls")[0]}
     assert_agrees(page, model, evidence)
-    assert rows(page, "answer") == pytest.approx(dict(model.query(evidence, target="Earthquake")), abs=1e-9)
+    assert rows(page, "answer") == pytest.approx(
+        dict(model.query(evidence, target="Earthquake", engine="compiled")), abs=1e-9
+    )
 
 
 def test_shift_adds_a_state_and_cleared_evidence_stays_cleared(page, show, models):
@@ -138,7 +151,10 @@ def test_shift_adds_a_state_and_cleared_evidence_stays_cleared(page, show, model
 
 def test_what_the_model_lacks_in_an_address_is_named(page, show, models):
     model = show(bn.load(models / "flu.yaml"), "#Cough=yes&Fever=purple&Rash=yes")
-    assert "ignored: Fever = purple; Rash = yes" in page.inner_text("#notice")
+    assert "ignored: Rash = yes" in page.inner_text("#notice")
+    assert "Cannot read Fever = purple" in page.inner_text("#unread")
+    assert_no_answer(page)
+    page.get_by_text("Leave it out").click()
     assert_agrees(page, model, {"Cough": "yes"})
 
 
@@ -220,13 +236,14 @@ def test_it_fits_a_phone_and_follows_the_dark_setting_until_told_otherwise(page,
     assert page.evaluate(background) != light
     page.click("#theme")
     assert page.evaluate(background) == light
-    reload(page)
+    page.reload()
     assert page.evaluate(background) == light
+    page.evaluate("localStorage.clear()")
+    page.emulate_media(color_scheme="light")
 
 
 def test_it_works_inside_a_notebooks_frame(page, models):
-    page.set_content(bn.explore(bn.load(models / "socrative.yaml"))._repr_html_())
-    frame = page.frame_locator("iframe")
+    frame = in_a_frame(page, bn.load(models / "socrative.yaml"))
     click(frame, "Socrative", "yes")
     assert "62.5%" in frame.locator("#answer").inner_text()
 

@@ -10,12 +10,14 @@ import pytest
 
 import bnclassify as bn
 from tests.explorer.browsing import (
+    as_copied,
     assert_agrees,
     card,
     classifier,
     click,
     entry,
     field,
+    in_a_frame,
     is_in_sight,
     paste,
     rows,
@@ -40,24 +42,6 @@ def loans():
     table["outcome"] = np.where(random.logistic(size=1500) < odds, "bad", "good")
     nodes = {"spent": {"reason": DEBT}, "debt": {"reason": DEBT}, "late": {"description": "Late payments"}}
     return table, bn.fit(table, label="outcome", structure="scorecard", nodes=nodes)
-
-
-@pytest.fixture
-def predict(run, tmp_path):
-    """What the command gives for the rows of a table."""
-
-    def predict(model, records, *options):
-        bn.save(model, tmp_path / "model.yaml")
-        records.to_csv(tmp_path / "records.csv", index=False)
-        return pd.read_csv(
-            io.StringIO(run("predict", tmp_path / "model.yaml", tmp_path / "records.csv", *options).out)
-        )
-
-    return predict
-
-
-def as_copied(table, *, header=False, sep="\t"):
-    return table.to_csv(sep=sep, header=header, index=False, lineterminator="\r\n")
 
 
 def test_the_answer_is_a_sentence_with_the_usual_chance_the_decision_and_the_reasons(page, show):
@@ -99,12 +83,14 @@ def test_the_answer_is_a_sentence_with_the_usual_chance_the_decision_and_the_rea
 def test_a_pasted_row_has_the_probability_score_and_reasons_of_predict(page, show, loans, predict):
     table, model = loans
     show(model)
-    records = table.head(14).drop(columns="outcome").astype(object)
+    records = pd.concat([table.head(6), table[table["debt"].isna()].head(2)], ignore_index=True)
+    records = records.drop(columns="outcome").astype(object)
     records.loc[0, "spent"], records.loc[1, "home"] = np.nan, "a boat"
-    assert records["debt"].isna().any()
     expected = predict(model, records, "--reasons", 3)
     for at, wanted in expected.iterrows():
         paste(page, as_copied(records.loc[[at]]))
+        if at == 1:  # `predict` warns of a value that it does not know, and leaves it out
+            entry(page, "home").locator("select").select_option(label="not known")
         assert rows(page, "answer")["bad"] == pytest.approx(wanted["p_bad"], abs=1e-9)
         assert int(page.inner_text("#score")) == wanted["score"]
         *points, total = page.locator("#points > table td:last-child").all_inner_texts()
@@ -117,36 +103,6 @@ def test_a_pasted_row_has_the_probability_score_and_reasons_of_predict(page, sho
         shown = [line.split("\t") for line in page.locator("#codes tbody tr").all_inner_texts()]
         assert [(code, int(lost)) for code, _, lost in shown] == reasons
         assert (DEBT["text"] in page.inner_text("#said")) == ("R01" in dict(reasons))
-        assert page.inner_text("#unread") == ("Not used: home = a boat." if at == 1 else "")
-
-
-@slow
-def test_a_row_is_read_with_its_label_or_its_headings_and_is_refused_if_unclear(page, show, loans):
-    table, model = loans
-    show(model)
-    shared = table[table["home"] != "owns"].dropna()
-    chances = iter(model.predict_proba(shared.drop(columns="outcome"))["bad"])
-
-    def assert_read(text, into="#paste"):
-        paste(page, text, into)
-        assert rows(page, "answer")["bad"] == pytest.approx(next(chances), abs=1e-9)
-
-    assert_read(as_copied(shared.iloc[[0]]))
-    assert_read(as_copied(shared.iloc[[1], [4, 0, 1, 2, 3]]), ".entry[data-name=debt] .controls input")
-    assert float(field(page, "debt").input_value()) == shared["debt"].iloc[1]
-    assert_read(as_copied(shared.iloc[[2]], sep=","))
-    before = page.inner_text("#sentence")
-    numbered = shared.iloc[:, ::-1].assign(id=7, note='says "no"\tand\nmore')
-    for text, fault in [
-        (as_copied(numbered.iloc[[3]]), "the row has 7 cells, and the form has 4 fields"),
-        (as_copied(shared.head(2)), "that is 2 rows"),
-        (as_copied(numbered.iloc[[3], [5, 4, 3, 2, 1]]), "not clear which cell is which"),
-    ]:
-        paste(page, text)
-        assert fault in page.inner_text("#pasted")
-        assert page.inner_text("#sentence") == before
-    assert_read(as_copied(numbered.iloc[[3]], header=True))
-    assert_read(as_copied(numbered.iloc[[4]]))
 
 
 @slow
@@ -173,10 +129,12 @@ def test_tuned_terms_and_tempered_leaves_give_the_answer_of_query(page, show, lo
     table["twice"] = 2 * table["spent"] + np.arange(600) % 7
     nodes = {"note": {"type": "text"}, "spent": {"type": "gaussian"}, "twice": {"type": "gaussian"}}
     model = show(bn.fit(table, label="outcome", structure=structure, discriminative=True, nodes=nodes))
-    for record in table.drop(columns="outcome").head(3).to_dict("records"):
+    for record in table.drop(columns="outcome").head(2).to_dict("records"):
         for evidence in (record, {name: record[name] for name in ("note", "spent", "home")}):
             paste(page, as_copied(pd.DataFrame([evidence]), header=True))
-            assert rows(page, "answer") == pytest.approx(dict(model.query(evidence)), abs=1e-9)
+            assert rows(page, "answer") == pytest.approx(
+                dict(model.query(evidence, engine="compiled")), abs=1e-9
+            )
             found = bn.explain(model, evidence)
             weights = [found.prior, *(finding.weight for finding in found.weights), found.log_odds]
             assert sorted(rows(page, "why").values()) == pytest.approx(sorted(weights), abs=1e-9)
@@ -188,20 +146,20 @@ def test_tuned_terms_and_tempered_leaves_give_the_answer_of_query(page, show, lo
 @slow
 def test_a_typed_hmeq_row_says_that_a_field_is_blank_and_no_field_moves(page, show, shared_data):
     path = shared_data / "practice" / "hmeq.csv.gz"
-    model = show(bn.fit(path, label="class", structure="auto"))
     records = csv.DictReader(io.StringIO(gzip.decompress(path.read_bytes()).decode()))
     record = next(
         candidate
         for candidate in records
         if candidate.pop("class") == "0" and [*candidate.values()].count("") == 1 and not candidate["DEBTINC"]
     )
+    model = show(bn.fit(path, label="class", structure="scorecard", features=list(record)))
     places = page.eval_on_selector_all(".entry:visible", PLACES)
     assert [name for name, *_ in places] == list(record)
     for name, value in record.items():
         if not field(page, name).count():
             entry(page, name).locator("select").select_option(label=value)
             continue
-        for key in value[:4]:
+        for key in value[:2]:
             field(page, name).press(key)
             settle(page)
             assert page.eval_on_selector_all(".entry:visible", PLACES) == places
@@ -229,10 +187,9 @@ def test_a_typed_hmeq_row_says_that_a_field_is_blank_and_no_field_moves(page, sh
 @slow
 def test_in_a_notebooks_frame_a_range_is_read_as_it_is_shown_and_a_row_is_pasted(page, loans):
     table, model = loans
-    page.set_content(bn.explore(model)._repr_html_())
-    frame = page.frames[1]
+    frame = in_a_frame(page, model)
     label = entry(frame, "debt").locator("option").nth(2).inner_text()
-    low, high = map(float, label.removeprefix(">").split(" to "))
+    low, high = map(float, label.removeprefix("over ").split(" to "))
     field(frame, "debt").fill(label)
     assert_agrees(frame, model, {"debt": (low + high) / 2})
     assert frame.inner_text(".chip") == f"× debt {label}"

@@ -1,5 +1,6 @@
 """The page in Firefox, and in a real Jupyter notebook. Both stay on this machine."""
 
+import json
 import os
 import secrets
 import shutil
@@ -13,7 +14,7 @@ import pytest
 import bnclassify as bn
 from tests.explorer.browsing import click
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("other browsers")]
 
 OFFLINE = {
     "network.dns.disabled": True,
@@ -31,12 +32,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@pytest.fixture
-def firefox(tmp_path):
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
     driver = pytest.importorskip("marionette_driver.marionette")
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if program is None:
         pytest.skip("Firefox is not on the PATH")
+    tmp_path = tmp_path_factory.mktemp("firefox")
     client = driver.Marionette(
         bin=program,
         port=free_port(),
@@ -63,10 +65,12 @@ def test_in_firefox_a_card_opens_and_the_posterior_follows(firefox, models, tmp_
         float(row.get_attribute("data-value"))
         for row in firefox.find_elements("css selector", "#answer .row")
     ]
-    assert found == pytest.approx(list(model.query({"Volts": 11.9, "Horn": "silent"}).values()), abs=1e-9)
+    assert found == pytest.approx(
+        list(model.query({"Volts": 11.9, "Horn": "silent"}, engine="compiled").values()), abs=1e-9
+    )
     firefox.find_element("id", "show-form").click()
     firefox.find_element("css selector", ".entry[data-name=Volts] input").send_keys("5 V")
-    chance = max(model.query({"Volts": 11.95, "Horn": "silent"}).values())
+    chance = max(model.query({"Volts": 11.95, "Horn": "silent"}, engine="compiled").values())
     assert f"is {chance:.1%}, against" in firefox.find_element("id", "sentence").text
 
 
@@ -85,19 +89,27 @@ def test_in_firefox_a_row_that_is_entered_fills_a_scorecard(firefox, tmp_path):
 def jupyter(tmp_path, models):
     """The address of a notebook that shows the explorer, on a server of its own."""
     pytest.importorskip("notebook")
-    from nbformat import v4, write
-
-    cell = v4.new_code_cell(
-        f"import bnclassify as bn\nbn.explore(bn.load({str(models / 'socrative.yaml')!r}))"
-    )
+    source = f"import bnclassify as bn\nbn.explore(bn.load({str(models / 'socrative.yaml')!r}))"
+    cell = {
+        "id": "1",
+        "cell_type": "code",
+        "source": source,
+        "outputs": [],
+        "execution_count": None,
+        "metadata": {},
+    }
     kernel = {"name": "python3", "display_name": "Python 3"}
-    write(v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), tmp_path / "page.ipynb")
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "cells": [cell], "metadata": {"kernelspec": kernel}}
+    (tmp_path / "page.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
+    # The server finds this first, and so starts without an optional checker of addresses that takes seconds to load.
+    (tmp_path / "rfc3987_syntax.py").write_text("raise ImportError", encoding="utf-8")
     port, token = free_port(), secrets.token_hex()
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     variables = {name: str(tmp_path / name) for name in folders} | {"PYTHONPATH": str(models.parent)}
     options = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--port-retries=0"),
         *("--LabApp.extension_manager=readonly", "--ServerApp.terminals_enabled=False"),
+        "--LanguageServerManager.autodetect=False",
         "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     ]

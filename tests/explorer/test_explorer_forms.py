@@ -3,7 +3,7 @@
 import pytest
 
 import bnclassify as bn
-from tests.explorer.browsing import assert_agrees, field, rows
+from tests.explorer.browsing import assert_agrees, assert_no_answer, field, rows
 from tests.network.gates import at_least, noisy_or
 from tests.network.test_numbers import CLINIC, CUT
 
@@ -35,5 +35,5 @@ def test_a_range_is_typed_as_in_python(page, show):
     field(page, "X").fill(">20")
     assert_agrees(page, model, {"X": ">20"})
     field(page, "X").fill(">21")
-    assert_agrees(page, model, {})
+    assert_no_answer(page)
     assert field(page, "X").get_attribute("aria-invalid") == "true"

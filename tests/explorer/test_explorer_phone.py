@@ -3,14 +3,19 @@
 import pytest
 
 import bnclassify as bn
-from tests.explorer.browsing import assert_agrees, card, entry, is_in_sight, settle
+from tests.explorer.browsing import IN_SIGHT, assert_agrees, card, classifier, entry, is_in_sight, settle
 
 pytestmark = pytest.mark.slow
 NO_FUEL = {"Starts": "no", "Cranking": "normal", "FuelGauge": "empty"}
+IN_USE = f"""() => {{
+    const entry = document.activeElement.closest('.entry');
+    const parts = [...entry.querySelectorAll('.words label, .controls'), document.getElementById('sentence')];
+    return [entry.dataset.name, ...parts.map({IN_SIGHT})];
+}}"""
 by_either = pytest.mark.parametrize("by", ["touch", "keyboard"])
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def window():
     return {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
@@ -20,11 +25,7 @@ def press(control, by):
 
 
 def assert_in_use(page, name):
-    field = entry(page, name)
-    assert field.evaluate("entry => entry.contains(document.activeElement)")
-    assert is_in_sight(field.locator(".words label"))
-    assert is_in_sight(field.locator(".controls"))
-    assert is_in_sight(page.locator("#sentence"))
+    assert page.evaluate(IN_USE) == [name, True, True, True]
 
 
 @by_either
@@ -40,10 +41,24 @@ def test_a_question_that_is_followed_comes_into_sight(page, show, models, by):
 
 def test_shift_tab_keeps_each_field_clear_of_the_answer(page, show, models):
     show(bn.load(models / "car.yaml"))
-    page.locator(".entry:visible .controls > *").last.focus()
-    for _ in range(page.locator(".entry:visible .controls > *").count() - 1):
+    controls = page.locator(".entry:visible .controls > *")
+    names = controls.evaluate_all("controls => controls.map(part => part.closest('.entry').dataset.name)")
+    controls.last.focus()
+    for name in reversed(names[:-1]):
         page.keyboard.press("Shift+Tab")
-        assert_in_use(page, page.evaluate("document.activeElement.closest('.entry').dataset.name"))
+        assert_in_use(page, name)
+
+
+def test_that_no_question_can_change_the_decision_is_in_sight_beside_it(page, show):
+    sign = {"states": ["a", "b"], "probabilities": {"p": 0.75, "q": 0.25}, "description": "A sign " * 12}
+    label = {"probabilities": {"p": 0.4, "q": 0.6}, "description": "What came of it " * 12}
+    costs = {"act": {"p": 0, "q": 10}, "wait": {"p": 1, "q": 0}}
+    model = classifier({"C": label} | dict.fromkeys("WXYZ", sign), costs=costs)
+    show(model, evidence=dict.fromkeys("WXY", "b"))
+    entry(page, "Z").scroll_into_view_if_needed()
+    assert page.inner_text("#outlook") == "No further question can change the decision."
+    assert is_in_sight(page.locator("#sentence"))
+    assert is_in_sight(page.locator("#outlook"))
 
 
 @by_either

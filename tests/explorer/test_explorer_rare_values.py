@@ -86,7 +86,7 @@ def test_a_rare_category_is_read_from_the_form_a_row_and_a_link_as_a_query_reads
     model = fitted(structure=structure)
 
     def assert_answers(evidence):
-        assert rows(page, "answer") == pytest.approx(dict(model.query(evidence)), abs=1e-9)
+        assert rows(page, "answer") == pytest.approx(dict(model.query(evidence, engine="compiled")), abs=1e-9)
 
     show(model, "#job=Zookeeper&zip=90210")
     assert_agrees(page, model, {"job": "Zookeeper", "zip": 90210})

@@ -34,7 +34,7 @@ def case(request, models):
     data = request.getfixturevalue("shared_data")
     with warnings.catch_warnings(action="ignore", category=bn.DataWarning):
         if request.param == "adult":
-            model = bn.fit(data / "tables" / "adult.csv.gz", label="class", structure="auto")
+            model = bn.fit(data / "tables" / "adult.csv.gz", label="class", structure="tan")
         else:
             model = bn.load(data / "networks" / "hepar2.bif.gz", label="Cirrhosis")
     return model, {name: value for name, value in EVIDENCE[request.param].items() if name in model.features}
@@ -74,7 +74,7 @@ def test_on_a_phone_the_form_opens_with_the_evidence_and_the_answer_stays_in_sig
     assert page.evaluate("scrollY") > 0
     assert page.locator("#sentence").evaluate(IN_SIGHT)
     assert list(rows(page, "answer").values()) == pytest.approx(
-        list(model.query(evidence).values()), abs=1e-9
+        list(model.query(evidence, engine="compiled").values()), abs=1e-9
     )
     assert_agrees(page, model, evidence)
     page.click("#show-graph")

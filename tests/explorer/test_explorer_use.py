@@ -10,10 +10,13 @@ from bnclassify.explorer import explore
 from tests.explaining import brute_force as brute
 from tests.explorer.browsing import (
     assert_agrees,
+    assert_no_answer,
     card,
     classifier,
     click,
+    entry,
     field,
+    is_in_sight,
     reload,
     rows,
     settle,
@@ -100,6 +103,55 @@ def test_search_prefers_the_whole_name_and_goes_to_the_state_that_it_names(page,
     assert page.locator(".chip").all_inner_texts() == ["× BP = low", "× From = country 2"]
 
 
+def test_search_reads_descriptions_and_says_when_nothing_matches(page, show):
+    levels = telling(["low", "high"])
+    show(classifier({"BP": levels | {"description": "Blood pressure"}, "HR": levels}))
+    page.click("#show-form")
+    page.fill("#search", "PRESSURE")
+    assert page.eval_on_selector_all(".entry:visible", ENTRIES) == ["BP"]
+    assert page.is_hidden("#no-match")
+    page.fill("#search", "<pulse>")
+    assert page.inner_text("#no-match") == "No name, state or description has “<pulse>”."
+    assert is_in_sight(page.locator("#no-match"))
+
+
+def test_ranges_are_shown_in_words_and_read_in_them(page, show):
+    def binned(names, edges, **keys):
+        return telling(names) | {"edges": edges, **keys}
+
+    nodes = {
+        "Age": binned(["<=20", "(20, 26.5]", "(26.5, 40]", ">40", ">99"], [20, 26.5, 40], special=[">99"]),
+        "Late": binned(
+            ["<=2.5", "(2.5, 3.5]", "(3.5, 4.5]", "(4.5, 9.5]", ">9.5"], [2.5, 3.5, 4.5, 9.5], whole=True
+        ),
+        "Pay": telling(["<=50K", ">50K"]),
+    }
+    model = show(classifier(nodes))
+    page.click("#show-form")
+    assert {name: entry(page, name).locator("option").all_inner_texts()[1:] for name in nodes} == {
+        "Age": ["up to 20", "over 20 to 26.5", "over 26.5 to 40", "over 40", ">99"],
+        "Late": ["up to 2", "3", "4", "5 to 9", "over 9"],
+        "Pay": ["<=50K", ">50K"],
+    }
+    for name, text, value in [
+        ("Age", "up to 20", 20),
+        ("Age", "Over 20 up to 26,5", 21),
+        ("Age", "over 40", 41),
+        ("Age", "over 20", ">20"),
+        ("Age", "over 20 to 40", "20..40"),
+        ("Late", "3 to 4", "2.5..4.5"),
+        ("Late", "6 to 7", 6),
+        ("Late", "up to 3", "<=3.5"),
+        ("Late", "over 9", 10),
+    ]:
+        field(page, name).fill(text)
+        assert_agrees(page, model, {name: value})
+        field(page, name).fill("")
+    for text in ("4 to 6", "7 to 6", "over", "up to many"):  # the first takes part of a bin
+        field(page, "Late").fill(text)
+        assert_no_answer(page)
+
+
 def test_a_long_list_shows_the_observed_and_likeliest_states_and_counts_the_rest(page, show):
     model = show(classifier({"From": telling(COUNTRIES)}))
     names = card(page, "From").locator(".row:visible .name")
@@ -118,9 +170,11 @@ def test_a_number_stays_a_number_and_one_that_cannot_be_read_stays_with_its_mess
     field(page, "Gain").fill("15,024")
     click(page, "X", "u")
     assert field(page, "Gain").input_value() == "15,024"
-    assert "Not used: write 15024 or 15.024." in card(page, "Gain").inner_text()
+    assert "Write 15024 or 15.0240." in card(page, "Gain").inner_text()
     assert "Gain = 15,024" in page.inner_text("#result")
-    assert_agrees(page, model, {"X": "u"})
+    assert_no_answer(page)
+    field(page, "Gain").fill("15024")
+    assert_agrees(page, model, {"X": "u", "Gain": 15024})
 
 
 def test_a_node_that_can_change_nothing_says_so_and_tables_are_in_numeric_order(page, show):
@@ -169,7 +223,7 @@ def test_slow_work_shows_that_it_is_busy(page, show, models, monkeypatch):
     assert row.evaluate("row => { row.click(); return document.getElementById('busy').checkVisibility(); }")
     settle(page)
     assert page.is_hidden("#busy")
-    assert rows(page, "answer") == pytest.approx(dict(model.query({"Socrative": "yes"})))
+    assert rows(page, "answer") == pytest.approx(dict(model.query({"Socrative": "yes"}, engine="compiled")))
 
 
 def test_the_title_is_the_models_name_its_label_or_the_file_and_tuning_is_told(page, show):

@@ -10,11 +10,11 @@ import bnclassify as bn
 from tests.explorer.browsing import assert_agrees, card, classifier, click, field, rows, telling
 from tests.tabular.test_spellings import CELLS, with_units
 
-# The posterior after each link, or null if the page ignored some of it.
+# The posterior after each link, or null if the page could not read it.
 FOLLOW = """links => links.map(link => {
     history.replaceState(null, '', '#' + link);
     dispatchEvent(new Event('hashchange'));
-    if (document.getElementById('notice').textContent) return null;
+    if (document.getElementById('unread').textContent) return null;
     return [...document.querySelectorAll('#answer .row')].map(row => Number(row.dataset.value));
 })"""
 NUMBERS = [

@@ -7,13 +7,12 @@ import { network, nodes } from "./network.js";
 const WRITE_DELAY = 250;
 let pendingWrite;
 
-/** The evidence, the target, and whatever in the address the model does not have. */
+/** The evidence, the target, the values that were `refused`, and the names that are `ignored`. */
 export function readAddress() {
   clearTimeout(pendingWrite);
   const [given, options] = location.hash.slice(1).split(/\?(?=target=|$)/);
   const pairs = new URLSearchParams(location.hash ? given : network.evidence);
-  const evidence = new Map();
-  const ignored = [];
+  const [evidence, refused] = [new Map(), new Map()];
   const unknown = [...pairs].filter(([name]) => nodeNames.find(name) === undefined);
   for (const [id, entries] of Map.groupBy(pairs, ([name]) => nodeNames.find(name))) {
     if (id === undefined) continue;
@@ -21,14 +20,14 @@ export function readAddress() {
     if (values.length === 1) values = [afterGaps(nodes[id], values[0])];
     if (values[0] === undefined) continue;
     if (readFinding(nodes[id], values)) evidence.set(id, values);
-    else ignored.push(`${nodes[id].name} = ${values.join(" or ")}`);
+    else refused.set(id, values.join(" or "));
   }
-  ignored.push(...unknown.map((pair) => pair.join(" = ")));
+  const ignored = unknown.map((pair) => pair.join(" = "));
   const asked = new URLSearchParams(options).get("target");
   const named = asked === null ? undefined : nodes[nodeNames.find(asked)];
   const target = named?.isVariable ? named.id : undefined;
   if (asked !== null && target === undefined) ignored.push(`the target ${asked}`);
-  return { evidence, target: target ?? network.target, ignored };
+  return { evidence, refused, target: target ?? network.target, ignored };
 }
 
 export function writeAddress({ evidence, target }) {

@@ -25,7 +25,7 @@ function verdict(id, name, value, meaning) {
   );
 }
 
-export function barsPanel({ states, logs, costs, outlook }) {
+export function barsPanel({ states, logs, costs }) {
   const posterior = normalised(logs);
   const rows = leading(logs, MOST_STATES).map((state) => {
     const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state], posterior));
@@ -37,7 +37,6 @@ export function barsPanel({ states, logs, costs, outlook }) {
     element("div", { class: "rows" }, ...rows),
     hidden ? note(`and ${hidden} less probable`) : "",
     costs ? decisionPanel(posterior, costs) : "",
-    outlook ? element("p", { id: "outlook" }, outlook) : "",
   ];
 }
 

@@ -1,6 +1,8 @@
 // Building blocks of the page. Names only ever enter it as text, never as markup.
 
 const CONTAINERS = "table, tbody, .rows";
+const LONGEST_VALUE = 40; // characters
+const MOST_LISTED = 12;
 
 export function byId(id) {
   return document.getElementById(id);
@@ -45,9 +47,20 @@ export function setText(holder, text) {
   else if (holder.firstChild.data !== text) holder.firstChild.data = text;
 }
 
-/** `Fever = high`, or `Age >50`. */
+/** `Fever = high`, `Age >50` or `Age over 50`. */
 export function stated(name, value) {
-  return `${name} ${/^[<>≤≥]/.test(value) ? "" : "= "}${value}`;
+  return `${name} ${/^(?:[<>≤≥]|(?:up to|over) -?\d)/.test(value) ? "" : "= "}${value}`;
+}
+
+export function shortened(text, longest = LONGEST_VALUE) {
+  return text.length > longest ? `${text.slice(0, longest)}…` : text;
+}
+
+/** `a, b and c`. A long list ends with a count of the rest. */
+export function listed(names, joint = "and") {
+  const rest = names.length - (MOST_LISTED - 1);
+  const shown = rest > 1 ? [...names.slice(0, -rest), `${rest} more`] : names;
+  return [shown.slice(0, -1).join(", "), shown.at(-1)].filter(Boolean).join(` ${joint} `);
 }
 
 export function note(text) {

@@ -2,11 +2,12 @@
 // `state`, the `number`, the `words`, the `likelihoods` of soft evidence and an `offset` that all the logs share.
 // A reader returns nothing for values that it cannot use.
 
+import { shortened } from "./elements.js";
 import { flat, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
-import { readRange } from "./ranges.js";
+import { readRange, readWordedRange } from "./ranges.js";
 import { amountIn, numberIn } from "./units.js";
-import { isAmbiguous, meansMissing, Names, tidy, writtenNumber } from "./values.js";
+import { ambiguousReadings, meansMissing, Names, straySign, tidy, writtenNumber } from "./values.js";
 import { knownWords } from "./words.js";
 
 const FAR = 10; // standard deviations from the nearest mean
@@ -37,10 +38,20 @@ function stateOf(node, value) {
   return special ? special[1] : node.edges.filter((edge) => number > edge).length;
 }
 
+/** The state that `predict` takes for a whole number which an ordered node never saw: the nearest, or the lower. */
+export function nearestState(node, text) {
+  const number = node.amounts ? numberIn(node, text) : undefined;
+  if (!Number.isInteger(number)) return undefined;
+  const distance = (amount) => Math.abs(amount - number);
+  return String(node.amounts.reduce((near, amount) => (distance(amount) < distance(near) ? amount : near)));
+}
+
 function readStates(node, values) {
   const states = values.map((value) => stateOf(node, value));
   if (states.includes(undefined)) {
-    return (values.length === 1 && node.edges && readRange(node, values[0])) || readLikelihoods(node, values);
+    const range =
+      values.length === 1 && node.edges && (readRange(node, values[0]) ?? readWordedRange(node, values[0]));
+    return range || readLikelihoods(node, values);
   }
   // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
   const isNamed = (value) => node.names.find(value) !== undefined || node.labels.includes(value);
@@ -132,8 +143,7 @@ export function readFinding(node, values) {
 
 /** A table's cell holds one state, number or message, and never a range or likelihoods. */
 export function readCell(node, text) {
-  const finding = readFinding(node, [text]);
-  return node.isVariable && finding?.state === undefined ? undefined : finding;
+  return node.isVariable && stateOf(node, text) === undefined ? undefined : readFinding(node, [text]);
 }
 
 export function isEmpty(node, finding) {
@@ -145,14 +155,16 @@ export function withGaps(findings, empty) {
   return new Map([...findings, ...empty.map((node) => [node.id, readFinding(node, [node.states.at(-1)])])]);
 }
 
-/** Why the text in a number's field is not used. */
+/** Why a field cannot use this text, or what to write instead. */
 export function complaint(node, text) {
-  if (afterGaps(node, text) === undefined) return `Not used: in this model, ${text} means missing.`;
-  if (!node.takesNumbers) return `Not used: the model does not know ${text}.`;
-  if (numberIn(node, text) !== undefined) return `Not used: ${text} is too large.`;
-  if (node.edges && /^\s*[<>≤≥]|\.\./.test(text)) {
-    return `Not used: write a range as >50, <=50 or 30..70${node.normals ? "" : ", with bounds on the bins' edges"}.`;
+  if (afterGaps(node, text) === undefined) return `In this model, ${text} means missing.`;
+  if (!node.takesNumbers) return `The model does not know ${shortened(text)}.`;
+  const readings = ambiguousReadings(text);
+  if (readings) return `Write ${readings.thousands} or ${readings.decimals}.`;
+  if (numberIn(node, text) !== undefined) return "That is too large.";
+  if (node.edges && /^\s*(?:[<>≤≥]|over|up to)|\.\.|\d to/i.test(text)) {
+    return `Write a number, or a range ${node.normals ? "such as 30 to 70" : "whose ends are in the menu"}.`;
   }
-  if (isAmbiguous(text)) return `Not used: write ${text.replace(",", "")} or ${text.replace(",", ".")}.`;
-  return "Not used: write a number, such as 12.5.";
+  const sign = straySign(text);
+  return sign ? `Write it without ${sign}, as in the training table.` : "Write a number, such as 12.5.";
 }

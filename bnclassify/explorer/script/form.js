@@ -7,7 +7,7 @@ import { ValueField } from "./fields.js";
 import { complaint, isEmpty } from "./findings.js";
 import { signedPoints } from "./scorecard.js";
 
-const OTHER = "other"; // the option that stands for one-of or soft evidence, or for a rare value
+const OTHER = "other"; // the option that stands for one-of or soft evidence, or for a rare or refused value
 
 export class Entry {
   /** `actions` has observe(id, values), type(id, text) and soften(id). */
@@ -73,8 +73,11 @@ export class Entry {
     if (this.gap) this.gap.checked = isEmpty(this.node, finding);
     setText(this.remark, this.remarkOn(view));
     if (!this.menu) return;
-    const isOther = finding !== undefined && (finding.state === undefined || finding.isRare);
-    if (isOther) this.menu.appendChild(this.other).textContent = finding.text;
+    // With no box to hold a refused value the menu does, so that choosing "not known" clears it.
+    const isRefused = refused !== undefined && !this.field;
+    const isOther = isRefused || (finding !== undefined && (finding.state === undefined || finding.isRare));
+    this.menu.setAttribute("aria-invalid", isRefused);
+    if (isOther) this.menu.appendChild(this.other).textContent = finding?.text ?? refused;
     else this.other.remove();
     this.menu.value = isOther ? OTHER : (finding?.state ?? "");
   }

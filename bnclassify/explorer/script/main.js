@@ -14,7 +14,8 @@ import {
 import { isSettled, mostProbable } from "./assignments.js";
 import { chainTerms, logPrior } from "./chain.js";
 import { phone, showView } from "./controls.js";
-import { byId, element, note, refill, stated } from "./elements.js";
+import { doubtLeft, doubtsPanel, isInDoubt } from "./doubts.js";
+import { byId, element, note, refill, shortened, stated } from "./elements.js";
 import { askLikelihoods } from "./fields.js";
 import { afterGaps, readFinding } from "./findings.js";
 import { Entry, filterEntries, orderEntries } from "./form.js";
@@ -25,7 +26,14 @@ import { rankQuestions } from "./questions.js";
 import { readRecord } from "./record.js";
 import { cardPanel, linesPanel, reasonCodesPanel } from "./scorecard.js";
 import { search } from "./search.js";
-import { answerSentence, blanksWarning, movedPanel, reasonsSentence } from "./sentence.js";
+import {
+  answerSentence,
+  blanksWarning,
+  movedPanel,
+  reasonsSentence,
+  scoreMeaning,
+  targetNote,
+} from "./sentence.js";
 import { tablePanel, workPanel } from "./tables.js";
 
 const MOST_BLAMED = 60;
@@ -44,10 +52,13 @@ const PANELS = [
   "information",
 ];
 
-// `refused` holds typed text that could not be read, by node.
-let state = { ...readAddress(), refused: new Map() };
+const PASTE_HINT = byId("pasted").textContent;
+
+// `refused` holds the text that could not be read, by node, and `doubt` what is wrong with the last paste.
+let state = readAddress();
 let findings = new Map();
 let isPossible = true;
+let hasAnswer = true; // the evidence is possible, and all of it was understood
 let tabled;
 let isWaiting = false;
 let isPasted = false; // whether a whole record has come since the last update
@@ -61,7 +72,8 @@ const entries = nodes.map((node) => new Entry(node, actions));
 function change(changes) {
   state = { ...state, ...changes, ignored: [] };
   refresh();
-  writeAddress(state);
+  // A link to only the part that was understood would open with an answer.
+  writeAddress(isInDoubt(state) ? { ...state, evidence: new Map() } : state);
 }
 
 function observe(id, values, refusedText) {
@@ -71,7 +83,7 @@ function observe(id, values, refusedText) {
   if (refusedText) refused.set(id, refusedText);
   else refused.delete(id);
   tabled = id;
-  change({ evidence, refused });
+  change({ evidence, refused, doubt: doubtLeft(state.doubt, evidence) });
 }
 
 function type(id, text) {
@@ -85,14 +97,28 @@ function markEmpty(ids) {
   byId("result").focus();
 }
 
-function fill(text) {
-  const { message, ...record } = readRecord(text);
-  byId("record").hidden = false;
+function leaveOut(id) {
+  observe(id, []);
+  byId("result").focus();
+}
+
+function goOn() {
+  change({ doubt: undefined });
+  byId("result").focus();
+}
+
+function showPasted(message, isRefused) {
   byId("pasted").textContent = message;
-  byId("pasted").className = message.startsWith("Not used") ? "complaint" : "note";
-  if (!record.evidence) return byId("paste").focus();
+  byId("pasted").className = isRefused ? "complaint" : "note";
+}
+
+function fill(text) {
+  const { message, isRefused, ...record } = readRecord(text);
+  byId("record").hidden = false;
+  showPasted(message, isRefused);
   isPasted = true;
   change(record);
+  if (isRefused) byId("paste").focus();
 }
 
 function toggle(id, position, keepOthers) {
@@ -149,10 +175,11 @@ function update() {
   findings = new Map([...evidence].map(([id, values]) => [id, readFinding(nodes[id], values)]));
   const beliefs = new Beliefs(findings, target, nodes.keys());
   isPossible = beliefs.possible;
-  const joints = new Map(isPossible ? nodes.map((node) => [node, beliefs.jointOf(node)]) : []);
-  const isOpen = isPossible && findings.get(target)?.state === undefined;
+  hasAnswer = isPossible && !isInDoubt(state);
+  const joints = new Map(hasAnswer ? nodes.map((node) => [node, beliefs.jointOf(node)]) : []);
+  const isOpen = hasAnswer && findings.get(target)?.state === undefined;
   const costs = target === network.label ? network.costs : null;
-  const card = target === network.label ? network.card : null;
+  const card = hasAnswer && target === network.label ? network.card : null;
   // Soft evidence, a range or a choice of states leaves a node still to be asked about.
   const isAnswered = ({ id, isVariable }) =>
     findings.has(id) && !(isVariable && findings.get(id).logs.filter(Number.isFinite).length > 1);
@@ -170,7 +197,7 @@ function update() {
     const isKept = orderedFor === target && entries[node.id].isWanted;
     entries[node.id].show({
       ...view,
-      isWanted: isKept || finding !== undefined || (node.ask && node.id !== target),
+      isWanted: isKept || finding !== undefined || refused.has(node.id) || (node.ask && node.id !== target),
       isNext: question !== undefined && question === next,
       points: card?.features.find(({ id }) => id === node.id)?.points[finding?.state],
     });
@@ -183,7 +210,7 @@ function update() {
   if (orderedFor !== target) arrangeForm(questions);
   filterEntries(entries, matches);
   showEvidence();
-  const observed = isPossible && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
+  const observed = hasAnswer && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
   const panels = isOpen ? panelsFor(beliefs, marginals, { costs, card }, questions) : { said: observed };
   for (const id of PANELS) refill(byId(id), panels[id] || []);
   for (const id of ["card-panel", "lines-panel"]) byId(id).hidden = !panels.points;
@@ -200,19 +227,22 @@ function arrangeForm(questions) {
 }
 
 function panelsFor({ logs, offset }, marginals, { costs, card }, questions) {
-  const { target, refused } = state;
+  const { target } = state;
   const result = { states: nodes[target].labels, logs, offset, costs, card, findings, target };
   Object.assign(result, { prior: logPrior(target), terms: chainTerms(findings, target) });
   return {
     said: [
       answerSentence(result),
-      blanksWarning(result, refused, markEmpty),
+      costs && outlookSentence(questions, costs),
+      blanksWarning(result, markEmpty),
       ...farWarnings(result),
+      targetNote(result),
+      scoreMeaning(result),
       reasonsSentence(result),
     ],
     // What a classifier expects of its other columns is no diagnosis.
     moved: network.isFitted && network.label !== null ? [] : movedPanel(result, marginals, goTo),
-    answer: barsPanel({ ...result, outlook: costs && outlook(questions, costs) }),
+    answer: barsPanel(result),
     points: card && [...cardPanel(result), ...reasonCodesPanel(result)],
     lines: card && linesPanel(result),
     questions: questionsPanel(result, questions, goTo),
@@ -224,27 +254,28 @@ function panelsFor({ logs, offset }, marginals, { costs, card }, questions) {
 }
 
 /** Whether more questions could change the decision. */
-function outlook(questions, costs) {
+function outlookSentence(questions, costs) {
   if (questions.some(({ saving }) => saving > 0)) return "";
   const askable = questions.map(({ node }) => node);
-  return askable.length < 2 || isSettled(findings, state.target, askable, costs.rows)
-    ? "No further question can change the decision."
-    : "No single question can change the decision, though several together might.";
+  const text =
+    askable.length < 2 || isSettled(findings, state.target, askable, costs.rows)
+      ? "No further question can change the decision."
+      : "No single question can change the decision, though several together might.";
+  return element("p", { id: "outlook" }, text);
 }
 
 function showEvidence() {
   if (byId("target").value !== String(state.target)) byId("target").value = state.target;
   if (network.isNamedByTarget)
     document.title = byId("title").textContent = `Predicting ${nodes[state.target].name}`;
-  byId("clear").disabled = !state.evidence.size && !state.refused.size;
+  byId("clear").disabled = !state.evidence.size && !state.refused.size && !state.doubt;
   refill(byId("evidence"), [...findings].map(chip));
   const notices = [
     isPossible ? "" : impossibility(),
     state.ignored.length ? `Not in this model, so ignored: ${state.ignored.join("; ")}.` : "",
   ];
   byId("notice").textContent = notices.join(" ").trim();
-  const unread = [...state.refused].map(([id, text]) => `${nodes[id].name} = ${text}`);
-  byId("unread").textContent = unread.length ? `Not used: ${unread.join("; ")}.` : "";
+  refill(byId("unread"), doubtsPanel(state, leaveOut, goOn));
 }
 
 /** Names the observations that the contradiction needs. */
@@ -263,7 +294,7 @@ function chip([id, finding]) {
   const button = element(
     "button",
     { class: "chip", type: "button", "aria-label": `Clear ${text}` },
-    `× ${text.length > LONGEST_CHIP ? `${text.slice(0, LONGEST_CHIP)}…` : text}`,
+    `× ${shortened(text, LONGEST_CHIP)}`,
   );
   button.addEventListener("click", () => {
     observe(id, []);
@@ -279,7 +310,7 @@ function showTable() {
 }
 
 function showAssignment() {
-  const isWanted = isPossible && byId("assignment").parentNode.open;
+  const isWanted = hasAnswer && byId("assignment").parentNode.open;
   refill(byId("assignment"), isWanted ? assignmentPanel(mostProbable(findings)) : []);
 }
 
@@ -293,6 +324,7 @@ function showMatches(text) {
   if (matches && best && document.body.dataset.view === "graph")
     graph.viewport.bringIntoView(graph.cards[best.id].box);
   byId("search").setAttribute("aria-invalid", !best);
+  byId("no-match").textContent = best ? "" : `No name, state or description has “${shortened(text.trim())}”.`;
   return best;
 }
 
@@ -340,7 +372,10 @@ addEventListener("paste", (event) => {
 byId("entries").addEventListener("keyup", ({ key, target }) => {
   if (key === "Tab") target.closest(".entry").scrollIntoView({ block: "nearest" });
 });
-byId("clear").addEventListener("click", () => change({ evidence: new Map(), refused: new Map() }));
+byId("clear").addEventListener("click", () => {
+  showPasted(PASTE_HINT, false);
+  change({ evidence: new Map(), refused: new Map(), doubt: undefined });
+});
 byId("assignment").parentNode.addEventListener("toggle", showAssignment);
 byId("viewport").addEventListener("click", ({ target }) => {
   if (!target.closest(".card") && !graph.viewport.wasDragged) graph.choose(undefined);
@@ -365,7 +400,7 @@ addEventListener("keydown", (event) => {
   byId("search").focus();
 });
 addEventListener("hashchange", () => {
-  state = { ...readAddress(), refused: new Map() };
+  state = readAddress();
   refresh();
 });
 refresh();

@@ -1,86 +1,220 @@
-// A row pasted from a spreadsheet, read cell by cell as `predict` reads a table.
+// A row pasted from a spreadsheet or a CSV file. It is read as `predict` reads a table, or refused with the reason.
 
-import { afterGaps, nodeNames, readCell } from "./findings.js";
+import { Row, rowsIn, WRONG } from "./cells.js";
+import { listed, shortened, stated } from "./elements.js";
+import { nodeNames, readCell } from "./findings.js";
+import { bestLayout, fullWidth, labelNode, misfitAt, misfitOf, namesLabel, shapesOf } from "./layouts.js";
 import { network, nodes } from "./network.js";
+import { anyNumber, folded } from "./values.js";
 
-const SEPARATORS = ["\t", ";", ","]; // a spreadsheet's, then those of a CSV file
+const SEPARATORS = ["\t", ";", ",", "|"]; // a spreadsheet's, then those of a CSV file
+const MOST_MISFITS_NAMED = 2;
+const WITH_HEADINGS = "Paste the row with its headings.";
+const leftOutNames = new Set(network.leftOut.map(folded));
 let headings; // the last that were pasted, which later rows may leave out
 
-/** Rows of cells, with quotes as in RFC 4180. */
-function rowsIn(text, separator) {
-  const cell = new RegExp(`(?:"((?:[^"]|"")*)"|([^${separator}\\n]*))(${separator}|\\n|$)`, "gy");
-  const rows = [[]];
-  for (const [, quoted, bare, end] of text.matchAll(cell)) {
-    rows.at(-1).push(quoted?.replaceAll('""', '"') ?? bare);
-    if (!end) break;
-    if (end === "\n") rows.push([]);
-  }
-  return rows;
+class Refusal extends Error {}
+
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const quoted = (cell) => (cell.trim() ? `“${shortened(cell.trim())}”` : "an empty cell");
+const isColumnName = (cell) => nodeNames.find(cell) !== undefined || leftOutNames.has(folded(cell));
+
+function startsWithHeadings([first, second]) {
+  const names = first.filter(isColumnName);
+  // The columns of a file without headings are called 1, 2 and so on, as cells may be.
+  const words = names.filter((name) => anyNumber(name) === undefined);
+  if (second) return words.length > 0 || names.length === first.length;
+  return words.length > Math.min(first.length, network.columns.length) / 2;
 }
 
-function isReadable(node, cell) {
-  const value = afterGaps(node, cell);
-  return value === undefined || readCell(node, value) !== undefined;
+function rowOf(cells, separator) {
+  return new Row(cells, separator === "," || cells.length === 1);
 }
 
-function isHeadings(cells) {
-  const named = cells.filter((cell) => nodeNames.find(cell) !== undefined).length;
-  return named > Math.min(cells.length, network.columns.length) / 2;
-}
-
-/** The node of each cell of a row without headings. The label, if it is there, stands first or last. */
-function columnsFor(cells) {
-  const { columns, label } = network;
-  if (!network.isFitted) return undefined;
-  if (cells.length === columns.length) return columns;
-  if (label === null || cells.length !== columns.length + 1) return undefined;
-  const fitting = [
-    [...columns, label],
-    [label, ...columns],
-  ].filter((ids) => isReadable(nodes[label], cells[ids.indexOf(label)]));
-  const misfits = (ids) => ids.filter((id, at) => !isReadable(nodes[id], cells[at])).length;
-  fitting.sort((a, b) => misfits(a) - misfits(b));
-  return fitting.length === 2 && misfits(fitting[0]) === misfits(fitting[1]) ? undefined : fitting[0];
-}
-
-/** A `message` for the reader and, if the text holds one record, its `evidence` and the cells that were `refused`. */
-export function readRecord(pasted) {
-  const text = pasted
-    .replace(/^\ufeff/, "")
-    .replace(/\r\n?/g, "\n")
-    .replace(/^\n+|\n+$/g, "");
-  // A lone message or number may have commas of its own.
-  const possible = network.columns.length > 1 ? SEPARATORS : [];
-  const separator = possible.find((mark) => rowsIn(text, mark)[0].length > 1) ?? "\t";
+/** A lone message or number may have commas of its own. It is parted only where that gives a row of the table. */
+function isLoneCell(text, separator) {
   const rows = rowsIn(text, separator);
-  if (isHeadings(rows[0])) {
-    const given = rows.shift().map((cell) => nodeNames.find(cell));
-    const twice = given.find((id, at) => id !== undefined && given.indexOf(id) < at);
-    if (twice !== undefined) return { message: `Not used: the headings name ${nodes[twice].name} twice.` };
-    headings = given;
-    if (!rows.length) return { message: "Read the headings. Now paste a row." };
-  }
-  if (rows.length > 1) return { message: `Not used: that is ${rows.length} rows. Paste one at a time.` };
   const [cells] = rows;
-  const columns = headings ?? columnsFor(cells);
-  if (!columns && (!network.isFitted || cells.length === network.columns.length + 1)) {
-    return { message: "Not used: it is not clear which cell is which. Paste the row's headings first." };
+  if (network.columns.length > 1 || separator === "\t" || startsWithHeadings(rows)) return false;
+  const node = nodes[network.columns[0]];
+  // No program puts a space after a separator, and prose does.
+  const couldBeOne = node.takesMessages
+    ? text.replace(/"[^"]*"/g, "").includes(`${separator} `)
+    : readCell(node, text);
+  const couldBeRow =
+    cells.some(namesLabel) || cells.length === (headings?.length ?? 1 + network.leftOut.length);
+  if (!couldBeOne) return !couldBeRow && !text.includes('"');
+  if (!couldBeRow) return true;
+  throw new Refusal(
+    `that could be a row, or ${node.name} alone. Put it in its own field, or paste the row with its headings.`,
+  );
+}
+
+/** The first separator that gives headings or a row of a likely width, or else the one that gives most cells. */
+function separatorOf(text) {
+  const width = (mark) => rowsIn(text, mark)[0].length;
+  const marks = SEPARATORS.filter((mark) => width(mark) > 1);
+  const fits = (mark) => {
+    const rows = rowsIn(text, mark);
+    if (startsWithHeadings(rows)) return true;
+    return headings ? headings.length === width(mark) : shapesOf(rowOf(rows[0], mark)).length > 0;
+  };
+  if (marks[0] === "\t") return "\t";
+  const separator = marks.find(fits) ?? marks.sort((a, b) => width(b) - width(a))[0];
+  return separator && !isLoneCell(text, separator) ? separator : "\t";
+}
+
+function rememberHeadings(cells) {
+  headings = undefined;
+  const ids = cells.map((cell) => nodeNames.find(cell));
+  const twice = ids.find((id, at) => id !== undefined && ids.indexOf(id) < at);
+  if (twice !== undefined) throw new Refusal(`the headings name ${nodes[twice].name} twice.`);
+  headings = cells;
+}
+
+function layoutOfHeadings(row) {
+  const { cells } = row;
+  const surplus = [...cells.slice(headings.length), ...headings.slice(cells.length)];
+  if (surplus.some((cell) => cell.trim())) {
+    const widths = `${counted(cells.length, "cell")}, and the headings have ${headings.length}`;
+    throw new Refusal(`the row has ${widths}. ${WITH_HEADINGS}`);
   }
-  if (columns?.length !== cells.length) {
-    const room = headings
-      ? `the headings had ${headings.length}`
-      : `the form has ${network.columns.length} fields`;
-    const count = `${cells.length} ${cells.length > 1 ? "cells" : "cell"}`;
-    return { message: `Not used: the row has ${count}, and ${room}. Paste its headings first.` };
+  const layout = headings.slice(0, cells.length).map((heading) => nodes[nodeNames.find(heading)]);
+  row.settleMark(layout);
+  return layout;
+}
+
+/** The cells that fit their nodes worst, in words. */
+function misfitsInWords(row, layout) {
+  const misfit = (at) => misfitAt(row, layout[at], at);
+  const worst = [...layout.keys()].filter(misfit).sort((a, b) => misfit(b) - misfit(a));
+  const named = worst.slice(0, MOST_MISFITS_NAMED);
+  return named.map((at) => `${layout[at].name} would be ${quoted(row.cells[at])}`).join(" and ");
+}
+
+/** Refuses a row that fits better one place along, has no label where the label should be, or fits badly. */
+function checkPlaces(row, layout) {
+  const misfit = misfitOf(row, layout);
+  const labelAt = labelNode ? layout.indexOf(labelNode) : -1;
+  const isUnlabelled = labelAt >= 0 && row.read(labelNode, labelAt).isRefused;
+  // With other misfits beside it, the checks below say more.
+  if (isUnlabelled && misfit === WRONG) {
+    throw new Refusal(`${quoted(row.cells[labelAt])} is no value of ${labelNode.name}. ${WITH_HEADINGS}`);
   }
+  if ([-1, 1].some((shift) => misfitOf(row, layout, shift) < misfit)) {
+    throw new Refusal(`the row looks one column off: ${misfitsInWords(row, layout)}. Check what you copied.`);
+  }
+  // One cell may be odd. Or it may be unreadable, and then it holds the answer back in its own field.
+  const [first, second] = [...layout.keys()].filter(
+    (at) => row.cells[at].trim() && misfitAt(row, layout[at], at),
+  );
+  const isWrong = misfitAt(row, layout[first], first) >= WRONG && !row.read(layout[first], first).isRefused;
+  if (isWrong || isUnlabelled || second !== undefined) {
+    const misfits = misfitsInWords(row, layout);
+    throw new Refusal(
+      `the cells may be in the wrong columns: ${misfits}, unlike the training rows. ${WITH_HEADINGS}`,
+    );
+  }
+}
+
+/** Whether the first or last field's cell could as well be the label, with every other cell one place along. */
+function mayBeLabel(row, layout, at) {
+  if (layout.length < 2 || !layout[at] || layout.includes(labelNode) || !namesLabel(row.cells[at]))
+    return false;
+  return misfitOf(row, layout, at ? -1 : 1) <= misfitOf(row, layout);
+}
+
+function layoutOfOrder(row) {
+  if (!network.isFitted) throw new Refusal(`it is not clear which cell is which. ${WITH_HEADINGS}`);
+  if (!shapesOf(row).length) {
+    const widths = `the form has ${counted(network.columns.length, "field")}, and a whole row ${fullWidth} cells`;
+    throw new Refusal(`the row has ${counted(row.cells.length, "cell")}, but ${widths}. ${WITH_HEADINGS}`);
+  }
+  const { layout, rival } = bestLayout(row);
+  row.settleMark(layout);
+  checkPlaces(row, layout);
+  const end = [layout.length - 1, 0].find((at) => mayBeLabel(row, layout, at));
+  if (end !== undefined) {
+    const doubt = `${quoted(row.cells[end])} could be ${layout[end].name}, or ${labelNode.name} in a row one column off`;
+    throw new Refusal(`${doubt}. ${WITH_HEADINGS}`);
+  }
+  if (rival) {
+    const cellOf = (node, way) => quoted(row.cells[way.indexOf(node)]);
+    const given = layout.filter((node) => node && node !== labelNode);
+    const node = given.find((node) => cellOf(node, layout) !== cellOf(node, rival)) ?? given[0];
+    const doubt = `${node.name} could be ${cellOf(node, layout)} or ${cellOf(node, rival)}`;
+    throw new Refusal(`it is not clear which cell is which: ${doubt}. ${WITH_HEADINGS}`);
+  }
+  return layout;
+}
+
+/** The headings that the model never saw, and the fields that have none. */
+function unmatched() {
+  const given = new Set(headings.map((heading) => nodeNames.find(heading)));
+  const strangers = headings.filter((heading) => heading.trim() && !isColumnName(heading)).map(quoted);
+  const unfilled = network.columns.filter((id) => nodes[id].ask && !given.has(id));
+  const remarks = [
+    strangers.length && `No field matches ${listed(strangers, "or")}.`,
+    unfilled.length && `Left empty: ${listed(unfilled.map((id) => nodes[id].name))}.`,
+  ];
+  // Either alone is ordinary. Together they suggest a heading that is spelled another way.
+  return { remarks: remarks.filter(Boolean), unfilled: strangers.length ? unfilled : [] };
+}
+
+function recordIn(text) {
+  const separator = separatorOf(text);
+  const rows = rowsIn(text, separator);
+  const hasHeadings = startsWithHeadings(rows);
+  if (hasHeadings) rememberHeadings(rows.shift());
+  const { remarks = [], unfilled = [] } = headings ? unmatched() : {};
+  if (!rows.length) return { message: ["Read the headings.", ...remarks, "Now paste a row."].join(" ") };
+  if (rows.length > 1) throw new Refusal(tooManyRows(rows, hasHeadings));
+  const row = rowOf(rows[0], separator);
+  const layout = headings ? layoutOfHeadings(row) : layoutOfOrder(row);
+  if (headings && !hasHeadings) checkPlaces(row, layout);
   const [evidence, refused] = [new Map(), new Map()];
-  const used = [...columns.entries()].filter(([, id]) => id !== undefined && id !== network.label);
-  for (const [at, id] of used) {
-    const value = afterGaps(nodes[id], cells[at]);
-    if (value === undefined) continue;
-    if (readCell(nodes[id], value)) evidence.set(id, [value]);
-    else refused.set(id, cells[at].trim());
+  const used = [...layout.entries()].filter(([, node]) => node && node !== labelNode);
+  for (const [at, node] of used) {
+    const { value, isRefused } = row.read(node, at);
+    if (isRefused) refused.set(node.id, row.cells[at].trim());
+    else if (value !== undefined) evidence.set(node.id, [value]);
   }
-  const how = headings ? "by their headings" : "in the table's order";
-  return { evidence, refused, message: `Read ${used.length} ${used.length > 1 ? "cells" : "cell"} ${how}.` };
+  const how = `Read ${counted(used.length, "cell")} ${headings ? "by their headings" : "in the table's order"}.`;
+  const doubt = unfilled.length ? { reason: remarks.join(" "), unfilled } : undefined;
+  return { evidence, refused, doubt, message: [how, ...remarks, ...remarksOn(row, layout)].join(" ") };
+}
+
+/** What the reader should check: the cells that the page chose to pass over, and the numbers that are unusual. */
+function remarksOn(row, layout) {
+  const isField = (at) => layout[at] && layout[at] !== labelNode;
+  const passed = headings ? [] : row.cells.filter((cell, at) => cell.trim() && !isField(at));
+  const unusual = row.cells.flatMap((cell, at) => {
+    const { value, misfit } = isField(at) ? row.read(layout[at], at) : {};
+    return value !== undefined && misfit ? [stated(layout[at].name, cell.trim())] : [];
+  });
+  return [
+    passed.length && `Not needed: ${listed(passed.map(quoted))}.`,
+    unusual.length && `Unlike the training rows: ${listed(unusual)}.`,
+  ].filter(Boolean);
+}
+
+function tooManyRows(rows, hasHeadings) {
+  const advice = `that is ${rows.length} rows. Paste one at a time.`;
+  if (hasHeadings || rows.length > 2) return advice;
+  return `${advice} If the first has the headings, no field matches ${listed(rows[0].map(quoted), "or")}.`;
+}
+
+/** The `evidence` in the text, the cells that were `refused`, a `message` for the reader, and any `doubt` that must
+ * hold the answer back. */
+export function readRecord(pasted) {
+  const text = pasted.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const nothing = { evidence: new Map(), refused: new Map(), doubt: undefined };
+  try {
+    if (!/[^\s,;|"]/.test(text)) throw new Refusal("the row is empty.");
+    return { ...nothing, ...recordIn(text) };
+  } catch (refusal) {
+    if (!(refusal instanceof Refusal)) throw refusal;
+    const doubt = { reason: "The pasted row was not read." };
+    return { ...nothing, doubt, isRefused: true, message: `Not read: ${refusal.message}` };
+  }
 }

@@ -1,6 +1,6 @@
 // The answer in words: how likely it is, what to do, why, and what else the evidence changed.
 
-import { barRow, element, note, percent, setBar, stated } from "./elements.js";
+import { barRow, element, note, percent, setBar, shortened, stated } from "./elements.js";
 import { best, normalised, sum } from "./factors.js";
 import { isEmpty, withGaps } from "./findings.js";
 import { Beliefs, beliefBefore } from "./inference.js";
@@ -14,7 +14,6 @@ const LEAST_WEIGHT = 0.05; // of evidence: a twentieth more or less of the odds 
 const MOST_NAMED = 3;
 const MOST_MOVED = 4;
 const LEAST_MOVE = 0.05; // of probability, from one state to others
-const LONGEST_VALUE = 40; // characters
 
 const bold = (text, id) => element("b", id ? { id } : {}, text);
 
@@ -52,14 +51,55 @@ export function answerSentence(result) {
       ".",
     );
   }
-  return element("p", { id: "sentence" }, ...parts);
+  return element("p", { id: "sentence", class: "headline" }, ...parts);
+}
+
+/** What the node that the answer is about means. */
+export function targetNote({ target }) {
+  const { name, description } = nodes[target];
+  return description ? element("p", { id: "about-target", class: "note" }, `${name}: ${description}`) : "";
+}
+
+function bandInWords({ card, target, states }, score) {
+  const { bands } = card;
+  const at = bands.findIndex(({ low }, at) => score >= low || at === bands.length - 1);
+  const [low, high] = [
+    at < bands.length - 1 ? bands[at].low : undefined,
+    at ? bands[at - 1].low - 1 : undefined,
+  ];
+  let scores = low === high ? `Scores of ${low}` : `Scores from ${low} to ${high}`;
+  if (low === undefined) scores = high === undefined ? "All scores" : `Scores up to ${high}`;
+  else if (high === undefined) scores = `Scores from ${low} up`;
+  const rate = percent(bands[at].predicted, [1, 1]);
+  const outcome = element(
+    "span",
+    { class: "unbroken" },
+    `${stated(nodes[target].name, states[network.caught])}.`,
+  );
+  return [`${scores}: ${/^[<>]/.test(rate) ? "" : "about "}${rate} have `, outcome];
+}
+
+function cutoffsInWords({ card: { cutoffs }, costs, logs }, score) {
+  const steps = cutoffs.slice(0, -1).map(([action, lowest]) => `${action} from ${lowest}`);
+  if (!steps.length) return "";
+  const [byScore] = cutoffs.find(([, lowest]) => lowest === null || score >= lowest);
+  const isRoundedOver = byScore !== costs.actions[cheapest(normalised(logs), costs.rows)];
+  const caveat = isRoundedOver ? " This score is rounded, and the decision follows the exact chance." : "";
+  return `${steps.length > 1 ? "Cut-offs" : "Cut-off"}: ${steps.join(", ")}.${caveat}`;
+}
+
+/** What a card's score means: the rate in its band, and where the decision changes. */
+export function scoreMeaning(result) {
+  if (!result.card?.hasScore || !result.findings.size) return "";
+  const { total } = scoreOf(result);
+  return element("p", { id: "meaning" }, ...bandInWords(result, total), " ", cutoffsInWords(result, total));
 }
 
 /** Nothing is assumed of a blank field, where `predict` would count an empty cell. `markEmpty` takes their ids. */
-export function blanksWarning(result, refused, markEmpty) {
+export function blanksWarning(result, markEmpty) {
   const { findings, target, logs } = result;
   const blank = nodes.filter(
-    ({ id, gapIsState, ask }) => gapIsState && ask && id !== target && !findings.has(id) && !refused.has(id),
+    ({ id, gapIsState, ask }) => gapIsState && ask && id !== target && !findings.has(id),
   );
   if (!blank.length) return "";
   const named = blank.length > MOST_NAMED ? blank.slice(0, MOST_NAMED - 1) : blank;
@@ -76,7 +116,7 @@ export function blanksWarning(result, refused, markEmpty) {
   const text = `${names} still blank. ${effect} `;
   return element(
     "p",
-    { id: "blanks", "data-nodes": blank.map(({ id }) => id) },
+    { id: "blanks", class: "warning", "data-nodes": blank.map(({ id }) => id) },
     text,
     findings.size ? button : "",
   );
@@ -84,8 +124,7 @@ export function blanksWarning(result, refused, markEmpty) {
 
 function findingInWords(node, finding) {
   if (isEmpty(node, finding)) return `${node.name} is empty`;
-  const { text } = finding;
-  return stated(node.name, text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
+  return stated(node.name, shortened(finding.text));
 }
 
 /** A `reason` is written for a letter, so it fits only a finding that speaks for the positive label. */

@@ -76,6 +76,33 @@ export function isAmbiguous(text) {
   return AMBIGUOUS.test(unpadded(text));
 }
 
+/** For such a number, its `sign`, and a plain spelling of each meaning: as `thousands`, and with `decimals`. */
+export function ambiguousReadings(given) {
+  const text = withLeadingMinus(unpadded(given));
+  if (!AMBIGUOUS.test(text)) return undefined;
+  const [sign] = text.match(/[.,]/);
+  const decimals = text.replace(sign, ".").replace(/\.?0+$/, "");
+  // A fourth decimal sets 8.125 apart from the thousands.
+  return {
+    sign,
+    thousands: text.replace(sign, ""),
+    decimals: decimals + (AMBIGUOUS.test(decimals) ? "0" : ""),
+  };
+}
+
+/** The currency or per cent sign of a text that is otherwise a number. */
+export function straySign(text) {
+  const [sign] = text.match(/[A-Z]{0,3}\p{Sc}|%/u) ?? [];
+  const rest = sign && text.replace(sign, "").replace(/\s/g, "");
+  return rest && (anyNumber(rest) !== undefined || ambiguousReadings(rest)) ? sign : undefined;
+}
+
+/** The decimal mark of a number that only one mark explains. */
+export function markShown(text) {
+  const marks = MARKS.filter(([, pattern]) => pattern.test(unpadded(text)));
+  return marks.length === 1 ? marks[0][0] : undefined;
+}
+
 export function meansMissing(text) {
   const number = plainNumber(text);
   const matches = (code) => code === text || (number !== undefined && plainNumber(code) === number);
