@@ -74,9 +74,7 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "isVariable": node.is_variable,
                 "takesNumbers": node.takes_numbers,
                 "takesMessages": node.takes_messages,
-                "notation": notation_of(node)
-                if node.takes_numbers or node.unit or "usual" in training[name]
-                else None,
+                "notation": notation_of(node) if node.takes_numbers or node.unit else None,
                 "training": training[name],
                 "ask": node.ask,
                 "cost": None if node.cost is None else float(node.cost),

@@ -6,7 +6,7 @@ import { numberIn } from "./units.js";
 import { ambiguousReadings, isAmbiguous, markShown, straySign, tidy } from "./values.js";
 
 // How badly a cell fits a column. Two odd cells weigh as much as one that cannot be the column's.
-export const ODD = 1;
+const ODD = 1;
 export const WRONG = 2;
 const PREVAILING = 0.9; // the share of the numbers that settles a decimal mark, as in tabular/decimal_marks.py
 
@@ -21,6 +21,8 @@ export function rowsIn(text, separator) {
   }
   return rows.filter((cells) => cells.some((cell) => cell.trim()));
 }
+
+const holdsNumbers = (node) => Boolean(node?.notation || node?.amounts);
 
 /** How badly a number fits what the node had in training. */
 function numberMisfit({ training, isWhole }, number) {
@@ -38,7 +40,7 @@ function judged(node, text) {
   if (value === undefined)
     return { isRefused: true, misfit: node.takesNumbers && straySign(text) ? 0 : WRONG };
   const isSpecial = node.edges && finding.state > node.edges.length;
-  const number = node.notation && !isSpecial ? numberIn(node, text) : undefined;
+  const number = holdsNumbers(node) && !isSpecial ? numberIn(node, text) : undefined;
   const misfit = number === undefined ? 0 : numberMisfit(node, number);
   return { value, misfit: finding ? misfit : Math.max(misfit, ODD) };
 }
@@ -65,7 +67,7 @@ export class Row {
     // Outside a number's field, a comma may part the items of a list.
     const shown = this.cells
       .map(markShown)
-      .filter((mark, at) => mark === "." || (mark && layout[at]?.notation));
+      .filter((mark, at) => mark === "." || (mark && holdsNumbers(layout[at])));
     const prevails = (mark) => shown.filter((other) => other === mark).length >= PREVAILING * shown.length;
     const misfitWith = (mark) =>
       sum(
@@ -97,7 +99,7 @@ export class Row {
     // file's to an accountant's negative.
     const isAsInPredict = isAmbiguous(cell)
       ? !(this.writesPoints && this.mark === ",")
-      : text && node.notation && numberIn(node, cell) === numberIn(node, text);
+      : text && numberIn(node, cell) === numberIn(node, text);
     if (text && isAsInPredict) return judged(node, text);
     return {
       isRefused: true,

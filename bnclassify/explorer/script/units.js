@@ -43,5 +43,5 @@ export function amountIn({ notation }, given) {
 }
 
 export function numberIn(node, text) {
-  return anyNumber(text) ?? amountIn(node, text);
+  return anyNumber(text) ?? (node.notation ? amountIn(node, text) : undefined);
 }
