@@ -106,6 +106,7 @@ def predict(
 
     numbered = _selected_columns(frame, empty, list(empty.columns))
     scored = numbered.mapInArrow(score, StructType([*numbered.schema, *from_arrow_schema(answers)]))
+    # The columns that went as text get their own types back.
     pairs = zip(numbered.schema, frame.schema, strict=True)
     casts = {
         sent.name: scored[sent.name].cast(own.dataType)
@@ -129,16 +130,12 @@ def _no_rows(frame: Any) -> Any:
 def _selected_columns(frame: Any, source: Source, names: list[str]) -> Any:
     """Select these columns by their positions, since Spark reads dots and backticks in a name as syntax."""
     numbered = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
-    fields = numbered.schema.fields
-    chosen = (fields[source.columns.index(name)] for name in names)
-    return numbered.select(
-        *(
-            field.name
-            if (kind := _type_for_arrow(field.dataType)) == field.dataType
-            else numbered[field.name].cast(kind)
-            for field in chosen
-        )
-    )
+    columns = []
+    for name in names:
+        field = numbered.schema[source.columns.index(name)]
+        kind = _type_for_arrow(field.dataType)
+        columns.append(numbered[field.name] if kind == field.dataType else numbered[field.name].cast(kind))
+    return numbered.select(*columns)
 
 
 def _type_for_arrow(kind: Any) -> Any:
@@ -151,16 +148,11 @@ def _type_for_arrow(kind: Any) -> Any:
         case types.ArrayType():
             return types.ArrayType(_type_for_arrow(kind.elementType), kind.containsNull)
         case types.MapType():
-            return types.MapType(
-                *map(_type_for_arrow, (kind.keyType, kind.valueType)), kind.valueContainsNull
-            )
+            keys, values = _type_for_arrow(kind.keyType), _type_for_arrow(kind.valueType)
+            return types.MapType(keys, values, kind.valueContainsNull)
         case types.StructType():
-            return types.StructType(
-                [
-                    types.StructField(one.name, _type_for_arrow(one.dataType), one.nullable, one.metadata)
-                    for one in kind
-                ]
-            )
+            fields = ((one.name, _type_for_arrow(one.dataType), one.nullable, one.metadata) for one in kind)
+            return types.StructType([types.StructField(*field) for field in fields])
     return kind
 
 

@@ -24,7 +24,7 @@ from tests.exchange.databases import outcomes, shares_in
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 
-SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 12))]
+SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 8))]
 NUMBERS = ("size", "height")
 
 

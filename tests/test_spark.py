@@ -62,7 +62,7 @@ def test_only_a_bounded_sample_reaches_the_driver_and_every_row_is_counted(spark
 
 def test_odd_names_typed_labels_empty_partitions_and_costs_work(spark):
     rows = pd.DataFrame({"a.b `c`": list("aabba"), "the label": pd.array([3, 3, 3, 7, None], "Int64")})
-    frame = distributed(spark, rows, 1).repartition(7)
+    frame = distributed(spark, rows, 1).repartition(4, "the label")  # three values, so one is empty
     with pytest.warns(bn.DataWarning, match="1 row of the table left out"):
         model = bn.spark.fit(
             frame, label="the label", estimator="mle", costs={"go": {3: 0, 7: 9}, "stop": {3: 1, 7: 1}}

@@ -7,11 +7,11 @@ from bnclassify.tabular.spelling.names import plain_number
 
 
 class NumberSigns(NamedTuple):
-    """Classes of characters that tell a possible number. They mean the same in a regular expression and in GLOB."""
+    """The characters that tell a possible number, as they stand in the brackets of a regular expression or a GLOB."""
 
-    digit: str = "[0-9０-９]"  # it has one of these
-    letter: str | None = None  # it has none of these
-    start: str | None = None  # and does not start with one of these
+    digits: str = "0-9０-９"  # it has one of these
+    letters: str = ""  # it has none of these
+    first_letters: str = ""  # and does not start with one of these
 
 
 def number_signs(node: Node) -> NumberSigns | None:
@@ -19,5 +19,5 @@ def number_signs(node: Node) -> NumberSigns | None:
     if node.takes_numbers or node.unit:
         return NumberSigns()
     if any(map(plain_number, node.states)):  # among categories, codes such as V45 and E11 are words
-        return NumberSigns(letter="[A-DF-Za-df-z]", start="[Ee]")
+        return NumberSigns(letters="A-DF-Za-df-z", first_letters="Ee")
     return None

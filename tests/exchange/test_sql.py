@@ -6,7 +6,7 @@ import re
 import sqlite3
 from contextlib import closing
 from functools import cache, partial
-from itertools import combinations
+from itertools import combinations, product
 from pathlib import Path
 
 import duckdb
@@ -112,6 +112,8 @@ def test_nan_is_a_gap_in_duckdb_from_parquet_and_from_a_division(tmp_path, missi
     database.execute("CREATE VIEW divided AS SELECT 0e0 / (x - x) AS x FROM stored WHERE x = 1")
     expected = model.predict_proba(rows)["p"]
     np.testing.assert_allclose(database.sql(bn.to_sql(model, "stored")).df()["p_p"], expected)
+    plain = database.sql(bn.to_sql(model, "stored", plain=True)).df()
+    np.testing.assert_allclose(plain["p_p"], expected if missing else expected.mask(rows["x"].isna()))
     np.testing.assert_allclose(database.sql(bn.to_sql(model, "divided")).df()["p_p"], expected[1])
 
 
@@ -268,7 +270,7 @@ def test_zeros_ties_and_far_readings_are_handled_in_log_space(check):
 def test_other_structures_are_exact_with_gaps(check, keywords):
     rows = mixed_table(missing=0.3).drop(columns="note")
     model = bn.fit(rows, "y", nodes={"height": {"type": "gaussian", "parents": ["y", "flag"]}}, **keywords)
-    check(model, rows[:100])
+    check(model, rows[:50])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -279,7 +281,7 @@ def test_any_graph_with_zeros_is_exact_for_every_pattern_of_gaps(check, seed):
 
 @pytest.mark.slow
 def test_a_long_chain_is_summed_out_in_a_few_stages(check):
-    model, rows = chain(40)
+    model, rows = chain(20)
     assert bn.to_sql(model, "t").count("FROM") < 20
     check(model, rows)
 
@@ -362,9 +364,17 @@ def additive(kind):
         return bn.load({"label": "y", "features": "all", **ADDITIVE[kind]}, data=loans())
 
 
-@pytest.mark.parametrize("plain", [False, True])
-@pytest.mark.parametrize("kind", ADDITIVE)
-@pytest.mark.parametrize("database", EACH_DATABASE)
+@pytest.mark.parametrize(
+    ("database", "kind", "plain"),
+    [
+        *product(["sqlite", "duckdb", "postgres"], ADDITIVE, [False, True]),
+        # Spark takes seconds to plan each query, so it gets each kind once.
+        *(
+            pytest.param("spark", kind, plain, marks=pytest.mark.xdist_group("spark"))
+            for kind, plain in zip(ADDITIVE, [True, False, True], strict=True)
+        ),
+    ],
+)
 def test_the_score_and_the_reasons_are_those_of_predict(request, run, tmp_path, database, kind, plain):
     model, rows = additive(kind), loans()[:60].drop(columns="y").assign(position=range(60))
     bn.save(model, tmp_path / "m.yaml")

@@ -11,7 +11,7 @@ from pytest import approx
 import bnclassify as bn
 from bnclassify.exchange.sql.dialects import SqliteDialect
 from tests.examples import hand_written
-from tests.exchange.databases import scored_in
+from tests.exchange.databases import EACH_DATABASE, scored_in
 
 LINES = {"parents": ["y"], "states": ["low", "high"], "probabilities": {"p": [0.25, 0.75], "q": [0.5, 0.5]}}
 
@@ -41,6 +41,17 @@ def test_a_wide_query_runs(request, dialect, count, cell, keys, reasons):
         0,
     )  # each feature doubles the odds
     assert not reasons or scored["reason_4"] == "x003: low"
+
+
+@pytest.mark.parametrize("dialect", EACH_DATABASE)
+def test_more_reasons_than_features_leave_the_rest_empty(request, dialect):
+    scored = scored_in(request, dialect, *wide(2, "low"), reasons=30).iloc[0]
+    assert scored[["reason_2", "reason_3", "reason_30_points"]].tolist() == ["x001: low", None, None]
+
+
+def test_a_query_that_would_nest_too_deep_is_refused():
+    with pytest.raises(bn.LimitError, match="past the limit of 72 for duckdb"):
+        bn.to_sql(wide(25, "low")[0], "t", reasons=25)
 
 
 @pytest.mark.parametrize("plain", [False, True])

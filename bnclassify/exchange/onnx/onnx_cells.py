@@ -48,17 +48,14 @@ def read_variable(graph: Graph, node: Discrete, cells: Tensor, gaps: Collection[
     else:
         codes = graph.looked_up(cells, _spellings(node, gaps), UNREAD)
         if signs := number_signs(node):
-            is_unnamed, is_number = (
-                graph("Equal", codes, UNREAD),
-                graph("RegexFullMatch", cells, pattern=_NUMBER),
-            )
+            is_unnamed = graph("Equal", codes, UNREAD)
+            is_number = graph("RegexFullMatch", cells, pattern=_NUMBER)
             numbers = graph("Cast", graph("Where", is_number, cells, ["0"]), to=TensorProto.DOUBLE)
             by_value = _of_numbers(graph, numbers, node.coding, gaps)
             codes = graph("Where", graph("And", is_unnamed, is_number), by_value, codes)
             is_other = graph("And", is_unnamed, graph("Not", is_number))
-            may_be_number = graph(
-                "And", is_other, graph("RegexFullMatch", cells, pattern=_possible_numbers(signs))
-            )
+            has_signs = graph("RegexFullMatch", cells, pattern=_possible_numbers(signs))
+            may_be_number = graph("And", is_other, has_signs)
     return OnnxReading(graph("Max", codes, UNOBSERVED), graph("Equal", codes, UNREAD), may_be_number)
 
 
@@ -67,10 +64,9 @@ def read_leaf(graph: Graph, numbers: Tensor) -> OnnxReading:
 
 
 def _possible_numbers(signs: NumberSigns) -> str:
-    if signs.letter and signs.start:
-        other, first = (f"[^{letters[1:]}" for letters in (signs.letter, signs.letter[:-1] + signs.start[1:]))
-        return f"{first}*{signs.digit}{other}*"
-    return rf"(?s:.*{signs.digit}.*)|(?i:\W*{INFINITY}\W*)"
+    if signs.letters:
+        return f"[^{signs.letters}{signs.first_letters}]*[{signs.digits}][^{signs.letters}]*"
+    return rf"(?s:.*[{signs.digits}].*)|(?i:\W*{INFINITY}\W*)"
 
 
 def is_usable(graph: Graph, numbers: Tensor, gaps: Collection[str]) -> Tensor:

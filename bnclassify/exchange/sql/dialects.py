@@ -99,6 +99,7 @@ class SqlDialect(ABC):
     has_patterns = True  # whether it has regular expressions
     takes_text_for_numbers = False  # whether it lets a query compare a cell of text with a number
     most_columns: float = math.inf  # in one SELECT
+    most_nested = 72  # SELECTs, where each stage is one. Much deeper, SQLGlot runs out of stack.
     has_quoted_breaks = False  # whether any text that it has quoted so far has a line break
     whole_division = "/"
     fraction_types: tuple[str, ...]  # as `_type_of` names them
@@ -137,7 +138,7 @@ class SqlDialect(ABC):
         return self._type_of(name).isin(*self.fraction_types)
 
     def is_interval(self, name: str) -> Expression:
-        return exp.Lower(this=self._type_of(name)).like("interval%")
+        return exp.StrPosition(this=exp.Lower(this=self._type_of(name)), substr=self.string("interval")).eq(1)
 
     @abstractmethod
     def typed_number(self, name: str) -> Expression:
@@ -185,8 +186,8 @@ class SqlDialect(ABC):
         return exp.RegexpLike(this=text.copy(), expression=self.string(f"^(?:{pattern})$"))
 
     def has_one_of(self, text: Expression, characters: str, *, at_start: bool = False) -> Expression:
-        """Whether the text has a character of a class, such as `[0-9]`."""
-        pattern = f"^{characters}" if at_start else characters
+        """Whether the text has one of these characters, which may be ranges such as `0-9`."""
+        pattern = f"^[{characters}]" if at_start else f"[{characters}]"
         return exp.RegexpLike(this=text.copy(), expression=self.string(pattern))
 
     def group_of(self, text: Expression, pattern: str, group: int) -> Expression:
@@ -221,6 +222,11 @@ class SqlDialect(ABC):
         return ""
 
     def select(self, table: exp.Table, stages: Sequence[Stage], answers: Stage) -> exp.Select:
+        if len(stages) > self.most_nested:
+            raise LimitError(
+                f"this query would nest {len(stages)} SELECTs, past the limit of {self.most_nested} for {self.name}. "
+                "Ask for fewer reasons, or use a structure with fewer parents."
+            )
         query = exp.Select(expressions=[exp.Star(), *self._named(stages[0])]).from_(table, copy=False)
         for stage in stages[1:]:
             query = self._over(query, [exp.Star(), *self._named(stage)])
@@ -324,14 +330,16 @@ class DuckdbDialect(SqlDialect):
         return self._type_of(name).isin("DOUBLE", "BIGINT", "INTEGER")
 
     def _stored(self, name: str) -> Expression:
-        stored = exp.TryCast(this=self.cell(name), to=exp.DataType.build("DOUBLE"), safe=True)
+        return self._unless_nan(exp.TryCast(this=self.cell(name), to=exp.DataType.build("DOUBLE"), safe=True))
+
+    def _unless_nan(self, value: Expression) -> Expression:
         # Parquet's statistics leave NaN out, and DuckDB skips tests that they seem to settle. NEXTAFTER(x, x) is x
         # without its statistics, at a tenth of the cost of going through text.
-        return self._unless_nan(_call("NEXTAFTER", stored, stored.copy()))
+        return super()._unless_nan(_call("NEXTAFTER", value, value.copy()))
 
     def typed_number(self, name: str) -> Expression:
-        is_nan, is_narrow = _call("ISNAN", self.cell(name)), self._type_of(name).eq("FLOAT")
-        return choose([(is_nan, exp.null()), (is_narrow, self._through_text(name))]).else_(self.cell(name))
+        is_narrow = self._type_of(name).eq("FLOAT")
+        return self._unless_nan(choose([(is_narrow, self._through_text(name))]).else_(self.cell(name)))
 
 
 class SparkDialect(SqlDialect):
@@ -340,6 +348,7 @@ class SparkDialect(SqlDialect):
     name, collation = "spark", "UTF8_BINARY"
     whole_division, fraction_types = "DIV", ("double", "float")
     takes_text_for_numbers = True
+    most_nested = 50  # its planner gives up somewhere under 70
 
     def entry(self, numbers: Iterable[float], place: str) -> str:
         return self.item(f"CAST(SPLIT('{','.join(_short(numbers))}', ',') AS ARRAY<DOUBLE>)", place)
@@ -506,7 +515,7 @@ class SqliteDialect(SqlDialect):
         return choose([(is_number, exp.cast(text, "DOUBLE"))])
 
     def has_one_of(self, text: Expression, characters: str, *, at_start: bool = False) -> Expression:
-        pattern = f"{characters}*" if at_start else f"*{characters}*"
+        pattern = f"[{characters}]*" if at_start else f"*[{characters}]*"
         return exp.Glob(this=text.copy(), expression=self.string(pattern))
 
     def _translated(self, text: Expression, old: Expression, new: Expression) -> Expression:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from sqlglot import exp
 
 from bnclassify.exchange.sql.dialects import Expression, raw, sql_number
-from bnclassify.exchange.sql.sql_cells import NumericCell, SqlCell
+from bnclassify.exchange.sql.sql_cells import GapLineCell, NumericCell, SqlCell
 from bnclassify.exchange.sql.sql_kinds import as_databases_write
 from bnclassify.exchange.sql.working_columns import WorkingColumns
 from bnclassify.network.nodes import Discrete, Node
@@ -18,20 +18,21 @@ CaseBranch = tuple[Expression, Expression]
 
 def plain_cell(node: Node, work: WorkingColumns, gap_spellings: frozenset[str]) -> SqlCell:
     """A node's cell. It is in a column of numbers, unless the training rows may have had a word or a unit in it."""
-    has_words = isinstance(node, Discrete) and bool(_special_words(node) or not _holds_numbers(node))
-    return (SqlCell if has_words or node.unit else NumericCell)(node, work, gap_spellings)
+    if isinstance(node, Discrete) and (node.unit or _special_words(node) or not _has_number_lines(node)):
+        return (GapLineCell if node.gap_is_state else SqlCell)(node, work, gap_spellings)
+    return (SqlCell if node.unit else NumericCell)(node, work, gap_spellings)
 
 
 def plain_case(node: Discrete, cell: SqlCell, values: Sequence[Expression]) -> Expression:
     """A CASE that gives the value of the cell's state, or NULL. States with equal values share a line."""
-    lines = list((_number_lines if _holds_numbers(node) else _name_lines)(node, cell, values))
+    lines = list((_number_lines if _has_number_lines(node) else _name_lines)(node, cell, values))
     if node.gap_is_state:
         lines.append((cell.is_gap(), values[node.coding.gap]))
     written = (f"\n  WHEN {cell.sql.written(test)} THEN {cell.sql.written(then)}" for test, then in lines)
     return raw(f"CASE{''.join(written)}\nEND")
 
 
-def _holds_numbers(node: Discrete) -> bool:
+def _has_number_lines(node: Discrete) -> bool:
     return node.takes_numbers or node.dtype == "integer"
 
 

@@ -15,7 +15,7 @@ from bnclassify.tabular.spelling.words import PADDING
 
 _NAN_SPELLINGS = ("NaN", "nan", "-nan")  # as the databases write a float's
 # `predict` looks past these around a number or a state, but not around NA, nor where case tells two states apart.
-_INVISIBLE = "[" + "".join(blank for blank in PADDING if not blank.isspace() and blank != "\0") + "]"
+_INVISIBLE = "".join(blank for blank in PADDING if not blank.isspace() and blank != "\0")
 
 
 class SqlCell:
@@ -60,10 +60,10 @@ class SqlCell:
         """
         cases = [(exp.or_(exp.not_(reading.is_(exp.null())), self.is_gap()), exp.convert(0))]
         if if_number != 1 and (signs := number_signs(self._node)):
-            tests = [self.number().is_(exp.null()), self.sql.has_one_of(self._text, signs.digit)]
-            if signs.letter and signs.start:
-                tests.append(exp.not_(self.sql.has_one_of(self._text, signs.letter)))
-                tests.append(exp.not_(self.sql.has_one_of(self._text, signs.start, at_start=True)))
+            tests = [self.number().is_(exp.null()), self.sql.has_one_of(self._text, signs.digits)]
+            if signs.letters:
+                tests.append(exp.not_(self.sql.has_one_of(self._text, signs.letters)))
+                tests.append(exp.not_(self.sql.has_one_of(self._text, signs.first_letters, at_start=True)))
             cases.append((exp.and_(*tests, copy=False), exp.convert(if_number)))
         return choose(cases).else_(exp.convert(1), copy=False)
 
@@ -84,19 +84,31 @@ class SqlCell:
     @cached_property
     def _number(self) -> Expression:
         sql, node, depths = self.sql, self._node, count(1)
-        bare, kind = sql.number_of(node.name, sql.text_of(node.name)), f"number_{node.name}"
-        if not node.unit:
-            return self._work.reading(
-                0, kind, first_of([bare, multiplied(sql, node.name)]) if node.takes_numbers else bare
-            )
-        amount = amount_in(
-            sql, node, self.text(), lambda value: self._work.reading(next(depths), "step", value)
-        )
-        return self._work.reading(next(depths), kind, first_of([bare, amount]))
+        ways, kind = [sql.number_of(node.name, sql.text_of(node.name))], f"number_{node.name}"
+
+        def step(value: Expression) -> Expression:
+            return self._work.reading(next(depths), "step", value)
+
+        if node.unit:
+            ways.append(amount_in(sql, node, self.text(), step))
+        elif node.takes_numbers:
+            ways.append(multiplied(sql, node.name))
+        return self._work.reading(next(depths) if node.unit else 0, kind, first_of(ways))
 
 
 def _has_lookalikes(node: Discrete) -> bool:
     return any(node.names.find_folded(state) != at for at, state in enumerate(node.states))
+
+
+class GapLineCell(SqlCell):
+    """A cell whose long test for a gap is a working column, so that its line on a plain card stays short."""
+
+    def is_gap(self) -> Expression:
+        return self._gap.copy()
+
+    @cached_property
+    def _gap(self) -> Expression:
+        return self._work.reading(1, f"gap_{self._node.name}", super().is_gap())
 
 
 class NumericCell(SqlCell):

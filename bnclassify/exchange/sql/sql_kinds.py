@@ -43,7 +43,7 @@ def _read_state(node: Categorical, cell: SqlCell) -> Expression:
     """The position of a cell's state, as `Names.find` gives it: by exact name, then a variant, then the same value."""
     by_value = _by_value(node.coding, cell.number)
     nearest = [_nearest(node.coding, cell.number())] if node.coding.intervals else []
-    return first_of([*_by_name(node, cell), *by_value, *nearest, *_gap(node, cell)])
+    return first_of([*_name_lookups(node, cell), *by_value, *nearest, *_gap(node, cell)])
 
 
 def _by_value(coding: Coding, value: Callable[[], Expression]) -> list[Expression]:
@@ -59,7 +59,7 @@ def _nearest(coding: Coding, value: Expression) -> Expression:
 
 def _read_bin(node: Binned, cell: SqlCell) -> Expression:
     special, binned = _by_value(node.coding, cell.any_number), _interval(node.coding, cell.number())
-    return first_of([*special, binned, *_by_name(node, cell), *_gap(node, cell)])
+    return first_of([*special, binned, *_name_lookups(node, cell), *_gap(node, cell)])
 
 
 def _interval(coding: Coding, value: Expression) -> Expression:
@@ -77,7 +77,7 @@ def _read_number(node: Gaussian, cell: SqlCell) -> Expression:
     return choose([(exp.Abs(this=value.copy()) <= sql_number(LARGEST_NUMBER), value)])
 
 
-def _by_name(node: Discrete, cell: SqlCell) -> list[Expression]:
+def _name_lookups(node: Discrete, cell: SqlCell) -> list[Expression]:
     def lookup(on: Expression, positions: Mapping[str, int]) -> Expression:
         return choose([(cell.sql.string(key), exp.convert(at)) for key, at in positions.items()], on)
 

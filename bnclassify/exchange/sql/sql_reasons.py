@@ -38,17 +38,25 @@ def reason_columns(
         "push", [choose([(is_answered.copy(), reason.push)]).else_(sql_number(0)) for reason in reasons]
     )
     columns: dict[str, Expression] = {}
-    for rank in range(1, count + 1):
-        (most,) = work.stage("most", [greatest(keys)])
-        places = [(key.eq(most), exp.convert(at)) for at, key in enumerate(keys)]
-        (chosen,) = work.stage("reason", [choose([(most > sql_number(_NO_PUSH), choose(places))])])
+    ranked = _ranked(keys, min(count, len(reasons)), work)
+    for rank, chosen in enumerate([*ranked, *[exp.cast(exp.null(), "INT")] * (count - len(ranked))], 1):
         for suffix in reasons[0].columns:
             options = [(exp.convert(at), reason.columns[suffix].copy()) for at, reason in enumerate(reasons)]
             columns[f"reason_{rank}{suffix}"] = choose(options, chosen.copy())
-        if rank < count:
-            left = [choose([(chosen.eq(at), sql_number(0))]).else_(key) for at, key in enumerate(keys)]
-            keys = work.stage("push", left)
     return columns
+
+
+def _ranked(keys: list[Expression], count: int, work: WorkingColumns) -> list[Expression]:
+    """A working column for each rank, with the position of its key; NULL once no key is above 0."""
+    ranked: list[Expression] = []
+    for _ in range(count):
+        if ranked:
+            left = [choose([(ranked[-1].eq(at), sql_number(0))]).else_(key) for at, key in enumerate(keys)]
+            keys = work.stage("push", left)
+        (most,) = work.stage("most", [greatest(keys)])
+        places = [(key.eq(most), exp.convert(at)) for at, key in enumerate(keys)]
+        ranked += work.stage("reason", [choose([(most > sql_number(_NO_PUSH), choose(places))])])
+    return ranked
 
 
 def _in_points(network: Network, row: SqlRow, work: WorkingColumns) -> Iterator[_Reason]:

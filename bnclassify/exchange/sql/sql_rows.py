@@ -86,7 +86,9 @@ class ExactRow(SqlRow):
         (tally,) = work.stage("unread", [balanced(counts or [exp.convert(0)], exp.Add)])
         self.scoring = SqlScoring(plan, work, values)
         self.log_joints = self.scoring.log_joints()
-        self.unread, self.is_answered = tally % many, exp.and_(tally < many, self.scoring.fits)
+        self.is_answered = exp.and_(tally < many, self.scoring.fits)
+        # Some drivers would take the sign of a remainder, %, for a parameter.
+        self.unread = raw(f"{tally.name} - {many} * ({tally.name} {work.sql.whole_division} {many})")
 
     def by_state(self, name: str, values: Sequence[Expression]) -> Expression:
         return choose([(exp.convert(at), value) for at, value in enumerate(values)], self.number(name))
@@ -111,9 +113,8 @@ class PlainRow(SqlRow):
         self._lines: dict[str, Expression] = {}
         work.stages.append(self._lines)
         self._points: dict[str, Expression] = {}
-        self._read: dict[
-            str, Expression
-        ] = {}  # for each feature that counts, a column that is NULL without a line
+        # For each feature that counts, a column that is NULL where the row has no line.
+        self._read: dict[str, Expression] = {}
         has_zeros = not all(node.probabilities.all() for node in plan.network.variables.values())
         is_card = why_not_additive(plan.network) is None and not has_zeros
         self.log_joints = self._from_card(Scorecard.of(plan.network)) if is_card else self._from_tables()

@@ -82,9 +82,8 @@ def _with_unit(sql: SqlDialect, notation: Notation, text: Expression, step: SqlS
         marked = step(replaced(sql, text, dict.fromkeys(notation.spellings, sqlite_globs.UNIT_MARK)))
         is_amount = sqlite_globs.is_amount(sql, marked, digits)
         explains = {mark: sqlite_globs.has_digits_with(mark, digits) for mark in marks}
-    if (
-        notation.mark == ","
-    ):  # without its unit, 5.200- may be a bare number to `predict`, with a decimal point
+    if notation.mark == ",":
+        # Without its unit, 5.200- is a bare number to `predict`, and has a decimal point.
         point = exp.StrPosition(this=digits.copy(), substr=sql.string("."))
         is_bare = exp.and_(bare.eq(text), point > 0, point.eq(exp.Length(this=digits.copy()) - 3))
         is_amount = exp.and_(is_amount, exp.not_(is_bare))

@@ -117,13 +117,13 @@ def _answers(
     if network.points is not None:
         answers["score"] = answered(score_of(network, row))
     if costs:
-        answers["decision"] = answered(_cheapest(costs, weights, work))
+        answers["decision"] = answered(_cheapest_action(costs, weights, work))
     if reasons:
         answers |= reason_columns(network, row, work, reasons, total > 0)
     return answers | {"unread": row.unread}
 
 
-def _cheapest(table: CostTable, weights: Sequence[Expression], work: WorkingColumns) -> Expression:
+def _cheapest_action(table: CostTable, weights: Sequence[Expression], work: WorkingColumns) -> Expression:
     """The action of `CostTable.cheapest`: the first whose cost could be the least, but for rounding."""
 
     def expected(costs: Floats) -> Expression:
