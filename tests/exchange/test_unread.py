@@ -81,25 +81,21 @@ def test_sql_counts_what_it_cannot_read_and_has_no_answer_where_that_may_be_a_nu
 
 @pytest.mark.parametrize("dialect", EACH_DATABASE[1:])
 def test_an_interval_that_sql_cannot_read_gives_no_answer(request, dialect):
-    model = model_of({"took": NODES["took"], "term": doubling(["a", "b", "c"], edges=[1, 5], unit="days")})
-    rows = [
-        "SELECT INTERVAL '2' MONTH AS took, 1 AS term",
-        "SELECT INTERVAL '63' DAY AS took, 1 AS term",
-        "SELECT 1 AS took, INTERVAL '3' DAY AS term",
-    ]
-    query, found = bn.to_sql(model, "spans", dialect), []
-    for row in rows:
-        view = f"CREATE OR REPLACE TEMPORARY VIEW spans AS {row}"
-        if dialect == "spark":
-            request.getfixturevalue("spark").sql(view)
-            found.append(request.getfixturevalue("spark").sql(query).select("p_q", "unread").first()[:])
-        else:
-            database = duckdb.connect() if dialect == "duckdb" else request.getfixturevalue("postgres")
-            database.execute("DROP VIEW IF EXISTS spans")
-            database.execute(view)
-            found.append(database.execute(query).fetchone()[-2:])
-    # 63 days are in the last bin, which has 17/20 under both labels, and the term doubles the odds.
-    assert found == [(None, 1), (None, 1) if dialect == "spark" else (approx(2 / 3), 0), (None, 1)]
+    model = model_of({"took": NODES["took"], "wait": NODES["took"], "term": NODES["pay"] | {"unit": "days"}})
+    rows = """
+        (INTERVAL '2' MONTH, NULL, NULL), (NULL, INTERVAL '63' DAY, NULL), (NULL, NULL, INTERVAL '3' DAY)
+    """
+    view = f"CREATE TEMPORARY VIEW spans AS SELECT * FROM (VALUES {rows}) AS t(took, wait, term)"
+    query = f"SELECT p_q, unread FROM ({bn.to_sql(model, 'spans', dialect)}) AS scored"
+    if dialect == "spark":
+        request.getfixturevalue("spark").sql(view)
+        found = list(map(tuple, request.getfixturevalue("spark").sql(query).collect()))
+    else:
+        database = duckdb.connect() if dialect == "duckdb" else request.getfixturevalue("postgres")
+        database.execute(view)
+        found = database.execute(query).fetchall()
+    # 63 days are in the last bin, which has 17/20 under both labels.
+    assert found == [(None, 1), (None, 1) if dialect == "spark" else (approx(1 / 2), 0), (None, 1)]
 
 
 @pytest.mark.parametrize("plain", [False, True])
