@@ -157,10 +157,17 @@ def finish_network(
     network = replace(
         network,
         left_out={name: why for name, why in reasons.items() if name not in network.nodes},
+        columns=_columns_of(rows),
         row_weights=rows.row_weights,
         settling_rows=rows_counted(network) if _has_guessed_numbers(network, definition) else math.inf,
     )
     return with_deciles(with_totals_passed(annotate(network.with_strengths(), definition)), rows)
+
+
+def _columns_of(rows: TrainingRows) -> tuple[str, ...]:
+    """The table's columns, each under its node's name if it has one."""
+    names = {column: name for name, column in rows.columns.items()}
+    return tuple(names.get(column, column) for column in rows.source.columns)
 
 
 def _has_guessed_numbers(network: Network, definition: Definition) -> bool:

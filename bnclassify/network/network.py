@@ -51,6 +51,7 @@ class Network:
     em: Em | None = None  # if the counts are expected ones
     settling_rows: float | None = None  # how many rows settled the types and bins; a file does not say
     left_out: Mapping[str, str] = field(default_factory=dict)  # the columns that the fit did not use, and why
+    columns: tuple[str, ...] = ()  # of the training table, in order
     # None: each row weighed 1, unless there is a `weight`. Then the file is too old to say.
     row_weights: RowWeights | None = None
     # Settings of the fit that later tables are read with too.

@@ -148,13 +148,21 @@ def test_a_whole_row_is_read_wherever_its_label_and_unused_columns_stand(
         ([name for name in table if name != "outcome"], "\t"),
         (["outcome", *FIELDS], ";"),
         ([*FIELDS, "outcome"], "\t"),
-        (["id", *table], "\t"),  # a column that the fit was told to ignore
     ]:
         found = paste_each(page, as_copied(records[columns], sep=separator).splitlines())
         assert [one["score"] for one in found] == expected, (columns, found)
     paste(page, "\t".join(ROW), ".entry[data-name=loan] .controls input")
     assert field(page, "loan").input_value() == "8100"
     assert page.inner_text("#score") == score_of(ROW)
+
+
+def test_a_whole_row_is_read_though_its_unused_columns_look_like_its_features(page, show, predict, reloaded):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(500, 5)).round(2), columns=list("abcde"))
+    table.insert(2, "y", (table["b"] - table["d"] + random.normal(size=500) > 0).astype(int))
+    model = show(reloaded(bn.fit(table, "y", structure="scorecard", features=["d", "b"])))
+    found = paste_each(page, as_copied(table[:20]).splitlines())
+    assert [one["score"] for one in found] == predict(model, table[:20])["score"].astype(str).tolist()
 
 
 def test_an_unusual_number_is_scored_as_predict_scores_it_and_is_named(page, show, card, score_of):
@@ -174,7 +182,7 @@ def test_a_row_that_is_out_of_place_or_unclear_has_no_score_and_leaves_none_behi
         "looks one column off: loan would be “A00017”": ["A00017", *ROW[:-1]],
         "may be in the wrong columns: late would be “130.64”": changed(months="2", late="130.64"),
         "is no value of outcome": [*ROW, "maybe"],
-        "loan could be “": ["A00017", "8100", "9200", *ROW[1:], "bad"],
+        "months would be “bad”": ["A00017", "8100", "north", "clerk", "130.64", "bad", *ROW[3:]],
         "the row has 6 cells, but the form has 7 fields, and a whole row 10 cells": ROW[1:],
         "the row is empty": [""] * 7,
     }

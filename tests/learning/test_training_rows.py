@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import bnclassify as bn
 from bnclassify.learning import training_rows
+from bnclassify.model import network_of
 from bnclassify.tabular.files.file_table import FileTable
 from bnclassify.tabular.read_options import ReadOptions
 from bnclassify.tabular.sources import Batch, open_source
@@ -67,3 +68,11 @@ def test_a_file_has_the_sample_of_its_frame(kept_bytes, tmp_path, monkeypatch):
 
 def test_a_frame_may_have_a_column_called_nbytes():
     assert bn.fit(pd.DataFrame({"y": list("pqpq"), "nbytes": [1, 2, 1, 2]}), "y").features == ("nbytes",)
+
+
+@pytest.mark.parametrize("unused", ["note", " ", "a: [b", 7, "null"])
+def test_the_file_has_the_tables_columns_in_order(unused, reloaded):
+    table = pd.DataFrame({"a": ["u", "v"] * 5, unused: 1, "y": ["p", "q"] * 5, "b": ["u", "v"] * 5})
+    model = bn.fit(table, "y", features=["b", "a"])
+    first, second, *rest = network_of(reloaded(model)).columns
+    assert ([first, *rest], second) == (["a", "y", "b"], network_of(model).columns[1])

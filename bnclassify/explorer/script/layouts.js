@@ -1,7 +1,4 @@
 // Which cell of a row is whose, when no headings say. A layout has a node for each cell, or a hole.
-//
-// A model knows the order of its features and how many columns it left out, but not where those and the label
-// stood. So every layout that keeps the features in order is weighed by how badly its cells fit.
 
 import { WRONG } from "./cells.js";
 import { sum } from "./factors.js";
@@ -10,23 +7,25 @@ import { anyNumber } from "./values.js";
 
 const features = network.columns.map((id) => nodes[id]);
 export const labelNode = nodes[network.label];
-export const fullWidth = features.length + network.leftOut.length + (labelNode ? 1 : 0);
+const wholeRow = network.wholeRow.map((id) => nodes[id]); // empty for an older model file
+export const fullWidth = wholeRow.length || features.length + (labelNode ? 1 : 0);
+// A row of the training table, with its label or without; or the form's fields, alone or with the label at one end.
+const LAYOUTS = [
+  wholeRow,
+  wholeRow.filter((node) => !node || node !== labelNode),
+  features,
+  ...(labelNode
+    ? [
+        [labelNode, ...features],
+        [...features, labelNode],
+      ]
+    : []),
+];
 
-/** For each kind of training row that has so many cells, whether the label is one of them. */
-function labelledKinds(row, width) {
-  const extra = width - features.length;
-  const isUnlabelled = extra === 0 || extra === network.leftOut.length;
-  // A model does not record the columns that it was told to ignore. But among commas, a cell too many may be
-  // half of a number or a message.
-  const isWhole = width === fullWidth || (width > fullWidth && !row.writesPoints);
-  return [...(isUnlabelled ? [false] : []), ...(labelNode && (extra === 1 || isWhole) ? [true] : [])];
-}
-
-/** The `width` and `hasLabel` of each kind of row that this could be. An empty last cell may be a stray tab. */
-export function shapesOf(row) {
-  const { length } = row.cells;
-  const widths = row.cells.at(-1).trim() ? [length] : [length, length - 1];
-  return widths.flatMap((width) => labelledKinds(row, width).map((hasLabel) => ({ width, hasLabel })));
+/** The layouts that have as many cells as the row. An empty last cell may be a stray tab. */
+export function layoutsOf({ cells }) {
+  const widths = cells.at(-1).trim() ? [cells.length] : [cells.length, cells.length - 1];
+  return widths.flatMap((width) => LAYOUTS.filter((layout) => layout.length === width));
 }
 
 export function namesLabel(cell) {
@@ -41,44 +40,16 @@ export function misfitAt(row, node, at) {
   return isNoMessage && row.cells.length > 1 ? WRONG : row.read(node, at).misfit;
 }
 
-/** The layout of least misfit, by dynamic programming over the cells. With `unlike`, the least of those that give
- * some feature another text than that layout does. */
-function leastMisfit(row, { width, hasLabel }, unlike) {
-  const texts = new Map(unlike?.map((node, at) => [node, row.cells[at].trim()]));
-  let paths = [{ placed: 0, lacksLabel: hasLabel, isNew: !unlike, misfit: 0 }];
-  for (let at = 0; at < width; at++) {
-    const next = new Map();
-    const extend = (before, node, placed, lacksLabel, isNew) => {
-      const misfit = before.misfit + misfitAt(row, node, at);
-      const key = 4 * placed + 2 * lacksLabel + isNew;
-      if (!(next.get(key)?.misfit <= misfit))
-        next.set(key, { before, node, placed, lacksLabel, isNew, misfit });
-    };
-    for (const path of paths) {
-      const { placed, lacksLabel, isNew } = path;
-      const node = features[placed];
-      const hasCellToSpare = width - at > features.length - placed + lacksLabel;
-      if (node) extend(path, node, placed + 1, lacksLabel, isNew || texts.get(node) !== row.cells[at].trim());
-      if (lacksLabel) extend(path, labelNode, placed, false, isNew);
-      if (hasCellToSpare) extend(path, undefined, placed, lacksLabel, isNew);
-    }
-    paths = [...next.values()];
-  }
-  const last = paths.find((path) => path.isNew);
-  const layout = [];
-  for (let path = last; path?.before; path = path.before) layout.unshift(path.node);
-  return { layout, misfit: last?.misfit ?? Infinity };
-}
-
-/** The `layout` that fits best and, if one that reads the row differently fits nearly as well, that `rival`. */
+/** The `layout` that fits best, and any `rival` that reads the row differently and fits nearly as well. A row that
+ * fits as one of the training table is taken for one. */
 export function bestLayout(row) {
-  const least = (unlike) =>
-    shapesOf(row)
-      .map((shape) => leastMisfit(row, shape, unlike))
-      .reduce((best, other) => (other.misfit < best.misfit ? other : best));
-  const best = least();
-  const second = least(best.layout);
-  return { layout: best.layout, rival: second.misfit - best.misfit < WRONG ? second.layout : undefined };
+  const [layout, ...others] = layoutsOf(row).sort((a, b) => misfitOf(row, a) - misfitOf(row, b));
+  const cellOf = (node, way) => row.cells[way.indexOf(node)]?.trim();
+  const isRival = (other) =>
+    misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
+    features.some((node) => cellOf(node, other) !== cellOf(node, layout));
+  const isWhole = layout === wholeRow && layout.length === row.cells.length;
+  return { layout, rival: isWhole ? undefined : others.find(isRival) };
 }
 
 /** How badly the row fits the layout, if each node takes the cell so many places to its right. */

@@ -3,7 +3,7 @@
 import { Row, rowsIn, WRONG } from "./cells.js";
 import { listed, shortened, stated } from "./elements.js";
 import { nodeNames, readCell } from "./findings.js";
-import { bestLayout, fullWidth, labelNode, misfitAt, misfitOf, namesLabel, shapesOf } from "./layouts.js";
+import { bestLayout, fullWidth, labelNode, layoutsOf, misfitAt, misfitOf, namesLabel } from "./layouts.js";
 import { network, nodes } from "./network.js";
 import { anyNumber, folded } from "./values.js";
 
@@ -41,8 +41,7 @@ function isLoneCell(text, separator) {
   const couldBeOne = node.takesMessages
     ? text.replace(/"[^"]*"/g, "").includes(`${separator} `)
     : readCell(node, text);
-  const couldBeRow =
-    cells.some(namesLabel) || cells.length === (headings?.length ?? 1 + network.leftOut.length);
+  const couldBeRow = cells.some(namesLabel) || cells.length === (headings?.length ?? fullWidth - 1);
   if (!couldBeOne) return !couldBeRow && !text.includes('"');
   if (!couldBeRow) return true;
   throw new Refusal(
@@ -57,7 +56,7 @@ function separatorOf(text) {
   const fits = (mark) => {
     const rows = rowsIn(text, mark);
     if (startsWithHeadings(rows)) return true;
-    return headings ? headings.length === width(mark) : shapesOf(rowOf(rows[0], mark)).length > 0;
+    return headings ? headings.length === width(mark) : layoutsOf(rowOf(rows[0], mark)).length > 0;
   };
   if (marks[0] === "\t") return "\t";
   const separator = marks.find(fits) ?? marks.sort((a, b) => width(b) - width(a))[0];
@@ -126,7 +125,7 @@ function mayBeLabel(row, layout, at) {
 
 function layoutOfOrder(row) {
   if (!network.isFitted) throw new Refusal(`it is not clear which cell is which. ${WITH_HEADINGS}`);
-  if (!shapesOf(row).length) {
+  if (!layoutsOf(row).length) {
     const widths = `the form has ${counted(network.columns.length, "field")}, and a whole row ${fullWidth} cells`;
     throw new Refusal(`the row has ${counted(row.cells.length, "cell")}, but ${widths}. ${WITH_HEADINGS}`);
   }

@@ -132,6 +132,7 @@ class Definition:
     weight_counts: bool = False
     row_weights: RowWeights | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     features: tuple[str, ...] | None = None  # None: every column
     read: ReadOptions = field(default_factory=ReadOptions)

@@ -14,6 +14,7 @@ from bnclassify.network.model_file.definition import FORMAT, Definition
 from bnclassify.network.model_file.read_nodes import read_nodes
 from bnclassify.network.model_file.read_parents import warn_of_stray_features
 from bnclassify.network.model_file.read_settings import (
+    read_column_order,
     read_em,
     read_estimator,
     read_left_out,
@@ -45,7 +46,7 @@ TOP_LEVEL_KEYS = (
         "em",
     ),
     *("strength", "selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
-    *("row_weights", "left_out"),
+    *("row_weights", "left_out", "columns"),
 )
 
 
@@ -79,6 +80,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
         weight_counts=weight_counts,
         row_weights=read_row_weights(reader, keys.get("row_weights")),
         left_out=read_left_out(reader, keys.get("left_out")),
+        columns=read_column_order(reader, keys.get("columns")),
         ignore=reader.names(keys["ignore"], "ignore") if "ignore" in keys else (),
         features=_read_features(reader, keys.get("features"), entries),
         read=read_options(reader, keys.get("read")),
@@ -116,6 +118,7 @@ def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
         em=definition.em,
         selection=definition.selection,
         left_out=definition.left_out,
+        columns=definition.columns,
         row_weights=definition.row_weights,
         weight=definition.weight,
         weight_counts=definition.weight_counts,

@@ -109,6 +109,13 @@ def read_row_weights(reader: Reader, entry: Entry | None) -> RowWeights | None:
     return RowWeights(**{key: float(number) for key, number in numbers.items() if number is not None})
 
 
+def read_column_order(reader: Reader, entry: Entry | None) -> tuple[str, ...]:
+    """A column that is no node may have a blank name."""
+    return (
+        tuple(reader.text(item, "a column") or "" for item in reader.items(entry, "columns")) if entry else ()
+    )
+
+
 def read_left_out(reader: Reader, entry: Entry | None) -> dict[str, str]:
     reasons = reader.mapping(entry, "left_out").items()
     return {name: reader.text(why, f"the reason for leaving out {name}") or "" for name, why in reasons}

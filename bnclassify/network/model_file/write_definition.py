@@ -33,6 +33,7 @@ def document_of(network: Network) -> dict[str, Any]:
             "weight": {"column": network.weight, "counts": TRUE} if network.weight_counts else network.weight,
             "row_weights": network.row_weights and numbers(vars(network.row_weights)),
             "left_out": dict(network.left_out) or None,
+            "columns": list(network.columns) or None,
             "read": None if network.missing is None else {"missing": list(network.missing)},
             "nodes": {name: _node_document(network, node, usual) for name, node in network.nodes.items()},
             "costs": {action: numbers(costs) for action, costs in network.costs.items()} or None,
