@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from bnclassify.assessing.evaluation import NO_ANSWER
-from bnclassify.assessing.model_changes import MOST_ROWS, cards_of, changes_between
+from bnclassify.assessing.model_changes import MOST_ROWS, as_two_cards, changes_between
 from bnclassify.assessing.ranking import LEVEL, NORMAL_QUANTILE, variance_of_mean
 from bnclassify.assessing.row_metrics import brier_losses, counts_by_score, log_losses, weighted_mean
 from bnclassify.assessing.row_worth import JudgedRows
@@ -129,11 +129,11 @@ class Comparison(Printable):
             columns: tuple[str, ...] = ("change", "feature" if self._are_cards else "node", "", "old", "new")
             yield Section("Changes of form", columns, [one[:-1] for one in form], names=5)
         if cut:
-            lines = [
+            pairs = [
                 line for _, name, _, old, new, _ in cut for line in ((name, "old", old), ("", "new", new))
             ]
             yield Section(
-                "Lines that changed", ("feature", "card", "lines"), lines, 3, len(lines), _LONGEST_LINES
+                "Lines that changed", ("feature", "card", "lines"), pairs, 3, len(pairs), _LONGEST_LINES
             )
         if points:
             lines = [one[1:-1] for one in points]
@@ -171,7 +171,9 @@ def compare(old: Model, new: Model, table: object = None, *, read: Read = None) 
         notes.append(f"Only the {MOST_ROWS:,} largest changes are listed for the table of {listing(cut)}.")
     with each_warning_once():
         figures = {} if table is None else _compare_on_table(old, new, table, read, notes)
-    return Comparison(changes, notes=tuple(notes), _are_cards=cards_of(before, after) is not None, **figures)
+    return Comparison(
+        changes, notes=tuple(notes), _are_cards=as_two_cards(before, after) is not None, **figures
+    )
 
 
 def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: list[str]) -> dict[str, Any]:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logit
 
 from bnclassify.basics.arrays import Floats
 from bnclassify.explaining.effects import Effect
 from bnclassify.inference.batch.coded_rows import BatchReader, row_weights
 from bnclassify.network.network import Network
+from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.sources import Source
 
 _MOST_FEATURES, _MOST_PAIRS = 200, 10  # the work grows with the square of the features
@@ -23,16 +25,17 @@ class CorrelatedPair(NamedTuple):
 
 
 def correlated_pairs(
-    network: Network, effects: Sequence[Effect], source: Source, weight: str | None
+    network: Network, effects: Sequence[Effect], card: Scorecard | None, source: Source, weight: str | None
 ) -> list[CorrelatedPair]:
-    """The most correlated pairs among the strongest of these features, by Pearson's r of the weights of their cells.
+    """The most correlated pairs among the strongest of these features, by Pearson's r of their weights of evidence.
 
-    A Gaussian counts by its number, and a text not at all. An unobserved cell has no weight.
+    A Gaussian counts by its number, and a text not at all. An unobserved cell has none.
     """
     varied = (one for one in effects if not one.node.takes_messages and (one.weight != one.weight[:1]).any())
     if len(effects := list(varied)[:_MOST_FEATURES]) < 2:
         return []
     names = [effect.node.name for effect in effects]
+    evidence = [_evidence_by_state(effect, card) for effect in effects]
     reader, sums = BatchReader(network, source, names), np.zeros((len(names) + 1,) * 2)
     for batch in source.batches([*reader.columns.values(), *filter(None, [weight])] or None):
         observed, weights = reader.observe(batch), row_weights(source, batch, weight)
@@ -40,7 +43,7 @@ def correlated_pairs(
         values[-1] = 1
         for at, effect in enumerate(effects):
             if effect.node.name in observed:
-                values[at] = _values_of(effect, observed[effect.node.name])
+                values[at] = _evidence_by_row(effect, evidence[at], observed[effect.node.name])
         sums += (values if weights is None else values * weights) @ values.T
     means, products = sums[-1, :-1] / sums[-1, -1], sums[:-1, :-1] / sums[-1, -1]
     covariances = products - np.outer(means, means)
@@ -54,9 +57,22 @@ def correlated_pairs(
     return sorted(pairs, key=lambda pair: -abs(pair.correlation))[:_MOST_PAIRS]
 
 
-def _values_of(effect: Effect, readings: Any) -> Floats:
+def _evidence_by_state(effect: Effect, card: Scorecard | None) -> Floats:
+    """What each state says alone. A card's points will not do: its fit has shared them out among related features."""
+    if card is None or effect.variable is None or not effect.rows.sum() > 0:
+        return np.nan_to_num(effect.weight, posinf=_CERTAIN, neginf=-_CERTAIN)
+    lines, weights = card.lines[effect.node.name], np.zeros(len(effect.weight))
+    rows = np.array([line.rows for line in lines]) / card.network.mean_weight
+    caught = np.nan_to_num(rows * [line.rate for line in lines])
+    mean = (caught.sum() + 0.5) / (rows.sum() + 1)
+    for line, weight in zip(lines, logit((caught + mean) / (rows + 1)) - logit(mean), strict=True):
+        weights[line.states] = weight
+    return weights
+
+
+def _evidence_by_row(effect: Effect, evidence: Floats, readings: Any) -> Floats:
     if effect.variable is None:
         return np.nan_to_num(
             readings - np.average(np.array(effect.states, dtype=float), weights=effect.share)
         )
-    return np.append(np.nan_to_num(effect.weight, posinf=_CERTAIN, neginf=-_CERTAIN), 0.0)[readings]
+    return np.append(evidence, 0.0)[readings]

@@ -116,17 +116,30 @@ def shift_of_deciles(deciles: Sequence[float], earlier: float, by_decile: Floats
     running = by_decile.cumsum() / by_decile.sum()
     under = running[2 * np.searchsorted(deciles, deciles, side="left")]
     up_to = running[2 * np.searchsorted(deciles, deciles, side="right") - 1]
-    shares = DECILE_SHARES.clip(under, up_to)
     before = np.full(10, min(earlier, _DECILE_ROWS) / 10)
-    now = np.diff(shares, prepend=0, append=1).clip(0) * by_decile.sum()
-    at = int(np.abs(shares - DECILE_SHARES).argmax())
+    now = np.diff(_taut_string(np.r_[0, under, 1], np.r_[0, up_to, 1])).clip(0) * by_decile.sum()
+    moves = DECILE_SHARES.clip(under, up_to) - DECILE_SHARES
+    at = int(np.abs(moves).argmax())
     side, share, most = "over", 1 - up_to[at], 1 - DECILE_SHARES[at]
-    if shares[at] > DECILE_SHARES[at]:
+    if moves[at] > 0:
         side, share, most = "under", under[at], DECILE_SHARES[at]
     decile = figure(deciles[at], deciles[-1] - deciles[0])
     sentence = f"{percent(share)} of its values are {side} {decile}, against at most {most:.0%} at the fit"
     p_value = _p_value(*_g_test(*(np.append(np.zeros(VALUES.start), cells) for cells in (before, now))))
     return Shift(float(psi_terms(before, now).sum()), p_value, math.nan, sentence)
+
+
+def _taut_string(lows: Floats, highs: Floats) -> Floats:
+    """The values within these bounds whose steps are most nearly equal. At the two ends, the bounds coincide."""
+    line = lows[0] + (lows[-1] - lows[0]) * np.arange(len(lows)) / (len(lows) - 1)
+    nearest = line.clip(lows, highs)
+    misses = np.abs(nearest - line)[1:-1]
+    if not misses.any():
+        return nearest
+    at = int(misses.argmax()) + 1  # the string touches the bound that is furthest from the straight line
+    lows, highs = lows.copy(), highs.copy()
+    lows[at] = highs[at] = nearest[at]
+    return np.append(_taut_string(lows[: at + 1], highs[: at + 1])[:-1], _taut_string(lows[at:], highs[at:]))
 
 
 def rate_p_value(rate: float, rows: float, other_rate: float, other_rows: float) -> float:

@@ -107,7 +107,8 @@ class Evaluation(Printable):
                 f"Its accuracy is below that of always giving the majority label. Try {remedy}. If the rare "
                 "label matters more, judge by average precision or by `costs`."
             )
-        if self.decisions is None and self.positive_share > 0 and self.recall.to_dict()[self.positive] == 0:
+        is_read_at_half = self.decisions is None and self.bands is None
+        if is_read_at_half and self.positive_share > 0 and self.recall.to_dict()[self.positive] == 0:
             notes.append(
                 f"No row of {self.positive} is predicted as {self.positive}. To catch some, choose a lower threshold, "
                 "or give `costs` and use `decide`."
@@ -264,10 +265,11 @@ class Evaluation(Printable):
         if not others:
             return [f"The costs imply no cut-off: {first} is the cheapest at any probability."]
         start = f"The costs imply {'a cut-off' if len(others) == 1 else 'cut-offs'}"
-        steps = [
-            f"{action} where P({self.recall.index.name} = {self.positive}) is over {figure(low)}"
-            for action, low in reversed(others)
-        ]
+        # P(bad) says what it is about, and P(1) does not.
+        outcome = (
+            self.positive if isinstance(self.positive, str) else f"{self.recall.index.name} = {self.positive}"
+        )
+        steps = [f"{action} where P({outcome}) is over {figure(low)}" for action, low in reversed(others)]
         by_probability = ", else ".join([*steps, first])
         if not self.score_cutoffs:
             return [f"{start}: {by_probability}."]

@@ -33,7 +33,7 @@ class Change(NamedTuple):
     size: float = math.nan  # points, or the distance between two rows from 0 to 1
 
 
-def cards_of(old: Network, new: Network) -> tuple[Scorecard, Scorecard] | None:
+def as_two_cards(old: Network, new: Network) -> tuple[Scorecard, Scorecard] | None:
     """Both models as cards, if both have points that are about one label."""
     before, after = card_with_points(old), card_with_points(new)
     return (before, after) if before and after and old.positive_name == new.positive_name else None
@@ -44,7 +44,7 @@ def changes_between(old: Network, new: Network) -> pd.DataFrame:
 
     Two cards differ by their lines and points. Their edges and tables only serve rows with a gap, and are left out.
     """
-    cards = cards_of(old, new)
+    cards = as_two_cards(old, new)
     found = [*_setting_changes(old, new), *_graph_changes(old, new, with_edges=cards is None)]
     for name in filter(old.nodes.__contains__, new.nodes):
         before, after = old.nodes[name], new.nodes[name]

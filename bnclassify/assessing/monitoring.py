@@ -21,7 +21,7 @@ from bnclassify.assessing.feature_counts import (
     training_scale,
 )
 from bnclassify.assessing.groups import Grouping
-from bnclassify.assessing.outcomes import REFERENCE, WHOLE_TABLE, RateCheck
+from bnclassify.assessing.outcomes import REFERENCE, WHOLE_TABLE, Outcomes, RateCheck
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.messages import listing, plural
@@ -63,8 +63,9 @@ class Stability(Printable):
     score_psi: float | None  # with a reference
     positive: State | None
     # For the reference, the table and each period: `rows`, the mean `predicted` probability of `positive` and each
-    # action's share; and of the `labelled` rows, the rates `expected` and `observed`, and whether that has `drifted`.
+    # action's share; and of the `labelled` rows, the rate that is `expected` and the one `observed`.
     outcomes: pd.DataFrame | None
+    missed_rates: tuple[State, ...]  # the rows of `outcomes` whose observed rate is off the expected one
     not_covered: tuple[str, ...]
     notes: tuple[str, ...]
     unseen_values: Mapping[str, Mapping[str, int]]  # the commonest of each feature
@@ -94,9 +95,9 @@ class Stability(Printable):
         )
 
     def _rate_faults(self) -> Iterator[str]:
-        if self.outcomes is None or "drifted" not in self.outcomes or not self.outcomes["drifted"].any():
+        if self.outcomes is None or not self.missed_rates:
             return
-        missed = self.outcomes[self.outcomes["drifted"]]
+        missed = self.outcomes[self.outcomes.index.isin(self.missed_rates)]
         if missed.index[0] == WHOLE_TABLE or self.periods is None:
             observed, expected = (percent(missed[rate].iloc[0]) for rate in ("observed", "expected"))
             yield f"the rate of {self.positive} is {observed}, where {expected} is predicted"
@@ -158,18 +159,14 @@ class Stability(Printable):
     def _outcome_sections(self) -> Iterator[Section]:
         if self.outcomes is None:
             return
-        rows = [(name, *map(_outcome_text, cells)) for name, *cells in self.outcomes.itertuples(name=None)]
+        rows = [
+            (name, *(f"{cell:,}" if isinstance(cell, int) else _share_text(cell) for cell in cells))
+            for name, *cells in self.outcomes.itertuples(name=None)
+        ]
         heading = f"The rate of {self.positive}, as predicted"
         if "observed" in self.outcomes:
             heading += ", and as expected and observed among the rows with a label"
-        columns = ("" if name == "drifted" else name for name in self.outcomes.columns)
-        yield Section(heading, ("", *columns), rows, most=len(rows))
-
-
-def _outcome_text(cell: float) -> str:
-    if isinstance(cell, bool):
-        return "drifted" if cell else ""
-    return f"{cell:,}" if isinstance(cell, int) else _share_text(cell)
+        yield Section(heading, ("", *self.outcomes.columns), rows, most=len(rows))
 
 
 def _share_text(share: float) -> str:
@@ -232,29 +229,26 @@ def monitor(
         each = pd.concat(frames, ignore_index=True)[[column, *_COLUMNS]]
         if grouping.node is not None:  # it differs between its own values as a matter of course
             each = each[each["node"] != grouping.node.name].reset_index(drop=True)
-    outcomes, rate_notes = None, list[str]()
+    outcomes = Outcomes()
     if now.scorer:
-        parts = {} if earlier is None else {REFERENCE: earlier.frame}
+        parts: dict[State, pd.DataFrame] = {} if earlier is None else {REFERENCE: earlier.frame}
         parts |= {WHOLE_TABLE: now.frame} | {name: now.frame.take(rows[at]) for at, name in periods.items()}
         is_by_label = grouping is not None and grouping.node is network.nodes[now.scorer.label.name]
         tested = [WHOLE_TABLE, *([] if is_by_label else periods.values())]
         check = RateCheck.of(network, now.scorer, trained, FALSE_ALARMS / len(tested))
-        outcomes, rate_notes = check.outcomes(parts, tested)
-    has_drift = any(
-        frame["drifted"].any()
-        for frame in (features, each, outcomes)
-        if frame is not None and "drifted" in frame
-    )
+        outcomes = check.outcomes(parts, tested)
+    has_drift = any(frame["drifted"].any() for frame in (features, each) if frame is not None)
     return Stability(
-        passed=bool(features["psi"].notna().any() and not has_drift),
+        passed=bool(features["psi"].notna().any() and not has_drift and not outcomes.missed),
         rows=len(now.frame),
         features=features,
         periods=each,
         score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
         positive=now.scorer.label.typed_states[now.scorer.positive] if now.scorer else None,
-        outcomes=outcomes,
+        outcomes=outcomes.table,
+        missed_rates=outcomes.missed,
         not_covered=tuple(_not_covered(model, baselines)),
-        notes=(*rate_notes, *_stability_notes(network, baselines, features)),
+        notes=(*outcomes.notes, *_stability_notes(network, baselines, features)),
         unseen_values={
             name: dict(counts.unseen.most_common()) for name, counts in now.features.items() if counts.unseen
         },

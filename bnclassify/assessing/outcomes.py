@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,13 @@ from bnclassify.tabular.spelling.numbers import percent
 
 REFERENCE, WHOLE_TABLE = "(reference)", "(all)"
 _LARGEST_MISS = 0.2  # as a share of the predicted rate, or of the rest if that is less
-_OF_LABELS = ["labelled", "expected", "observed", "drifted"]
+_OF_LABELS = ["labelled", "expected", "observed"]
+
+
+class Outcomes(NamedTuple):
+    table: pd.DataFrame | None = None
+    missed: tuple[State, ...] = ()  # the parts whose observed rate is off
+    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +47,9 @@ class RateCheck:
             rate = float(counts[scorer.positive] / counts.sum())
         return cls(scorer, level, rows_counted(network) * trained.factor or WRITTEN_ROWS, rate)
 
-    def outcomes(
-        self, parts: Mapping[State, pd.DataFrame], tested: Collection[State]
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """Tabulate these parts of the scored rows, and give any note on them. Only the `tested` can drift."""
-        lines, notes = [], []
+    def outcomes(self, parts: Mapping[State, pd.DataFrame], tested: Collection[State]) -> Outcomes:
+        """Tabulate these parts of the scored rows, and check the rates of the `tested` ones."""
+        lines, missed, notes = [], [], []
         for name, frame in parts.items():
             line, rows = self._rates(frame), self._observations(frame)
             expected, observed = line["expected"], line["observed"]
@@ -57,12 +62,14 @@ class RateCheck:
                     f"training, but {percent(expected)} is predicted. The labels have not drifted: the model's "
                     "probabilities are off. `recalibrate` or `structure: scorecard` mends that."
                 )
-            line["drifted"] = bool(is_off and not is_as_ever)
+            elif is_off and not is_as_ever:
+                missed.append(name)
             shares = action_shares(frame, self.scorer)
             lines.append(line | {f"action_{one}" if one in line else one: shares[one] for one in shares})
         table = pd.DataFrame(lines, pd.Index(list(parts), name="period"))
-        table["drifted"] = table.pop("drifted")
-        return table if table["labelled"].any() else table.drop(columns=_OF_LABELS), notes
+        return Outcomes(
+            table if table["labelled"].any() else table.drop(columns=_OF_LABELS), (*missed,), (*notes,)
+        )
 
     def _rates(self, frame: pd.DataFrame) -> dict[str, float]:
         truth, weights, scores = (frame[column].to_numpy() for column in ("truth", "weight", "score"))

@@ -99,7 +99,7 @@ def report(
         scorer.positive = _page_subject(frame, scorer, behind)
         public = PublicScores(evaluation_of(frame, scorer, network, source.name, card), frame, scorer)
         lines = PublicLines.of(model, behind, scorer.positive)
-        pairs = correlated_pairs(network, lines.effects.features, source, weight)
+        pairs = correlated_pairs(network, lines.effects.features, lines.card, source, weight)
         stability = with_score_stability(
             monitor(model, source, None, reference, read=read), card, frame, scorer
         )

@@ -27,8 +27,8 @@ def write_pmml(network: Network) -> str:
     reasons = network.reasons_of(card.in_use)
     # Engines break a tie between two reasons by their order in the file, and `predict` by that of their codes.
     codes = {name: reason.code for reason in reasons for name in reason.nodes}
-    fields = [PmmlField(network.variables[name], gaps, _free_name(f"read({name})", taken)) for name in codes]
-    total, no_reason = _free_name("total", taken), _free_name("none", {*codes.values(), *taken})
+    fields = [PmmlField(network.variables[name], gaps, _unclaimed(f"read({name})", taken)) for name in codes]
+    total, no_reason = _unclaimed("total", taken), _unclaimed("none", {*codes.values(), *taken})
     derived = [one for field in fields for one in field.derived_fields()]
     scorecard = xml_element(
         "Scorecard",
@@ -75,7 +75,7 @@ def _card_for_pmml(network: Network) -> Scorecard:
     return card_of_points(Model(network), None)
 
 
-def _free_name(name: str, taken: Collection[str]) -> str:
+def _unclaimed(name: str, taken: Collection[str]) -> str:
     """Inputs and outputs share their names in PMML, so an output gives way to a feature."""
     while name in taken:
         name += "_"
@@ -91,7 +91,7 @@ def _header(card: Scorecard) -> Element:
     return xml_element(
         "Header",
         xml_element("Application", name="bnclassify", version=bnclassify.__version__),
-        *(xml_element("Annotation", text=note) for note in notes),
+        *(xml_element("Annotation", note) for note in notes),
         description=f"Scorecard for {card.label} = {card.positive}. More points mean that it is less likely.",
     )
 
@@ -129,7 +129,7 @@ def _output_fields(card: Scorecard, reasons: int) -> Iterator[Element]:
             else {"optype": "categorical", "dataType": "string"}
         )
         return xml_element(
-            "OutputField", *formula, name=_free_name(name, network.nodes), feature=feature, **kind, **more
+            "OutputField", *formula, name=_unclaimed(name, network.nodes), feature=feature, **kind, **more
         )
 
     yield output("score", "predictedValue", is_number=True)
@@ -137,7 +137,7 @@ def _output_fields(card: Scorecard, reasons: int) -> Iterator[Element]:
         yield output(f"reason_{rank}_code", "reasonCode", is_number=False, rank=rank)
     if not has_whole_points(network):
         return
-    score = xml_element("FieldRef", field=_free_name("score", network.nodes))
+    score = xml_element("FieldRef", field=_unclaimed("score", network.nodes))
     above_even = applied("-", score, float(card.scale.of_log_odds(0.0)))
     for at, state in enumerate(network.variables[card.label].states):
         odds_against = applied(

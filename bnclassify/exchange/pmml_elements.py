@@ -11,21 +11,23 @@ _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]
 _PLAIN_NAME = re.compile(r'[^"\\\s]+( [^"\\\s]+)*')  # which every engine reads alike in an Array
 
 
-def xml_element(tag: str, *children: Element, text: str | None = None, **attributes: str | float) -> Element:
+def xml_element(tag: str, *children: Element | str, **attributes: str | float) -> Element:
+    """An element, whose children are elements or its text."""
+    text = "".join(child for child in children if isinstance(child, str))
     texts = {
         key: one if isinstance(one, str) else write_number(float(one)) for key, one in attributes.items()
     }
-    if odd := next(filter(_NOT_IN_XML.search, [text or "", *texts.values()]), None):
+    if odd := next(filter(_NOT_IN_XML.search, [text, *texts.values()]), None):
         raise DefinitionError(f"PMML cannot hold {odd!r}, which has a control character. Rename it.")
     element = Element(tag, texts)
-    element.text = text
-    element.extend(children)
+    element.text = text or None
+    element.extend(child for child in children if not isinstance(child, str))
     return element
 
 
 def pmml_constant(value: str | float) -> Element:
     is_text = isinstance(value, str)
-    return xml_element("Constant", text=str(value), dataType="string" if is_text else "double")
+    return xml_element("Constant", str(value), dataType="string" if is_text else "double")
 
 
 def applied(function: str, *arguments: Element | str | float) -> Element:
@@ -42,7 +44,7 @@ def value_tests(field: str, values: Sequence[str], array_type: str | None) -> It
     listed = [value for value in values if array_type and _PLAIN_NAME.fullmatch(value)]
     if len(listed) > 1:
         items = " ".join(f'"{value}"' if array_type == "string" else value for value in listed)
-        array = xml_element("Array", text=items, n=len(listed), type=array_type or "")
+        array = xml_element("Array", items, n=len(listed), type=array_type or "")
         yield xml_element("SimpleSetPredicate", array, field=field, booleanOperator="isIn")
         values = sorted(set(values) - set(listed))
     yield from (field_test(field, "equal", value=value) for value in values)

@@ -134,8 +134,10 @@ def explain(
 ) -> Explanation:
     """Each observation's weight of evidence for the answer y against y', the runner-up or `against`.
 
-    A weight is a Shapley value: what the observation adds to the log-odds, on average over the orders in which the
-    evidence could have come. The prior log-odds and the weights add up to the posterior log-odds.
+    With up to six observations, or in Naive Bayes, a weight is a Shapley value: what the observation adds to the
+    log-odds, on average over the orders in which the evidence could have come. With more, the weights are found family
+    by family, which approximates that and may rank them otherwise. A scorecard's whole row has the card's weights.
+    The prior log-odds and the weights always add up to the posterior log-odds.
     `towards` takes the place of y whatever the answer is, so that the signs mean the same from case to case.
 
     >>> bn.explain(bn.load("models/socrative.yaml"), {"Socrative": "yes"})

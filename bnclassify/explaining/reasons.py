@@ -30,7 +30,7 @@ def reasons(
     """Give each row the `prior` log-odds of one label against all others, and the weight that each feature adds.
 
     They add up to the row's log-odds of `towards`, by default the `positive` label or else the rarest.
-    What is unobserved weighs 0.
+    What is unobserved weighs 0. The weights are found as in `explain`.
 
     >>> bn.reasons(bn.load("models/socrative.yaml"), {"Socrative": ["yes", None]}, towards="Phone").round(3)
        prior  Socrative

@@ -1,4 +1,4 @@
-"""Weights of evidence: each finding's Shapley value of the log-odds.
+"""Weights of evidence: Shapley values of the log-odds for a few findings, and an approximation by families for more.
 
 A set of findings has a *dividend* (Harsanyi, 1963): what it adds to the log-odds beyond the dividends of its subsets.
 A finding's Shapley value is an equal share of the dividend of each set that it is in. A row with few findings counts

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +76,33 @@ def test_two_scorecards_differ_by_their_points():
         bn.compare(old, new).changes.query("kind == 'points' and node == 'home'").set_index("what")["size"]
     )
     assert found.to_dict() == (after - before).abs().loc[lambda sizes: sizes > 0].to_dict() != {}
+
+
+def points_at(model, name, values):
+    rows = ROWS[: len(values)].assign(**{name: values})
+    return bn.scorecard(model).points(rows)[name].tolist()
+
+
+def test_two_cards_differ_by_their_lines_and_points_and_by_no_edge_or_table_row():
+    old, new = (
+        bn.fit(rows, "y", structure="scorecard", features=["debt", *others], nodes={"debt": {"edges": edges}})
+        for rows, others, edges in ((ROWS, ["home"], [30, 40]), (LATER, ["late"], [35]))
+    )
+    found = bn.compare(old, new)
+    assert set(found.changes["kind"]) <= {"setting", "node", "lines", "points"}
+    lines = found.changes.query("kind == 'lines'")[["node", "old", "new"]].to_numpy().tolist()
+    assert lines == [["debt", "<=30 | >30 to 40 | >40", "<=35 | >35"]]
+    points = found.changes.query("kind == 'points'").set_index(["node", "what"])
+    stretches = {"<=30": 30, ">30 to 35": 35, ">35 to 40": 40, ">40": 41}
+    was, now = (points_at(model, "debt", list(stretches.values())) for model in (old, new))
+    for stretch, before, after in zip(stretches, was, now, strict=True):
+        assert points.loc[("debt", stretch), ["old", "new"]].tolist() == [f"{before:+d}", f"{after:+d}"]
+    assert points.loc[("home", "rents"), ["old", "new"]].tolist() == [
+        f"{points_at(old, 'home', ['rents'])[0]:+d}",
+        "-",
+    ]
+    assert not re.search("edge|→|Table rows|under y", str(found))
+    assert str(bn.compare(old, old)) == "The cards have the same lines and points."
 
 
 def test_the_paired_differences_match_scipy_whatever_the_batches(monkeypatch, tmp_path):

@@ -42,6 +42,7 @@ def test_each_groups_figures_match_scikit_learn_whatever_the_batches(by, monkeyp
     rows = rows.assign(risk=MODEL.predict_proba(rows)["bad"], is_bad=rows["y"] == "bad")
     declined = (rows["risk"] > 1 / 6).groupby(rows[by]).mean()
     assert found.index.tolist() == declined.index.tolist()
+    large = declined[rows[by].value_counts() >= 30]
     for name, part in rows.groupby(by):
         assert found.loc[name].to_dict() == approx(
             {
@@ -51,9 +52,9 @@ def test_each_groups_figures_match_scikit_learn_whatever_the_batches(by, monkeyp
                 "auc": metrics.roc_auc_score(part["is_bad"], part["risk"]),
                 "log_loss": metrics.log_loss(part["is_bad"], part["risk"]),
                 "approve": 1 - declined[name],
-                "approve_ratio": (1 - declined[name]) / (1 - declined).max(),
+                "approve_ratio": (1 - declined[name]) / (1 - large).max(),
                 "decline": declined[name],
-                "decline_ratio": declined[name] / declined.max(),
+                "decline_ratio": declined[name] / large.max(),
             }
         )
 
@@ -175,3 +176,13 @@ def test_the_command_gives_groups_and_periods_as_json(run, tmp_path):
     assert [(line["year"], line["rows"]) for line in found["periods"]] == [(2023, 200), (2024, 200)]
     assert [line["region"] for line in found["groups"]] == ["east", "north", "west"]
     assert found["auc_interval"][0] < found["auc"] < found["auc_interval"][1]
+
+
+def test_a_group_of_one_row_is_not_the_one_that_the_others_are_held_to():
+    safe = pd.DataFrame([{"debt": 5.0, "home": "owns", "late": 0, "region": "lone", "y": "good"}])
+    with pytest.warns(bn.DataWarning, match="No AUC where region is lone"):
+        groups = bn.evaluate(MODEL, pd.concat([ROWS, safe]), by="region").groups
+    approved = (MODEL.predict_proba(ROWS)["bad"] <= 1 / 6).groupby(ROWS["region"]).mean()
+    assert groups["approve_ratio"].to_dict() == approx(
+        {**(approved / approved.max()), "lone": 1 / approved.max()}
+    )

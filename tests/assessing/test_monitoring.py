@@ -162,13 +162,15 @@ def test_a_reference_adds_the_index_of_the_scores_deciles_and_labels_add_the_obs
     )
 
 
-def test_a_gaussian_is_held_to_its_mean_and_says_what_it_leaves_out():
+def test_a_gaussian_is_held_to_its_mean_and_its_deciles():
     model = bn.fit(ROWS, "y", nodes={"debt": {"type": "gaussian"}})
     now = LATER.assign(debt=LATER["debt"] + 6)
     found = by_node(model, now).loc["debt"]
     assert found["psi"] == approx((now["debt"].mean() - ROWS["debt"].mean()) ** 2 / ROWS["debt"].var(ddof=0))
     assert found["moved"].startswith("the mean is 37.")
-    assert "Not covered: the spread and shape of debt" in str(bn.monitor(model, LATER))
+    assert by_node(model, LATER.assign(debt=3 * LATER["debt"] - 2 * LATER["debt"].mean())).loc[
+        "debt", "drifted"
+    ]
     assert by_node(model, LATER.assign(debt=None)).loc["debt", "drifted"]
 
 

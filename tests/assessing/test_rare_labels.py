@@ -57,8 +57,12 @@ def test_the_mean_cost_stands_beside_the_best_constant_action(loans):
     assert found.cost == pytest.approx((10 * (is_bad & ~declined) + (declined & ~is_bad)).mean())
     assert (found.constant_action, found.constant_cost) == ("accept", pytest.approx(10 * is_bad.mean()))
     assert found.decisions["decline"].sum() == declined.sum()
-    assert "No row of bad is predicted as bad" in str(found)
-    assert "catching 0.0% of bad" in bn.draw(found).svg
+    # No row is decided at 50%, so nothing is said of that, as it is without costs.
+    plain = bn.evaluate(bn.fit(loans, "y", ignore="w"), loans)
+    for text in ("No row of bad is predicted as bad", "Confusion", "By label"):
+        assert (text in str(found), text in str(plain)) == (False, True)
+    assert "catching 0.0% of bad" in bn.draw(plain).svg
+    assert [title in bn.draw(found).svg for title in ("Confusion", "Decisions")] == [False, True]
     folded = bn.cross_validate(loans, "y", ignore="w", costs=COSTS, folds=3)
     assert folded.cost == pytest.approx((folded.decisions.to_numpy() * [[10, 0], [0, 1]]).sum() / 2000)
     assert "Its decisions cost more than always choosing accept" in str(folded)

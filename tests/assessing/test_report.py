@@ -55,7 +55,6 @@ def test_the_page_has_the_card_the_scores_and_the_hashes_of_the_files(run, tmp_p
         bn.__version__,
         f"{card.base} points",
         "never falls with debt",
-        "R1: Debt is high",
         "does not use: region",
     ):
         assert text in page

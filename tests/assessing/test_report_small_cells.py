@@ -130,7 +130,8 @@ def test_a_column_that_the_fit_left_out_is_listed_with_the_reason(page, tmp_path
         lambda text: re.sub(r"left_out:.*\n(  .*\n)*", "", text) + "left_out: {id: an identifier}\n",
     )
     text, _ = page(model, jobs().assign(id=range(200)))
-    assert "does not use: w; id (an identifier)." in text
+    assert "does not use: id (an identifier)." in text
+    assert "does not use: w (with no reason on record" in text
 
 
 def test_the_errors_of_a_card_count_rows_and_not_their_weight():
