@@ -91,13 +91,11 @@ class Shift(NamedTuple):
 def shift(baseline: Baseline, distribution: CellDistribution, states: list[str], level: float) -> Shift:
     """The shift over a feature's states, unless they show no drift and its deciles show more, beyond chance."""
     of_states = _shift_of_states(baseline, distribution, states)
-    has_numbers = distribution.by_decile is not None and distribution.by_decile.any()
-    if of_states.is_drift(level) or not (baseline.deciles and has_numbers):
+    by_decile = distribution.by_decile
+    if of_states.is_drift(level) or by_decile is None or not by_decile.any():
         return of_states
-    assert distribution.by_decile is not None
-    earlier = baseline.distribution.cells[VALUES].sum()
-    found = shift_of_deciles(baseline.deciles, earlier, distribution.by_decile)
-    found = found._replace(psi=found.psi * distribution.by_decile.sum() / distribution.rows)
+    found = shift_of_deciles(baseline.deciles, baseline.distribution.cells[VALUES].sum(), by_decile)
+    found = found._replace(psi=found.psi * by_decile.sum() / distribution.rows)
     is_clearer = found.p_value < level and (found.psi > of_states.psi or of_states.p_value >= level)
     return found._replace(gaps_before=of_states.gaps_before) if is_clearer else of_states
 
@@ -117,7 +115,8 @@ def shift_of_deciles(deciles: Sequence[float], earlier: float, by_decile: Floats
     under = running[2 * np.searchsorted(deciles, deciles, side="left")]
     up_to = running[2 * np.searchsorted(deciles, deciles, side="right") - 1]
     before = np.full(10, min(earlier, _DECILE_ROWS) / 10)
-    now = np.diff(_taut_string(np.r_[0, under, 1], np.r_[0, up_to, 1])).clip(0) * by_decile.sum()
+    shares = _taut_string(np.r_[0, under, 1], np.r_[0, up_to, 1])
+    now = np.diff(shares).clip(0) * by_decile.sum()
     moves = DECILE_SHARES.clip(under, up_to) - DECILE_SHARES
     at = int(np.abs(moves).argmax())
     side, share, most = "over", 1 - up_to[at], 1 - DECILE_SHARES[at]
@@ -125,8 +124,8 @@ def shift_of_deciles(deciles: Sequence[float], earlier: float, by_decile: Floats
         side, share, most = "under", under[at], DECILE_SHARES[at]
     decile = figure(deciles[at], deciles[-1] - deciles[0])
     sentence = f"{percent(share)} of its values are {side} {decile}, against at most {most:.0%} at the fit"
-    p_value = _p_value(*_g_test(*(np.append(np.zeros(VALUES.start), cells) for cells in (before, now))))
-    return Shift(float(psi_terms(before, now).sum()), p_value, math.nan, sentence)
+    before, now = (np.append(np.zeros(VALUES.start), cells) for cells in (before, now))
+    return Shift(float(psi_terms(before, now).sum()), _p_value(*_g_test(before, now)), math.nan, sentence)
 
 
 def _taut_string(lows: Floats, highs: Floats) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -231,8 +232,8 @@ def monitor(
             each = each[each["node"] != grouping.node.name].reset_index(drop=True)
     outcomes = Outcomes()
     if now.scorer:
-        parts: dict[State, pd.DataFrame] = {} if earlier is None else {REFERENCE: earlier.frame}
-        parts |= {WHOLE_TABLE: now.frame} | {name: now.frame.take(rows[at]) for at, name in periods.items()}
+        tables = [*([(REFERENCE, earlier.frame)] if earlier else []), (WHOLE_TABLE, now.frame)]
+        parts = chain(tables, ((name, now.frame.take(rows[at])) for at, name in periods.items()))
         is_by_label = grouping is not None and grouping.node is network.nodes[now.scorer.label.name]
         tested = [WHOLE_TABLE, *([] if is_by_label else periods.values())]
         check = RateCheck.of(network, now.scorer, trained, FALSE_ALARMS / len(tested))

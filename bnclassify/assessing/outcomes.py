@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,10 +47,10 @@ class RateCheck:
             rate = float(counts[scorer.positive] / counts.sum())
         return cls(scorer, level, rows_counted(network) * trained.factor or WRITTEN_ROWS, rate)
 
-    def outcomes(self, parts: Mapping[State, pd.DataFrame], tested: Collection[State]) -> Outcomes:
+    def outcomes(self, parts: Iterable[tuple[State, pd.DataFrame]], tested: Collection[State]) -> Outcomes:
         """Tabulate these parts of the scored rows, and check the rates of the `tested` ones."""
-        lines, missed, notes = [], [], []
-        for name, frame in parts.items():
+        names, lines, missed, notes = [], [], [], []
+        for name, frame in parts:
             line, rows = self._rates(frame), self._observations(frame)
             expected, observed = line["expected"], line["observed"]
             is_off = name in tested and self._is_off(observed, rows, expected)
@@ -64,9 +64,10 @@ class RateCheck:
                 )
             elif is_off and not is_as_ever:
                 missed.append(name)
+            names.append(name)
             shares = action_shares(frame, self.scorer)
             lines.append(line | {f"action_{one}" if one in line else one: shares[one] for one in shares})
-        table = pd.DataFrame(lines, pd.Index(list(parts), name="period"))
+        table = pd.DataFrame(lines, pd.Index(names, name="period"))
         return Outcomes(
             table if table["labelled"].any() else table.drop(columns=_OF_LABELS), (*missed,), (*notes,)
         )

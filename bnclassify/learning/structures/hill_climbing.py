@@ -246,10 +246,9 @@ class _Climb:
         parents, children = np.nonzero(edges)
         adding = np.where(self._too_dense | edges | self._reaches.T, -np.inf, self._gains)
         removing = self._gains[parents, children]
-        is_stuck = (self._reaches[parents] & edges.T[children]).any(axis=1) | self._too_dense[
-            children, parents
-        ]
-        reversing = np.where(is_stuck, -np.inf, removing + self._gains[children, parents])
+        would_cycle = (self._reaches[parents] & edges.T[children]).any(axis=1)
+        reversing: Floats = removing + self._gains[children, parents]
+        reversing[would_cycle | self._too_dense[children, parents]] = -np.inf
         places, gains = parents * size + children, (adding.ravel(), removing, reversing)
         # A move on the tabu list is allowed only if it gives the best graph so far.
         for kind, parent, child in self._tabu:
