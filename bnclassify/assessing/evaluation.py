@@ -149,7 +149,8 @@ class Evaluation(Printable):
     def _sections(self) -> list[Section]:
         """A model with points leads with what a cut-off is chosen from. With costs, no row is decided at 50%."""
         decided = [] if self.decisions is None else [self.cost_section(self._count_texts(self.decisions))]
-        cutoffs, metrics = map(Section, self.cutoff_sentences), self.metric_section()
+        sentences = [*self.cutoff_sentences, *([self.decision_sentence] if self.cutoffs else [])]
+        cutoffs, metrics = map(Section, sentences), self.metric_section()
         labelled = [] if decided else [self._label_section(), self._confusion_section()]
         if self.bands is None:
             scores = [metrics, *labelled, self._threshold_section(), *decided, *cutoffs]
@@ -279,6 +280,18 @@ class Evaluation(Printable):
             for action, low in self.score_cutoffs.items()
         )
         return [f"{start}: {by_score}. That is, {by_probability}."]
+
+    @property
+    def decision_sentence(self) -> str:
+        """What share of the rows each action gets, and the rate of the positive label among them."""
+        assert self.decisions is not None
+        rows, caught = self.decisions.sum(), self.decisions.to_dict("index")[self.positive]
+        parts = (
+            f"{action} {percent(size / rows.sum())} of the rows, of which {percent(caught[action] / size)}"
+            for action, size in rows[rows > 0].items()
+        )
+        outcome = f"{self.recall.index.name} = {self.positive}"
+        return f"The decisions are to {', and '.join(f'{part} have {outcome}' for part in parts)}."
 
     def _confusion_section(self) -> Section:
         labels = list(map(str, self.confusion.columns))

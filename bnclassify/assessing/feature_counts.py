@@ -19,15 +19,18 @@ from bnclassify.assessing.drift import (
     Baseline,
     CellDistribution,
     Moments,
+    Shift,
     decile_places,
+    shift_of_deciles,
 )
 from bnclassify.assessing.ranking import ScoreCounts
-from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
+from bnclassify.basics.arrays import Flags, Floats, Integers, log, softmax
 from bnclassify.learning.remarks import rows_counted
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node
 from bnclassify.network.row_weights import RowWeights
+from bnclassify.scorecards.card import Scorecard
 from bnclassify.tabular.column import Column
 from bnclassify.tabular.read_options import MISSING_IN_FILES
 from bnclassify.tabular.spelling.numbers import percent
@@ -113,6 +116,23 @@ class ScoreBands:
 
     def distribution(self, group: int | None, scale: WeightScale) -> CellDistribution:
         return self._cells.distribution(group, scale)
+
+
+class ScoreTenths:
+    """A table's rows counted by a card's saved deciles of the score."""
+
+    def __init__(self, card: Scorecard) -> None:
+        self._card, self._weights = card, np.zeros(DECILE_PLACES)
+
+    def add(self, observed: Mapping[str, Any], probabilities: Floats, weights: Floats) -> None:
+        places = decile_places(self._card.score_deciles, self._card.scores(observed, log(probabilities)))
+        self._weights += np.bincount(places, weights, DECILE_PLACES)
+
+    def shift(self, table: WeightScale, training: WeightScale) -> Shift | None:
+        if not self._weights.any():
+            return None
+        earlier = rows_counted(self._card.network) * training.factor
+        return shift_of_deciles(self._card.score_deciles, earlier, self._weights * table.factor)
 
 
 class FeatureCounts:

@@ -16,6 +16,7 @@ from bnclassify.assessing.feature_counts import (
     BY_THE_MODEL,
     FeatureCounts,
     ScoreBands,
+    ScoreTenths,
     WeightScale,
     baseline_of,
     in_observations,
@@ -41,6 +42,7 @@ from bnclassify.inference.batch.coded_rows import (
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.network import Network
+from bnclassify.scorecards.card import card_with_points
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Source
@@ -61,7 +63,7 @@ class Stability(Printable):
     rows: int
     features: pd.DataFrame  # a row for each feature, over the whole table, the least stable first
     periods: pd.DataFrame | None  # the rows of `features` for each value of `by`
-    score_psi: float | None  # with a reference
+    score_psi: float | None  # against a reference, or else a card's saved deciles
     positive: State | None
     # For the reference, the table and each period: `rows`, the mean `predicted` probability of `positive` and each
     # action's share; and of the `labelled` rows, the rate that is `expected` and the one `observed`.
@@ -70,6 +72,7 @@ class Stability(Printable):
     not_covered: tuple[str, ...]
     notes: tuple[str, ...]
     unseen_values: Mapping[str, Mapping[str, int]]  # the commonest of each feature
+    _score_drift: str = ""  # how the score has drifted from a card's deciles, if it has
 
     def __bool__(self) -> bool:
         return self.passed
@@ -82,8 +85,9 @@ class Stability(Printable):
     def verdict(self) -> str:
         frames = [self.features] if self.periods is None else [self.features, self.periods]
         drifted = dict.fromkeys(name for frame in frames for name in frame.loc[frame["drifted"], "node"])
+        drifted |= dict.fromkeys([SCORE] if self._score_drift else [])
         rows, faults = plural(self.rows, "row"), []
-        if drifted and self.periods is not None and not self.features["drifted"].any():
+        if drifted and self.periods is not None and not (self.features["drifted"].any() or self._score_drift):
             by = self.periods.columns[0]
             where = listing(self.periods.loc[self.periods["drifted"], by].unique(), 6)
             faults.append(f"drift in {listing(drifted)} where {by} is {where}, but not over all {rows}")
@@ -97,6 +101,9 @@ class Stability(Printable):
 
     def _rate_faults(self) -> Iterator[str]:
         if self.outcomes is None or not self.missed_rates:
+            return
+        if "observed" not in self.outcomes:
+            yield "the model knows none of the labels, so their rate cannot be checked"
             return
         missed = self.outcomes[self.outcomes.index.isin(self.missed_rates)]
         if missed.index[0] == WHOLE_TABLE or self.periods is None:
@@ -126,6 +133,15 @@ class Stability(Printable):
 
     def feature_sections(self) -> list[Section]:
         """Lay out each feature's drift, as it is printed and as the report shows it."""
+        features = self.features
+        if self.score_psi is not None and SCORE not in features["node"].tolist():
+            score = {
+                "node": SCORE,
+                "psi": self.score_psi,
+                "drifted": bool(self._score_drift),
+                "moved": self._score_drift,
+            }
+            features = pd.concat([pd.DataFrame([score]), features])
         rows = [
             (
                 one.node,
@@ -133,9 +149,9 @@ class Stability(Printable):
                 *map(_share_text, (one.gaps, one.gaps_before, one.unseen)),
                 "drifted" if one.drifted else "within chance" if one.psi > LIMIT else "",
             )
-            for one in self.features.itertuples()
+            for one in features.itertuples()
         ]
-        moved = [f"{one.node}: {one.moved}." for one in self.features.itertuples() if one.drifted]
+        moved = [f"{one.node}: {one.moved}." for one in features.itertuples() if one.drifted]
         heading = f"Population stability index (PSI). A feature has drifted if it is over {LIMIT} and beyond chance."
         return [
             *map(Section, moved),
@@ -181,8 +197,8 @@ def monitor(
 
     A feature has drifted if its population stability index is over 0.25, and beyond chance for so many observations.
     Labels fail the check too, if their rate is off the predicted one beyond chance and by over a fifth.
-    `by` names a column of periods, each of which is checked too. `reference` is an earlier table: it adds the index of
-    the score, and stands in where the model holds no counts.
+    `by` names a column of periods, each of which is checked too. `reference` is an earlier table: it stands in where
+    the model holds no counts, or no deciles of its score, which only a fitted card has.
 
     >>> bn.monitor(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv").passed
     True
@@ -205,7 +221,10 @@ def monitor(
                 is_open = bool(baseline and baseline.is_open)
                 deciles = network.nodes[name].deciles
                 referred[name] = Baseline(distribution, "in the reference", is_open=is_open, deciles=deciles)
-    now = _count_table(model, source, baselines | referred, grouping, needs_scores=earlier is not None)
+    card = card_with_points(network) if earlier is None else None
+    tenths = ScoreTenths(card) if card and card.score_deciles else None
+    needs_scores = bool(earlier or tenths)
+    now = _count_table(model, source, baselines | referred, grouping, tenths, needs_scores=needs_scores)
     scale = now.scale_of(now.frame)
     trained = training_scale(network, scale)
     baselines = {name: one and in_observations(one, trained) for name, one in baselines.items()} | referred
@@ -238,13 +257,17 @@ def monitor(
         tested = [WHOLE_TABLE, *([] if is_by_label else periods.values())]
         check = RateCheck.of(network, now.scorer, trained, FALSE_ALARMS / len(tested))
         outcomes = check.outcomes(parts, tested)
+    score_psi, score_drift = features.set_index("node")["psi"].to_dict().get(SCORE), ""
+    if tenths and (of_score := tenths.shift(scale, trained)):
+        score_psi, score_drift = of_score.psi, of_score.sentence if of_score.is_drift(level) else ""
     has_drift = any(frame["drifted"].any() for frame in (features, each) if frame is not None)
     return Stability(
-        passed=bool(features["psi"].notna().any() and not has_drift and not outcomes.missed),
+        passed=bool(features["psi"].notna().any() and not (has_drift or score_drift or outcomes.missed)),
         rows=len(now.frame),
         features=features,
         periods=each,
-        score_psi=features.set_index("node")["psi"].to_dict().get(SCORE),
+        score_psi=score_psi,
+        _score_drift=score_drift,
         positive=now.scorer.label.typed_states[now.scorer.positive] if now.scorer else None,
         outcomes=outcomes.table,
         missed_rates=outcomes.missed,
@@ -277,6 +300,7 @@ def _count_table(
     source: Source,
     baselines: Mapping[str, Baseline | None],
     grouping: Grouping | None,
+    tenths: ScoreTenths | None = None,
     *,
     needs_scores: bool,
 ) -> _CountedTable:
@@ -310,6 +334,8 @@ def _count_table(
             probabilities = compiled_engine(model).posteriors(observed, rows, scorer.label.name)
             has_answer = ~np.isnan(probabilities[0])
             probabilities[:, ~has_answer] = 0.0
+            if tenths:
+                tenths.add(observed, probabilities, columns["weight"] * has_answer)
             scores = np.where(has_answer, probabilities[scorer.positive], scorer.prior[scorer.positive])
             columns |= {
                 "truth": scorer.truth(batch),

@@ -68,9 +68,10 @@ class RateCheck:
             shares = action_shares(frame, self.scorer)
             lines.append(line | {f"action_{one}" if one in line else one: shares[one] for one in shares})
         table = pd.DataFrame(lines, pd.Index(names, name="period"))
-        return Outcomes(
-            table if table["labelled"].any() else table.drop(columns=_OF_LABELS), (*missed,), (*notes,)
-        )
+        if table["labelled"].any():
+            return Outcomes(table, (*missed,), (*notes,))
+        # Labels that have all been recoded must not end the check in silence.
+        return Outcomes(table.drop(columns=_OF_LABELS), (WHOLE_TABLE,) if self.scorer.unknown_labels else ())
 
     def _rates(self, frame: pd.DataFrame) -> dict[str, float]:
         truth, weights, scores = (frame[column].to_numpy() for column in ("truth", "weight", "score"))

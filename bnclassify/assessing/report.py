@@ -5,9 +5,10 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib.resources import files
+from itertools import compress
 from pathlib import Path
 
 import jinja2
@@ -17,8 +18,9 @@ import pandas as pd
 import bnclassify
 from bnclassify.assessing.correlations import correlated_pairs
 from bnclassify.assessing.evaluate import evaluation_of
-from bnclassify.assessing.monitoring import monitor
+from bnclassify.assessing.monitoring import Stability, monitor
 from bnclassify.assessing.report_concerns import (
+    concerns_of_bands,
     concerns_of_card,
     concerns_of_groups,
     concerns_of_pairs,
@@ -35,7 +37,6 @@ from bnclassify.assessing.report_facts import (
 )
 from bnclassify.assessing.report_lines import PublicLines, RowsBehind, rows_of
 from bnclassify.assessing.report_scores import FEWEST_ROWS, WITHHELD, PublicScores, are_few, can_be_contrasted
-from bnclassify.assessing.report_stability import public_stability, with_score_stability
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import signed
@@ -100,10 +101,8 @@ def report(
         public = PublicScores(evaluation_of(frame, scorer, network, source.name, card), frame, scorer)
         lines = PublicLines.of(model, behind, scorer.positive)
         pairs = correlated_pairs(network, lines.effects.features, lines.card, source, weight)
-        stability = with_score_stability(
-            monitor(model, source, None, reference, read=read), card, frame, scorer
-        )
-        stability, verification = public_stability(stability, behind), verify(model)
+        stability = _public_stability(monitor(model, source, None, reference, read=read), behind)
+        verification = verify(model)
         data_hash, hashed = _data_hash(table, source)
     scores, plots = public.evaluation, public.plots()
     findings = ReportSummary(
@@ -119,10 +118,11 @@ def report(
             *concerns_of_table(network, stability),
             *giveaways(network),
             *public.notes,
+            *concerns_of_bands(public),
             *(concerns_of_card(lines.card, lines.blocks) if lines.card else ()),
             *concerns_of_pairs(pairs),
             *concerns_of_groups(scores),
-            *(concerns_of_reasons(lines.card) if lines.card else ()),
+            *(concerns_of_reasons(lines.card, lines.blocks) if lines.card else ()),
         ],
     )
     page = _template().render(
@@ -212,3 +212,23 @@ def _data_hash(table: object, source: Source) -> tuple[str, str]:
             columns.append(pd.util.hash_array(np.array(spellings, dtype=object))[batch[name].codes])
         digest.update(np.stack(columns, axis=1).astype("<u8").tobytes())
     return digest.hexdigest(), "of its cells"
+
+
+def _public_stability(stability: Stability, behind: RowsBehind) -> Stability:
+    """Reword each sentence on a feature's drift that names a state, or gives a mean, of only a few rows."""
+
+    def public(name: str, sentence: str) -> str:
+        if (node := behind.network.nodes.get(name)) is None:
+            return sentence
+        if variable := behind.network.variables.get(name):
+            rare = compress(variable.state_labels, behind.are_rare(node))
+            rests_on_few = any(f" are {state}," in sentence for state in rare)
+        else:
+            sizes = np.array([behind.in_training(node).sum(), behind.in_table[name].sum()])
+            rests_on_few = " mean " in sentence and are_few(sizes).any()
+        return "what moved most rests on too few rows to be shown" if rests_on_few else sentence
+
+    features = stability.features
+    return replace(
+        stability, features=features.assign(moved=[*map(public, features["node"], features["moved"])])
+    )

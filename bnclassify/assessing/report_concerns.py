@@ -9,15 +9,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bnclassify.assessing.correlations import CorrelatedPair
-from bnclassify.assessing.drift import LIMIT
+from bnclassify.assessing.drift import LIMIT, rate_p_value
 from bnclassify.assessing.evaluation import Evaluation
-from bnclassify.assessing.monitoring import SCORE, Stability
+from bnclassify.assessing.monitoring import Stability
 from bnclassify.assessing.report_lines import LineBlock, ReportLine
+from bnclassify.assessing.report_scores import PublicScores
 from bnclassify.basics.messages import listing
 from bnclassify.learning.remarks import rows_counted
 from bnclassify.network.network import Network
 from bnclassify.scorecards.card import Scorecard
 from bnclassify.scorecards.card_lines import CardLine
+from bnclassify.scorecards.card_notes import note_on_base
 from bnclassify.tabular.spelling.numbers import percent
 
 # These four are the trade's rules of thumb.
@@ -25,13 +27,13 @@ _SUSPICIOUS_INFORMATION, _HIGH_CORRELATION, _SOME_SHIFT, _FOUR_FIFTHS = 0.5, 0.7
 _FEW_ROWS = 100  # behind a line that is worth a doubling of the odds
 _TELLING_ROWS = 30  # that give a line or a group a rate worth reading
 _SAME_ROWS = 1e-6  # only the training rows have a PSI below this in every feature
+_BY_CHANCE, _EXACT = 0.002, 1e9  # for each of ten bands; the rows that stand for a rate which is known
 _MOST_NAMED = 6
 
 
 def concerns_of_table(network: Network, stability: Stability) -> Iterator[str]:
-    indices = stability.features.set_index("node")["psi"].dropna()
-    of_features = indices.drop(SCORE, errors="ignore")
-    if rows_counted(network) and len(of_features) and (of_features < _SAME_ROWS).all():
+    indices = stability.features["psi"].dropna()
+    if rows_counted(network) and len(indices) and (indices < _SAME_ROWS).all():
         yield (
             "These appear to be the rows that the model was fitted to, so the scores flatter it and the stability "
             "says nothing. Report on rows that it has not seen."
@@ -42,7 +44,24 @@ def concerns_of_table(network: Network, stability: Stability) -> Iterator[str]:
         yield f"The score's PSI is {stability.score_psi:.3f}. From {_SOME_SHIFT} up, a shift is usually looked into."
 
 
+def concerns_of_bands(public: PublicScores) -> Iterator[str]:
+    if public.whole.bands is None or not public.has_rates:
+        return
+    worth, last = public.scorer.worth, len(public.score_bands) - 1
+    missed = [
+        f"{band.low if at < last else 'lowest'} to {band.high if at else 'highest'} "
+        f"({percent(band.rate)}, where {percent(band.predicted)} is predicted)"
+        for at, band in enumerate(public.score_bands.itertuples())
+        if rate_p_value(band.rate, band.rows / worth.copies / worth.unevenness, band.predicted, _EXACT)
+        < _BY_CHANCE
+    ]
+    if missed:
+        yield f"The rate is off the predicted one beyond chance in these bands of the score: {_some_of(missed)}."
+
+
 def concerns_of_card(card: Scorecard, blocks: Sequence[LineBlock]) -> Iterator[str]:
+    for note in note_on_base(card.network, card.prior, card.positive_at):
+        yield f"{note} If it was set on this table, then the overall calibration shown here is true by construction."
     lines = [(block.node.name, shown, shown.line) for block in blocks for shown in block.lines if shown.line]
     lines.sort(key=lambda one: -abs(one[2].points or 0))
     kinds = {
@@ -55,7 +74,8 @@ def concerns_of_card(card: Scorecard, blocks: Sequence[LineBlock]) -> Iterator[s
     for sentence, applies in kinds.items():
         if found := [_line_in_words(name, shown) for name, shown, line in lines if applies(card, name, line)]:
             yield f"{sentence}: {_some_of(found)}."
-    if strong := [one for one in blocks if (one.information or 0) > _SUSPICIOUS_INFORMATION]:
+    fitted = (one for one in blocks if one.node.learns)
+    if strong := [one for one in fitted if (one.information or 0) > _SUSPICIOUS_INFORMATION]:
         values = _some_of([f"{one.node.name} ({one.information:.2f})" for one in strong])
         yield (
             f"An information value over {_SUSPICIOUS_INFORMATION} can mean that a feature is only known after the "
@@ -118,15 +138,26 @@ def concerns_of_groups(scores: Evaluation) -> Iterator[str]:
     groups = scores.groups
     ratios = groups.filter([f"{actions[0]}_ratio", f"action_{actions[0]}_ratio"]).iloc[:, -1]
     if len(low := ratios[(ratios < _FOUR_FIFTHS) & (groups["rows"] >= _TELLING_ROWS)].sort_values()):
-        named = _some_of([f"{group} ({percent(ratio)})" for group, ratio in low.items()])
+        named = _some_of([f"{group} ({ratio:.2f} times)" for group, ratio in low.items()])
         yield (
-            f"By {groups.index.name}, some groups get {actions[0]} under four fifths as often as the most favoured "
-            f"one: {named}."
+            f"By {groups.index.name}, some groups get {actions[0]} under four fifths as often as "
+            f"{(ratios - 1).abs().idxmin()} does: {named}."
         )
 
 
-def concerns_of_reasons(card: Scorecard) -> Iterator[str]:
+def concerns_of_reasons(card: Scorecard, blocks: Sequence[LineBlock]) -> Iterator[str]:
     network = card.network
     bare = [one.text for one in network.reasons_of(card.scored_features) if one.text in one.nodes]
     if network.points and bare:
-        yield f"A letter would give only the column's name as the reason for {listing(bare, _MOST_NAMED)}."
+        yield f"A letter would give only the column's name as the reason for {listing(bare, 20)}."
+    worded = [
+        f"{block.node.name} {shown.text} (“{block.node.reason.text}”)"
+        for block in blocks
+        for shown in block.lines
+        if block.node.reason and block.node.reason.text and shown.line
+        if _is_no_value(card, block.node.name, shown.line)
+        and card.best_points(block.node.name) - (shown.line.points or 0) >= card.scale.pdo
+    ]
+    if worded:
+        named = _some_of(worded)
+        yield f"A gap or a special value gets its feature's reason, whose wording must be true of it too: {named}."

@@ -1,5 +1,6 @@
 """What the report says of the model itself, in a validator's words: its features, reasons, rules and checks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -34,9 +35,9 @@ _CHECKS = {
     "The weights behind the reasons": ("explain", "reasons"),
 }
 _PLAIN_WORDS = {
-    "evidence patterns": "combinations of values",
-    "the counts (give the data to recount them)": "the counts of the training rows",
-    "the choice of tuned terms (the tables are worked out from them)": "that the weights are a good fit to those rows",
+    r"the rest of the .*? evidence patterns": "every other combination of values",
+    r"the counts \(give the data to recount them\)": "the counts of the training rows",
+    r"the choice of tuned terms \(.*?\)": "that the weights are a good fit to those rows",
     "hand-written tables": "hand-written probabilities",
 }
 
@@ -93,7 +94,7 @@ def left_out_sentences(
     if others := [one for one in source.columns if one not in {*used.values(), *matched.values(), weight}]:
         yield f"The model does not use: {listing(others, 200)} (with no reason on record, as when the fit ignores one)."
     if idle:
-        yield f"Features that the fit gave no points: {listing(idle, 200)}."
+        yield f"Features without points: {listing(idle, 200)}."
     if absent := [name for name in network.features if name not in used and name not in network.hidden]:
         yield f"Features that the table lacks, which were unknown in every row: {listing(absent, 200)}."
     if unlabelled:
@@ -109,7 +110,7 @@ def constraint_sentences(network: Network) -> Iterator[str]:
         if names := [name for name, node in network.variables.items() if node.monotone == direction]:
             yield (
                 f"All else equal, the probability of {network.label} = {network.positive_name} never {verb} with "
-                f"{listing(names, 200)}. Gaps and special values are free."
+                f"{listing(names, 200)}. Gaps and special values are exempt."
             )
     turning = [name for name, node in network.variables.items() if node.monotone == "auto"]
     if turning and has_whole_points(network):
@@ -133,7 +134,7 @@ def check_section(verification: Verification) -> Section:
         if routes := [route for route in verification.routes if route.name in names]:
             compared, failed = sum(one.compared for one in routes), sum(one.failed for one in routes)
             rows.append((title, f"{compared:,}", f"{failed:,}"))
-    return Section("", ("check", "compared", "failed"), rows)
+    return Section("", ("check", "figures compared", "failed"), rows)
 
 
 def limit_sentences(network: Network, verification: Verification) -> list[str]:
@@ -142,7 +143,7 @@ def limit_sentences(network: Network, verification: Verification) -> list[str]:
     def plain(items: list[str]) -> str:
         text = "; ".join(items) or "nothing"
         for ours, theirs in _PLAIN_WORDS.items():
-            text = text.replace(ours, theirs)
+            text = re.sub(ours, theirs, text)
         return text
 
     held_out = "that the table's rows were held out"

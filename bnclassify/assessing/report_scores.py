@@ -84,6 +84,12 @@ class PublicScores:
     def notes(self) -> list[str]:
         return (self.evaluation if self.has_rates else replace(self.evaluation, groups=None)).notes
 
+    @property
+    def cutoff_sentences(self) -> list[str]:
+        """The cut-offs, and what they do, unless its rates would give a small cell back."""
+        is_told = self.whole.cutoffs and not are_few(self._decided).any()
+        return [*self.whole.cutoff_sentences, *([self.whole.decision_sentence] if is_told else [])]
+
     def cutoff_sections(self) -> list[Section]:
         """Lay out what a cut-off is chosen from: the score's bands, or else the thresholds, and then the costs."""
         scores = self.evaluation
@@ -91,7 +97,7 @@ class PublicScores:
         if scores.decisions is None:
             return sections
         decided = self._cell_texts(self._decided)
-        return [*sections, *map(Section, scores.cutoff_sentences), scores.cost_section(decided)]
+        return [*sections, *map(Section, self.cutoff_sentences), scores.cost_section(decided)]
 
     def metric_section(self) -> Section:
         section = self.evaluation.metric_section(with_accuracy=self.whole.decisions is None)
@@ -103,13 +109,16 @@ class PublicScores:
         has_costs = self.whole.decisions is not None
         return sections if has_costs else [*sections, self._label_section(), self._confusion_section()]
 
-    def _band_section(self) -> Section:
+    @cached_property
+    def score_bands(self) -> pd.DataFrame:
         """The bands, of which a small table needs fewer. Their sizes are in rows, whatever those weigh."""
         frame = banded_rows(self.frame)
         bands = bands_of(frame["score"].to_numpy(), frame["weight"].to_numpy())
         bands = _pooled_runs(np.bincount(bands, frame["rows"]))[bands]
-        table = score_bands(frame, self.scorer.positive, bands).assign(rows=np.bincount(bands, frame["rows"]))
-        section = replace(self.whole, bands=table).band_section()
+        return score_bands(frame, self.scorer.positive, bands).assign(rows=np.bincount(bands, frame["rows"]))
+
+    def _band_section(self) -> Section:
+        section = replace(self.whole, bands=self.score_bands).band_section()
         # The best and the worst score are each one row's.
         rows = [dict(zip(section.columns, row, strict=True)) for row in section.rows]
         rows[0]["to"], rows[-1]["from"] = "highest", "lowest"
@@ -162,7 +171,7 @@ class PublicScores:
                 if label in scores.roc and is_drawn[at]
             },
             positive_curve=self._in_steps(self.scorer.positive).curve(),
-            positive_calibration=self._bands,
+            positive_calibration=self._calibration,
         )
         figure = evaluation_plots(drawn, for_paper=True)
         [matrix] = [axes for axes in figure.axes if axes.images]
@@ -220,7 +229,7 @@ class PublicScores:
         return threshold_section(self.whole.positive, lines[::-1])
 
     @cached_property
-    def _bands(self) -> pd.DataFrame:
+    def _calibration(self) -> pd.DataFrame:
         """The calibration in the score's deciles, of which a small table needs fewer."""
         frame, positive = self.frame, self.scorer.positive
         deciles = np.searchsorted(counts_by_score(frame, positive).deciles()[0], frame[positive])
@@ -233,7 +242,7 @@ class PublicScores:
     def _calibration_section(self) -> Section:
         rows = [
             (number, _count_text(rows), percent(predicted), percent(observed) if self.has_rates else WITHHELD)
-            for number, (predicted, observed, rows) in enumerate(self._bands.to_numpy(), 1)
+            for number, (predicted, observed, rows) in enumerate(self._calibration.to_numpy(), 1)
         ]
         label, positive = self.scorer.label.name, self.whole.positive
         heading = f"Calibration: the rate of {label} = {positive} in bands of rising probability"

@@ -61,6 +61,11 @@ def test_the_bands_and_the_cut_off_lead_and_nothing_is_decided_at_a_half(run, tm
     assert first.startswith("Score bands")
     assert "approve from 534 points, else decline" in second
     assert "Confusion" not in str(found)
+    approved = LATER[scores_of(LATER) >= 534]
+    assert (
+        f"approve {len(approved) / 1000:.1%} of the rows, of which {(approved['y'] == 'bad').mean():.1%}"
+        in str(found)
+    )
     assert found.decisions["approve"].sum() == (scores_of(LATER) >= 534).sum()
     bn.save(CARD, tmp_path / "card.yaml"), LATER.to_csv(tmp_path / "later.csv", index=False)
     printed = json.loads(run("evaluate", tmp_path / "card.yaml", tmp_path / "later.csv", "--json").out)

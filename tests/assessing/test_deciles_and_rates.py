@@ -159,6 +159,28 @@ def test_the_rate_is_of_the_labelled_rows_of_each_period_and_of_the_rarer_side()
     assert not bn.monitor(bn.fit(ROWS, "y", positive="good"), relabelled(LATER, 0.38)).passed
 
 
+def test_labels_that_have_all_been_recoded_fail_the_check():
+    with pytest.warns(bn.DataWarning, match="left out of the observed rate"):
+        found = bn.monitor(MODEL, LATER.assign(y=LATER["y"].map({"bad": "late", "good": "paid"})))
+    assert (found.passed, "knows none of the labels" in found.verdict) == (False, True)
+    assert bn.monitor(MODEL, LATER.assign(y=None)).passed
+
+
+def test_a_cards_score_can_drift_where_no_feature_does():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(6000, 6)), columns=list("abcdef"))
+    rows["y"] = np.where(rows.sum(axis=1) + random.logistic(size=6000) > 2, "bad", "good")
+    card, later = bn.fit(rows[:4000], "y", structure="scorecard"), rows[4000:].drop(columns="y")
+    assert bn.monitor(card, later).score_psi < 0.03
+    found = bn.monitor(card, later + 0.3)
+    assert (found.verdict, found.features["drifted"].any()) == (
+        "FAILED: drift in (score), over 2,000 rows.",
+        False,
+    )
+    assert found.score_psi == approx(bn.monitor(card, later + 0.3, reference=rows[:4000]).score_psi, rel=0.15)
+    assert not found.passed
+
+
 def test_copies_and_weights_make_no_miss_clearer():
     few = relabelled(LATER[:30], 0.5, seed=1)
     assert bn.monitor(MODEL, pd.concat([few] * 40)).passed

@@ -96,8 +96,11 @@ def test_it_lists_what_to_look_at(card, written):
     assert re.search(r"scores more than any real value.*(debt|owed) \(missing\) \(\+\d+ points", notes)
     assert re.search(rf"few training rows: trade diver \(-\d+ points, {len(divers)} rows", notes)
     assert re.search("say much the same.*(debt and owed|owed and debt)", notes)
-    assert re.search(r"By home, some groups get approve under four fifths .*: rents \(", notes)
+    assert re.search(
+        r"By home, some groups get approve under four fifths as often as \w+ does: rents \(0.6", notes
+    )
     assert re.search("only the column's name as the reason for home, late", notes)
+    assert "wording must be true of it too" not in notes  # its gap costs nothing
     assert all(note in text_of(written[1]) for note in written[0].notes)
 
 
@@ -121,6 +124,23 @@ def test_the_scores_stability_is_over_its_deciles_in_training_and_outlasts_a_new
     assert index(path) == approx((q - p) @ np.log(q / p), rel=0.25)  # less, since ties go where they fit best
     assert found.stable is False
     assert "(score)" in found.notes[0]
+    assert "true by construction" not in "".join(found.notes)
+
+
+def test_a_new_base_and_the_bands_that_it_misses_are_pointed_out(card, tmp_path):
+    notes = "".join(bn.report(bn.recalibrate(card, rate=0.5), LATER, tmp_path / "report.html").notes)
+    assert re.search("The base is set for a rate of (49|50).*true by construction", notes)
+    assert re.search(r"beyond chance in these bands of the score: \d+ to \d+ \(", notes)
+
+
+def test_the_wording_of_a_reason_that_a_gap_gets_is_pointed_out(tmp_path):
+    rows = loans(3000).assign(
+        debt=lambda rows: rows["debt"].mask((rows["y"] == "bad") & (rows.index % 3 == 0))
+    )
+    model = bn.fit(rows, "y", structure="scorecard", nodes={"debt": {"reason": "Debt is high"}})
+    notes = "".join(bn.report(model, rows, tmp_path / "report.html").notes)
+    assert "must be true of it too: debt (missing) (“Debt is high”)" in notes
+    assert "costs at least as much as any real value" in notes
 
 
 def test_a_card_whose_weights_were_edited_needs_a_reference_for_that(card, tmp_path):
@@ -143,6 +163,8 @@ def test_a_written_model_is_held_to_the_tables_own_rate(models, tmp_path):
     rows = pd.DataFrame({"Socrative": ["yes", "no"] * 50, "Owner": ["Phone"] * 80 + ["NoPhone"] * 20})
     bn.report(bn.load(models / "socrative.yaml"), rows, path := tmp_path / "report.html")
     assert "the table's own rate would have 0.500" in text_of(path)  # -0.8 ln 0.8 - 0.2 ln 0.2
+    assert "Naive Bayes, written by hand" in text_of(path)
+    assert not re.search("those of training|the fit", text_of(path))
 
 
 def test_on_a_phone_no_number_breaks_and_the_points_are_in_sight(browser, written):

@@ -165,6 +165,17 @@ def test_a_whole_row_is_read_though_its_unused_columns_look_like_its_features(pa
     assert [one["score"] for one in found] == predict(model, table[:20])["score"].astype(str).tolist()
 
 
+def test_a_whole_row_without_its_first_cell_is_not_taken_for_the_forms_fields(page, show, table, predict):
+    rows = table[["loan", "balance", "branch", "job", "outcome"]].assign(balance=table["loan"] + table["balance"].abs())
+    rows.loc[::5, "balance"] = None
+    model = show(bn.fit(rows, "outcome", structure="scorecard", features=["loan", "balance", "job"]))
+    doubt = "loan could be “9000” or cut off"
+    assert_refused(page, {"9000\t\tclerk\tbad": doubt, "9000\t\tclerk": doubt})
+    [found] = paste_each(page, ["8100\t9000\tclerk"])
+    record = pd.DataFrame([{"loan": 8100, "balance": 9000, "job": "clerk"}])
+    assert [found["score"]] == predict(model, record)["score"].astype(str).tolist()
+
+
 def test_an_unusual_number_is_scored_as_predict_scores_it_and_is_named(page, show, card, score_of):
     show(card)
     for name, cell in {"late": "6", "months": "2000"}.items():

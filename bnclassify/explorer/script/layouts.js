@@ -22,10 +22,13 @@ const LAYOUTS = [
     : []),
 ];
 
+// Such a row, copied without its first or its last cell.
+const CUT_SHORT = LAYOUTS.slice(0, 2).flatMap((layout) => [layout.slice(1), layout.slice(0, -1)]);
+
 /** The layouts that have as many cells as the row. An empty last cell may be a stray tab. */
-export function layoutsOf({ cells }) {
+export function layoutsOf({ cells }, among = LAYOUTS) {
   const widths = cells.at(-1).trim() ? [cells.length] : [cells.length, cells.length - 1];
-  return widths.flatMap((width) => LAYOUTS.filter((layout) => layout.length === width));
+  return widths.flatMap((width) => among.filter((layout) => layout.length === width));
 }
 
 export function namesLabel(cell) {
@@ -49,7 +52,12 @@ export function bestLayout(row) {
     misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
     features.some((node) => cellOf(node, other) !== cellOf(node, layout));
   const isWhole = layout === wholeRow && layout.length === row.cells.length;
-  return { layout, rival: isWhole ? undefined : others.find(isRival) };
+  // An unused column can hold anything, so a cut row always fits. It is a rival only where that cell is empty, and so
+  // cannot give the shift away in a field, or where the best reading has an odd cell.
+  const isTelling = (cut) =>
+    misfitOf(row, layout) > misfitOf(row, cut) || cut.every((node, at) => node || !row.cells[at].trim());
+  const cuts = layoutsOf(row, CUT_SHORT).filter(isTelling);
+  return { layout, rival: isWhole ? undefined : [...others, ...cuts].find(isRival) };
 }
 
 /** How badly the row fits the layout, if each node takes the cell so many places to its right. */

@@ -138,7 +138,7 @@ function layoutOfOrder(row) {
     throw new Refusal(`${doubt}. ${WITH_HEADINGS}`);
   }
   if (rival) {
-    const cellOf = (node, way) => quoted(row.cells[way.indexOf(node)]);
+    const cellOf = (node, way) => (way.includes(node) ? quoted(row.cells[way.indexOf(node)]) : "cut off");
     const given = layout.filter((node) => node && node !== labelNode);
     const node = given.find((node) => cellOf(node, layout) !== cellOf(node, rival)) ?? given[0];
     const doubt = `${node.name} could be ${cellOf(node, layout)} or ${cellOf(node, rival)}`;
@@ -178,7 +178,7 @@ function recordIn(text) {
     if (isRefused) refused.set(node.id, row.cells[at].trim());
     else if (value !== undefined) evidence.set(node.id, [value]);
   }
-  const how = `Read ${counted(used.length, "cell")} ${headings ? "by their headings" : "in the table's order"}.`;
+  const how = `Read ${counted(used.length, "cell")} ${headings ? "by their headings" : "in their order"}.`;
   const doubt = unfilled.length ? { reason: remarks.join(" "), unfilled } : undefined;
   return { evidence, refused, doubt, message: [how, ...remarks, ...remarksOn(row, layout)].join(" ") };
 }
