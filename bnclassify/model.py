@@ -237,18 +237,23 @@ class Model:
         raise AttributeError("a Model is immutable.")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self._content,)
+        return _unpickle, (json.dumps(document_of(self._network), separators=(",", ":")),)
 
     @cached_property
-    def _content(self) -> str:
-        return json.dumps(document_of(self._network), separators=(",", ":"))
+    def _identity(self) -> str:
+        """The document without what only describes the fit's table, and so cannot be added up as counts are."""
+        document = document_of(self._network)
+        document.pop("columns", None)
+        for node in document["nodes"].values():
+            node.pop("deciles", None)
+        return json.dumps(document, separators=(",", ":"))
 
     def __eq__(self, other: object) -> bool:
-        """Two models are equal if they would be saved as the same document."""
-        return self._content == other._content if isinstance(other, Model) else NotImplemented
+        """Two models are equal if they would be saved as the same document, apart from `columns` and `deciles`."""
+        return self._identity == other._identity if isinstance(other, Model) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self._content)
+        return hash(self._identity)
 
     def _repr_svg_(self) -> str | None:
         """A notebook shows the graph. One that is too large to work out is shown as text."""

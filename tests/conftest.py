@@ -14,6 +14,11 @@ import bnclassify as bn
 
 ROOT = Path(__file__).parent.parent
 
+# Java's optimising compiler takes more of the two cores than these short runs win back.
+os.environ.setdefault(
+    "JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
+)
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -134,7 +134,7 @@ def read_table(path):
 
 
 def main(folder, rounds, seed=0):
-    folder, chooser = Path(folder), random.Random(int(seed))
+    folder = Path(folder)
     warnings.simplefilter("error", RuntimeWarning)
     warnings.simplefilter("ignore", bn.DataWarning)
     sound = [(read_model, *file) for file in sound_models(folder)] + [
@@ -147,6 +147,9 @@ def main(folder, rounds, seed=0):
     outcomes, escapes = Counter(), {}
     for number in range(int(rounds) * len(sound)):
         read, suffix, content = sound[number % len(sound)]
+        chooser = random.Random(
+            f"{seed} {number}"
+        )  # so a change to one file leaves the others' damage as it is
         is_workbook = suffix == ".xlsx" and chooser.random() < 0.7
         content = (damaged_workbook if is_workbook else damaged)(content, chooser)
         if chooser.random() < 0.04:

@@ -1,5 +1,6 @@
 """What `monitor` sees by the saved deciles, and by the labels."""
 
+import pickle
 import re
 
 import numpy as np
@@ -128,6 +129,9 @@ def test_deciles_stay_while_more_rows_agree_with_them_and_go_when_those_do_not()
     small, large = (bn.fit(rows, "y", nodes={"income": {"edges": [7900]}}) for rows in (LATER[:100], ROWS))
     for model in (bn.merge(small, large), bn.merge(large, small), bn.update(small, ROWS)):
         assert deciles_in(model) == deciles_in(large)
+    whole = bn.fit(pd.concat([ROWS, LATER[:100]])[["y", "income"]], "y", nodes={"income": {"edges": [7900]}})
+    assert (bn.merge(large, small) == whole, deciles_in(large) == deciles_in(whole)) == (True, False)
+    assert deciles_in(pickle.loads(pickle.dumps(whole))) == deciles_in(whole)
 
 
 def relabelled(rows, rate, seed=0):

@@ -127,7 +127,8 @@ def test_the_scores_stability_is_over_its_deciles_in_training_and_outlasts_a_new
     assert "true by construction" not in "".join(found.notes)
 
 
-def test_a_new_base_and_the_bands_that_it_misses_are_pointed_out(card, tmp_path):
+def test_a_new_base_and_the_bands_that_it_misses_are_pointed_out(tmp_path):
+    card = bn.fit(ROWS, "y", structure="scorecard", features=["debt", "home"])
     notes = "".join(bn.report(bn.recalibrate(card, rate=0.5), LATER, tmp_path / "report.html").notes)
     assert re.search("The base is set for a rate of (49|50).*true by construction", notes)
     assert re.search(r"beyond chance in these bands of the score: \d+ to \d+ \(", notes)
@@ -153,9 +154,8 @@ def test_a_card_whose_weights_were_edited_needs_a_reference_for_that(card, tmp_p
         )
     )
     assert not scores_of(edited, LATER).equals(scores_of(card, LATER))
-    bn.report(edited, LATER, path := tmp_path / "report.html")
-    assert "The score's stability is not covered" in text_of(path)
-    bn.report(edited, LATER, path, reference=ROWS)
+    assert bn.monitor(edited, LATER).score_psi is None
+    bn.report(edited, LATER, path := tmp_path / "report.html", reference=ROWS)
     assert f"The score's PSI is {bn.monitor(edited, LATER, reference=ROWS).score_psi:.3f}" in text_of(path)
 
 
@@ -164,6 +164,7 @@ def test_a_written_model_is_held_to_the_tables_own_rate(models, tmp_path):
     bn.report(bn.load(models / "socrative.yaml"), rows, path := tmp_path / "report.html")
     assert "the table's own rate would have 0.500" in text_of(path)  # -0.8 ln 0.8 - 0.2 ln 0.2
     assert "Naive Bayes, written by hand" in text_of(path)
+    assert "The score's stability is not covered" in text_of(path)
     assert not re.search("those of training|the fit", text_of(path))
 
 

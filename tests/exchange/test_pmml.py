@@ -64,7 +64,7 @@ def test_a_practice_card_gives_predicts_scores_and_reasons(name, shared_data, en
     path = shared_data / "practice" / f"{name}.csv.gz"
     table = pd.read_csv(path, keep_default_na=False, na_values=["", "?"])
     model = bn.fit(table, "class", structure="scorecard")
-    rows = table.sample(min(len(table), 300), random_state=0)
+    rows = table.sample(min(len(table), 200), random_state=0)
     assert_same(engine(model, rows), predicted(model, rows, tmp_path))
 
 

@@ -166,7 +166,9 @@ def test_a_whole_row_is_read_though_its_unused_columns_look_like_its_features(pa
 
 
 def test_a_whole_row_without_its_first_cell_is_not_taken_for_the_forms_fields(page, show, table, predict):
-    rows = table[["loan", "balance", "branch", "job", "outcome"]].assign(balance=table["loan"] + table["balance"].abs())
+    rows = table[["loan", "balance", "branch", "job", "outcome"]].assign(
+        balance=table["loan"] + table["balance"].abs()
+    )
     rows.loc[::5, "balance"] = None
     model = show(bn.fit(rows, "outcome", structure="scorecard", features=["loan", "balance", "job"]))
     doubt = "loan could be “9000” or cut off"

@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -64,10 +65,15 @@ FAULTS = {
 }  # fmt: skip
 
 
+@cache
+def is_sound(build):
+    return bn.verify(build(), ROWS if build is fitted else None).passed
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("build", "owner", "name", "fault", "route"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_in_a_form_is_caught(monkeypatch, build, owner, name, fault, route):
     data = ROWS if build is fitted else None
-    assert bn.verify(build(), data).passed
+    assert is_sound(build)
     monkeypatch.setattr(owner, name, fault(getattr(owner, name)))
     assert route in {failure.route for failure in bn.verify(build(), data).failures}

@@ -33,11 +33,11 @@ def document_of(network: Network) -> dict[str, Any]:
             "weight": {"column": network.weight, "counts": TRUE} if network.weight_counts else network.weight,
             "row_weights": network.row_weights and numbers(vars(network.row_weights)),
             "left_out": dict(network.left_out) or None,
-            "columns": list(network.columns) or None,
             "read": None if network.missing is None else {"missing": list(network.missing)},
             "nodes": {name: _node_document(network, node, usual) for name, node in network.nodes.items()},
             "costs": {action: numbers(costs) for action, costs in network.costs.items()} or None,
             "checks": [_check_document(check) for check in network.checks] or None,
+            "columns": list(network.columns) or None,
         }
     )
     return {"format": Unquoted(FORMAT), **document}
