@@ -31,6 +31,7 @@ from bnclassify.tabular.spelling.names import meaning_of
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 10_000_000
 _FEWEST_SAMPLE_ROWS = 5_000
+_QUICKLY_SORTED = 50_000  # rows: sorting more would take as long as counting them
 _MOST_LABELS = 1000
 _NOT_FREAKS = 0.999  # of the rows: a blank one with thousands of copies must not make every count look small
 KEPT_BYTES = 128 << 20  # a table that is no larger, with its text held as codes, is parsed only once
@@ -240,8 +241,8 @@ class TrainingRows:
 
     @cached_property
     def short_sample(self) -> Batch:
-        """All the rows of a table that is not sampled, and else enough of the sample's to place a decile."""
-        if not self.is_sampled:
+        """All the rows of a short table, and else enough of the sample's to place a decile."""
+        if not self.is_sampled and self.read <= _QUICKLY_SORTED:
             return self.quick_sample
         if "sample" not in vars(self):
             return self._lowest_hashed(_FEWEST_SAMPLE_ROWS)
