@@ -47,7 +47,7 @@ export function misfitAt(row, node, at) {
  * fits as one of the training table is taken for one. */
 export function bestLayout(row) {
   const [layout, ...others] = layoutsOf(row).sort((a, b) => misfitOf(row, a) - misfitOf(row, b));
-  const cellOf = (node, way) => row.cells[way.indexOf(node)]?.trim();
+  const cellOf = (node, way) => row.cells[way.indexOf(node)]?.trim() ?? "";
   const isRival = (other) =>
     misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
     features.some((node) => cellOf(node, other) !== cellOf(node, layout));
