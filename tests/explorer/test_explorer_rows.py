@@ -173,6 +173,7 @@ def test_a_whole_row_without_its_first_cell_is_not_taken_for_the_forms_fields(pa
     model = show(bn.fit(rows, "outcome", structure="scorecard", features=["loan", "balance", "job"]))
     doubt = "loan could be “9000” or cut off"
     assert_refused(page, {"9000\t\tclerk\tbad": doubt, "9000\t\tclerk": doubt})
+    assert_refused(page, {"\t\tclerk": "loan could be an empty cell or cut off"})
     [found] = paste_each(page, ["8100\t9000\tclerk"])
     record = pd.DataFrame([{"loan": 8100, "balance": 9000, "job": "clerk"}])
     assert [found["score"]] == predict(model, record)["score"].astype(str).tolist()

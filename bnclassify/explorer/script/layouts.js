@@ -49,8 +49,9 @@ export function bestLayout(row) {
   const [layout, ...others] = layoutsOf(row).sort((a, b) => misfitOf(row, a) - misfitOf(row, b));
   const cellOf = (node, way) => row.cells[way.indexOf(node)]?.trim() ?? "";
   const isRival = (other) =>
-    misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
-    features.some((node) => cellOf(node, other) !== cellOf(node, layout));
+    misfitOf(row, other) < misfitOf(row, layout) ||
+    (misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
+      features.some((node) => cellOf(node, other) !== cellOf(node, layout)));
   const isWhole = layout === wholeRow && layout.length === row.cells.length;
   // An unused column can hold anything, so a cut row always fits. It is a rival only where that cell is empty, and so
   // cannot give the shift away in a field, or where the best reading has an odd cell.
