@@ -13,6 +13,19 @@ from hypothesis import HealthCheck, settings
 import bnclassify as bn
 
 ROOT = Path(__file__).parent.parent
+# These take most of the time outside the core's tests. They run in full on the newest libraries alone.
+SLOW_FILES = (
+    "assessing/test_report*",
+    "assessing/test_rare_labels.py",
+    "exchange/other_tools/*",
+    "exchange/test_sql*",
+    "explaining/*",
+    "inference/test_intervals.py",
+    "learning/test_combinations.py",
+    "tabular/test_observations.py",
+    "tuning/*",
+    "verification/test_twins.py",
+)
 
 # Java's optimising compiler takes more of the two cores than these short runs win back.
 os.environ.setdefault(
@@ -153,10 +166,14 @@ def browser():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whatever starts Spark or a browser, or goes through the public data, is slow."""
+    """Whatever starts Spark or a browser, goes through the public data, or is in `SLOW_FILES`, is slow."""
     for item in items:
         starts_spark = any(mark.args == ("spark",) for mark in item.iter_markers("xdist_group"))
-        if starts_spark or {"browser", "shared_data"} & set(getattr(item, "fixturenames", ())):
+        if (
+            starts_spark
+            or any(map(item.path.match, SLOW_FILES))
+            or {"browser", "shared_data"} & set(getattr(item, "fixturenames", ()))
+        ):
             item.add_marker(pytest.mark.slow)
 
 

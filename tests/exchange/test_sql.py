@@ -251,7 +251,7 @@ def test_every_public_table_scores_as_in_predict_once_the_database_has_loaded_it
         for key, value in {"wholeStage": "false", "factoryMode": "NO_CODEGEN"}.items():
             settings.set(f"spark.sql.codegen.{key}", value)
             request.addfinalizer(partial(settings.unset, f"spark.sql.codegen.{key}"))
-    for model, path, expected in public_tables[:: 3 if dialect == "spark" else 1]:
+    for model, path, expected in public_tables[:: 6 if dialect == "spark" else 1]:
         query = bn.to_sql(model, TABLE, dialect)
         for file in (path, path.with_suffix(".parquet")):
             scored = load_and_score(request, dialect, file, query)

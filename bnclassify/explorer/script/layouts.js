@@ -49,7 +49,7 @@ export function bestLayout(row) {
   const [layout, ...others] = layoutsOf(row).sort((a, b) => misfitOf(row, a) - misfitOf(row, b));
   const cellOf = (node, way) => row.cells[way.indexOf(node)]?.trim() ?? "";
   const isRival = (other) =>
-    misfitOf(row, other) < misfitOf(row, layout) ||
+    (other[0] !== layout[0] && misfitOf(row, other) < misfitOf(row, layout)) ||
     (misfitOf(row, other) - misfitOf(row, layout) < WRONG &&
       features.some((node) => cellOf(node, other) !== cellOf(node, layout)));
   const isWhole = layout === wholeRow && layout.length === row.cells.length;

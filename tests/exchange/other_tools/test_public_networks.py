@@ -111,7 +111,8 @@ def test_the_dog_problem_gives_charniaks_answer(shared_data, name):
     assert list(answer.joint.values()) == pytest.approx(joints, abs=1e-12)
 
 
-@pytest.mark.parametrize("name", FILES)
+# The files from bnlearn and GeNIe hold networks that are in the list already.
+@pytest.mark.parametrize("name", [name for name in FILES if "bnlearn-" not in name and "genie-" not in name])
 def test_verify_passes_and_leaves_no_case_out(shared_data, name):
     result = bn.verify(loaded(shared_data / name))
     assert result.passed, result
