@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
+from bnclassify.basics.arrays import Floats, Integers, softmax
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
 from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.batch.table_prediction import label_of, processed_batches
+from bnclassify.inference.batch.table_prediction import label_of, scored_readings
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import gives_points, has_card_terms
@@ -66,15 +66,10 @@ def rows_with_answers(
     With `towards`, only a finding that pushes towards that label is given as a reason. `points` adds a scorecard's
     `points_FEATURE` for each feature.
     """
-    network, label = network_of(model), label_of(network_of(model)).name
+    label_of(network_of(model))  # refuses a network without one, before the reasons or the card can
     explain = _reason_columns(model, source, reasons, towards)
-    card = Scorecard.of(network) if points else None
-
-    def work(observed: Observed, rows: int) -> tuple[tuple[Floats, Observed], Flags]:
-        logs, _ = compiled_engine(model).score(observed, rows, label)
-        return (logs, observed), logs.max(axis=0) == -np.inf
-
-    for batch, (logs, observed) in processed_batches(network, source, unknown, source.columns, work):
+    card = Scorecard.of(network_of(model)) if points else None
+    for batch, (logs, observed) in scored_readings(compiled_engine(model), source, unknown, source.columns):
         added = answer_columns(model, logs, observed)
         if card:
             added |= {

@@ -17,7 +17,7 @@ A table is scored once, in batches, into a frame with these columns:
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,12 +25,11 @@ import pandas as pd
 
 from bnclassify.assessing.groups import Grouping
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
-from bnclassify.basics.arrays import Flags, Floats, Integers, narrowest, softmax
+from bnclassify.basics.arrays import Floats, Integers, narrowest, softmax
 from bnclassify.explaining.chosen_label import chosen_label, label_shares
 from bnclassify.explaining.costs import Costs, CostTable, cost_table
 from bnclassify.inference.batch.coded_rows import Weight, row_weights, weights_are_counts
-from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.batch.table_prediction import label_of, processed_batches
+from bnclassify.inference.batch.table_prediction import label_of, scored_readings
 from bnclassify.inference.posterior import best_states
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.nodes import Discrete
@@ -105,9 +104,8 @@ class RowScorer:
         judged, self.judged_rows = self.judged_rows, None
         needed = [self.label_column, self.weight_column, groups.column if groups else None]
         also = [*filter(None, needed), *(judged.columns if judged else ())]
-        for batch, (logs, scores) in processed_batches(
-            network_of(model), source, "missing", also, _scoring(model)
-        ):
+        card = card_with_points(network_of(model))
+        for batch, (logs, observed) in scored_readings(compiled_engine(model), source, also=also):
             probabilities = np.zeros((self.known, len(batch)))
             probabilities[places] = np.nan_to_num(softmax(logs), copy=False)
             weights = row_weights(source, batch, self.weight_column)
@@ -118,8 +116,8 @@ class RowScorer:
                 predicted=np.append(places, -1).astype(narrowest(self.known))[best_states(logs)],
                 group=groups.codes(batch[groups.column]) if groups else np.int8(0),
             )
-            if scores is not None:
-                frame["score"] = np.where(frame["predicted"] < 0, np.nan, scores)
+            if card is not None:
+                frame["score"] = np.where(frame["predicted"] < 0, np.nan, card.scores(observed, logs))
             yield batch, frame
             if judged:  # only now, since the caller may have added the labels that the model lacks
                 judged.add(batch, frame["truth"].to_numpy(), weights)
@@ -140,14 +138,3 @@ class RowScorer:
             return np.zeros(probabilities.shape[1], dtype=np.int8)
         beliefs = np.where(probabilities.any(axis=0), probabilities, self.prior[:, np.newaxis])
         return self.costs.cheapest(beliefs.T).astype(narrowest(len(self.costs.actions)))
-
-
-def _scoring(model: Model) -> Callable[[Observed, int], tuple[tuple[Floats, Floats | None], Flags]]:
-    """Make the step that gives a batch's log joints, and its scores if the model has points."""
-    card, label = card_with_points(network_of(model)), label_of(network_of(model)).name
-
-    def score(observed: Observed, rows: int) -> tuple[tuple[Floats, Floats | None], Flags]:
-        logs, _ = compiled_engine(model).score(observed, rows, label)
-        return (logs, None if card is None else card.scores(observed, logs)), logs.max(axis=0) == -np.inf
-
-    return score

@@ -8,8 +8,7 @@ from bnclassify.basics.arrays import Flags, Floats, Integers, softmax, tenths
 from bnclassify.errors import holding_warnings
 from bnclassify.explaining.costs import CostTable
 from bnclassify.inference.batch.coded_rows import source_for
-from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.batch.table_prediction import processed_batches
+from bnclassify.inference.batch.table_prediction import scored_readings
 from bnclassify.model import Model, compiled_engine
 from bnclassify.scorecards.card import Scorecard
 
@@ -33,15 +32,14 @@ def band_table(bands: Integers, scores: Floats, weights: Floats, **rates: Floats
 def expected_bands(card: Scorecard) -> pd.DataFrame:
     """The bands of rows that are drawn from the model, with each one's `share` and `predicted` rate."""
     model = Model(card.network)
-
-    def work(observed: Observed, rows: int) -> tuple[Floats, Flags]:
-        logs, _ = compiled_engine(model).score(observed, rows, card.label)
-        return np.array([card.scores(observed, logs), softmax(logs)[card.positive_at]]), np.zeros(rows, bool)
-
     with holding_warnings():  # they would be about rows that nobody gave
         source = source_for(card.network, model.sample(_DRAWN_ROWS, seed=0), None)
-        batches = processed_batches(card.network, source, "missing", (), work)
-        scores, predicted = np.hstack([found for _, found in batches])
+        scores, predicted = np.hstack(
+            [
+                (card.scores(observed, logs), softmax(logs)[card.positive_at])
+                for _, (logs, observed) in scored_readings(compiled_engine(model), source)
+            ]
+        )
     weights = np.full(len(scores), 1 / len(scores))
     table = band_table(bands_of(scores, weights), scores, weights, predicted=predicted)
     return table.rename(columns={"rows": "share"})

@@ -58,11 +58,10 @@ def scored_batches(
     engine: CompiledEngine,
     source: Source,
     unknown: str = "missing",
-    also: Sequence[str] = (),
     *,
     normalised: bool = False,
 ) -> Iterator[tuple[Batch, Floats]]:
-    """Give each batch, with the columns `also`, and its log joints as [label state, row], up to a constant per row.
+    """Give each batch, and its log joints as [label state, row], up to a constant per row.
 
     `normalised` gives the posteriors instead.
     """
@@ -74,6 +73,19 @@ def scored_batches(
             return shares, np.isnan(shares[0])
         logs, _ = engine.score(observed, rows, label)
         return logs, logs.max(axis=0) == -np.inf
+
+    return processed_batches(engine.network, source, unknown, (), score)
+
+
+def scored_readings(
+    engine: CompiledEngine, source: Source, unknown: str = "missing", also: Sequence[str] = ()
+) -> Iterator[tuple[Batch, tuple[Floats, Observed]]]:
+    """Give each batch, with the columns `also`, and its log joints beside the readings that a card adds up."""
+    label = label_of(engine.network).name
+
+    def score(observed: Observed, rows: int) -> tuple[tuple[Floats, Observed], Flags]:
+        logs, _ = engine.score(observed, rows, label)
+        return (logs, observed), logs.max(axis=0) == -np.inf
 
     return processed_batches(engine.network, source, unknown, also, score)
 
