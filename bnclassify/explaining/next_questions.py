@@ -16,6 +16,9 @@ from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.model import Model
 
+# A question with under this share of the best one's bits is not worth a turn, however cheap it is.
+_SLIGHT = 0.1
+
 
 @dataclass(frozen=True)
 class Question:
@@ -47,6 +50,7 @@ class Questions(Printable):
         rows = [
             (feature, f"{bits:.4f}", *map(figure, amounts))
             for feature, bits, *amounts in frame.fillna(0).itertuples(index=False)
+            if bits
         ]
         return [Section(self._heading(), [titles.get(key, key) for key in frame.columns], rows, most=12)]
 
@@ -54,7 +58,7 @@ class Questions(Printable):
         first = self.questions[0]
         if not any(question.information for question in self.questions):
             return f"No single question would say more about {self.target}."
-        if not first.information or (first.saving is not None and first.saving < (first.cost or 0)):
+        if first.saving is not None and first.saving < (first.cost or 0):
             return "No single question would save as much as it costs."
         return f"Ask next: {first.feature}"
 
@@ -64,9 +68,10 @@ def next_questions(
 ) -> Questions:
     """Rank the unobserved features by I(target; feature | evidence), in bits.
 
-    With `costs` (by default the model's own) they are ranked first by expected saving: how far the least
-    expected cost falls, on average, once the feature is known, less the `cost` of its node. Without them, features
-    that have a `cost` follow the free ones, by bits for each unit of cost. A node with `ask: false` is left out.
+    With `costs` (by default the model's own), those that could change the decision come first, by expected saving:
+    how far the least expected cost falls, on average, once the feature is known, less the `cost` of its node.
+    The others go by bits for each unit of `cost`, the free ones first. Those that have under a tenth of the best
+    one's bits come last, however cheap. A node with `ask: false` is left out.
 
     >>> bn.next_questions(bn.load("models/socrative.yaml"))
     Ask next: Socrative
@@ -76,7 +81,9 @@ def next_questions(
     situation = Situation.asked(model, evidence, target)
     table = cost_table(situation.network, situation.target, costs)
     askable = [name for name, node in situation.network.nodes.items() if node.ask]
-    return Questions(situation.target, tuple(sorted(weigh_questions(situation, askable, table), key=_rank)))
+    questions = weigh_questions(situation, askable, table)
+    most = max((question.information for question in questions), default=0.0)
+    return Questions(situation.target, tuple(sorted(questions, key=lambda question: _rank(question, most))))
 
 
 def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable | None) -> list[Question]:
@@ -106,12 +113,16 @@ def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable
     return questions
 
 
-def _rank(question: Question) -> tuple[float, float]:
+def _rank(question: Question, most_bits: float) -> tuple[bool, float, float]:
     """Make a key by which the best question sorts first. Rounding keeps those that tie in their written order."""
     bits, cost = round(question.information, 12), question.cost or 0.0
-    bits_for_cost = bits / cost if cost else np.inf if bits else 0.0
-    worth = bits_for_cost if question.saving is None else question.saving - cost
-    return -float(f"{worth:.10g}"), -bits
+    if question.saving:
+        worth = question.saving - cost
+    elif bits > _SLIGHT * most_bits:
+        worth = bits / cost if cost else np.inf
+    else:
+        worth = 0.0
+    return not question.saving, -float(f"{worth:.10g}"), -bits
 
 
 def _saving(joint: Floats, table: CostTable) -> float:

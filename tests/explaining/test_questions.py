@@ -108,6 +108,15 @@ def test_free_questions_come_first_and_then_the_most_bits_for_the_cost():
 def test_with_costs_of_actions_questions_rank_by_saving_less_cost():
     costs = {"say p": {"p": 0, "q": 10}, "say q": {"p": 10, "q": 0}}  # the tests save 0, 5, 4 and 4
     found = questions_with({"sure": {"cost": 3}, "good": {"cost": 1}, "also_good": {"cost": 6}}, costs=costs)
-    assert [question.feature for question in found.questions] == ["good", "sure", "useless", "also_good"]
+    assert [question.feature for question in found.questions] == ["good", "sure", "also_good", "useless"]
     found = questions_with({name: {"cost": 6} for name in ("sure", "good", "also_good")}, costs=costs)
     assert repr(found).startswith("No single question would save as much as it costs.")
+    assert "useless" not in repr(found)
+
+
+def test_a_free_question_that_says_next_to_nothing_follows_the_useful_ones():
+    faint = {"probabilities": {"p": [0.55, 0.45], "q": [0.45, 0.55]}}  # 0.007 bits
+    found = questions_with(
+        {"useless": faint, "sure": {"cost": 4}, "good": {"cost": 2}, "also_good": {"cost": 3}}
+    )
+    assert [question.feature for question in found.questions] == ["good", "sure", "also_good", "useless"]

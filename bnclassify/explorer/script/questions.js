@@ -1,9 +1,10 @@
 // What observing each node would be worth, as in explaining/next_questions.py.
 
-import { sum } from "./factors.js";
+import { largest, sum } from "./factors.js";
 import { columnSums } from "./inference.js";
 import { sizeOf } from "./network.js";
 
+const SLIGHT = 0.1; // of the best question's bits
 const REACH = 8;
 const PANELS_PER_SD = 8;
 const GAUSS_LEGENDRE = [
@@ -19,12 +20,16 @@ export function rankQuestions(joints, costs) {
     const bits = information(outcomes);
     const saving = costs ? expectedSaving(outcomes, costs) : undefined;
     // Rounding keeps those that tie in their written order.
-    const rounded = Number(bits.toFixed(12));
-    const cost = node.cost ?? 0;
-    const worth = costs ? saving - cost : rounded && rounded / cost;
-    return { node, bits, saving, rounded, worth: Number(worth.toPrecision(10)) };
+    return { node, bits, saving, rounded: Number(bits.toFixed(12)) };
   });
-  return questions.sort((a, b) => b.worth - a.worth || b.rounded - a.rounded);
+  const most = largest(questions.map(({ node, bits }) => (node.ask ? bits : 0)));
+  for (const question of questions) {
+    const { saving, rounded, node } = question;
+    const cost = node.cost ?? 0;
+    const worth = saving ? saving - cost : rounded > SLIGHT * most ? rounded / cost : 0;
+    question.worth = Number(worth.toPrecision(10));
+  }
+  return questions.sort((a, b) => !a.saving - !b.saving || b.worth - a.worth || b.rounded - a.rounded);
 }
 
 export function expectedCosts(probabilities, costs) {
