@@ -13,16 +13,19 @@ from bnclassify.assessing.evaluation import Evaluation
 from bnclassify.assessing.evaluation_plots import evaluation_plots
 from bnclassify.basics.messages import listing
 from bnclassify.drawing.figures import figure_bytes
-from bnclassify.drawing.graph_picture import graph_formats
+from bnclassify.drawing.graph_picture import bare_graph_formats, graph_formats
 from bnclassify.errors import DataError, Error
+from bnclassify.explaining.bare_graphs import keys_of_edges
 from bnclassify.explaining.effects import Effects
 from bnclassify.explaining.explanation import Explanation
 from bnclassify.explaining.plots.effect_panels import effect_panels
 from bnclassify.explaining.plots.tornado import tornado
 from bnclassify.explaining.plots.waterfall import waterfall
 from bnclassify.explaining.sensitivity import Sensitivity
+from bnclassify.formats.model_files import model_or_graph
 from bnclassify.inference.evidence import Evidence
 from bnclassify.model import Model, compiled_engine
+from bnclassify.network.network import Network
 from bnclassify.scorecards.card import Scorecard
 from bnclassify.scorecards.label_card import LabelCard
 from bnclassify.tabular.files.safe_writing import replacing
@@ -69,6 +72,9 @@ def draw(
     `detail` is "names" for the plain graph, "bars" for each distribution, or "tables" for each small table.
     By default a graph has bars, and compact cards where those would be too large to read.
 
+    In place of a model it takes a file's path or a mapping of its keys, a NetworkX `DiGraph`, or a list of
+    (parent, child) pairs. A graph that lacks a table is drawn as names and arrows.
+
     >>> picture = bn.draw(bn.load("models/socrative.yaml"), evidence={"Socrative": "yes"})
     >>> "62.5%" in picture.svg
     True
@@ -88,12 +94,16 @@ def draw(
 
 
 def _formats(subject: object, evidence: Evidence, detail: str | None) -> Formats:
+    if isinstance(source := keys_of_edges(subject) or subject, str | os.PathLike | dict):
+        subject = model_or_graph(source)
+    if isinstance(subject, Network):
+        return bare_graph_formats(subject, evidence, detail)
     if isinstance(subject, Model):
         return graph_formats(compiled_engine(subject), evidence, detail)
     plot = next((plot for kind, plot in PLOTS.items() if isinstance(subject, kind)), None)
     if plot is None:
         kinds = listing(kind.__name__ for kind in (Model, *PLOTS))
-        raise Error(f"draw takes one of {kinds}, not a {type(subject).__name__}.")
+        raise Error(f"draw takes a graph or one of {kinds}, not a {type(subject).__name__}.")
     for name, given in (("evidence", evidence), ("detail", detail)):
         if given is not None:
             raise Error(f"{name} goes with a model. A result is drawn as it was worked out.")

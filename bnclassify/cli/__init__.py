@@ -21,6 +21,7 @@ from bnclassify.tabular.files.safe_writing import protecting_inputs
 COMMANDS: dict[str, Callable[..., None]] = {
     "query": ask_commands.query_command,
     "fit": fit_commands.fit_command,
+    "independent": ask_commands.independent_command,
     "predict": ask_commands.predict_command,
     "verify": ask_commands.verify_command,
     "draw": ship_commands.draw_command,

@@ -67,7 +67,7 @@ def query_command(
     from bnclassify.cli.evidence_arguments import evidence_from, is_full, nodes_from
     from bnclassify.cli.query_answers import Answers
     from bnclassify.formats.model_files import load
-    from bnclassify.model import check_engine, intervene
+    from bnclassify.model import check_engine, intervene, network_of
 
     flags = {"--all": every, "--joint": joint, "--most-probable": most_probable}
     show_work = show_work or bool(order)
@@ -80,7 +80,11 @@ def query_command(
     if actions := evidence_from(loaded, do):
         loaded = intervene(loaded, actions)
     answers = Answers(
-        loaded, evidence_from(loaded, assignments), actions, digits, order and nodes_from(loaded, order)
+        loaded,
+        evidence_from(loaded, assignments),
+        actions,
+        digits,
+        order and nodes_from(network_of(loaded), order),
     )
     with each_warning_once():
         if not (targets or every or most_probable or interval) and is_full(
@@ -110,6 +114,25 @@ def _check_question(flags: list[str], targets: list[str] | None) -> None:
         raise Error("--all asks about every node, so it takes no --target.")
     if not targets and "--joint" in flags:
         raise Error("--joint needs a --target for each of its nodes.")
+
+
+def independent_command(
+    model: ModelPath,
+    a: Annotated[str, Argument(metavar="NODE,...", help="The nodes on one side.")],
+    b: Annotated[str, Argument(metavar="NODE,...", help="The nodes on the other side.")],
+    given: Annotated[
+        list[str] | None, Option("--given", metavar="NODE,...", help="The nodes that are observed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say whether the graph makes nodes independent, and why."""
+    from bnclassify.cli.evidence_arguments import nodes_from
+    from bnclassify.explaining.bare_graphs import graph_of
+    from bnclassify.explaining.independence import independent
+    from bnclassify.formats.model_files import model_or_graph
+
+    graph = graph_of(model_or_graph(model))
+    show(independent(graph, *(nodes_from(graph, lists) for lists in ([a], [b], given or ()))), as_json)
 
 
 @with_flags(read=read_flags)

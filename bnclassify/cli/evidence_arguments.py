@@ -48,9 +48,9 @@ def is_full(model: Model, evidence: dict[str, Any]) -> bool:
     )
 
 
-def nodes_from(model: Model, lists: Sequence[str]) -> list[str]:
+def nodes_from(network: Network, lists: Sequence[str]) -> list[str]:
     """The nodes in comma-separated lists. A text that is the name of one node is not split."""
-    names = network_of(model).names
+    names = network.names
     return [
         name for text in lists for name in ([text] if names.find(text) is not None else _items(names, text))
     ]

@@ -24,9 +24,16 @@ def draw_command(
     """Draw the graph as .svg, .png, .pdf, .dot or .mmd."""
     import bnclassify as bn
     from bnclassify.cli.evidence_arguments import evidence_from
+    from bnclassify.formats.model_files import model_or_graph
 
-    loaded = bn.load(model, label=label)
-    bn.draw(loaded, output, evidence=evidence_from(loaded, assignments), detail=detail)
+    loaded = model_or_graph(model, label)
+    # A graph that lacks a table refuses any evidence.
+    evidence = (
+        evidence_from(loaded, assignments)
+        if isinstance(loaded, bn.Model)
+        else dict.fromkeys(assignments or ())
+    )
+    bn.draw(loaded, output, evidence=evidence, detail=detail)
     report_file(output, as_json)
 
 

@@ -36,8 +36,7 @@ def graph_formats(
     engine: CompiledEngine, evidence: Evidence = None, detail: str | None = None
 ) -> dict[str, Callable[[], bytes]]:
     """For each suffix, a function that draws the engine's network with its distributions given the evidence."""
-    if detail not in (None, *DETAILS):
-        raise Error(f"detail is one of {listing(DETAILS)}, not {detail!r}.")
+    _check_detail(detail)
     network = engine.network
     full, caption = cards_of(engine, evidence)
     cards = {name: DETAILS[detail or "bars"](card, network, name) for name, card in full.items()}
@@ -48,6 +47,33 @@ def graph_formats(
             return compose(network, {name: _compact_card(card) for name, card in cards.items()}, caption)
         return found
 
+    return _formats_of(network, cards, scene)
+
+
+def bare_graph_formats(
+    graph: Network, evidence: Evidence, detail: str | None
+) -> dict[str, Callable[[], bytes]]:
+    """`graph_formats`, for a graph that has no tables."""
+    _check_detail(detail)
+    if evidence or detail not in (None, "names"):
+        wanted = "evidence" if evidence else f"the detail {detail}"
+        raise Error(
+            f"{wanted} needs a table for every node. Without them, a graph has only names and arrows."
+        )
+    cards = {
+        name: NodeCard(heading_of(node), name == graph.label, False) for name, node in graph.nodes.items()
+    }
+    return _formats_of(graph, cards, lambda: compose(graph, cards, ""))
+
+
+def _check_detail(detail: str | None) -> None:
+    if detail not in (None, *DETAILS):
+        raise Error(f"detail is one of {listing(DETAILS)}, not {detail!r}.")
+
+
+def _formats_of(
+    network: Network, cards: dict[str, NodeCard], scene: Callable[[], Scene]
+) -> dict[str, Callable[[], bytes]]:
     def painted(kind: str) -> bytes:
         return figure_bytes(to_figure(scene()), kind)
 

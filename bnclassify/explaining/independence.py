@@ -1,14 +1,14 @@
-"""d-separation (Pearl, 1988): whether the graph alone makes two nodes independent, given some others."""
+"""d-separation (Pearl, 1988): whether the graph alone makes two sets of nodes independent, given some others."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice, pairwise, product
 
 from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Printable, Section
 from bnclassify.errors import EvidenceError
+from bnclassify.explaining.bare_graphs import graph_of
 from bnclassify.inference.evidence import find_node
-from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
 
 _MOST_PATHS = 20
@@ -25,7 +25,7 @@ class Path:
 class Independence(Printable):
     """The result of `independent`. It is true or false, and prints the reason."""
 
-    nodes: tuple[str, str]
+    nodes: tuple[str | tuple[str, ...], ...]  # each side: a name, or the names if it has several
     given: tuple[str, ...]
     holds: bool
     paths: tuple[Path, ...]  # the open ones first
@@ -43,7 +43,8 @@ class Independence(Printable):
     def _sections(self) -> list[Section]:
         verdict = "independent" if self.holds else "not independent"
         given = f" given {listing(self.given)}" if self.given else ""
-        heading = f"{self.holds}: {' and '.join(self.nodes)} are {verdict}{given}"
+        sides = (side if isinstance(side, str) else f"{{{listing(side)}}}" for side in self.nodes)
+        heading = f"{self.holds}: {' and '.join(sides)} are {verdict}{given}"
         if not self.paths:
             return [Section(f"{heading}, since no path joins them.")]
         rows = [(path.text, "open" if path.is_open else "blocked", path.why) for path in self.paths]
@@ -52,53 +53,68 @@ class Independence(Printable):
 
 
 def independent(
-    model: Model, a: object, b: object, given: Iterable[object] | str | None = None
+    model: object, a: object, b: object, given: Iterable[object] | str | None = None
 ) -> Independence:
-    """Whether every path between two nodes is blocked, once the `given` nodes are observed.
+    """Whether every path between `a` and `b` is blocked, once the `given` nodes are observed.
 
-    It reads the graph alone. Where a path is open, the tables may still happen to make the two independent.
+    Each of the three is a node or several. It reads the graph alone: where a path is open, the tables may still
+    happen to make the two sides independent.
+
+    In place of a model it takes a YAML file's path or a mapping of its keys, with or without tables, a NetworkX
+    `DiGraph`, or a list of (parent, child) pairs.
 
     >>> bn.independent(bn.load("models/burglary.yaml"), "Burglary", "Earthquake", given=["JohnCalls"])
     False: Burglary and Earthquake are not independent given JohnCalls
       path                           is    because
       Burglary → Alarm ← Earthquake  open  JohnCalls is observed, below the collider Alarm
     """
-    import networkx as nx
-
-    network, graph = network_of(model), model.to_networkx()
-    ends = find_node(network, a), find_node(network, b)
-    named = (
-        ()
-        if given is None
-        else given
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else [given]
-    )
-    seen = tuple(dict.fromkeys(find_node(network, name) for name in named))
-    if ends[0] == ends[1] or set(ends) & set(seen):
+    network = graph_of(model)
+    starts, ends, seen = (_named_nodes(network, named) for named in (a, b, () if given is None else given))
+    if not (starts and ends):
+        raise EvidenceError("independence needs a node on each side.")
+    if twice := [name for name in starts if name in ends] or [name for name in seen if name in starts + ends]:
         raise EvidenceError(
-            f"independence is between two different nodes, neither of them given: {listing(ends)}."
+            f"independence is between different nodes, none of them given, but this names {listing(twice)} twice."
         )
-    shortest = _open_path(network, *ends, seen)
+    shortest = _open_path(network, starts, ends, seen)
     found = [shortest] if shortest else []
-    if nx.has_path(undirected := graph.to_undirected(), *ends):
-        found += (
-            path
-            for path in islice(nx.shortest_simple_paths(undirected, *ends), _MOST_PATHS + 1)
-            if path != shortest
-        )
+    found += (path for path in islice(_paths(network, starts, ends), _MOST_PATHS + 1) if path != shortest)
     paths = sorted(
         (_explained_path(network, path, seen) for path in found), key=lambda path: not path.is_open
     )
-    return Independence(ends, seen, shortest is None, tuple(paths[:_MOST_PATHS]), len(paths) > _MOST_PATHS)
+    sides = tuple(side[0] if len(side) == 1 else side for side in (starts, ends))
+    return Independence(sides, seen, shortest is None, tuple(paths[:_MOST_PATHS]), len(paths) > _MOST_PATHS)
 
 
-def _open_path(network: Network, start: str, end: str, seen: Sequence[str]) -> list[str] | None:
+def _named_nodes(network: Network, named: object) -> tuple[str, ...]:
+    """One node or several. A set has no order, so it takes the network's."""
+    several = named if isinstance(named, Iterable) and not isinstance(named, str) else [named]
+    found = dict.fromkeys(find_node(network, name) for name in several)
+    return tuple(filter(found.__contains__, network.nodes) if isinstance(named, set | frozenset) else found)
+
+
+def _paths(network: Network, starts: Sequence[str], ends: Sequence[str]) -> Iterator[list[str]]:
+    """Yield the paths from one side to the other, the shortest first, that pass through no other node of either."""
+    import networkx as nx
+
+    # Each side hangs on an end of its own. No edge leads back into the first side, or on from the second.
+    graph = nx.DiGraph([*product([0], starts), *product(ends, [1])])
+    for name, node in network.nodes.items():
+        for parent in node.parents:
+            steps = (parent, name), (name, parent)
+            graph.add_edges_from(step for step in steps if step[0] not in ends and step[1] not in starts)
+    if nx.has_path(graph, 0, 1):
+        yield from (path[1:-1] for path in nx.shortest_simple_paths(graph, 0, 1))
+
+
+def _open_path(
+    network: Network, starts: Sequence[str], ends: Sequence[str], seen: Sequence[str]
+) -> list[str] | None:
     """Find a shortest open path, by breadth-first search over each node and how it was entered (Shachter, 1998)."""
     opened = set(network.ancestral(seen))
-    queue, visited = [([start], False)], {(start, False), (start, True)}
+    queue, visited = [([start], False) for start in starts], set(product(starts, (False, True)))
     for path, from_parent in queue:
-        if (name := path[-1]) == end:
+        if (name := path[-1]) in ends:
             return path
         steps = [] if name in seen else [(child, True) for child in network.children[name]]
         if name in opened if from_parent else name not in seen:

@@ -17,6 +17,7 @@ from bnclassify.exchange.other_tools.bif import parse_bif, write_bif
 from bnclassify.exchange.other_tools.net import parse_net, write_net
 from bnclassify.exchange.other_tools.xdsl import parse_xdsl, write_xdsl
 from bnclassify.exchange.other_tools.xmlbif import parse_xmlbif, write_xmlbif
+from bnclassify.explaining.bare_graphs import unfinished_graph
 from bnclassify.model import Model, network_of
 from bnclassify.network.entries import Entry, Pairs, entry_of
 from bnclassify.network.model_file.definition import Definition
@@ -91,6 +92,14 @@ def loads(text: str, *, data: object = None, label: object = None, read: Read = 
     return load(io.StringIO(text), data=data, label=label, read=read)
 
 
+def model_or_graph(path: ModelSource, label: object = None) -> Model | Network:
+    """`load`, except that a file which lacks a table gives its names and arrows."""
+    name, root = _parsed(path)
+    if graph := unfinished_graph(root, name):
+        return graph if label is None else relabelled(graph, label)
+    return model_of(_definition_in(name, root, first_label=label), None, label)
+
+
 def model_of(definition: Definition, data: object = None, label: object = None, **hooks: Any) -> Model:
     """Make the model of a definition, and fit it if there is a table. `hooks` are those of `fit_definition`."""
     if data is None and definition.data is None:
@@ -149,7 +158,19 @@ def load_definition(
 
     `first_label` is for a file that has no label and no graph to keep: it has no nodes, or is to be given one.
     """
-    name, root = _parsed(path)
+    return _definition_in(*_parsed(path), has_data=has_data, read=read, first_label=first_label, **overrides)
+
+
+def _definition_in(
+    name: str,
+    root: Entry,
+    /,
+    *,
+    has_data: bool = False,
+    read: Read = None,
+    first_label: object = None,
+    **overrides: object,
+) -> Definition:
     written = [key.value for key, _ in root.value] if isinstance(root.value, Pairs) else []
     if "label" not in written and (
         "nodes" not in written or overrides.keys() & {"structure", "discriminative"}
