@@ -58,8 +58,9 @@ class RowsBehind:
             rows = np.ones(len(batch))
             if (weights := row_weights(source, batch, weight)) is not None:
                 rows, heaviest = rows_of(network, weights), max(heaviest, float(weights.max()))
-            for name, readings in reader.observe(batch).items():
-                in_table[name] += _rows_by_value(network.nodes[name], readings, rows) / copies
+            observed = reader.observe(batch)
+            for name in reader.columns:
+                in_table[name] += _rows_by_value(network.nodes[name], observed[name], rows) / copies
         return cls(network, heaviest_row(network, heaviest), in_table)
 
     def in_training(self, node: Node) -> Floats:

@@ -91,6 +91,17 @@ class BatchElimination:
             self._note_cut(factor, axes, picked, part)
             self._place(_RowFactors(part, rows.take(members), cases))
 
+    def hold(self, rows: int, lacking: Scope) -> None:
+        """Make room for a factor that `add_each` is to get, or raise an error if there is none."""
+        self._cells_held += self._reserve(rows, lacking)
+
+    def add_each(self, rows: Integers, scope: Scope, logs: Floats) -> Factor:
+        """Multiply each of these rows by a factor of its own, logs[row, what it lacks, kept], and give those."""
+        part = Factor((_CASE, *scope), logs)
+        self._note_cut(part, part.scope, None, part)
+        self._place(_RowFactors(part, rows, np.arange(len(rows))))
+        return part
+
     def sum_out(self) -> None:
         for name in self._turn:
             if batches := self._buckets.pop(name):
@@ -236,13 +247,13 @@ class BatchMarginals(BatchElimination):
 
 def by_pattern(flags: Sequence[Flags], count: int) -> Iterator[tuple[Integers, list[bool]]]:
     """The rising positions that share each pattern of flags, with the pattern."""
-    keys = np.zeros(count, dtype=np.intp)
-    for position, column in enumerate(flags):
+    keys, varying = np.zeros(count, dtype=np.intp), [one for one in flags if one.any() and not one.all()]
+    for position, column in enumerate(varying):
         keys = 2 * keys + column
         if position % 16 == 15:
             keys = np.unique(keys, return_inverse=True)[1]
-    if len(flags) <= 3:
-        groups = [np.flatnonzero(keys == key) for key in range(2 ** len(flags))]
+    if len(varying) <= 3:
+        groups = [np.flatnonzero(keys == key) for key in range(2 ** len(varying))]
     else:
         order = np.argsort(keys, kind="stable")
         groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)

@@ -21,7 +21,7 @@ from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Findings, find_node, find_target
 from bnclassify.inference.impossible_evidence import impossible_evidence
-from bnclassify.inference.posterior import Posterior, prior_and_posterior, state_label
+from bnclassify.inference.posterior import Posterior, prior_and_posterior, shown_states
 from bnclassify.inference.query_factors import Joint, QueryFactors
 from bnclassify.network.network import Network
 from bnclassify.network.state_labels import StateLabels
@@ -76,8 +76,9 @@ class Marginals(dict[str, Posterior]):
 
     def _repr_html_(self) -> str:
         rows = [
-            (name, state_label(self[name], state), percent(before), percent(after))
-            for name, state, before, after in self._rows()
+            (name, label, percent(before), percent(after))
+            for name, answer in self.items()
+            for label, before, after in zip(*shown_states(answer), strict=True)
         ]
         return html_of([Section("Posteriors", ("node", "state", "prior", "posterior"), rows, 2, _MOST_SHOWN)])
 

@@ -59,9 +59,10 @@ class CompiledEngine:
 
     @cached_property
     def _stacked(self) -> tuple[dict[str, int], Floats]:
-        """The prior, then a line for each state of each node whose only parent is the label."""
+        """The prior, then a line for each state of each node whose only parent is the label, but for curves."""
         label = self.network.variables[self.network.label or ""]
         naive = [node for node in self.network.variables.values() if node.parents == (label.name,)]
+        naive = [node for node in naive if not node.numbers_read]
         if label.parents:
             return {}, np.zeros(0)
         ends = np.cumsum([1, *(len(node.states) for node in naive)]).tolist()

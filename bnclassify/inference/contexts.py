@@ -9,7 +9,7 @@ from bnclassify.basics import limits
 from bnclassify.factors.bucket_elimination import differentiate, plan_for
 from bnclassify.factors.elimination_order import check_factor
 from bnclassify.factors.factor import Factor, Scope, cut, product
-from bnclassify.inference.evidence import Findings
+from bnclassify.inference.evidence import Findings, numbers_in_findings
 from bnclassify.inference.query_factors import Joint, QueryFactors, bears_on
 from bnclassify.network.network import Network
 
@@ -21,7 +21,15 @@ def contexts(
     network: Network, findings: Findings, names: Sequence[str], targets: Scope = ()
 ) -> dict[str, Factor]:
     """For each node, P(targets, the variables that it bears on, all evidence but its own), up to a constant."""
-    return {name: context for name, context, _ in _ContextPass(network, findings, names, targets).contexts()}
+    exact = numbers_in_findings(findings)
+    passes = [_ContextPass(network, findings, [name for name in names if name not in exact], targets)]
+    for name in filter(
+        exact.__contains__, names
+    ):  # a number changes the tables around it, so it needs its own pass
+        others = {other: finding for other, finding in findings.items() if other != name}
+        passes.append(_ContextPass(network, others, [name], targets))
+    found = {name: context for one in passes for name, context, _ in one.contexts()}
+    return {name: found[name] for name in names}
 
 
 def joints_of_each(network: Network, findings: Findings, names: Sequence[str]) -> dict[str, Joint]:

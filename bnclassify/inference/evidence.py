@@ -35,6 +35,7 @@ class Finding:
     likelihoods: Floats | None = None
     value: Any = None  # a leaf's number or message
     is_outlier: bool = False
+    number: float | None = None  # on a node with a curve, where it is exact; `state` is its bin
     span: Range | None = None  # the range of numbers that gave the likelihoods
 
     @cached_property
@@ -92,6 +93,7 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
                 if name in network.leaves
                 else _variable_finding(network.variables[name], value)
             )
+            is_plain &= finding.number is None  # which may need a warning each time
             if is_plain and finding.state is not None and len(remembered) < _MOST_REMEMBERED:
                 remembered[key, value] = finding
         name = finding.node.name
@@ -99,6 +101,11 @@ def read_evidence(network: Network, evidence: Evidence) -> dict[str, Finding]:
             raise EvidenceError(f"the evidence gives {name} twice. For one of several states, give a list.")
         findings[name] = finding
     return findings
+
+
+def numbers_in_findings(findings: Findings) -> dict[str, float]:
+    """The exact numbers among the findings."""
+    return {name: finding.number for name, finding in findings.items() if finding.number is not None}
 
 
 def find_node(network: Network, name: object) -> str:
@@ -227,7 +234,10 @@ def _variable_finding(node: Discrete, value: object) -> Finding:
         return Finding(node, spell(value), likelihoods=node.scale.covered(span), span=span)
     state = find_state(node, value)
     is_number = node.takes_numbers and spell(value) != node.states[state]
-    return Finding(node, spell(value) if is_number else node.states[state], state)
+    if (number := node.exact_number(value)) is not None and (curve := node.scale.curve):
+        for distance in curve.outliers(np.array([number]))[1].tolist():
+            warn(f"{node.name}={number:g} is {describe_outlier(distance)}")
+    return Finding(node, spell(value) if is_number else node.states[state], state, number=number)
 
 
 def _soft_finding(node: Discrete, given: Any) -> Finding:

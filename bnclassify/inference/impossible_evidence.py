@@ -5,7 +5,7 @@ import numpy as np
 from bnclassify.basics.messages import listing, shorten
 from bnclassify.errors import ImpossibleEvidenceError
 from bnclassify.inference.compiled_engine import CompiledEngine
-from bnclassify.inference.evidence import Finding, Findings, describe_findings
+from bnclassify.inference.evidence import Finding, Findings, describe_findings, numbers_in_findings
 from bnclassify.network.network import Network
 from bnclassify.network.tables.smoothing import MaximumLikelihood
 
@@ -16,6 +16,11 @@ def impossible_evidence(
     engine: CompiledEngine, findings: Findings, target: str | None = None
 ) -> ImpossibleEvidenceError:
     network = engine.network
+    for name, number in numbers_in_findings(findings).items():
+        if not (curve := network.curves[name]).allows(np.array(number)):
+            return ImpossibleEvidenceError(
+                f"{name}={findings[name].text} is impossible, since {name} has {curve.limits_text}."
+            )
     cases = [{}] if target is None else [{target: state} for state in range(network.shape([target])[0])]
     zeros = [_zeros(network, findings, supposed) for supposed in cases]
     named = list(dict.fromkeys(zero for of_state in zeros for zero in of_state))
@@ -34,11 +39,13 @@ def _zeros(network: Network, findings: Findings, supposed: dict[str, int]) -> li
     """The table entries that by themselves rule out the evidence, given the supposed states."""
     known = {name: finding.state for name, finding in findings.items() if finding.state is not None}
     known |= supposed
-    zeros = []
+    zeros, numbers = [], numbers_in_findings(findings)
     for name in network.ancestral([*supposed, *findings]):
         node = network.nodes[name]
         if (name not in known and name not in findings) or name in network.large_gates:
             continue
+        if name in network.variables and not numbers.keys().isdisjoint(network.variables[name].numbers_read):
+            continue  # its table by bins is not what the query used
         fixed = [parent for parent in node.parents if parent in known]
         cell = tuple(known.get(parent, slice(None)) for parent in node.parents)
         if not node.is_variable:

@@ -1,13 +1,14 @@
 """Pearl's do-operator: the network in which some nodes are set from outside."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from bnclassify.errors import EvidenceError
-from bnclassify.inference.evidence import Evidence, find_node, read_evidence
+from bnclassify.inference.evidence import Evidence, Findings, find_node, numbers_in_findings, read_evidence
+from bnclassify.network.curve import Curve
+from bnclassify.network.model_file.editing import read_again
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.network.normalising import with_independent_tables
@@ -17,7 +18,7 @@ from bnclassify.network.tables.written import Written
 def set_nodes(network: Network, actions: Evidence) -> Network:
     findings, nodes = read_evidence(network, actions), []
     if findings:
-        network = _with_curves_pinned(network, findings.keys())
+        network = _with_curves_pinned(network, findings)
     for name in (find_node(network, key) for key in dict({} if actions is None else actions)):
         if name not in findings or findings[name].state is None:
             raise EvidenceError(
@@ -28,15 +29,21 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
         nodes.append(
             replace(node, parents=(), table=Written(numbers=row), declared=True, monotone=None, groups=())
         )
+    if not nodes:
+        return network
     # The file's checks were worked by hand for the old tables.
-    return replace(with_independent_tables(network).with_nodes(nodes), checks=()) if nodes else network
+    network = replace(with_independent_tables(network).with_nodes(nodes), checks=())
+    return read_again(network) if numbers_in_findings(findings) else network
 
 
-def _with_curves_pinned(network: Network, changed: Collection[str]) -> Network:
-    """Fix the curves of these nodes and of those below them, so that their bins stand for the same numbers."""
-    curves = {name: node.curve for name, node in network.nodes_of(Binned).items() if node.curve}
+def _with_curves_pinned(network: Network, findings: Findings) -> Network:
+    """Fix the curves of these nodes and of those below them, so that their bins stand for the same numbers.
+
+    The bin of a node that is set to a number stands for that number.
+    """
+    points = {name: Curve.point(number) for name, number in numbers_in_findings(findings).items()}
     return network.with_nodes(
         replace(network.nodes_of(Binned)[name], curve=replace(curve, is_pinned=True))
-        for name, curve in curves.items()
-        if not set(changed).isdisjoint(network.ancestral([name]))
+        for name, curve in (network.curves | points).items()
+        if not findings.keys().isdisjoint(network.ancestral([name]))
     )

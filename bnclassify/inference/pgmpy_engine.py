@@ -40,7 +40,7 @@ class PgmpyEngine:
         terms = QueryFactors(self.network, findings, targets, table_of=self.table)
         merged = merge_alike(terms.factors)
         steps = plan_for(merged, targets).check()
-        is_plain = all(finding.state is not None for finding in findings.values())
+        is_plain = not terms.numbers and all(finding.state is not None for finding in findings.values())
         if is_plain and steps.largest <= SMALL_FACTOR and sum(map(_depth, merged)) < SAFE_DEPTH:
             # pgmpy normalises, and skips the evidence that cannot move the target: the scale comes from the factors.
             log_evidence = float(product(eliminate(merged, steps.order)).sum_onto(()).logs)

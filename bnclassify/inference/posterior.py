@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, normalise, softmax
+from bnclassify.basics.arrays import Floats, Integers, log_sum_exp, softmax
 from bnclassify.basics.messages import listing, suggest
-from bnclassify.basics.printing import lined_up
+from bnclassify.basics.printing import Section, html_of, lined_up
 from bnclassify.errors import Error
 from bnclassify.inference.credible_intervals import Interval, credible_interval
 from bnclassify.inference.evidence import Findings
+from bnclassify.inference.number_spread import Spread
 from bnclassify.inference.query_factors import Joint
-from bnclassify.network.curve import ends_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.spelling.names import State
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 TIE = 1e-12
 _BAR = 30
+_MOST_BINS_SHOWN, _MERGED_BINS = 30, 14
+_UNSEEN = 0.001  # of a posterior, in each of the tails that take one line
 
 
 def best_states(logs: Floats) -> Integers:
@@ -115,27 +118,20 @@ class Posterior(ByState):
     @property
     def mean(self) -> float:
         """The posterior mean of a binned node that has a curve."""
-        return self._moments[0]
+        return self._spread.moments[0]
 
     @property
     def sd(self) -> float:
         """The posterior standard deviation of a binned node that has a curve, with the spread inside each bin."""
-        return self._moments[1]
+        return self._spread.moments[1]
 
     @cached_property
-    def _moments(self) -> tuple[float, float]:
-        scale, finding = self._node.scale, self._findings.get(self.target)
-        if scale.curve is None or scale.edges is None:
+    def _spread(self) -> Spread:
+        if self.target not in self._network.curves:
             raise _NoCurveError(
                 f"{self.target} has no mean or sd, since it is not a binned node with a `normal`."
             )
-        ends = ends_of(scale.edges)
-        means, variances = scale.curve.moments(
-            ends.clip(*finding.span[:2]) if finding and finding.span else ends
-        )
-        shares = normalise(self._values[: len(means)])
-        mean = float(shares @ means)
-        return mean, float(np.sqrt(shares @ (variances + (means - mean) ** 2)))
+        return Spread.of(self._network, self._findings, self.target, self._values)
 
     def interval(self, level: float = 0.95) -> Interval:
         """A credible interval for each state, from the Dirichlet posterior that the counts define over each table.
@@ -183,6 +179,11 @@ class Posterior(ByState):
         return posterior_text(self)
 
     def _repr_html_(self) -> Any:
+        if self._node.scale.curve is not None:
+            labels, _, shares = shown_states(self)
+            rows = list(zip(labels, map(percent, shares.tolist()), strict=True))
+            heading = f"P({self.target} | evidence): {_mean_and_sd(self)}"
+            return html_of([Section(heading, (self.target, "posterior"), rows, 1, len(rows))])
         return self.to_frame().to_html()
 
 
@@ -200,17 +201,53 @@ def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:
     return displayed_probabilities(answer._prior().logs), displayed_probabilities(answer._joint.logs)
 
 
+def central_range(
+    answer: Posterior, share: float = 0.9, *, prior: bool = False
+) -> tuple[float, float, float]:
+    """The mean of a node with a curve, and the ends of the central `share` of it, after the evidence or before."""
+    spread = (
+        Spread.of(answer._network, {}, answer.target, softmax(answer._prior().logs))
+        if prior
+        else answer._spread
+    )
+    return spread.moments[0], spread.quantile((1 - share) / 2), spread.quantile((1 + share) / 2)
+
+
+def shown_states(answer: Posterior) -> tuple[list[str], Floats, Floats]:
+    """The states as a reader is shown them, with their priors and posteriors. A curve's many bins are merged."""
+    node, (before, after) = answer._node, prior_and_posterior(answer)
+    labels, starts = _merged_bins(node, after)
+    return labels, np.add.reduceat(before, starts), np.add.reduceat(after, starts)
+
+
+def _merged_bins(node: Discrete, shares: Floats) -> tuple[list[str], list[int]]:
+    """A label and a first state for each line. The lines are of one width where the posterior lies."""
+    if node.scale.curve is None or node.bin_count <= _MOST_BINS_SHOWN:
+        return list(node.state_labels), list(range(len(node.states)))
+    first, last = np.searchsorted(shares[: node.bin_count].cumsum(), [_UNSEEN, 1 - _UNSEEN]).tolist()
+    step = math.ceil((last + 1 - first) / _MERGED_BINS)
+    starts = sorted({0, *(at for at in range(first, last + 1 + step, step) if at < node.bin_count)})
+    labels = [node.range_label(start, stop - 1) for start, stop in pairwise([*starts, node.bin_count])]
+    return [*labels, *node.state_labels[node.bin_count :]], [*starts, *range(node.bin_count, len(shares))]
+
+
 def state_label(answer: Posterior, state: State) -> str:
     """A state of the target, as a reader is shown it."""
     return answer._network.labels.of(answer.target, state)
 
 
+def _mean_and_sd(answer: Posterior) -> str:
+    digits = max(2 - math.floor(math.log10(answer.sd or 1.0)), 0)
+    return f"mean: {answer.mean:.{digits}f}   sd: {answer.sd:.{digits}f}"
+
+
 def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -> str:
     """A bar for each state, and the two hypotheses."""
-    states, shares = answer._node.state_labels, displayed_probabilities(answer._joint.logs).tolist()
+    states, shares = answer._node.state_labels, displayed_probabilities(answer._joint.logs)
+    labels, starts = _merged_bins(answer._node, shares)
     rows = [
-        (state, f"{write(share):>6}", "█" * round(share * _BAR))
-        for state, share in zip(states, shares, strict=True)
+        (label, f"{write(share):>6}", "█" * round(share * _BAR))
+        for label, share in zip(labels, np.add.reduceat(shares, starts).tolist(), strict=True)
     ]
     lines = lined_up(rows, "<><")
     likeliest = [states[at] for at in answer._likeliest]
@@ -218,8 +255,7 @@ def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -
     ml = likeliest[0] if len(likeliest) == 1 else tie
     footer = f"MAP: {states[int(best_states(answer._joint.logs))]}"
     if answer._node.scale.curve is not None:
-        digits = max(2 - math.floor(math.log10(answer.sd or 1.0)), 0)
-        footer += f"   mean: {answer.mean:.{digits}f}   sd: {answer.sd:.{digits}f}"
+        footer += f"   {_mean_and_sd(answer)}"
     if answer._network.is_prior(answer.target):
         footer += f"   ML: {ml}"
     footer += f"   tables: {answer.estimator}"

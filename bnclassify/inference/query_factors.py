@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, finite_peak
+from bnclassify.basics.arrays import Floats, finite_peak, log
 from bnclassify.factors.factor import Factor, Scope, cut
-from bnclassify.inference.evidence import Findings
+from bnclassify.inference.evidence import Findings, numbers_in_findings
+from bnclassify.inference.exact_numbers import substituted
 from bnclassify.network.network import Network
 
 
@@ -24,7 +25,7 @@ class Joint(NamedTuple):
 class QueryFactors:
     """The terms of ∏ P(node | parents) that bear on a question, with the observed states filled in.
 
-    The nodes in `targets` and `in_question` keep their axes even if they are observed.
+    The nodes in `targets` and `in_question` keep their axes even if they are observed, and so count by their bins.
     """
 
     def __init__(
@@ -44,19 +45,21 @@ class QueryFactors:
         for name, finding in findings.items():
             if finding.state is not None and name not in free:
                 self.known[name] = finding.state
+        self.numbers = {name: at for name, at in numbers_in_findings(findings).items() if name not in free}
         for name in network.ancestral([*free, *findings]):
-            if node := network.variables.get(name):
-                table = node.log_probabilities if table_of is None else table_of(name)
-                self.tables[name] = cut(node.scope, table, self.known)
+            node = network.variables.get(name)
+            if node and self.numbers and not self.numbers.keys().isdisjoint(node.numbers_read):
+                self.tables[name] = substituted(network, node, self.known, self.numbers)
+            elif node and table_of:
+                table = cut(node.scope, table_of(name), self.known)
+                self.tables[name] = Factor(table.scope, np.asarray(log(table.logs)))
+            elif node:
+                self.tables[name] = cut(node.scope, node.log_probabilities, self.known)
             if name in findings and (findings[name].state is None or name in free):
                 self._add_likelihood(name, bears_on(network, name), *findings[name].scaled_log_likelihoods)
             elif name in in_question:
                 scope = bears_on(network, name)
                 self.likelihoods[name] = cut(scope, np.zeros(network.shape(scope)), self.known)
-        if table_of is not None:
-            with np.errstate(divide="ignore"):
-                for factor in self.tables.values():
-                    factor.logs = np.asarray(np.log(factor.logs))
 
     @property
     def factors(self) -> list[Factor]:

@@ -2,27 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import listing
+from bnclassify.network.normals import FAR_SDS, Normals
 from bnclassify.tabular.spelling.numbers import as_number, write_number
 from bnclassify.tabular.spelling.ranges import Range
 
-_LEAST_MASS = 1e-300  # below this a float is running out of digits
 
-
-def normal_masses(means: Floats, sds: Floats, ends: Floats) -> Floats:
-    """The mass of each normal between each two neighbouring ends, as [..., bin]."""
-    from scipy.special import ndtr
-
-    z = (ends - means[..., np.newaxis]) / sds[..., np.newaxis]
-    # A difference of two numbers near 1 has no digits left, so the upper side is measured from its own tail.
-    masses = np.where(z[..., :-1] > 0, -np.diff(ndtr(-z)), np.diff(ndtr(z)))
-    return np.where(masses < _LEAST_MASS, 0.0, masses)
+def number_key(name: str) -> str:
+    """Where a batch of readings holds the exact numbers of a node with a curve. Its name holds their bins."""
+    return f"\0number\0{name}"
 
 
 def ends_of(edges: Sequence[float]) -> Floats:
@@ -36,53 +31,102 @@ class Curve:
     weights: Floats
     means: Floats
     sds: Floats
+    lows: Floats  # where each normal is cut
+    highs: Floats
     is_pinned: bool = False  # it no longer follows from the tables, so a file has to hold it
+    _moments: dict[bytes, tuple[Floats, Floats]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, weights: Floats, means: Floats, sds: Floats) -> Self:
+    def of(cls, weights: Floats, normals: Normals) -> Self:
         """The mixture of a normal for each setting of the parents, with these weights."""
-        normals, which = np.unique(means.ravel() + 1j * sds.ravel(), return_inverse=True)
-        return cls(np.bincount(which, weights.ravel()) / weights.sum(), normals.real, normals.imag)
+        weights, *columns = (column.ravel() for column in np.broadcast_arrays(weights, *normals))
+        distinct, which = np.unique(np.column_stack(columns), axis=0, return_inverse=True)
+        return cls(np.bincount(which.ravel(), weights) / weights.sum(), *distinct.T)
+
+    @classmethod
+    def point(cls, number: float) -> Self:
+        """The curve of a node that has been set to a number."""
+        return cls.of(np.ones(()), Normals(np.array(number), np.zeros(())))
+
+    @property
+    def is_point(self) -> bool:
+        return not self.sds.any()
+
+    @cached_property
+    def _normals(self) -> Normals:
+        """The normals as [normal, 1], to go with [bin]."""
+        return Normals(*(column[:, np.newaxis] for column in (self.means, self.sds, self.lows, self.highs)))
 
     def masses(self, ends: Floats) -> Floats:
-        return self.weights @ normal_masses(self.means, self.sds, ends)
+        return self.weights @ self._normals.masses(ends[:-1], ends[1:])
 
     def moments(self, ends: Floats) -> tuple[Floats, Floats]:
         """The mean and the variance within each bin. A bin that has no mass stands for its end nearest the curve."""
-        sds, centre = self.sds[:, np.newaxis], float(self.weights @ self.means)
-        nearest = np.clip(centre, ends[:-1], ends[1:])
-        shifts = self.means[:, np.newaxis] - nearest
-        z = np.clip((ends - self.means[:, np.newaxis]) / sds, -50, 50)
-        density = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-        masses, first = normal_masses(self.means, self.sds, ends), -sds * np.diff(density)
-        second = sds**2 * (masses - np.diff(z * density)) + shifts * (2 * first + shifts * masses)
+        nearest = np.clip(float(self.weights @ self.means), ends[:-1], ends[1:])
+        shifts = self._normals.means - nearest
+        masses, first, second = self._normals.partial_moments(ends[:-1], ends[1:])
         totals = self.weights @ masses
         mean, square = (
             np.divide(self.weights @ sums, totals, out=np.zeros(len(totals)), where=totals > 0)
-            for sums in (first + shifts * masses, second)
+            for sums in (first + shifts * masses, second + shifts * (2 * first + shifts * masses))
         )
         return nearest + mean, np.maximum(square - mean**2, 0.0)
 
-    def even_edges(self, bins: int) -> list[float]:
-        """Choose round edges for bins of one width. The two open bins hold less as the bins grow in number."""
-        tail = 0.5 / bins**2
-        low, high = self._quantile(tail), self._quantile(1 - tail)
-        width = (high - low) / max(bins - 2, 2)
+    def bin_moments(self, edges: Sequence[float]) -> tuple[Floats, Floats]:
+        """The `moments` of the node's own bins, which each of its children asks for."""
+        if (key := (ends := ends_of(edges)).tobytes()) not in self._moments:
+            self._moments[key] = self.moments(ends)
+        return self._moments[key]
+
+    def span(self, tail: float) -> tuple[float, float]:
+        """The numbers that have this share of the curve below them, and above them."""
+        return self.quantile(tail), self.quantile(1 - tail)
+
+    def even_edges(self, bins: int, tail: float) -> list[float]:
+        """Choose round edges for bins of one width. An open bin holds about `tail`, and one at a cut is closed."""
+        (low, high), least, most = self.span(tail), float(self.lows.min()), float(self.highs.max())
+        starts_at_cut, stops_at_cut = (gap < (high - low) / bins for gap in (low - least, most - high))
+        low, high = least if starts_at_cut else low, most if stops_at_cut else high
+        closed = bins - 2 + starts_at_cut + stops_at_cut
+        width = (high - low) / max(closed, 2)
         digits = 1 - math.floor(math.log10(width))
+        if starts_at_cut and stops_at_cut:  # a rounded width would overshoot one of them
+            return [round(low + step * width, digits) + 0.0 for step in range(1, bins)]
         width = round(width, digits)
-        first = round((low + high - width * (bins - 2)) / 2, digits)
-        return sorted({round(first + step * width, digits) + 0.0 for step in range(bins - 1)})
+        spare = high - low - width * closed
+        first = round(low + width if starts_at_cut else low + (spare if stops_at_cut else spare / 2), digits)
+        edges = {round(first + step * width, digits) + 0.0 for step in range(bins - 1)}
+        return sorted(edge for edge in edges if least < edge < most)
 
-    def _quantile(self, share: float) -> float:
-        from scipy.special import ndtr, ndtri
-
-        quantiles = self.means + self.sds * ndtri(share)
-        low, high = float(quantiles.min()), float(quantiles.max())
-        for _ in range(30):
+    def quantile(self, share: float, start: float = -math.inf, stop: float = math.inf) -> float:
+        """The number below which lies this share of the curve's mass between `start` and `stop`."""
+        centres, reach = np.clip(np.clip(self.means, self.lows, self.highs), start, stop), FAR_SDS * self.sds
+        low, high = max(float((centres - reach).min()), start), min(float((centres + reach).max()), stop)
+        wanted = share * self.masses(np.array([start, stop]))[0]
+        for _ in range(40):
             middle = (low + high) / 2
-            is_below = self.weights @ ndtr((middle - self.means) / self.sds) < share
+            is_below = self.masses(np.array([start, middle]))[0] < wanted
             low, high = (middle, high) if is_below else (low, middle)
         return high
+
+    def outliers(self, numbers: Floats) -> tuple[Integers, Floats]:
+        """The numbers that lie far beyond every normal, and their standard deviations from the nearest mean."""
+        centres, reach = np.clip(self.means, self.lows, self.highs), FAR_SDS * self.sds
+        rows = np.flatnonzero((numbers < (centres - reach).min()) | (numbers > (centres + reach).max()))
+        rows = rows[:0] if self.is_point else rows[self.allows(numbers[rows])]
+        outermost = [(centres - reach).argmin(), (centres + reach).argmax()]
+        gaps = np.abs(numbers[rows, np.newaxis] - centres[outermost])
+        return rows, (gaps / self.sds[outermost]).min(axis=1)
+
+    def allows(self, numbers: Floats) -> Flags:
+        """Which numbers lie within the cuts. A gap does."""
+        return ~((numbers < self.lows.min()) | (numbers > self.highs.max()))
+
+    @property
+    def limits_text(self) -> str:
+        """The cuts as a file writes them, for a message."""
+        limits = {"min": float(self.lows.min()), "max": float(self.highs.max())}
+        return " and ".join(f"`{key}: {write_number(at)}`" for key, at in limits.items() if math.isfinite(at))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,11 +149,19 @@ class Scale:
             return np.array([as_number(state) for state in self.states], dtype=float)
         numbers, edges = np.full(len(self.states), np.nan), np.array(self.edges)
         if self.curve is not None:
-            numbers[: len(edges) + 1] = self.curve.moments(ends_of(self.edges))[0]
+            numbers[: len(edges) + 1] = self.curve.bin_moments(self.edges)[0]
         elif len(edges) > 1:
             ends = np.array([2 * edges[0] - edges[1], *edges, 2 * edges[-1] - edges[-2]])
             numbers[: len(edges) + 1] = (ends[:-1] + ends[1:]) / 2
         return numbers
+
+    @property
+    def variances(self) -> Floats | None:
+        """The variance of the curve within each state. None without a curve, where a state is just its number."""
+        if self.curve is None or self.edges is None:
+            return None
+        variances = self.curve.bin_moments(self.edges)[1]
+        return np.pad(variances, (0, max(len(self.states) - len(variances), 0)))
 
     def covered(self, wanted: Range) -> Floats:
         """The part of each state that the range covers."""

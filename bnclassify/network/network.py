@@ -15,9 +15,10 @@ from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.network.additive import Points
 from bnclassify.network.checks import Check
+from bnclassify.network.curve import Curve
 from bnclassify.network.em_settings import Em
 from bnclassify.network.gate_chains import chain_of
-from bnclassify.network.nodes import Discrete, Leaf, Node, TableNode
+from bnclassify.network.nodes import Binned, Discrete, Leaf, Node, TableNode
 from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
@@ -174,6 +175,11 @@ class Network:
     def constants(self) -> tuple[str, ...]:
         """The variables with one state, which are as good as observed."""
         return tuple(name for name, node in self.variables.items() if len(node.states) == 1)
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        """The curve of each node that has one. A number observed on such a node is exact."""
+        return {name: node.curve for name, node in self.nodes_of(Binned).items() if node.curve}
 
     @cached_property
     def gates(self) -> dict[str, Gate]:

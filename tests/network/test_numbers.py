@@ -30,8 +30,8 @@ def test_a_bin_has_the_curves_mass_and_stands_for_its_mean():
     model = bn.edit(bn.loads(CLINIC), {"Age": {"edges": [40, 50, 60]}})
     assert ask(model, "Age")["(50, 60]"] == pytest.approx(norm.cdf(60, 55, 12) - norm.cdf(50, 55, 12))
     oldest = truncnorm.mean(5 / 12, math.inf, 55, 12)
-    assert ask(model, "Disease", Age=61, Smoker="yes")["yes"] == pytest.approx(expit(-5.3 + 0.08 * oldest))
-    assert ask(model, "Pressure", Age=61).mean == pytest.approx(100 + 0.5 * oldest, abs=0.1)
+    assert ask(model, "Disease", Age=">60", Smoker="yes")["yes"] == pytest.approx(expit(-5.3 + 0.08 * oldest))
+    assert ask(model, "Pressure", Age=">60").mean == pytest.approx(100 + 0.5 * oldest, abs=0.1)
 
 
 def test_a_bound_in_a_rule_becomes_an_edge():

@@ -72,7 +72,7 @@ class BatchReader:
             if encoded.unknown and not self._refuses and node.is_variable:
                 encoded, nearest = self._network.variables[name].with_nearest_states(encoded, batch[column])
                 self._nearest[name] |= nearest
-            observed[name] = encoded.values
+            observed |= node.readings_in(batch[column], encoded.values)
             if encoded.unknown:
                 self._unknown[name].update(encoded.unknown)
                 if self._refuses:

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
+from bnclassify.basics.arrays import Floats, softmax
 from bnclassify.factors.batch_elimination import ROW, BatchElimination, in_blocks
+from bnclassify.factors.factor import Scope
 from bnclassify.factors.lookups import Lookups
+from bnclassify.inference.batch.exact_rows import alike_rows, reads_numbers
 from bnclassify.inference.batch.scoring_plan import ScoringPlan
 from bnclassify.network.network import Network, leaves_by_family
 
-Observed = Mapping[str, Any]  # a variable's codes, with -1 for a gap, or a leaf's readings
+# A variable's codes, with -1 for a gap, or a leaf's readings. A node with a curve also has its `number_key`.
+Observed = Mapping[str, Any]
 
 
 class Scorer(ScoringPlan):
@@ -19,7 +22,8 @@ class Scorer(ScoringPlan):
 
     def __init__(self, network: Network, target: str) -> None:
         super().__init__(network, target)
-        self._lookups = Lookups(list(self.tables.values()), self.sizes[target])
+        self._formulas = [node for node in self.network.variables.values() if node.numbers_read]
+        self._lookups: dict[Scope, Lookups] = {}
         self._parents = {parent for node in self.network.nodes.values() for parent in node.parents} - {target}
 
     def score(self, observed: Observed, rows: int) -> tuple[Floats, Floats]:
@@ -31,12 +35,23 @@ class Scorer(ScoringPlan):
 
     def posteriors(self, observed: Observed, rows: int) -> Floats:
         is_complete = all(name in observed and observed[name].min(initial=0) >= 0 for name in self._parents)
-        if is_complete and not self.leaves.keys() & observed.keys() and self._lookups.can_multiply:
-            return self._lookups.posteriors(observed, rows)
+        is_plain = not (self.leaves.keys() & observed.keys() or self._substituted(observed))
+        if is_complete and is_plain and (lookups := self._lookups_without(())).can_multiply:
+            return lookups.posteriors(observed, rows)
         shares = np.empty((self.sizes[self.target], rows))
         for block, (total, _) in self._scored_blocks(observed, rows):
             shares[:, block] = softmax(np.ascontiguousarray(total.T))
         return shares
+
+    def _substituted(self, observed: Observed) -> Scope:
+        """The nodes whose tables are worked out at the rows' numbers, and so cannot be looked up."""
+        return tuple(node.name for node in self._formulas if reads_numbers(node, observed))
+
+    def _lookups_without(self, names: Scope) -> Lookups:
+        if names not in self._lookups:
+            tables = [table for name, table in self.tables.items() if name not in names]
+            self._lookups[names] = Lookups(tables, self.sizes[self.target])
+        return self._lookups[names]
 
     def _scored_blocks(self, observed: Observed, rows: int) -> Iterator[tuple[slice, tuple[Floats, Floats]]]:
         def score_block(block: slice) -> tuple[Floats, Floats]:
@@ -47,7 +62,8 @@ class Scorer(ScoringPlan):
 
     def _score_block(self, observed: Observed, rows: int) -> tuple[Floats, Floats]:
         codes = {name: values for name, values in observed.items() if name in self.sizes}
-        total, offsets = self._lookups.add_up(codes, rows), np.zeros(rows)
+        substituted = self._substituted(observed)
+        total, offsets = self._lookups_without(substituted).add_up(codes, rows), np.zeros(rows)
         direct = {
             name: leaf
             for name, leaf in self.leaves.items()
@@ -58,7 +74,7 @@ class Scorer(ScoringPlan):
             total += logs
             offsets += scales
         observed = {name: values for name, values in observed.items() if name not in direct}
-        needed, lacking = self._needs(observed, codes, rows)
+        needed, lacking = self.needs(observed, rows)
         batch = BatchElimination(codes, self.order(needed, lacking), self.sizes, total)
         for name, wanted in needed.items():
             if name in self.leaves:
@@ -68,31 +84,14 @@ class Scorer(ScoringPlan):
                     total += factor.logs
                 else:
                     batch.add(factor, np.flatnonzero(wanted))
+            elif name in substituted:
+                node = self.network.variables[name]
+                for alike in alike_rows(self.network, node, observed, np.flatnonzero(wanted), self.target):
+                    if alike.exact:
+                        alike.add_to(batch, self.target)
+                    else:
+                        batch.add(self.tables[name], alike.rows)
             elif gaps := [lacking[member] for member in self.tables[name].scope if member in lacking]:
                 batch.add(self.tables[name], np.flatnonzero(wanted & np.logical_or.reduce(gaps)))
         batch.sum_out()
         return total, offsets
-
-    def _needs(
-        self, observed: Observed, codes: Mapping[str, Integers], rows: int
-    ) -> tuple[dict[str, Flags], dict[str, Flags]]:
-        """The rows that need each node's term, and the rows that must sum each node out.
-
-        A missing node with nothing observed below it sums to 1, so it is in neither.
-        """
-        every = np.ones(rows, dtype=bool)
-        needed: dict[str, Flags] = {}
-        lacking: dict[str, Flags] = {}
-        for name in reversed(self.network.order):
-            below = [needed[child] for child in self.network.children[name] if child in needed]
-            if name == self.target or (name in codes and codes[name].min() >= 0):
-                needed[name] = every
-                continue
-            seen = [codes[name] >= 0] if name in codes else []
-            if name in self.leaves and name in observed:
-                seen = [self.leaves[name].present(observed[name])]
-            if seen or below:
-                needed[name] = np.logical_or.reduce(seen + below)
-                if below and (gaps := needed[name] & ~seen[0] if seen else needed[name]).any():
-                    lacking[name] = gaps
-        return needed, lacking

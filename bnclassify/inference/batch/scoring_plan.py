@@ -81,6 +81,29 @@ class ScoringPlan:
         logs, scales = self.leaves[name].scaled_log_likelihoods(readings)
         return self._target_last((ROW, *self.leaves[name].parents), logs), scales
 
+    def needs(self, observed: Mapping[str, Any], rows: int) -> tuple[dict[str, Flags], dict[str, Flags]]:
+        """The rows that need each node's term, and the rows that must sum each node out.
+
+        A missing node with nothing observed below it sums to 1, so it is in neither.
+        """
+        codes = {name: values for name, values in observed.items() if name in self.sizes}
+        every = np.ones(rows, dtype=bool)
+        needed: dict[str, Flags] = {}
+        lacking: dict[str, Flags] = {}
+        for name in reversed(self.network.order):
+            below = [needed[child] for child in self.network.children[name] if child in needed]
+            if name == self.target or (name in codes and codes[name].min() >= 0):
+                needed[name] = every
+                continue
+            seen = [codes[name] >= 0] if name in codes else []
+            if name in self.leaves and name in observed:
+                seen = [self.leaves[name].present(observed[name])]
+            if seen or below:
+                needed[name] = np.logical_or.reduce(seen + below)
+                if below and (gaps := needed[name] & ~seen[0] if seen else needed[name]).any():
+                    lacking[name] = gaps
+        return needed, lacking
+
     def order(self, needed: Mapping[str, Flags], lacking: Mapping[str, Flags]) -> Scope:
         """One order in which to sum out whatever any row lacks, among the families that any row needs."""
         if not lacking:

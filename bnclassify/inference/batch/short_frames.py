@@ -36,6 +36,8 @@ def plain_readings(batch: Batch, network: Network, columns: Mapping[str, str]) -
     codes: dict[str, Any] = {}
     readings, texts, listed = {}, {}, 0
     for name, column in columns.items():
+        if name in network.curves:  # its numbers are kept too
+            continue
         coding, cells = variables[name].coding if name in variables else None, arrays[column]
         if coding and isinstance(cells, ArrowStringArray) and listed + len(coding.names) <= _MOST_NAMES:
             texts[name], listed = (coding, cells.__arrow_array__().chunks), listed + len(coding.names)

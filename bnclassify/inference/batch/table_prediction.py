@@ -18,8 +18,9 @@ from bnclassify.inference.batch.scoring_plan import NO_TARGET
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.evidence import describe_outlier
 from bnclassify.inference.posterior import best_states
+from bnclassify.network.curve import Curve, number_key
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete
+from bnclassify.network.nodes import Discrete, Leaf
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Batch, Source
 
@@ -118,7 +119,7 @@ def processed_batches(
 
 
 class _Outliers:
-    """Counts the values that lie far outside what their leaves expect, and warns once about all of them."""
+    """Counts the values that lie far outside what their nodes expect, and warns once about all of them."""
 
     def __init__(self, network: Network, source: Source) -> None:
         self._network, self._source = network, source
@@ -126,10 +127,11 @@ class _Outliers:
         self._first = ""
 
     def note(self, batch: Batch, observed: Observed) -> None:
-        for name, leaf in self._network.leaves.items():
+        judges: dict[str, Leaf | Curve] = {**self._network.leaves, **self._network.curves}
+        for name, judge in judges.items():
             if name not in observed:
                 continue
-            rows, distances = leaf.outliers(observed[name])
+            rows, distances = judge.outliers(observed.get(number_key(name), observed[name]))
             if len(rows) and not self._counts:
                 place = self._source.locate(int(batch.source_rows[int(rows[0])]))
                 self._first = f"At {place}, {name} is {describe_outlier(distances[0])}"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnclassify.basics.messages import suggest
-from bnclassify.errors import DefinitionError
+from bnclassify.errors import DefinitionError, holding_warnings
 from bnclassify.network.additive import has_card_terms
 from bnclassify.network.card_terms import with_base_moved
 from bnclassify.network.entries import Reader, entry_of
@@ -15,9 +15,10 @@ from bnclassify.network.model_file.read_definition import read_definition, writt
 from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
-from bnclassify.network.nodes.binned import bin_names
+from bnclassify.network.nodes.binned import AUTO, bin_names
 from bnclassify.network.normalising import with_independent_tables, with_totals_passed
 from bnclassify.network.tables.forms import SHORT_FORMS, WRITTEN_KEYS
+from bnclassify.network.tables.linear import FORMULAS
 from bnclassify.tabular.spelling.names import spell
 
 NodeDocument = dict[str, Any]
@@ -72,6 +73,12 @@ def with_strength(network: Network, strength: object) -> Network:
     return replace(
         _network_from_document(document | {"strength": strength}), settling_rows=network.settling_rows
     )
+
+
+def read_again(network: Network) -> Network:
+    """The network as its file would give it, so that each table follows the curves above it."""
+    with holding_warnings():  # the user saw them when the model was made
+        return replace(network, nodes=_network_from_document(document_of(network)).nodes)
 
 
 def _by_node(network: Network, changes: object) -> dict[str, NodeDocument]:
@@ -149,22 +156,31 @@ def _release_bins(
 ) -> None:
     """Drop the saved bins of a curve that moves, and of those below it, unless some table goes by those bins."""
     moved = {name for name, changed in changes.items() if changed.keys() & {"normal", "bins", "edges"}}
+    is_sharpened = any(changed.keys() & FORMULAS.keys() for changed in changes.values())
     for name, node in network.nodes_of(Binned).items():
         keys, changed = nodes[name], changes.get(name, {})
         is_moved = "normal" in keys and "bins" in keys and not moved.isdisjoint(network.ancestral([name]))
+        is_moved |= is_sharpened and keys.get("bins") == AUTO  # default bins follow their neighbours
         if "normal" in keys and not moved.isdisjoint(network.ancestral([name])):
             keys.pop("curve", None)
-        holders = [child for child in (name, *network.children[name]) if _goes_by_bins(nodes[child])]
-        if "edges" in changed or "bins" in changed or (is_moved and not holders):
-            del keys["edges"]
+        if "edges" in changed or "bins" in changed or (is_moved and not _has_held_bins(network, name)):
+            _drop_edges(node, keys)
             if "edges" in changed:
                 keys.pop("bins", None)
-            if node.states[: len(node.edges) + 1] == bin_names(node.edges, node.special):
-                del keys["states"]
         elif changed.keys() & set(WRITTEN_KEYS) - {"normal"}:
             keys.pop("bins", None)
 
 
-def _goes_by_bins(keys: NodeDocument) -> bool:
-    is_linear = keys["type"] == "binned" and "mean" in keys.get("normal", ())
-    return "counts" in keys or not (is_linear or keys.keys() & {"logistic", "rules", "at_least"})
+def _drop_edges(node: Binned, keys: NodeDocument) -> None:
+    del keys["edges"]
+    if node.states[: len(node.edges) + 1] == bin_names(node.edges, node.special):
+        del keys["states"]
+
+
+def _has_held_bins(network: Network, name: str) -> bool:
+    """Whether some table has a row, a term or a count for a bin of this node, so that its edges cannot move."""
+    children = (network.nodes[child] for child in network.children[name])
+    return network.variables[name].formula is None or any(
+        not child.is_variable or network.variables[child.name].table.goes_by_bins(child.parents.index(name))
+        for child in children
+    )

@@ -15,6 +15,7 @@ from bnclassify.network.nodes import NODE_TYPES
 from bnclassify.network.nodes.node import DECILE_SHARES, Reason
 from bnclassify.network.older_formats import check_older_keys, upgraded_keys
 from bnclassify.network.tables import forms
+from bnclassify.network.tables.formula import has_cuts
 from bnclassify.network.tables.linear import NormalBins
 from bnclassify.network.tables.smoothing import Default
 from bnclassify.network.tables.table_reader import TableReader, keys_at, report_list_as_key
@@ -57,6 +58,13 @@ def read_nodes(
         if "data" in definition.entries and "counts" in keys[name]:
             keys[name].report(f"{name} has `counts`, which the file's `data` would replace. Remove one.")
         specs[name] = spec
+    for name, spec in specs.items() if label is not None else ():
+        if (
+            spec.parents is None
+            and name != label
+            and _is_one_row(spec, keys[name], specs[label], keys[label])
+        ):
+            specs[name] = replace(spec, parents=())
     parents = all_parents(specs, specs, label)
     check_graph(reader, specs, parents)
     return _read_tables(specs, keys, parents, label)
@@ -71,11 +79,16 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
     kinds = [kind for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.identifying_keys]
     fitting = [kind for kind in kinds if entries.keys() <= {*_COMMON_KEYS, *kind.keys}]
     # `normal` with `bins` is a binned node.
-    told = (kind.type for kind in (fitting if "normal" in entries and fitting else kinds))
-    kind = reader.choice(entries.get("type"), f"the type of {name}", NODE_TYPES) or next(told, None)
+    told = [kind.type for kind in (fitting if "normal" in entries and fitting else kinds)]
+    if "normal" in entries and has_cuts(entries["normal"]):
+        told = ["binned"]
+    kind = reader.choice(entries.get("type"), f"the type of {name}", NODE_TYPES) or next(iter(told), None)
     if kind == "gaussian" and "normal" in entries and NormalBins.named_parents(entries["normal"]):
         fault = f"the mean of {name} depends on other nodes, which needs `type: binned` on it and on each number there."
         reader.report(entries["normal"].line, fault)
+        kind = "binned"
+    elif kind == "gaussian" and "normal" in entries and has_cuts(entries["normal"]):
+        reader.report(entries["normal"].line, f"`min` and `max` need {name} to have `type: binned`.")
         kind = "binned"
     allowed = (*_COMMON_KEYS, *NODE_TYPES[kind or "categorical"].keys)
     for key in [key for key in entries if key not in allowed]:
@@ -142,6 +155,20 @@ def _read_tempering(keys: NodeKeys) -> float | None:
         return None
     keys.refuse("tempering", share > 1, f"the tempering of {keys.name} is a share, so it is at most 1.")
     return float(share)
+
+
+def _is_one_row(spec: NodeSpec, keys: NodeKeys, label: NodeSpec, label_keys: NodeKeys) -> bool:
+    """Whether a variable's `probabilities` are a single row, and cannot be a number for each state of the label."""
+    if "probabilities" not in keys or not spec.kind.is_variable:
+        return False
+    table = keys["probabilities"]
+    if not isinstance(table.value, Pairs):
+        return True
+    if not table.value or not all(isinstance(cell.value, str) for _, cell in table.value):
+        return False
+    labels = Names(label.states or forms.named_states(label_keys, len(label.parents or ())))
+    may_be_labels = not labels.names or any(labels.find(key) is not None for key in next(keys_at(table, 0)))
+    return len(spec.states or ()) != 2 or not may_be_labels
 
 
 def _written_parents(spec: NodeSpec, keys: NodeKeys, known: Names) -> list[Entry] | None:

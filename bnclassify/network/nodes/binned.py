@@ -14,7 +14,7 @@ import numpy as np
 from bnclassify.basics import limits
 from bnclassify.basics.arrays import Floats, Integers, narrowest
 from bnclassify.basics.messages import listing
-from bnclassify.network.curve import Curve, Scale
+from bnclassify.network.curve import Curve, Scale, number_key
 from bnclassify.network.entries import NodeKeys
 from bnclassify.network.nodes.discrete import Discrete
 from bnclassify.network.nodes.node import Fields, Sample, require_numbers
@@ -23,6 +23,9 @@ from bnclassify.tabular.cell_codes import Cells, Coding, Reading
 from bnclassify.tabular.spelling.names import MISSING_STATE, Names
 from bnclassify.tabular.spelling.numbers import as_number, write_number
 from bnclassify.tabular.spelling.ranges import Range, read_range
+
+AUTO = "auto"  # the `bins` of a curve that leaves their number to its neighbours
+_NO_CUT = "none"
 
 # Up to here, one comparison per edge is quicker than a binary search per value.
 _FEW_EDGES = 100
@@ -40,7 +43,7 @@ class Binned(Discrete):
     identifying_keys: ClassVar[tuple[str, ...]] = ("edges", "bins", "special", "whole")
 
     edges: tuple[float, ...] = ()  # rising; a number on an edge belongs to the bin below it
-    bins: int | str | None = None  # how a fit is to choose the edges: a number of quantiles, or "mdl"
+    bins: int | str | None = None  # how the edges are chosen: a number of them, "mdl" by a fit, or `AUTO`
     special: tuple[str, ...] | None = None  # states of their own, after the bins; None leaves them to a fit
     whole: bool | None = None  # whether every number in its bins is whole; None leaves that to the edges
     curve: Curve | None = None  # what its bins are cut from, if its table is a `normal`
@@ -102,14 +105,13 @@ class Binned(Discrete):
     def document(self, parents: Parents) -> dict[str, Any]:
         bins = {
             "edges": [number(float(edge)) for edge in self.edges],
-            "bins": number(float(len(self.edges) + 1)) if self.curve and self.bins else None,
+            "bins": self.bins and (AUTO if self.bins == AUTO else number(float(len(self.edges) + 1))),
             "special": list(self.special or ()) or None,
             "whole": None if self.whole is None else TRUE if self.whole else FALSE,
         }
         keys = bins | super().document(parents)
         if self.curve and self.curve.is_pinned:
-            normals = np.column_stack([self.curve.weights, self.curve.means, self.curve.sds]).tolist()
-            keys["curve"] = [list(map(number, normal)) for normal in normals]
+            keys["curve"] = _curve_document(self.curve)
         return keys if "normal" in keys else keys | {"bins": None}
 
     @cached_property
@@ -118,6 +120,15 @@ class Binned(Discrete):
 
     def range_of(self, value: object) -> Range | None:
         return read_range(value, self.notation.number) if self.state_of(value) is None else None
+
+    def exact_number(self, value: object) -> float | None:
+        found = None if self.curve is None else as_number(self.notation.number(value))
+        return None if found in self.special_numbers else found
+
+    def readings_in(self, cells: Cells, values: Integers) -> dict[str, Any]:
+        if self.curve is None:
+            return super().readings_in(cells, values)
+        return {self.name: values, number_key(self.name): self.ordinary(self.numbers_in(cells).values)}
 
     def bins_of(self, numbers: Floats) -> Integers:
         """The state of each number; -1 for NaN."""
@@ -304,27 +315,33 @@ def _read_edges(keys: NodeKeys) -> tuple[float, ...]:
 def _read_bins(keys: NodeKeys) -> int | str | None:
     entry, what = keys.about("bins")
     if entry is not None and isinstance(entry.value, str) and entry.value[:1].isalpha():
-        return keys.reader.choice(entry, f"{what}, unless a number of quantiles,", ["mdl"])
+        choices = ["mdl", AUTO] if "normal" in keys else ["mdl"]
+        return keys.reader.choice(entry, f"{what}, unless a number of quantiles,", choices)
     bins = keys.reader.whole(entry, what, 2)
     limits.check_states(keys.name, bins or 0)
     return bins
+
+
+def _curve_document(curve: Curve) -> list[list[str]]:
+    normals = np.column_stack([curve.weights, curve.means, curve.sds, curve.lows, curve.highs]).tolist()
+    rows = [[number(part) if math.isfinite(part) else _NO_CUT for part in normal] for normal in normals]
+    return [row[:3] if row[3:] == [_NO_CUT] * 2 else row for row in rows]
 
 
 def _read_curve(keys: NodeKeys) -> Curve | None:
     entry, what = keys.about("curve")
     if entry is None:
         return None
-    reader = keys.reader
-    normals = [
-        [reader.number(part, what) or 0 for part in reader.items(one, what)]
-        for one in reader.items(entry, what)
-    ]
-    if (
-        not normals
-        or any(len(one) != 3 or one[0] < 0 or one[2] <= 0 for one in normals)
-        or not any(one[0] for one in normals)
-    ):
+    reader, normals = keys.reader, []
+    for normal in reader.items(entry, what):
+        parts, found = reader.items(normal, what), [0.0, 0.0, -1.0, -math.inf, math.inf]
+        for at, part in enumerate(parts if len(parts) in (3, 5) else ()):
+            if at < 3 or part.value != _NO_CUT:
+                found[at] = float(reader.number(part, what) or 0)
+        normals.append(found)
+    weights, means, sds, lows, highs = np.array(normals).reshape(-1, 5).T
+    is_point = len(sds) == 1 and sds[0] == 0
+    if not (weights.any() and (weights >= 0).all() and (lows < highs).all() and (is_point or sds.min() > 0)):
         keys.refuse("curve", True, f"{what} must list a [weight, mean, sd] for each of its normals.")
         return None
-    weights, means, sds = np.array(normals, dtype=float).T
-    return Curve(weights, means, sds, is_pinned=True)
+    return Curve(weights, means, sds, lows, highs, is_pinned=True)

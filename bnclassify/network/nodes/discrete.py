@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar, Self
 
@@ -19,6 +20,7 @@ from bnclassify.network.entries import NodeKeys
 from bnclassify.network.nodes.node import Fields
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables import forms
+from bnclassify.network.tables.linear import Linear
 from bnclassify.tabular.cell_codes import UNOBSERVED, Cells, Coding, Reading
 from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.ranges import Range
@@ -148,6 +150,20 @@ class Discrete(TableNode):
     @property
     def scale(self) -> Scale:
         return Scale(self.name, self.states)
+
+    @cached_property
+    def formula(self) -> Linear | None:
+        """The `logistic` or `normal` that gives the node's table, as written or as learned."""
+        return self.table.formula
+
+    @cached_property
+    def numbers_read(self) -> tuple[str, ...]:
+        """The members of the family whose exact numbers its table reads."""
+        return tuple(self.scope[axis] for axis in self.formula.number_axes) if self.formula else ()
+
+    def exact_number(self, value: object) -> float | None:
+        """One value of a query as a number, if it is one and the node has a curve."""
+        return None
 
     def range_of(self, value: object) -> Range | None:
         """The range of numbers that one value of a query stands for, if it is one and the node takes those."""

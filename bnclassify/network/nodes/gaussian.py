@@ -16,6 +16,7 @@ from bnclassify.errors import DataError, warn
 from bnclassify.network.entries import Entry, NodeKeys, Reader
 from bnclassify.network.nodes.leaf import Leaf, LeafParameters
 from bnclassify.network.nodes.node import Fields, Sample, require_numbers
+from bnclassify.network.normals import FAR_SDS
 from bnclassify.network.tables.counted import add_counts
 from bnclassify.network.tables.table_reader import TableReader, keys_at
 from bnclassify.network.tables.table_writer import Cell, Parents, nested, number, numbers
@@ -28,7 +29,6 @@ _LARGEST_SQUARES = 1e4  # of a row, in variances: its log density is then right 
 
 VARIANCE_FLOOR = 1e-9  # as a share of the whole feature's variance
 _LEVELS = 41
-_FAR = 10  # standard deviations from the nearest mean, past which a value is an outlier
 _NARROWEST = 1e-50  # of a hand-written sd
 # Searches and integrals over a density go this many standard deviations out, in steps of at most 1/8 of one.
 _REACH, _STEPS_PER_SD = 8, 8
@@ -164,13 +164,13 @@ class Gaussian(Leaf):
             return super().outliers(readings)
         mean, sd = self._flat_parameters
         distances = (np.abs(readings[rows, None] - mean) / sd).min(axis=1)
-        return rows[distances > _FAR], distances[distances > _FAR]
+        return rows[distances > FAR_SDS], distances[distances > FAR_SDS]
 
     @cached_property
     def _widest_curve(self) -> tuple[float, float]:
         """The mean of the widest normal, and the distance from it within which no value is an outlier."""
         mean, sd = self._flat_parameters
-        return mean[sd.argmax()], math.inf if self.is_constant else _FAR * sd.max()
+        return mean[sd.argmax()], math.inf if self.is_constant else FAR_SDS * sd.max()
 
     @property
     def method(self) -> str:

@@ -123,6 +123,10 @@ class Node(ABC):
     def read(self, cells: Cells) -> Reading:
         """A column as codes, for a variable, or as a leaf's readings."""
 
+    def readings_in(self, cells: Cells, values: Any) -> dict[str, Any]:
+        """What a batch holds of the node, given the values that `read` found in these cells."""
+        return {self.name: values}
+
     @abstractmethod
     def present(self, readings: Any) -> Flags:
         """The rows in which the node is observed."""

@@ -55,6 +55,9 @@ class AtLeast(Gate):
     def shape(self) -> tuple[int, ...]:
         return (*self.sizes, 2 + self.added)
 
+    def goes_by_bins(self, axis: int) -> bool:
+        return axis in self.conditions and not self.conditions[axis].written
+
     def hits(self, axis: int) -> Integers:
         """1 for each state of a parent that counts."""
         counted = self.conditions[axis].states if axis in self.conditions else ()

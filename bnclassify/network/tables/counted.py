@@ -77,6 +77,13 @@ class Blended(Counted):
         return float(self.strength) * self.prior.probabilities
 
     @property
+    def formula(self) -> Any:
+        return None if self.counts.any() else self.prior.formula
+
+    def goes_by_bins(self, axis: int) -> bool:
+        return bool(self.counts.any()) or self.prior.goes_by_bins(axis)
+
+    @property
     def prior_strength(self) -> Fraction:
         return self.strength
 

@@ -7,12 +7,12 @@ from bnclassify.basics import limits
 from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.tables.at_least import AtLeast
 from bnclassify.network.tables.counted import Blended, Counted
-from bnclassify.network.tables.linear import Logistic, NormalBins
+from bnclassify.network.tables.linear import FORMULAS, Logistic, NormalBins
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.noisy_links import Links
 from bnclassify.network.tables.rules import Rules
 from bnclassify.network.tables.smoothing import Estimator
-from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table import Gate, Table
 from bnclassify.network.tables.table_reader import TableReader, check_event_states, keys_at
 from bnclassify.network.tables.terms import read_terms
 from bnclassify.network.tables.written import Written
@@ -24,8 +24,7 @@ SHORT_FORMS: dict[str, type[Noisy | Rules | AtLeast | Logistic | NormalBins]] = 
     "noisy_max": Noisy,
     "rules": Rules,
     "at_least": AtLeast,
-    "logistic": Logistic,
-    "normal": NormalBins,
+    **FORMULAS,
 }
 WRITTEN_KEYS = ("probabilities", *SHORT_FORMS)
 
@@ -38,6 +37,10 @@ def written_key(keys: NodeKeys) -> str | None:
 def lists_causes(keys: NodeKeys) -> bool:
     """Whether a noisy node only names its causes, and leaves their links to the data."""
     return any(key in keys and keys[key].is_list for key in ("noisy_or", "noisy_max"))
+
+
+def is_gate(keys: NodeKeys) -> bool:
+    return issubclass(SHORT_FORMS.get(written_key(keys) or "", Table), Gate)
 
 
 def takes_strength(keys: NodeKeys) -> bool:

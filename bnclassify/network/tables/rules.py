@@ -88,6 +88,9 @@ class Rules(Table):
         width = len(self.rules[0].row)
         return len(self.rules) * width, len(self.rules) * (width - 1)
 
+    def goes_by_bins(self, axis: int) -> bool:
+        return any(axis in rule.conditions and not rule.conditions[axis].written for rule in self.rules)
+
     def rearranged(self, sources: Sequence[Integers]) -> Self:
         def moved(rule: Rule) -> Rule:
             return Rule(

@@ -39,6 +39,15 @@ class Table(ABC):
         return None
 
     @property
+    def formula(self) -> Any:
+        """The `Linear` that gives its numbers, if one does. That can be worked out between the bins too."""
+        return None
+
+    def goes_by_bins(self, axis: int) -> bool:
+        """Whether the table is tied to this parent's bins. One that has a slope on it, or a range, is not."""
+        return True
+
+    @property
     def standard_errors(self) -> Floats | None:
         """The standard error of each state's weight, where a fit has saved those."""
         return None
