@@ -1,5 +1,6 @@
 """The commands that learn from a table: fit, update, recalibrate and evaluate."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -71,18 +72,27 @@ def update_command(
     data: DataPath,
     read: FlagValues,
     output: OptionalOutput = None,
+    strength: Annotated[
+        float | None,
+        Option(metavar="ROWS", help="Let each hand-written table learn, as a prior worth so many rows."),
+    ] = None,
+    em: Annotated[
+        bool, Option("--em", help="Share the rows with gaps out again and again, until it settles.")
+    ] = False,
     forget: Annotated[bool, Option("--forget", help="Take the rows away instead.")] = False,
     weight: WeightFlag = None,
     label: Label = None,
     as_json: Json = False,
 ) -> None:
-    """Add a table's rows to a model's counts."""
+    """Let a model learn from a table's rows."""
     from bnclassify.formats.model_files import load, writer_of
     from bnclassify.learning import updating
 
     if output is not None:
         writer_of(output)
-    change = updating.forget if forget else updating.update
+    if forget and (em or strength is not None):
+        raise DefinitionError("--strength and --em are for adding rows, so they do not go with --forget.")
+    change = updating.forget if forget else partial(updating.update, strength=strength, em=em)
     changed = change(before := load(model, label=label), data, weight=weight, read=read)
     unprotect(model)  # the new model holds all that the old one did
     _deliver(changed, output, as_json, _moved_base(before, changed) or None)

@@ -8,7 +8,7 @@ import numpy as np
 from bnclassify.errors import EvidenceError
 from bnclassify.inference.evidence import Evidence, Findings, find_node, numbers_in_findings, read_evidence
 from bnclassify.network.curve import Curve
-from bnclassify.network.model_file.editing import read_again
+from bnclassify.network.model_file.rereading import read_again
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.network.normalising import with_independent_tables

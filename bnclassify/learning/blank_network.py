@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bnclassify.learning.columns.column_reading import read_columns
 from bnclassify.learning.counting import blank
+from bnclassify.learning.formulas import with_expectations
 from bnclassify.learning.link_fitting import with_effect_first
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.model_file.definition import Definition
@@ -19,4 +20,4 @@ def blank_network(definition: Definition, rows: TrainingRows) -> Network:
     network = network.with_nodes(
         replace(node, states=tuple(node.arranged(node.states))) for node in open_ended
     )
-    return blank(network.with_nodes(map(with_effect_first, network.variables.values())))
+    return with_expectations(blank(network.with_nodes(map(with_effect_first, network.variables.values()))))

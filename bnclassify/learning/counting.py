@@ -13,12 +13,15 @@ from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import DataError, warn
 from bnclassify.inference.batch.coded_rows import locate_value
+from bnclassify.learning.formulas import summed_formulas
 from bnclassify.learning.learned_states import empty_states, grow_states, without_states
 from bnclassify.learning.training_rows import TrainingRows
+from bnclassify.network.curve import Curve, number_key
 from bnclassify.network.network import Network, leaves_by_family
 from bnclassify.network.nodes import Node
 from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.sources import Batch
+from bnclassify.tabular.spelling.numbers import write_number
 
 # One pass over the rows counts several families at once, while their joint table stays this small.
 _JOINT_CELLS = 2**15 - 1
@@ -36,11 +39,18 @@ class Leftovers:
     # The rows that have each node with a feature parent.
     present: Counter[str] = field(default_factory=Counter)
     used: Counter[str] = field(default_factory=Counter)  # those of them that have its parents too
+    far: Counter[str] = field(default_factory=Counter)  # the numbers far from each curve
+    first_far: dict[str, str] = field(default_factory=dict)
 
     def note_parents(self, network: Network, observed: Mapping[str, Any]) -> None:
         for name, node in network.nodes.items():
             parents = [parent for parent in node.parents if parent != network.label]
-            if parents and node.learns and name in observed and network.em is None:
+            if (
+                parents
+                and (node.learns or name in network.regressions)
+                and name in observed
+                and network.em is None
+            ):
                 rows = node.present(observed[name])
                 self.present[name] += int(np.count_nonzero(rows))
                 for parent in parents:
@@ -52,6 +62,8 @@ class Leftovers:
         self.heaviest = max(self.heaviest, other.heaviest)
         self.present.update(other.present)
         self.used.update(other.used)
+        self.far.update(other.far)
+        self.first_far = other.first_far | self.first_far
         for name, values in other.strays.items():
             self.strays[name].update(values)
 
@@ -70,6 +82,11 @@ class Leftovers:
             warn(
                 f"some tables use only the rows that have their parents, which may be a biased few: {used}. "
                 "To use every row, fit with `em` (--em), or give the parents `missing: state`."
+            )
+        for name, first in self.first_far.items():
+            warn(
+                f"{first} standard deviations from the nearest mean ({plural(self.far[name], 'such row')}). "
+                "It counts as it is, and can swamp the other rows. Check the value and its unit."
             )
         for name, values in self.strays.items():
             warn(f"{name} is numeric, so its other values count as missing: {describe_values(values)}.")
@@ -100,7 +117,11 @@ def count_rows(
         if not keep_states:  # a few later rows say little about the whole
             found.note_parents(network, observed)
         kept |= _seen_but_uncounted(network, observed)
-        listed = (name for name in observed if batch[rows.columns[name]].declared == "nominal")
+        listed = (
+            name
+            for name in observed.keys() & rows.columns.keys()
+            if batch[rows.columns[name]].declared == "nominal"
+        )
         kept |= {(name, state) for name in listed for state in batch[rows.columns[name]].spellings}
     found.add(Leftovers(rows.unlabelled, rows.heaviest))
     if leftovers is None:
@@ -135,7 +156,9 @@ def observe(
     for name, column in columns.items():
         node = network.nodes[name]
         encoded = node.read(column)
-        observed[name] = encoded.values
+        observed |= node.readings_in(column, encoded.values)
+        if name in network.curves:
+            _check_numbers(network.curves[name], rows, batch, name, observed[number_key(name)], leftovers)
         if encoded.unknown and not node.takes_numbers:
             raise DataError(
                 f"{locate_value(rows.source, batch, column.name, encoded.unknown)}: {name} has values outside its "
@@ -145,6 +168,25 @@ def observe(
         if encoded.unknown and leftovers is not None:
             leftovers.strays[name].update(encoded.unknown)
     return network, observed
+
+
+def _check_numbers(
+    curve: Curve, rows: TrainingRows, batch: Batch, name: str, numbers: Floats, leftovers: Leftovers | None
+) -> None:
+    """Refuse a number that a curve rules out, and note those far from it, since one can swamp a regression."""
+
+    def found_at(row: int) -> str:
+        return f"{rows.source.locate(int(batch.source_rows[row]))}: {name} is {write_number(float(numbers[row]))}"
+
+    if not (allowed := curve.allows(numbers)).all():
+        raise DataError(
+            f"{found_at(int(allowed.argmin()))}, but it has {curve.limits_text}. Correct the cell or the node. "
+            "If the number stands for a gap, add it to the read option `missing`."
+        )
+    far, distances = curve.outliers(numbers)
+    if len(far) and leftovers is not None:
+        leftovers.far[name] += len(far)
+        leftovers.first_far.setdefault(name, f"{found_at(int(far[0]))}, which is {distances[0]:.3g}")
 
 
 def count_families(
@@ -227,6 +269,7 @@ def count_batch(network: Network, observed: Mapping[str, Any], weights: Floats |
     tables = count_families([(*node.parents, node.name) for node in variables], codes, sizes, weights)
     for node, counts in zip(variables, tables, strict=True):
         yield node.with_counts(node.counted_table.counts + counts)
+    yield from summed_formulas(network, observed, weights)
     for leaves in leaves_by_family(node for name, node in network.leaves.items() if name in learners):
         readings, shape = [observed[leaf.name] for leaf in leaves], network.shape(leaves[0].parents)
         every = np.ones(readings[0].shape[0], dtype=bool)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers
+from bnclassify.basics.arrays import Flags, Floats, Integers
 from bnclassify.basics.messages import plural
 from bnclassify.basics.progress import track
 from bnclassify.errors import warn
@@ -21,7 +21,7 @@ from bnclassify.network.network import Network
 # EM has converged once a step moves no count by more than this share of its table's total.
 TOLERANCE = 1e-6
 _TRIAL_TOLERANCE, _TRIAL_STEPS = 1e-4, 60  # for each of the restarts, of which only the best goes on
-_SOFTENING = 1e-3  # of a row, spread evenly over its gaps, so that no start rules out a row that could be
+SOFTENING = 1e-3  # of a row, spread evenly over its gaps, so that no start rules out a row that could be
 _SEED_ROWS, _SEED_WEIGHT = 2, 4.0  # what a hidden state starts from: a few rows, which outweigh the smoothing
 _KEPT_CELLS = 20_000_000  # rows that take more than this are read again for each step
 _SHARES_AT_ONCE = 2**22
@@ -50,38 +50,44 @@ class Expectation:
     impossible: float = 0.0  # the weight of the others
 
     def __add__(self, other: "Expectation") -> "Expectation":
-        counted = _pooled(self.counted, other.counted)
+        counted = pooled_rows(self.counted, other.counted)
         return Expectation(
             counted, self.log_likelihood + other.log_likelihood, self.impossible + other.impossible
         )
 
 
 Expect = Callable[[Network], Expectation]  # one pass over all the rows
+Wanted = Callable[[Network, CodedRows], Mapping[str, Flags]]  # the rows that each node is to count
 
 
-def expect(network: Network, batches: Iterable[CodedRows]) -> Expectation:
+def expect(network: Network, batches: Iterable[CodedRows], wanted: Wanted | None = None) -> Expectation:
     """The E-step. The M-step is free, since a table follows from its counts."""
     widest = max((math.prod(network.shape(leaf.parents)) for leaf in network.leaves.values()), default=1)
     step = max(_SHARES_AT_ONCE // widest, 1)
     blocks = (rows.take(slice(at, at + step)) for rows in batches for at in range(0, len(rows.weights), step))
-    expectations = (_expect_block(network, rows) for rows in blocks)
+    expectations = (_expect_block(network, rows, wanted and wanted(network, rows)) for rows in blocks)
     return sum(expectations, next(expectations, None) or Expectation(blank(network)))
 
 
-def _expect_block(network: Network, rows: CodedRows) -> Expectation:
+def _expect_block(network: Network, rows: CodedRows, wanted: Mapping[str, Flags] | None) -> Expectation:
     gates = [name for name, node in network.variables.items() if node.links or node.is_chained]
     chained = network.with_chains(gates) if gates else network
-    found = family_marginals(chained, rows.observed, len(rows.weights), rows.weights)
+    found = family_marginals(chained, rows.observed, len(rows.weights), rows.weights, wanted)
     nodes: list[Any] = [
         node.with_counts(found.counts[name]) for name, node in network.variables.items() if node.learns
     ]
     nodes += expected_links(network, chained, found.counts)
+    nodes += (
+        replace(network.variables[name], table=table.with_sums(found.sums[name]))
+        for name, table in network.regressions.items()
+    )
     for name, leaf in network.leaves.items():
         shape = network.shape(leaf.parents)
         if leaf.learns and name in rows.observed:
             readings = rows.observed[name]
             shares = found.leaf_parents[name].reshape(len(rows.weights), -1) * rows.weights[:, None]
-            row, cell = np.nonzero(shares * leaf.present(readings)[:, None])
+            counts = leaf.present(readings) & (True if wanted is None else wanted[name])
+            row, cell = np.nonzero(shares * counts[:, None])
             nodes.append(leaf.counted(readings[row], cell, shares[row, cell], shape))
         elif leaf.learns:
             nodes.append(leaf.blank(shape))
@@ -90,7 +96,7 @@ def _expect_block(network: Network, rows: CodedRows) -> Expectation:
     return Expectation(network.with_nodes(nodes), log_likelihood, float(rows.weights[~possible].sum()))
 
 
-def _pooled(network: Network, other: Network) -> Network:
+def pooled_rows(network: Network, other: Network) -> Network:
     return network.with_nodes(
         node.plus(other.nodes[name], 1) for name, node in network.nodes.items() if node.takes_rows
     )
@@ -125,9 +131,11 @@ class RowsForEm:
     def code(self, batch: Any) -> CodedRows:
         nodes, weights = self._network.nodes, self._rows.weights(batch)
         columns = {name: column for name, column in self._rows.columns.items() if name in nodes}
-        observed = {name: nodes[name].read(batch[column]).values for name, column in columns.items()}
+        observed: dict[str, Any] = {}
+        for name, column in columns.items():
+            observed |= nodes[name].readings_in(batch[column], nodes[name].read(batch[column]).values)
         coded = CodedRows(observed, np.ones(len(batch)) if weights is None else weights)
-        if not observed or observed.keys() & self._network.leaves.keys():
+        if not observed or observed.keys() & {*self._network.leaves, *self._network.curves}:
             return coded
         codes = np.ascontiguousarray(np.column_stack(list(observed.values())))
         whole_rows = codes.view(np.dtype((np.void, codes.shape[1] * codes.itemsize))).ravel()
@@ -149,8 +157,8 @@ def learn_by_em(counted: Network, rows: TrainingRows, expect_all: Expect | None 
     if expect_all is not None or len(rows.sample) < rows.read:
         expect_all = expect_all or (lambda network: expect(network, every_row))
         # The sample's tables rule out what only the other rows have.
-        everywhere = _scaled(expect_all(blank(network)).counted, _SOFTENING)
-        start = expect_all(_pooled(network, everywhere)).counted
+        everywhere = _scaled(expect_all(blank(network)).counted, SOFTENING)
+        start = expect_all(pooled_rows(network, everywhere)).counted
         network, expectation, change = climb(start, expect_all, settings.iterations, TOLERANCE)
     if change > TOLERANCE:
         warn(
@@ -185,10 +193,12 @@ def _best_start(counted: Network, sample: CodedRows, settings: Em) -> Network:
         name for name in unseen if any(counted.nodes[child].takes_rows for child in counted.children[name])
     ]
     if not unseen:
-        return _pooled(counted, _spread_evenly(counted, sample.weighing(_SOFTENING * sample.weights.sum())))
+        return pooled_rows(
+            counted, _spread_evenly(counted, sample.weighing(SOFTENING * sample.weights.sum()))
+        )
     random, best = np.random.default_rng(settings.seed), (-math.inf, counted)
     for _ in track(range(settings.restarts), "EM restarts", settings.restarts):
-        start = _pooled(counted, _seeded(counted, sample, unseen, random))
+        start = pooled_rows(counted, _seeded(counted, sample, unseen, random))
         steps = min(_TRIAL_STEPS, settings.iterations)
         network, expectation, _ = climb(
             start, lambda network: expect(network, [sample]), steps, _TRIAL_TOLERANCE
@@ -205,7 +215,7 @@ def _seeded(
     seeds = sample.take(random.choice(len(sample.weights), count, p=sample.weights / sample.weights.sum()))
     states = {name: random.permutation(count) % network.shape([name])[0] for name in unseen}
     seeds = CodedRows({**seeds.observed, **states}, np.full(count, _SEED_WEIGHT))
-    return _pooled(
+    return pooled_rows(
         _spread_evenly(network, seeds), _spread_evenly(network, sample.weighing(seeds.weights.sum()))
     )
 
@@ -224,7 +234,7 @@ def one_step(network: Network, rows: TrainingRows) -> Network:
     expectation = expect(network, coded)
     if expectation.impossible:  # without smoothing, a state that is new has probability 0
         expectation = expect(
-            _pooled(network, _scaled(expect(blank(network), coded).counted, _SOFTENING)), coded
+            pooled_rows(network, _scaled(expect(blank(network), coded).counted, SOFTENING)), coded
         )
     warn_of_impossible(expectation)
     return expectation.counted

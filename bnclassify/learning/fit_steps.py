@@ -26,6 +26,7 @@ from bnclassify.learning.remarks import rows_counted, warn_of_columns, warn_of_l
 from bnclassify.learning.training_rows import TrainingRows, named_nodes, training_rows
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_definition import annotate
+from bnclassify.network.model_file.rereading import warn_of_outgrown_bins, with_bins_suited
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
 from bnclassify.network.normalising import with_totals_passed
@@ -150,6 +151,8 @@ def finish_network(
         raise DataError(f"the links of {listing(noisy)} need several passes over the rows. Fit with `em`.")
     if network.em is not None:
         network = learn_by_em(network, rows, expect_all)
+    network = with_bins_suited(network)
+    warn_of_outgrown_bins(counted, network)
     if network.label is not None and (totals := network.counts_of([network.label])) is not None:
         network = with_positive(network, totals)
     remark(network, rows)

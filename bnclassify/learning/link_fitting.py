@@ -39,10 +39,11 @@ def with_effect_first(node: Discrete) -> Discrete:
     return replace(node, states=tuple(node.arranged(states)), declared=True)
 
 
-def counted_links(network: Network, rows: TrainingRows) -> Network:
+def counted_links(network: Network, rows: TrainingRows, *, warns: bool = True) -> Network:
     """The network whose noisy nodes hold the expected counts of these rows alone.
 
-    The counts that they came with stand for earlier rows, and act as a prior. A row counts if it has the whole family.
+    The counts that they came with stand for earlier rows, and act as a prior. A row counts if it has the whole family,
+    and with `warns` the user hears if many do not.
     """
     nodes = [node for node in network.variables.values() if node.links]
     found: dict[str, list[tuple[Integers, Floats]]] = {node.name: [] for node in nodes}
@@ -56,7 +57,7 @@ def counted_links(network: Network, rows: TrainingRows) -> Network:
                 for name in node.scope
             ]
             found[node.name].append(_distinct(np.column_stack(codes), weights))
-    return network.with_nodes(_fitted(network, node, found[node.name]) for node in nodes)
+    return network.with_nodes(_fitted(network, node, found[node.name], warns) for node in nodes)
 
 
 def _distinct(codes: Integers, weights: Floats | None) -> tuple[Integers, Floats]:
@@ -67,7 +68,9 @@ def _distinct(codes: Integers, weights: Floats | None) -> tuple[Integers, Floats
     return codes[firsts], np.bincount(kinds, weights).astype(float)
 
 
-def _fitted(network: Network, node: Discrete, parts: Sequence[tuple[Integers, Floats]]) -> Discrete:
+def _fitted(
+    network: Network, node: Discrete, parts: Sequence[tuple[Integers, Floats]], warns: bool
+) -> Discrete:
     from scipy.sparse import csr_array
 
     assert node.links is not None
@@ -79,7 +82,7 @@ def _fitted(network: Network, node: Discrete, parts: Sequence[tuple[Integers, Fl
     table = _with_causes(network, node, codes[has_effect], weights[has_effect])
     is_whole = has_effect & (codes >= 0).all(axis=1)
     used, present = weights[is_whole].sum(), weights[has_effect].sum()
-    if network.em is None and used < (1 - _LOST_SHARE) * present:
+    if warns and network.em is None and used < (1 - _LOST_SHARE) * present:
         warn(
             f"the links of {node.name} use only the {used:,.6g} of {present:,.6g} rows that have every cause, "
             "which may be a biased few. To use every row, fit with `em` (--em)."

@@ -136,10 +136,8 @@ def warn_of_one_label(network: Network, definition: Definition) -> None:
 
 
 def rows_counted(network: Network) -> float:
-    return max(
-        (float(node.counted_table.counts.sum()) for node in network.variables.values() if node.learns),
-        default=0,
-    )
+    counted = (node.counted_table.rows for node in network.variables.values() if node.learns)
+    return max([*counted, *(table.rows for table in network.regressions.values())], default=0)
 
 
 def warn_if_outgrown(before: Network, after: Network) -> float:

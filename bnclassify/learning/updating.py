@@ -18,6 +18,7 @@ from bnclassify.learning.deciles import pooled_deciles, with_deciles_of
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fit_steps import drop_empty_nodes
+from bnclassify.learning.formulas import warn_of_edited_formulas, with_expectations
 from bnclassify.learning.learned_states import (
     empty_states,
     grow_states,
@@ -29,10 +30,12 @@ from bnclassify.learning.learned_states import (
 )
 from bnclassify.learning.link_fitting import counted_links
 from bnclassify.learning.remarks import rows_counted, warn_if_outgrown
+from bnclassify.learning.shared_rows import refuse_shared_rows, shared_once, shared_until_settled, shares_rows
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.model import Model, network_of
 from bnclassify.network.em_settings import Em
 from bnclassify.network.model_file.editing import with_strength
+from bnclassify.network.model_file.rereading import warn_of_outgrown_bins, with_bins_suited, with_edges_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.network.row_weights import RowWeights
@@ -47,14 +50,15 @@ def update(
     table: object,
     *,
     strength: float | None = None,
+    em: bool = False,
     weight: Weight = None,
     read: Read = None,
 ) -> Model:
     """A new model that has also counted these rows, with any new states and labels.
 
-    The structure, the bin edges and any tuned weights stay as they were, and a tuned model's base moves only by what
-    it did not expect of the rows. A model that was fitted by EM adds the
-    expected counts of one step. With `strength`, each hand-written table learns too, as a prior worth so many rows.
+    The structure, a fit's bin edges and any tuned weights stay as they were, and a tuned model's base moves only by
+    what it did not expect of the rows. With `strength`, each hand-written table learns too, as a prior worth so many
+    rows. Such a model, or one that was fitted by EM, shares a row with gaps out by one step of EM. `em` iterates.
 
     >>> model = bn.update(bn.load("models/play_tennis.yaml"), "models/data/play_tennis.csv")
     >>> round(model.query()["yes"], 3)
@@ -65,9 +69,19 @@ def update(
         if strength is None
         else network_of(Model(with_strength(network_of(model), strength)))
     )
-    rows = _rows_for(network, table, weight, read)
-    counted = _count(_with_new_spellings(network, rows), rows)
-    return Model(after_update(network, _grown(network, replace(counted, row_weights=rows.row_weights)), rows))
+    if em and network.is_tuned:
+        raise DefinitionError("`em` fits the tables to all the cells, and this model is tuned for its label.")
+    if em and not shares_rows(network):
+        network = replace(network, em=network.em or Em())
+    warn_of_edited_formulas(network)
+    network, rows = with_expectations(network), _rows_for(network, table, weight, read)
+    counted = replace(_count(_with_new_spellings(network, rows), rows), row_weights=rows.row_weights)
+    summed = combine(network, counted, 1)
+    if em:
+        summed = shared_until_settled(
+            combine(network, blank(counted), 1), summed, rows, every_cell=_uses_em(network)
+        )
+    return Model(after_update(network, _grown(network, counted, summed), rows))
 
 
 def forget(model: Model, table: object, *, weight: Weight = None, read: Read = None) -> Model:
@@ -78,7 +92,9 @@ def forget(model: Model, table: object, *, weight: Weight = None, read: Read = N
             "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
             "Fit again on the other rows."
         )
-    result = combine(network, _count(network, rows := _rows_for(network, table, weight, read)), -1)
+    warn_of_edited_formulas(network)
+    network, rows = with_expectations(network), _rows_for(network, table, weight, read)
+    result = combine(network, _count(network, rows, is_forgetting=True), -1)
     result = settle_states(without_states(result, empty_states(result) - empty_states(network)))
     if result.label is not None and not result.variables[result.label].states:
         raise DataError(
@@ -94,7 +110,7 @@ def merge(a: Model, b: Model) -> Model:
     answers of `a`, and `estimator: hierarchical` its strengths.
     """
     first, second = _with_the_same_columns(network_of(a), network_of(b))
-    first, second = _with_settings_of(first, second), _with_settings_of(second, first)
+    first, second = _with_settings_of(first, second), with_edges_of(_with_settings_of(second, first), first)
     if differences := list(_differences(first, second)):
         more = f"; and {len(differences) - 5} more" if len(differences) > 5 else ""
         raise DefinitionError(
@@ -106,7 +122,8 @@ def merge(a: Model, b: Model) -> Model:
             f"these models cannot be merged: each gives the states of the hidden {listing(first.hidden)} its own "
             "meaning. Use update, or fit one model to all the rows."
         )
-    return Model(after_merging(first, _grown(first, second)))
+    warn_of_edited_formulas(first)
+    return Model(after_merging(first, _grown(first, second, combine(first, second, 1))))
 
 
 def _with_the_same_columns(first: Network, second: Network) -> tuple[Network, Network]:
@@ -164,7 +181,7 @@ def _with_settings_of(network: Network, other: Network) -> Network:
 
 
 def _settled(network: Network, before: Network) -> Network:
-    """Work out the states' order and the smoothing again, from the new counts."""
+    """Work out the states' order, the smoothing and the curves again, from the new counts."""
     reordered = [
         replace(node, ordered=_has_order(node) or None)
         for name, node in network.variables.items()
@@ -174,15 +191,18 @@ def _settled(network: Network, before: Network) -> Network:
         and name != network.label
         if _has_order(node) != _has_order(before.variables[name])
     ]
-    return _fitted_to_labels(with_default_smoothing(network.with_nodes(reordered)))
+    network = with_bins_suited(_fitted_to_labels(with_default_smoothing(network.with_nodes(reordered))))
+    warn_of_outgrown_bins(before, network)
+    return network
 
 
 def _has_order(node: Discrete) -> bool:
     return len(node.states) - node.gap_is_state > 2
 
 
-def _grown(network: Network, more: Network) -> Network:
-    result = settle_states(combine(network, more, 1))
+def _grown(network: Network, more: Network, summed: Network) -> Network:
+    """Finish the network that has `summed` the rows of both."""
+    result = settle_states(summed)
     warn_of_variants(result, network)
     em = network.em or more.em
     result = result.with_nodes(
@@ -273,14 +293,15 @@ def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> Tr
         )
     source = source_for(network, table, read)
     needed = {member for node in learners for member in (node.name, *node.parents)}
-    if _uses_em(network):  # any cell may say something about a gap
+    fills_gaps = _uses_em(network) or shares_rows(network)
+    if fills_gaps:  # any cell may say something about a gap
         needed = network.nodes.keys() - set(network.hidden)
     columns = {
         name: column
         for name, column in source.match(network.nodes).items()
         if name in needed | {network.label} and name not in network.hidden
     }
-    if network.label in needed and not _uses_em(network):
+    if network.label in needed and not fills_gaps:
         source.require(network.label or "", "the label")
     absent = [name for name in network.nodes if name in needed and name not in columns]
     if not columns:
@@ -290,7 +311,7 @@ def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> Tr
     labels = () if network.label is None else network.variables[network.label].states
     column, are_counts = weight_column(network, source, weight), weights_are_counts(network, weight)
     are_counts &= column is not None
-    return TrainingRows(source, columns, network.label, column, labels, _uses_em(network), are_counts)
+    return TrainingRows(source, columns, network.label, column, labels, fills_gaps, are_counts)
 
 
 def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
@@ -314,9 +335,15 @@ def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
     return grown.with_nodes(grown.variables[name].fitted_to_states() for name in states)
 
 
-def _count(network: Network, rows: TrainingRows) -> Network:
+def _count(network: Network, rows: TrainingRows, *, is_forgetting: bool = False) -> Network:
     """The network with the counts and the deciles of these rows alone."""
     counted = _with_counts_of(network, rows)
+    if shares_rows(network) and not _uses_em(network):
+        grown = combine(network, blank(counted), 1)  # with the states that these rows bring
+        if is_forgetting:
+            refuse_shared_rows(grown, rows)
+        else:
+            counted = shared_once(grown, combine(blank(grown), counted, 1), rows)
     names = [name for name in network.features if network.nodes[name].deciles and name in rows.columns]
     return with_deciles_of(counted, names, rows) if rows_counted(counted) else counted
 
@@ -334,7 +361,7 @@ def _with_counts_of(network: Network, rows: TrainingRows) -> Network:
     grown = combine(network, blank(counted), 1)  # with the states that these rows bring
     if network.em is not None:
         return one_step(grown, rows)
-    fitted = counted_links(grown, rows)
+    fitted = counted_links(grown, rows, warns=not shares_rows(network))
     return combine(blank(grown), counted, 1).with_nodes(fitted.nodes[name] for name in noisy)
 
 
@@ -374,9 +401,19 @@ def _node_difference(first: Network, second: Network, name: str) -> str | None:
             return f"declared states in one that leave out {listing(extra)}"
     if name in first.large_gates or (name in first.gates and first.variables[name].links):
         return _gate_difference(first.variables[name], second.variables[name])
+    if name in first.regressions or name in second.regressions:
+        return (
+            None if _prior_of(first, name) == _prior_of(second, name) else "different hand-written formulas"
+        )
     if node.is_written and not np.array_equal(_written_numbers(node), _written_numbers(other)):
         return "different hand-written tables"
     return None
+
+
+def _prior_of(network: Network, name: str) -> object:
+    node, table = network.nodes[name], network.regressions.get(name)
+    parents = {parent: network.nodes[parent].states for parent in node.parents}
+    return table and table.prior.document(parents, node.states)
 
 
 def _written_numbers(node: Node) -> Floats:

@@ -22,6 +22,7 @@ from bnclassify.network.nodes import Binned, Discrete, Leaf, Node, TableNode
 from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.regression import Regression
 from bnclassify.network.tables.table import Gate
 from bnclassify.tabular.spelling.names import Names
 
@@ -180,6 +181,13 @@ class Network:
     def curves(self) -> dict[str, Curve]:
         """The curve of each node that has one. A number observed on such a node is exact."""
         return {name: node.curve for name, node in self.nodes_of(Binned).items() if node.curve}
+
+    @cached_property
+    def regressions(self) -> dict[str, Regression]:
+        """The `logistic` and `normal` tables that learn their coefficients."""
+        return {
+            name: node.table for name, node in self.variables.items() if isinstance(node.table, Regression)
+        }
 
     @cached_property
     def gates(self) -> dict[str, Gate]:

@@ -113,5 +113,5 @@ def runs_of(fine: Binned, coarse: Binned) -> Integers:
 
 def _sort_keys(network: Network, observed: Mapping[str, Any]) -> Iterator[Any]:
     for name, values in sorted(observed.items()):
-        is_message = network.nodes[name].takes_messages
+        is_message = name in network.nodes and network.nodes[name].takes_messages
         yield values @ np.sqrt(np.arange(values.shape[1]) + 2) if is_message else values

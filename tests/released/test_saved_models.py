@@ -91,4 +91,5 @@ def test_the_released_files_hold_every_node_type_and_key():
     assert {key for node in nodes for key in node} == set(node_keys()) - {
         "groups",
         "deciles",
+        "learned",
     }  # new in format 4

@@ -1,7 +1,7 @@
 """The factor of a formula in a batch, where each row has the exact numbers of different nodes."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -33,10 +33,18 @@ class AlikeRows(NamedTuple):
         """A few of the rows at a time, with their places in the node's table as [*free, row]."""
         step = max(_CELLS_AT_ONCE // math.prod(self.network.shape(free)), 1)
         for start in range(0, len(self.rows), step):
-            rows = self.rows[block := slice(start, start + step)]
-            states = {name: self.observed[name].take(rows) for name in self.node.scope if name not in free}
-            numbers = {name: self.observed[number_key(name)].take(rows) for name in self.exact}
-            yield block, places_of(self.network, self.node, free, states, numbers)
+            yield (block := slice(start, start + step)), self._places(self.rows[block], free, {})
+
+    def places_at(self, cells: Sequence[Integers]) -> Places:
+        """The places in the node's table of these cells of an array over [row, *lacking]."""
+        rows, states = self.rows.take(cells[0]), dict(zip(self.lacking, cells[1:], strict=True))
+        return self._places(rows, (), states)
+
+    def _places(self, rows: Integers, free: Scope, given: Mapping[str, Integers]) -> Places:
+        known = (name for name in self.node.scope if name not in free and name not in given)
+        states = {name: self.observed[name].take(rows) for name in known}
+        numbers = {name: self.observed[number_key(name)].take(rows) for name in self.exact}
+        return places_of(self.network, self.node, free, {**states, **given}, numbers)
 
     def add_to(self, batch: BatchElimination, target: str) -> Factor:
         """Multiply the rows by the node's factor, and give that as [row, *lacking, target]."""

@@ -1,21 +1,26 @@
 """A network with some keys changed. It goes through its own document, so an edit passes every check of a file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from bnclassify.basics.messages import suggest
-from bnclassify.errors import DefinitionError, holding_warnings
+from bnclassify.errors import DefinitionError, warn
 from bnclassify.network.additive import has_card_terms
 from bnclassify.network.card_terms import with_base_moved
 from bnclassify.network.entries import Reader, entry_of
-from bnclassify.network.model_file.read_definition import read_definition, written_network
+from bnclassify.network.model_file.rereading import (
+    drop_edges,
+    has_held_bins,
+    network_from_document,
+    with_bins_suited,
+)
 from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Binned
-from bnclassify.network.nodes.binned import AUTO, bin_names
+from bnclassify.network.nodes.binned import AUTO
 from bnclassify.network.normalising import with_independent_tables, with_totals_passed
 from bnclassify.network.tables.forms import SHORT_FORMS, WRITTEN_KEYS
 from bnclassify.network.tables.linear import FORMULAS
@@ -24,8 +29,9 @@ from bnclassify.tabular.spelling.names import spell
 NodeDocument = dict[str, Any]
 
 _REMARKS = frozenset({"description", "reason", "cost", "ask"})  # they change no probability
-_COUNTED = ("counts", "links", "messages")
+_COUNTED = ("counts", "links", "learned", "messages")
 _FITTED = ("estimator", "terms", "tempering", "monotone", "groups", "states_from", "ddof")
+_PRIOR_KEYS = frozenset({*WRITTEN_KEYS, "strength", "parents", "counts"})
 TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", *_COUNTED, *_FITTED)
 
 
@@ -54,7 +60,7 @@ def _with_base_at(network: Network, keys: NodeDocument) -> tuple[Network, NodeDo
     label, written = network.variables[network.label or ""], keys["probabilities"]
     alone = {"nodes": {label.name: {"states": list(label.states), "probabilities": written}}}
     wanted = (
-        _network_from_document(alone).variables[label.name].probabilities
+        network_from_document(alone).variables[label.name].probabilities
         if written is not None
         else np.zeros(1)
     )
@@ -70,15 +76,42 @@ def with_strength(network: Network, strength: object) -> Network:
     for keys in document["nodes"].values():
         if "strength" in keys:
             keys["strength"] = strength
-    return replace(
-        _network_from_document(document | {"strength": strength}), settling_rows=network.settling_rows
+    result = network_from_document(document | {"strength": strength})
+    stale = (
+        name
+        for name, table in network.regressions.items()
+        if table.strength != result.regressions[name].strength
     )
+    return replace(_refitted(result, network, list(stale)), settling_rows=network.settling_rows)
 
 
-def read_again(network: Network) -> Network:
-    """The network as its file would give it, so that each table follows the curves above it."""
-    with holding_warnings():  # the user saw them when the model was made
-        return replace(network, nodes=_network_from_document(document_of(network)).nodes)
+def _refitted(network: Network, old: Network, names: Collection[str]) -> Network:
+    """Work these formulas out again, from their priors and the rows that they had in the `old` network."""
+    nodes = []
+    for name in (
+        name for name in names if old.regressions[name].sums is not None and name in network.regressions
+    ):
+        node, table, earlier = network.variables[name], network.regressions[name], old.regressions[name]
+        if _layout_of(network, name) == _layout_of(old, name):
+            nodes.append(
+                replace(node, table=replace(table, expected=earlier.expected).with_sums([earlier.sums]))
+            )
+        elif node.parents == old.nodes[name].parents:
+            warn(
+                f"the new `{table.prior.key}` of {name} reads its parents otherwise, so its rows are dropped."
+            )
+    return with_bins_suited(network.with_nodes(nodes)) if nodes else network
+
+
+def _layout_of(network: Network, name: str) -> object:
+    """What a formula's sums go by."""
+    parents, table = network.nodes[name].parents, network.regressions[name]
+    return (
+        parents,
+        table.prior.key,
+        table.by_number,
+        {at: network.nodes[parents[at]].states for at in table.by_state},
+    )
 
 
 def _by_node(network: Network, changes: object) -> dict[str, NodeDocument]:
@@ -101,12 +134,17 @@ def _applied(network: Network, changes: Mapping[str, NodeDocument]) -> Network:
     document = document_of(network)
     nodes = document["nodes"]
     _release_bins(network, nodes, changes)
+    relearned = [name for name in network.regressions if changes.get(name, {}).keys() & _PRIOR_KEYS]
+    for name in relearned:
+        learned = nodes[name].pop("learned", None)
+        if learned and changes[name].get("strength", True) is not None:  # without one, it stays as it is now
+            nodes[name][network.regressions[name].prior.key] = learned["prior"]
     for name, changed in changes.items():
         kept = _keys_that_stay(network, nodes[name], changed)
         nodes[name] = {key: value for key, value in (kept | changed).items() if value is not None}
     if not all(changed.keys() <= _REMARKS for changed in changes.values()):
         document |= {"checks": None, "selection": None}  # they were worked out for the old tables
-    return _network_from_document(document | {"discriminative": None})
+    return _refitted(network_from_document(document | {"discriminative": None}), network, relearned)
 
 
 def _regrouped(
@@ -122,10 +160,6 @@ def _regrouped(
             )
             if set(node.arranged(states)) >= set(node.states):
                 yield name, states
-
-
-def _network_from_document(document: NodeDocument) -> Network:
-    return written_network(read_definition(entry_of(document)))
 
 
 def _keys_that_stay(network: Network, old: NodeDocument, new: NodeDocument) -> NodeDocument:
@@ -163,24 +197,9 @@ def _release_bins(
         is_moved |= is_sharpened and keys.get("bins") == AUTO  # default bins follow their neighbours
         if "normal" in keys and not moved.isdisjoint(network.ancestral([name])):
             keys.pop("curve", None)
-        if "edges" in changed or "bins" in changed or (is_moved and not _has_held_bins(network, name)):
-            _drop_edges(node, keys)
+        if "edges" in changed or "bins" in changed or (is_moved and not has_held_bins(network, name)):
+            drop_edges(node, keys)
             if "edges" in changed:
                 keys.pop("bins", None)
         elif changed.keys() & set(WRITTEN_KEYS) - {"normal"}:
             keys.pop("bins", None)
-
-
-def _drop_edges(node: Binned, keys: NodeDocument) -> None:
-    del keys["edges"]
-    if node.states[: len(node.edges) + 1] == bin_names(node.edges, node.special):
-        del keys["states"]
-
-
-def _has_held_bins(network: Network, name: str) -> bool:
-    """Whether some table has a row, a term or a count for a bin of this node, so that its edges cannot move."""
-    children = (network.nodes[child] for child in network.children[name])
-    return network.variables[name].formula is None or any(
-        not child.is_variable or network.variables[child.name].table.goes_by_bins(child.parents.index(name))
-        for child in children
-    )

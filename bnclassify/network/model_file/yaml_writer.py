@@ -47,8 +47,10 @@ def _events(value: Any, depth: int = 0) -> Iterator[Any]:
         yield _scalar(value, isinstance(value, Unquoted))
         return
     items = [item for pair in value.items() for item in pair] if isinstance(value, dict) else value
-    is_rule = isinstance(value, dict) and depth == _RULE_DEPTH and value.keys() in ({"if", "then"}, {"else"})
-    is_row = is_rule or (depth > 0 and all(isinstance(item, str) for item in items))
+    keys = value.keys() if isinstance(value, dict) else set()
+    is_rule = depth == _RULE_DEPTH and keys in ({"if", "then"}, {"else"})
+    is_cell = depth == _RULE_DEPTH + 1 and keys >= {"rows", "means"}  # under `learned` and `cells`
+    is_row = is_rule or is_cell or (depth > 0 and all(isinstance(item, str) for item in items))
     start, end = (
         (yaml.MappingStartEvent, yaml.MappingEndEvent)
         if isinstance(value, dict)

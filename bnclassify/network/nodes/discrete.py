@@ -39,6 +39,7 @@ class Discrete(TableNode):
         *short_forms,
         "leak",
         "links",
+        "learned",
         "terms",
         "tuning",  # of older files, which `older_formats.py` turns into `terms`
         "missing",

@@ -219,7 +219,7 @@ class Node(ABC):
 
     @property
     def takes_rows(self) -> bool:
-        """Whether rows can change it: through `counts`, or through the links of a noisy node."""
+        """Whether rows can change it: through `counts`, the links of a noisy node, or a regression."""
         return self.learns
 
     @property

@@ -14,10 +14,10 @@ from bnclassify.basics.arrays import Floats, Integers, log
 from bnclassify.network.entries import NodeKeys
 from bnclassify.network.nodes.node import Fields, Node
 from bnclassify.network.tables import forms
-from bnclassify.network.tables.counted import Counted, add_counts
+from bnclassify.network.tables.counted import Counted
 from bnclassify.network.tables.noisy_links import Links
 from bnclassify.network.tables.smoothing import Estimator
-from bnclassify.network.tables.table import Gate, Table
+from bnclassify.network.tables.table import Gate, Learner, Table
 from bnclassify.network.tables.table_reader import TableReader
 from bnclassify.network.tables.table_writer import Parents
 from bnclassify.tabular.cell_codes import Cells
@@ -97,7 +97,7 @@ class TableNode(Node):
 
     @property
     def takes_rows(self) -> bool:
-        return isinstance(self.table, Counted)
+        return isinstance(self.table, Learner)
 
     @cached_property
     def log_probabilities(self) -> Floats:
@@ -136,29 +136,27 @@ class TableNode(Node):
     def with_estimator(self, estimator: Estimator) -> Self:
         return replace(self, table=replace(self.counted_table, estimator=estimator))
 
+    @property
+    def learner(self) -> Learner:
+        """The table of a node that takes rows."""
+        assert isinstance(self.table, Learner)
+        return self.table
+
     def blank(self, shape: tuple[int, ...]) -> Self:
-        return replace(self, table=self.counted_table.blank((*shape, len(self.states))))
+        return replace(self, table=self.learner.blank((*shape, len(self.states))))
 
     def distance(self, other: Self) -> float:
-        counts = self.counted_table.counts
-        total = counts[-1].sum() if self.links else counts.sum()  # the leak has a trial in every row
-        return float(np.abs(other.counted_table.counts - counts).max(initial=0) / (total or 1.0))
+        return self.learner.distance(other.learner)
 
     def plus(self, other: Self, sign: int) -> Self:
-        if self.links and other.links:
-            return replace(self, table=self.links.plus(other.links))
-        return self.with_counts(
-            add_counts(self.name, self.counted_table.counts, sign * other.counted_table.counts)
-        )
+        return replace(self, table=self.learner.plus(other.learner, sign, self.name))
 
     def scaled(self, factor: float) -> Self:
-        return self.with_counts(factor * self.counted_table.counts)
+        return replace(self, table=self.learner.scaled(factor))
 
     @property
     def log_prior(self) -> float:
-        pseudo_counts = self.counted_table.pseudo_counts
-        logs = log(self.links.shares) if self.links else self.log_probabilities
-        return float(pseudo_counts[pseudo_counts > 0] @ logs[pseudo_counts > 0])
+        return self.learner.log_prior
 
     def realigned(self, parent_sources: Sequence[Integers]) -> Self:
         return replace(self, table=self.table.rearranged(parent_sources))

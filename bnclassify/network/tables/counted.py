@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats, Integers, normalise, rearrange
+from bnclassify.basics.arrays import Floats, Integers, log, normalise, rearrange
 from bnclassify.errors import DataError
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.smoothing import K2, Estimator
-from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table import Learner, Table
 from bnclassify.network.tables.table_writer import Parents, number, sparse_rows
 
 # Sums of row weights round, so a count this small beside the ones that cancelled is zero.
@@ -20,7 +20,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Counted(Table):
+class Counted(Learner):
     """A table estimated from counts: P = (count + pseudo-count) / the row's total. See `smoothing.py`."""
 
     is_written: ClassVar[bool] = False
@@ -50,6 +50,31 @@ class Counted(Table):
 
     def with_counts(self, counts: Floats) -> Self:
         return replace(self, counts=counts)
+
+    def plus(self, other: Self, sign: int, node: str) -> Self:
+        if not other.counts.any():  # then its parents' bins may have moved
+            return self
+        return self.with_counts(add_counts(node, self.counts, sign * other.counts))
+
+    def scaled(self, factor: float) -> Self:
+        return self.with_counts(factor * self.counts)
+
+    @property
+    def rows(self) -> float:
+        return float(self.counts.sum())
+
+    def distance(self, other: Self) -> float:
+        return float(np.abs(other.counts - self.counts).max(initial=0) / (self.rows or 1.0))
+
+    @property
+    def shares(self) -> Floats:
+        """The probability that each count gives."""
+        return self.probabilities
+
+    @property
+    def log_prior(self) -> float:
+        pseudo_counts = self.pseudo_counts
+        return float(pseudo_counts[pseudo_counts > 0] @ log(self.shares)[pseudo_counts > 0])
 
     def with_strengths(self) -> Self:
         """The table with what its estimator leaves to the counts filled in, so that later rows keep it."""

@@ -7,9 +7,10 @@ from bnclassify.basics import limits
 from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.tables.at_least import AtLeast
 from bnclassify.network.tables.counted import Blended, Counted
-from bnclassify.network.tables.linear import FORMULAS, Logistic, NormalBins
+from bnclassify.network.tables.linear import FORMULAS, Linear, Logistic, NormalBins
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.noisy_links import Links
+from bnclassify.network.tables.regression_reader import read_regression
 from bnclassify.network.tables.rules import Rules
 from bnclassify.network.tables.smoothing import Estimator
 from bnclassify.network.tables.table import Gate, Table
@@ -93,6 +94,11 @@ def check_keys(keys: NodeKeys) -> None:
         not learns_links,
         f"`links` holds the counts of a noisy node that learns, and {name} is none.",
     )
+    keys.refuse(
+        "learned",
+        written not in FORMULAS or "strength" not in keys or "counts" in keys,
+        f"`learned` holds the rows of a `logistic` or `normal` that has a `strength`, and {name} is none. Remove it.",
+    )
     for key in ("leak", "strength"):
         fault = (
             f"{name} only lists its causes, so the data gives all its numbers. Remove `{key}`, or write them."
@@ -143,4 +149,7 @@ def read_table(keys: NodeKeys, rows: TableReader, states: Names, blank: Counted,
     strength = keys.reader.positive(*keys.about("strength")) or Fraction(1)
     if isinstance(written, Noisy) and "counts" not in keys:  # with `counts`, the whole table is blended
         return Links.around(written, strength).with_saved_counts(keys, rows, states)
+    # A formula has no say about a gap or a special value, so a node with those learns cell by cell.
+    if isinstance(written, Linear) and "counts" not in keys and not added:
+        return read_regression(keys, rows, states, written, strength)
     return Blended(counts=rows.counts(keys.about("counts")[0], states), prior=written, strength=strength)

@@ -69,6 +69,14 @@ class Formula:
         return math.sqrt(self.spread) if self.spread_key == "variance" else float(self.spread)
 
     @property
+    def is_cut(self) -> bool:
+        return math.isfinite(self.low) or math.isfinite(self.high)
+
+    def narrowest(self, shape: Sequence[int]) -> float:
+        """The least sd that goes with this mean, under parents with these numbers of states."""
+        return max(_NARROWEST * float(np.abs(self.total(every_setting(shape))).max()), 1 / LARGEST_NUMBER)
+
+    @property
     def amounts(self) -> Floats:
         return np.array([float(one.amount) for one in self.coefficients])
 
@@ -178,10 +186,10 @@ def read_normal(rows: TableReader, entry: Entry, title: str) -> Formula:
         low=-math.inf if low is None else low,
         high=math.inf if high is None else high,
     )
-    largest = np.abs(formula.total(every_setting(rows.check_size(1)[:-1]))).max()
-    if not max(_NARROWEST * largest, 1 / LARGEST_NUMBER) < formula.sd < LARGEST_NUMBER:
+    narrowest = formula.narrowest(rows.check_size(1)[:-1])
+    if not narrowest < formula.sd < LARGEST_NUMBER:
         reader.report(entry.line, f"the {key} of {title} is out of all proportion to its mean. Rescale it.")
-    if not formula.high - formula.low > _NARROWEST * max(largest, formula.sd):
+    if not formula.high - formula.low > max(narrowest, _NARROWEST * formula.sd):
         reader.report(entry.line, f"the `min` of {title} must be below its `max`.")
     return formula
 

@@ -102,6 +102,10 @@ class Linear(Table):
     def outcomes(self, places: Places) -> tuple[Floats, Floats]:
         """The mean and the variance of what a regression would see of the node at each place."""
 
+    @abstractmethod
+    def expectation(self, places: Places) -> tuple[Floats, Floats]:
+        """Those two as the table expects them, from the parents alone."""
+
     def with_formulas(self, formulas: Sequence[Formula]) -> Self:
         return replace(self, formulas=tuple(formulas))
 
@@ -143,6 +147,9 @@ class Logistic(Linear):
 
     def outcomes(self, places: Places) -> tuple[Floats, Floats]:
         return (places.states[-1] == 0).astype(float), np.zeros(())
+
+    def expectation(self, places: Places) -> tuple[Floats, Floats]:
+        return np.exp(-np.logaddexp(0.0, -self.sums(places))), np.zeros(())
 
     @property
     def size(self) -> tuple[int, int]:
@@ -229,6 +236,9 @@ class NormalBins(Linear):
         # Of a widened curve's deviation, only a part is the node's own. The rest lies within its parents' bins.
         own = (normals.sds / self._widened(normals, places).sds) ** 2
         return numbers - (1 - own) * (numbers - normals.means), (1 - own) * normals.sds**2
+
+    def expectation(self, places: Places) -> tuple[Floats, Floats]:
+        return self.normals(places).moments(np.array(-np.inf), np.array(np.inf))
 
     @property
     def size(self) -> tuple[int, int]:

@@ -115,6 +115,14 @@ class Links(Counted, Gate):
         return self.strength
 
     @property
+    def has_prior(self) -> bool:
+        return self.prior is not None
+
+    @property
+    def rows(self) -> float:
+        return float(self.counts[-1].sum())  # the leak has a trial in every row
+
+    @property
     def size(self) -> tuple[int, int]:
         values = int(self.acts.sum()) * (self.effects - 1)
         return values, values
@@ -124,7 +132,7 @@ class Links(Counted, Gate):
         acts = self.acts if sizes == self.sizes else np.arange(sum(sizes) + 1) == sum(sizes)
         return replace(self, sizes=sizes, effects=effects, acts=acts, counts=np.zeros((len(acts), effects)))
 
-    def plus(self, other: "Links") -> Self:
+    def plus(self, other: Self, sign: int, node: str) -> Self:
         return replace(self, counts=self.counts + other.counts, acts=self.acts | other.acts)
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:

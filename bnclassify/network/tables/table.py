@@ -39,6 +39,11 @@ class Table(ABC):
         return None
 
     @property
+    def has_prior(self) -> bool:
+        """Whether the table learns from numbers that a person wrote."""
+        return self.prior_strength is not None
+
+    @property
     def formula(self) -> Any:
         """The `Linear` that gives its numbers, if one does. That can be worked out between the bins too."""
         return None
@@ -69,6 +74,32 @@ class Table(ABC):
     @abstractmethod
     def document(self, parents: Parents, states: Sequence[str]) -> dict[str, Any]:
         """The table's keys in a model file."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learner(Table):
+    """A table that keeps sums over rows, and follows from them. So rows can be added, weighed and taken away."""
+
+    @abstractmethod
+    def blank(self, shape: Sequence[int]) -> Learner:
+        """The table with no row counted."""
+
+    @abstractmethod
+    def plus(self, other: Self, sign: int, node: str) -> Self:
+        """The table with the rows of an aligned `other` added (+1) or taken away (-1). An error names the `node`."""
+
+    @abstractmethod
+    def scaled(self, factor: float) -> Self:
+        """The table as if each of its rows had weighed this much."""
+
+    @abstractmethod
+    def distance(self, other: Self) -> float:
+        """How far an aligned `other` is from the table, on a scale on which 1 is far."""
+
+    @property
+    def log_prior(self) -> float:
+        """The log of the prior under which the table is the most probable one, up to a constant."""
+        return 0.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -21,7 +21,7 @@ WHOLE = f"{PRIOR}  X: {{probabilities: {ROWS}}}\n"
             4,
             "1 numbers for 2 states",
         ),
-        (f"{PRIOR}  X: {{probabilities: {{a: 0.5, b: 0.5}}}}", 4, "parents"),
+        (f"{PRIOR}  X: {{states: [p, q], probabilities: {{p: 0.5, q: 0.5}}}}", 4, "parents"),
         (f"{PRIOR}  X: {{parents: [Z], probabilities: {ROWS}}}", 4, "the parent Z of X is not a node"),
         (f"{PRIOR}  X:", 4, "X has no table"),
         (f"{PRIOR}  X: {{normal: {{p: {{mean: 1, sd: 0}}, q: {{mean: 1, sd: 1}}}}}}", 4, "must be above 0"),
@@ -111,6 +111,22 @@ def test_the_label_is_the_implied_parent_of_all_but_its_ancestors(written):
 def test_a_feature_with_no_path_to_the_label_gets_a_warning(written):
     with pytest.warns(bn.DataWarning, match="no path joins X to the label C"):
         bn.load(written(f"{PRIOR}  X: {{parents: [], probabilities: {{a: 1}}}}"))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "probabilities: {a: 0.3, b: rest}",
+        "probabilities: {p: 0.3, q: 0.7}",
+        "states: [a, b], probabilities: {a: 0.3, b: 0.7}",
+        "states: [p, q], probabilities: [0.3, 0.7]",
+        "states: [p, q], probabilities: 0.3",
+    ],
+)
+def test_a_table_of_one_row_has_no_parents_even_beside_a_label(keys):
+    effect = "  E: {states: [yes, no], parents: [C, X], rules: [{if: {C: p}, then: yes}, {else: no}]}"
+    model = bn.loads(f"{PRIOR}  X: {{{keys}}}\n{effect}")
+    assert (model.parents("X"), model.cpd("X").to_numpy().tolist()) == ((), [[0.3, 0.7]])
 
 
 def test_anchors_and_merge_keys_share_a_table(written):
