@@ -13,12 +13,13 @@ from bnclassify.errors import warn
 from bnclassify.inference.batch.exact_rows import alike_rows
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.number_spread import Spread
+from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.network.curve import Curve, ends_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.normals import Normals
 from bnclassify.network.tables.linear import Places
-from bnclassify.network.tables.regression import Regression
+from bnclassify.network.tables.regressed import Regressed
 
 # A state that the model rules out still gets a little of the prior, or one row in it would send its term to infinity.
 _LEAST_SHARE = 1e-3
@@ -61,7 +62,7 @@ def summed_formulas(
         yield replace(node, table=table.with_sums(parts))
 
 
-def _with_numbers_for_bins(network: Network, node: Discrete, table: Regression, places: Places) -> Places:
+def _with_numbers_for_bins(network: Network, node: Discrete, table: Regressed, places: Places) -> Places:
     """Where a row names a parent's bin, take the number that was expected there. The curve moves as it learns."""
     assert table.expected is not None
     numbers = dict(places.numbers)
@@ -82,3 +83,10 @@ def warn_of_edited_formulas(network: Network) -> None:
             f"the numbers of {listing(edited)} are not those that their `learned` prior and rows give, so they are "
             "worked out again. To keep numbers that you wrote there as the prior, remove the node's `learned`."
         )
+
+
+def warn_of_fixed_gaussians(network: Network, rows: TrainingRows) -> None:
+    """A `normal` with no `type` makes a Gaussian node, whose author may well expect it to learn with the rest."""
+    leaves = (leaf for name, leaf in network.leaves.items() if name in rows.columns and leaf.takes_numbers)
+    if (fixed := [leaf.name for leaf in leaves if not leaf.takes_rows]) and network.has_priors:
+        warn(f"a gaussian node stays as it is written. To let {listing(fixed)} learn, add `type: binned`.")

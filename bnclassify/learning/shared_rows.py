@@ -29,12 +29,7 @@ from bnclassify.network.network import Network
 _TOLERANCE = 1e-4
 
 
-def shares_rows(network: Network) -> bool:
-    """Whether a person wrote a table that learns. Such a network can say what a gap probably held."""
-    return any(node.table.has_prior for node in network.table_nodes.values())
-
-
-def _has(network: Network, rows: CodedRows, name: str) -> Flags:
+def _has_cell(network: Network, rows: CodedRows, name: str) -> Flags:
     if name not in rows.observed:
         return np.zeros(len(rows.weights), dtype=bool)
     return network.nodes[name].present(rows.observed[name])
@@ -43,7 +38,7 @@ def _has(network: Network, rows: CodedRows, name: str) -> Flags:
 def _lacking_families(network: Network, rows: CodedRows) -> dict[str, Flags]:
     """For each node that learns, the rows that lack it or a parent. It has counted the others already."""
     return {
-        name: ~np.logical_and.reduce([_has(network, rows, member) for member in (name, *node.parents)])
+        name: ~np.logical_and.reduce([_has_cell(network, rows, member) for member in (name, *node.parents)])
         for name, node in network.nodes.items()
         if node.takes_rows
     }
@@ -55,7 +50,7 @@ def _every_family(network: Network, rows: CodedRows) -> dict[str, Flags]:
 
 def _need_sharing(network: Network, rows: CodedRows) -> Flags:
     """The rows that say something of a table, and do not have its whole family."""
-    bears = {name: _has(network, rows, name) for name in network.nodes}
+    bears = {name: _has_cell(network, rows, name) for name in network.nodes}
     for name in reversed(network.order):
         for parent in network.nodes[name].parents:
             bears[parent] = bears[parent] | bears[name]
@@ -63,21 +58,21 @@ def _need_sharing(network: Network, rows: CodedRows) -> Flags:
     return np.logical_or.reduce([bears[name] & lacking[name] for name in lacking])
 
 
-def _with_gaps(network: Network, batches: Iterable[CodedRows]) -> Iterator[CodedRows]:
+def _rows_to_share(network: Network, batches: Iterable[CodedRows]) -> Iterator[CodedRows]:
     return (rows.take(np.flatnonzero(_need_sharing(network, rows))) for rows in batches)
 
 
 def shared_once(network: Network, whole: Network, rows: TrainingRows) -> Network:
     """Add to the counts of the rows' `whole` families those that the tables, as they are, expect of the others."""
     coded = RowsForEm(network, rows)
-    expectation = expect(network, _with_gaps(network, coded), _lacking_families)
+    expectation = expect(network, _rows_to_share(network, coded), _lacking_families)
     if expectation.impossible:  # the whole families may have shown that a written 0 is none
         softened = network.with_nodes(
             node.plus(whole.nodes[name].scaled(SOFTENING), 1)
             for name, node in network.nodes.items()
             if node.learns
         )
-        expectation = expect(softened, _with_gaps(network, coded), _lacking_families)
+        expectation = expect(softened, _rows_to_share(network, coded), _lacking_families)
     if expectation.impossible:
         warn(
             f"the hand-written tables give {expectation.impossible:,.6g} of the rows with gaps probability 0, so those "
@@ -132,7 +127,7 @@ def _names_bins(network: Network, rows: CodedRows) -> bool:
 
 def refuse_shared_rows(network: Network, rows: TrainingRows) -> None:
     """Refuse to forget rows that an update has shared out."""
-    if any(len(batch.weights) for batch in _with_gaps(network, RowsForEm(network, rows))):
+    if any(len(batch.weights) for batch in _rows_to_share(network, RowsForEm(network, rows))):
         raise DataError(
             f"{rows.source.name} has rows with a node and not its parent. Those were shared out by tables that have "
             "changed since, so they cannot be taken back exactly. Update the earlier model with the other rows."

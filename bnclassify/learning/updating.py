@@ -18,7 +18,7 @@ from bnclassify.learning.deciles import pooled_deciles, with_deciles_of
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fit_steps import drop_empty_nodes
-from bnclassify.learning.formulas import warn_of_edited_formulas, with_expectations
+from bnclassify.learning.formulas import warn_of_edited_formulas, warn_of_fixed_gaussians, with_expectations
 from bnclassify.learning.learned_states import (
     empty_states,
     grow_states,
@@ -30,7 +30,7 @@ from bnclassify.learning.learned_states import (
 )
 from bnclassify.learning.link_fitting import counted_links
 from bnclassify.learning.remarks import rows_counted, warn_if_outgrown
-from bnclassify.learning.shared_rows import refuse_shared_rows, shared_once, shared_until_settled, shares_rows
+from bnclassify.learning.shared_rows import refuse_shared_rows, shared_once, shared_until_settled
 from bnclassify.learning.training_rows import TrainingRows
 from bnclassify.model import Model, network_of
 from bnclassify.network.em_settings import Em
@@ -71,10 +71,11 @@ def update(
     )
     if em and network.is_tuned:
         raise DefinitionError("`em` fits the tables to all the cells, and this model is tuned for its label.")
-    if em and not shares_rows(network):
+    if em and not network.has_priors:
         network = replace(network, em=network.em or Em())
     warn_of_edited_formulas(network)
     network, rows = with_expectations(network), _rows_for(network, table, weight, read)
+    warn_of_fixed_gaussians(network, rows)
     counted = replace(_count(_with_new_spellings(network, rows), rows), row_weights=rows.row_weights)
     summed = combine(network, counted, 1)
     if em:
@@ -293,7 +294,7 @@ def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> Tr
         )
     source = source_for(network, table, read)
     needed = {member for node in learners for member in (node.name, *node.parents)}
-    fills_gaps = _uses_em(network) or shares_rows(network)
+    fills_gaps = _uses_em(network) or network.has_priors
     if fills_gaps:  # any cell may say something about a gap
         needed = network.nodes.keys() - set(network.hidden)
     columns = {
@@ -338,7 +339,7 @@ def _with_new_spellings(network: Network, rows: TrainingRows) -> Network:
 def _count(network: Network, rows: TrainingRows, *, is_forgetting: bool = False) -> Network:
     """The network with the counts and the deciles of these rows alone."""
     counted = _with_counts_of(network, rows)
-    if shares_rows(network) and not _uses_em(network):
+    if network.has_priors and not _uses_em(network):
         grown = combine(network, blank(counted), 1)  # with the states that these rows bring
         if is_forgetting:
             refuse_shared_rows(grown, rows)
@@ -361,7 +362,7 @@ def _with_counts_of(network: Network, rows: TrainingRows) -> Network:
     grown = combine(network, blank(counted), 1)  # with the states that these rows bring
     if network.em is not None:
         return one_step(grown, rows)
-    fitted = counted_links(grown, rows, warns=not shares_rows(network))
+    fitted = counted_links(grown, rows, warns=not network.has_priors)
     return combine(blank(grown), counted, 1).with_nodes(fitted.nodes[name] for name in noisy)
 
 

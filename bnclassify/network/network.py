@@ -22,7 +22,7 @@ from bnclassify.network.nodes import Binned, Discrete, Leaf, Node, TableNode
 from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
-from bnclassify.network.tables.regression import Regression
+from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table import Gate
 from bnclassify.tabular.spelling.names import Names
 
@@ -159,6 +159,11 @@ class Network:
         return listing(dict.fromkeys(node.method for node in self.nodes.values()), 3)
 
     @cached_property
+    def has_priors(self) -> bool:
+        """Whether a person wrote a table that learns. Such a network can say what a gap in a new row probably held."""
+        return any(node.table.has_prior for node in self.table_nodes.values())
+
+    @cached_property
     def is_tuned(self) -> bool:
         return any(node.is_tuned for node in self.variables.values())
 
@@ -183,10 +188,10 @@ class Network:
         return {name: node.curve for name, node in self.nodes_of(Binned).items() if node.curve}
 
     @cached_property
-    def regressions(self) -> dict[str, Regression]:
+    def regressions(self) -> dict[str, Regressed]:
         """The `logistic` and `normal` tables that learn their coefficients."""
         return {
-            name: node.table for name, node in self.variables.items() if isinstance(node.table, Regression)
+            name: node.table for name, node in self.variables.items() if isinstance(node.table, Regressed)
         }
 
     @cached_property

@@ -62,6 +62,7 @@ def named_settings(schema):
 
 
 ESTIMATORS, STRUCTURES = named_settings(DEFINITIONS["estimator"]), named_settings(TOP["structure"])
+NORMAL = DEFINITIONS["normals"]["anyOf"][0]["properties"].keys()
 # A file with a wrong word, and what the schema offers in its place.
 OFFERS = {
     "zzz: 1": TOP,
@@ -81,9 +82,13 @@ OFFERS = {
         f"nodes: {{x: {{{key}: zzz}}}}": NODE[key]["enum"]
         for key in ("type", "dtype", "split", "states_from")
     },
-    "nodes: {x: {bins: zzz}}": NODE["bins"]["anyOf"][0]["enum"],
+    "nodes: {x: {normal: {mean: 0, sd: 1}, bins: zzz}}": NODE["bins"]["anyOf"][0]["enum"],
     "nodes: {x: {parents: [], counts: {a: 1}, tuning: {zzz: 1}}}": NODE["tuning"]["properties"],
-    "nodes: {x: {parents: [], normal: {count: 1, zzz: 1}}}": DEFINITIONS["normals"]["anyOf"][0]["properties"],
+    "nodes: {x: {parents: [], normal: {count: 1, zzz: 1}}}": NORMAL - {"min", "max"},
+    "nodes: {x: {type: binned, normal: {mean: 1, zzz: 1}}}": NORMAL - {"count"},
+    "nodes: {x: {type: binned, normal: {mean: 1, sd: 1}, strength: 1, learned: {zzz: 1}}}": NODE["learned"][
+        "properties"
+    ],
 }
 
 

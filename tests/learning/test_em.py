@@ -107,7 +107,7 @@ def test_a_fault_in_the_e_step_is_caught(monkeypatch):
     monkeypatch.setattr(
         em,
         "family_marginals",
-        lambda network, seen, rows, weights: honest(network, seen, rows, weights**1.01),
+        lambda network, seen, rows, weights, wanted: honest(network, seen, rows, weights**1.01, wanted),
     )
     assert not bn.verify(followed_up(), FOLLOW_UP).passed
 

@@ -159,7 +159,7 @@ def test_a_cut_normal_learns_the_curve_before_the_cut(tmp_path):
     model = bn.loads("""
     nodes:
       Age: {normal: {mean: 6, sd: 3, min: 0}}
-      Wear: {normal: {mean: {Age: 0.3}, sd: 1, min: 0}}
+      Wear: {normal: {mean: {Age: 0.3}, sd: 1.5, min: 0}}
     """)
     random = np.random.default_rng(0)
     ages = truncnorm.rvs(-0.8, math.inf, 4, 5, 20_000, random_state=random)

@@ -46,7 +46,8 @@ def test_a_row_without_its_label_counts_too():
 def test_a_written_zero_does_not_cost_a_row_its_other_cells():
     model = bn.loads(
         ENGINE.replace("low: 0.5", "low: 0")
-        + "  Noise: {states: [yes, no], parents: [Use], probabilities: {hard: 0.8, light: 0.2}}\n  Use: {states: [hard, light], probabilities: 0.5}"
+        + "  Noise: {states: [yes, no], parents: [Use], probabilities: {hard: 0.8, light: 0.2}}\n"
+        + "  Use: {states: [hard, light], probabilities: 0.5}"
     )
     learned = bn.update(model, {"Oil": ["low"], "Worn": ["yes"], "Noise": ["yes"], "Use": [None]})
     assert (tables(learned)[1], learned.cpd("Use")["hard"].item()) == approx((1 / 11, 5.8 / 11))

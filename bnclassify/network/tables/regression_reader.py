@@ -9,15 +9,15 @@ from bnclassify.basics.arrays import Floats
 from bnclassify.network.entries import Entry, NodeKeys
 from bnclassify.network.tables.cell_sums import CellSums
 from bnclassify.network.tables.linear import FORMULAS, Linear
-from bnclassify.network.tables.regression import Regression
+from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table_reader import TableReader
 from bnclassify.tabular.spelling.names import Names
 
 
 def read_regression(
     keys: NodeKeys, rows: TableReader, states: Names, written: Linear, strength: Fraction
-) -> Regression:
-    unlearned = Regression(prior=written, strength=strength)
+) -> Regressed:
+    unlearned = Regressed(prior=written, strength=strength)
     entry, reader, what = keys.entries.get("learned"), keys.reader, f"`learned` of {keys.name}"
     if entry is None:
         return unlearned
@@ -47,7 +47,7 @@ def _has_same_terms(prior: Linear, learned: Linear) -> bool:
 
 
 def _read_expected(
-    table: Regression, rows: TableReader, entry: Entry | None, what: str
+    table: Regressed, rows: TableReader, entry: Entry | None, what: str
 ) -> dict[int, Floats] | None:
     expected = {}
     for axis, line in rows.by_parent(entry, what).items():
@@ -63,7 +63,7 @@ def _read_expected(
     return expected if is_whole and is_spread else None
 
 
-def _read_cell(table: Regression, rows: TableReader, entry: Entry, what: str) -> CellSums | None:
+def _read_cell(table: Regressed, rows: TableReader, entry: Entry, what: str) -> CellSums | None:
     reader, width = rows.reader, len(table.by_number) + 1
     keys = reader.keys(entry, f"a cell in {what}", ("given", "rows", "means", "products"))
 

@@ -28,7 +28,7 @@ _DIGITS = 12  # of a learned coefficient; the rest is rounding, which would depe
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Regression(Learner):
+class Regressed(Learner):
     """The written formula as a prior, and the sums of the rows. Its `formula` is what they give together."""
 
     is_short_form: ClassVar[bool] = True
@@ -165,14 +165,14 @@ class Regression(Learner):
         formula = self.prior.formulas[at].with_intercept()
         design = self._design(formula, CellSums.joined([cells, self._prior_rows(at)]))
         if not self.is_normal:
-            return formula.with_amounts(list(map(_rounded, fit_log_odds(design, formula.amounts))))
+            return formula.with_amounts(list(map(_without_noise, fit_log_odds(design, formula.amounts))))
         if formula.is_cut:
             amounts, sd = fit_cut_normal(design, formula.amounts, float(formula.low), float(formula.high))
         else:
             amounts, sd = fit_mean_and_sd(design, formula.amounts)
-        learned = formula.with_amounts(list(map(_rounded, amounts)))
+        learned = formula.with_amounts(list(map(_without_noise, amounts)))
         learned = learned.with_sd(max(sd, 2 * learned.narrowest(self.prior.shape)))
-        return replace(learned, spread=_rounded(float(learned.spread)))
+        return replace(learned, spread=_without_noise(float(learned.spread)))
 
     def _design(self, formula: Formula, cells: CellSums) -> Design:
         states: Any = dict(zip(self.by_state, cells.states.T, strict=True))
@@ -271,5 +271,5 @@ class Regression(Learner):
             )
 
 
-def _rounded(amount: float) -> float:
+def _without_noise(amount: float) -> float:
     return float(f"{amount:.{_DIGITS}g}")
