@@ -11,7 +11,8 @@ from bnclassify.basics.messages import listing, plural
 from bnclassify.network.curve import Scale
 from bnclassify.network.network import Network
 from bnclassify.network.size import write_count
-from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.calculation import Allowance, Calculation, HandNodes
+from bnclassify.verification.by_hand.node_twins import BinnedTwin
 
 MOST_PATTERNS = 2000
 _MOST_SAMPLED, _FEWEST_SAMPLED = 120, 8
@@ -19,6 +20,8 @@ _NODES_SAMPLED = 3000  # over all sampled cases, so a larger network gets fewer
 _WORLDS = 400  # the most settings of the unobserved nodes that one sampled case may add up by hand
 _MOST_SOFT_STATES = 10  # a node with more states is given no soft evidence
 _SOFT_CASES = 6
+_MOST_CURVES = 8  # so many get cases of their own
+_PRODUCTS_OVER_CURVES = 60_000  # in all cases together
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,8 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
         cases = [sampler.case(targets, hiding=(0.0, 0.1, 0.5, 0.9)[number % 4]) for number in range(count)]
         choice = f"a seeded sample of {count} evidence patterns, which touches every table"
         gaps.append(f"the rest of the {write_count(patterns)} evidence patterns")
-    if network.leaves:
-        gaps.append(f"all but a few values of {listing(network.leaves)}")
+    if endless := [name for name in network.nodes if name in network.leaves or nodes[name].has_curve]:
+        gaps.append(f"all but a few values of {listing(endless)}")
     if len(network.variables) > 1:
         cases += [
             sampler.softened(sampler.case(list(network.variables), hiding=0.3)) for _ in range(_SOFT_CASES)
@@ -58,7 +61,7 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
     for name, node in network.variables.items():
         if node.is_chained:
             wide = [Case({}, name), Case({name: node.states[0]}, node.parents[0])]
-            cases += (found := [case for case in wide if _is_feasible(nodes, case)])
+            cases += (found := [case for case in wide if _calculation_of(nodes, case).is_feasible])
             if found != wide:
                 gaps.append(f"sums over all the causes of {name}, which take too long by hand")
     ranges = [case for node in network.variables.values() if (case := sampler.ranged(node.scale))][
@@ -66,12 +69,26 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
     ]
     if ranges:
         choice += f", and {plural(len(ranges), 'range')}"
-    return cases + ranges, choice, gaps
+    curves = [name for name in nodes if nodes[name].has_curve and len(network.variables) > 1]
+    chosen = sampler.random.sample(curves, min(len(curves), _MOST_CURVES))
+    if numbers := [case for name in chosen for case in sampler.numbered(name)]:
+        choice += (
+            f", and {plural(len(numbers), 'case')} about the exact numbers of {plural(len(chosen), 'curve')}"
+        )
+    allowance = Allowance(_PRODUCTS_OVER_CURVES)
+    cases = [
+        case
+        for case in (*numbers, *ranges, *cases)
+        if not curves or allowance.grants(_calculation_of(nodes, case))
+    ]
+    if allowance.refused:
+        gaps.append(f"{allowance.refused:,} of the cases, whose sums over bins take too long by hand")
+    return cases, choice, gaps
 
 
-def _is_feasible(nodes: HandNodes, case: Case) -> bool:
+def _calculation_of(nodes: HandNodes, case: Case) -> Calculation:
     given = {name: nodes[name].plain(value) for name, value in case.evidence.items()}
-    return Calculation(nodes, given, (case.target,)).is_feasible
+    return Calculation(nodes, given, (case.target,))
 
 
 def _every_pattern(options: Mapping[str, Sequence[Any]], targets: Sequence[str]) -> Iterator[Case]:
@@ -124,6 +141,28 @@ class _Sampler:
         case, (first, last) = self.case(others, hiding=0.0), (scale.edges[0], scale.edges[-1])
         low, high = (first + share * (last - first or 1) for share in (0.37, 0.81))
         return Case({**case.evidence, scale.name: f"{low!r}..{high!r}"}, case.target)
+
+    def numbered(self, name: str) -> Iterator[Case]:
+        """Cases about one curve: at each of its probes, then summed out, and then with each parent summed out."""
+        network, node = self._network, self._nodes[name]
+        others = [other for other in network.variables if other != name]
+        near = [other for other in others if other in (*node.parents, *network.children[name])]
+        # `predict` can be asked only about the label.
+        target = min(near or others, key=lambda other: len(self._nodes[other].states))
+        target = network.label if network.label in others else target
+        self._drawn = 0  # so that the case is a likely one
+        rest, probes = dict(self.case([target], hiding=0.0).evidence), node.probes(self.random)
+        yield from (Case(rest | {name: probe}, target) for probe in probes)
+        for hidden in [name, *[parent for parent in node.parents if parent != target][:2]]:
+            evidence = {other: value for other, value in rest.items() if other != hidden}
+            yield Case(
+                evidence if hidden == name else evidence | {name: self._number_near(name, rest[name])}, target
+            )
+
+    def _number_near(self, name: str, value: Any) -> Any:
+        twin = self._nodes[name]
+        assert isinstance(twin, BinnedTwin)
+        return twin.inside(state, self.random) if (state := twin.plain(value)) < len(twin.amounts) else value
 
     def _hidden(self, target: str, hiding: float) -> set[str]:
         """The target, and about this share of the other nodes, to be left unobserved.

@@ -32,7 +32,7 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
     columns = source.match([name for name in network.nodes if name not in network.hidden])
     weight = weight_column(network, source, None)
     recount = (Recount if network.em is None else ExpectedRecount)(nodes, network.label)
-    if recount.counted and not columns:
+    if (recount.counted or recount.regressions) and not columns:
         raise DataError(f"{source.name} has none of the model's columns: {listing(network.nodes)}.")
     for batch in track(source.batches([*columns.values(), *filter(None, [weight])] or None), "Recounting"):
         weights = row_weights(source, batch, weight)
@@ -47,12 +47,15 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
             message = f"the data has {listing(sorted(unknown))} for {name}, which the model has no state for."
             tally.note(route, 1.0, partial(str, message))
         if isinstance(nodes[name].table, LinksTwin):
-            _compare_links(nodes[name], recount.sums[name], (network.em and network.em.change) or 0.0, tally)
+            if name not in recount.shared:
+                _compare_links(
+                    nodes[name], recount.sums[name], (network.em and network.em.change) or 0.0, tally
+                )
             continue
         counts = network.nodes[name].counts
         assert counts is not None
         for found in nodes[name].differences(recount.sums[name], min(recount.lightest, 1.0)):
-            error = found.error
+            error = 0.0 if name in recount.shared and found.held > found.recounted else found.error
             if network.em is not None:
                 # EM stops short of its fixed point, and records by what share of the rows.
                 share = error * found.rows / (float(counts.sum()) or 1.0)
@@ -64,6 +67,15 @@ def compare_counts(network: Network, nodes: HandNodes, data: object, read: Read,
                 failed=not error <= TOLERANCE,
             )
     return recount
+
+
+def uncounted_shares(recount: Recount) -> list[str]:
+    """What a recount cannot cover, where an update has shared rows out by tables that have changed since."""
+    if names := [name for name in (*recount.counted, *recount.regressions) if name in recount.shared]:
+        return [
+            f"what rows with gaps added to {listing(names)}, since they were shared out by earlier tables"
+        ]
+    return []
 
 
 def _compare_links(twin: HandNode, seen: Sums, change: float, tally: Tally) -> None:

@@ -15,7 +15,7 @@ from bnclassify.inference.batch.coded_rows import BatchReader, source_for
 from bnclassify.model import Model, compiled_engine, elimination_engine, network_of
 from bnclassify.network.nodes import Node
 from bnclassify.tabular.spelling.names import MISSING_STATE
-from bnclassify.verification.by_hand.calculation import HandNodes
+from bnclassify.verification.by_hand.calculation import HandNodes, rests_on_bins
 from bnclassify.verification.by_hand.exact_amounts import Amount, add
 from bnclassify.verification.cases import Case
 from bnclassify.verification.verdict import Tally
@@ -23,6 +23,9 @@ from bnclassify.verification.verdict import Tally
 ENGINES = {"elimination": "variable elimination", "compiled": "compiled engine"}
 # A float holds 16 digits, so beyond this size of log joint the tolerance grows in step.
 _LARGE_LOG = 1e4
+# The mean and the variance in a narrow bin are small differences of floats, and a sharp curve magnifies their
+# rounding. So what rests on them has a tolerance that is this many times as wide, as a share of the log.
+_ROUGH = 1e4
 _MOST_CELLS = 200_000  # if the tables have more cells in all, a sample of their rows is compared
 _FEWEST_ROWS = 20  # that sample has at least this many rows of each table
 
@@ -34,6 +37,7 @@ class WorkedCase:
     case: Case
     joints: Sequence[Amount]
     work: Callable[[], str]
+    is_rough: bool  # it takes the bins of a curve for numbers
 
     @cached_property
     def log_joints(self) -> list[float]:
@@ -99,9 +103,11 @@ def compare_predictions(model: Model, nodes: HandNodes, cases: Sequence[WorkedCa
 def _compare_answer(
     route: str, worked: WorkedCase, posterior: list[float] | None, logs: list[float], tally: Tally
 ) -> None:
-    errors = [log_error(got, wanted) for got, wanted in zip(logs, worked.log_joints, strict=True)]
+    errors = [
+        log_error(got, wanted, worked.is_rough) for got, wanted in zip(logs, worked.log_joints, strict=True)
+    ]
     if posterior is not None and worked.posterior is not None:
-        scale = max(1.0, abs(max(worked.log_joints)) / _LARGE_LOG)
+        scale = _scale_of(max(worked.log_joints), worked.is_rough)
         errors += [abs(got - wanted) / scale for got, wanted in zip(posterior, worked.posterior, strict=True)]
     elif posterior != worked.posterior:
         errors.append(math.inf)
@@ -115,13 +121,17 @@ def _compare_answer(
     tally.note(route, float(np.max(errors)), message, worked.work)
 
 
-def log_error(got: float, wanted: float) -> float:
+def log_error(got: float, wanted: float, is_rough: bool = False) -> float:
     """How far a log is from the one by hand. It is never NaN, which `max` could pass over."""
     if got == wanted:
         return 0.0
     if not (math.isfinite(got) and math.isfinite(wanted)):
         return math.inf
-    return abs(got - wanted) / max(1.0, abs(wanted) / _LARGE_LOG)
+    return abs(got - wanted) / _scale_of(wanted, is_rough)
+
+
+def _scale_of(log: float, is_rough: bool) -> float:
+    return _ROUGH * max(1.0, abs(log)) if is_rough else max(1.0, abs(log) / _LARGE_LOG)
 
 
 def shown(values: Sequence[float] | None) -> str:
@@ -148,7 +158,7 @@ def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
                 "pgmpy's tables": elimination_engine(model).table(name),
                 "compiled tables": compiled_engine(model).table(name),
             }
-        shape = network.shape(node.parents)
+        shape, scale = network.shape(node.parents), _scale_of(0.0, rests_on_bins([nodes[name]], {}))
         rows = math.prod(shape)
         chosen = chooser.sample(range(rows), min(rows, max(int(rows * sampled_share), _FEWEST_ROWS)))
         skipped += rows - len(chosen)
@@ -166,7 +176,7 @@ def compare_tables(model: Model, nodes: HandNodes, tally: Tally) -> list[str]:
                 errors = (
                     abs(a - b) / max(abs(a), abs(b), least, 1e-300) for a, b in zip(got, wanted, strict=True)
                 )
-                error = sum(map(math.isnan, got)) or max(errors, default=0.0)
+                error = sum(map(math.isnan, got)) or max(errors, default=0.0) / scale
                 tally.note(route, error, partial(_describe_row, model, node, setting, got, wanted))
     return [f"{plural(skipped, 'row')} of the largest tables"] if skipped else []
 

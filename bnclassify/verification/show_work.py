@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
-from fractions import Fraction
+from heapq import nlargest
 from itertools import islice
 from typing import Any
 
@@ -44,6 +43,8 @@ from bnclassify.verification.twins import hand_nodes, plain_evidence, spelled_ev
 from bnclassify.verification.work_lines import Work, WorkLine, work_of
 
 _MOST_WRITTEN = 16  # terms of a sum, or values of a factor
+_MOST_STATES, _LIKELIEST = 30, 3  # of a target with more states, only the likeliest few are written
+_MOST_COMPARED = 2000  # settings of a node's parents, among which one is chosen as the example
 _BLANK = WorkLine(0, "")
 
 
@@ -80,7 +81,7 @@ def most_probable_work(
     if calculation.is_feasible:
         (largest,) = calculation.joints()
     else:
-        largest = multiply([total, Amount(Fraction(1), Decimal(found.log_probability))])
+        largest = multiply([total, Amount.of_log(found.log_probability)])
     turns = [step.name for step in reversed(calculation.steps) if step.name in names]
     states = listing((f"{name}={network.labels.of(name, found.states[name])}" for name in turns), 40)
     condition = f" given {describe_findings(findings, 40)}" if findings else ""
@@ -89,6 +90,7 @@ def most_probable_work(
             WorkLine(0, f"The most probable {listing(names, 40)}{condition}"),
             WorkLine(0, f"Tables: {network.method}"),
             *_dropped(twins, calculation),
+            *_remarks(calculation),
             *_elimination(calculation, [largest]),
             _BLANK,
             WorkLine(0, f"Back through the maxima, the states that gave them are {states}"),
@@ -131,10 +133,7 @@ def joints_of(model: Model, calculation: Calculation, evidence: Mapping[str, Any
         logs, offset = compiled_engine(model).joint(
             read_evidence(network_of(model), evidence), *calculation.targets
         )
-    return [
-        Amount(Fraction(1), Decimal(log or 1e-300)) if log > -math.inf else Amount(Fraction(0))
-        for log in (logs + offset).ravel().tolist()
-    ]
+    return list(map(Amount.of_log, (logs + offset).ravel().tolist()))
 
 
 def write_work(
@@ -172,19 +171,39 @@ def _dropped(nodes: HandNodes, calculation: Calculation) -> Iterator[WorkLine]:
 
 
 def _remarks(calculation: Calculation) -> Iterator[WorkLine]:
-    for name, given in calculation.evidence.items():
-        if not calculation.nodes[name].is_variable:
-            worlds = islice(worlds_of(calculation.scope(name), calculation.sizes), _MOST_WRITTEN)
-            settings = [calculation.setting(name, calculation.known | world) for world in worlds]
-            if remarks := calculation.nodes[name].remarks(given, settings):
-                yield from (_BLANK, *map(WorkLine.indented, remarks))
+    """How each density, and each formula of an exact number, is worked out."""
+    for name, node in calculation.nodes.items():
+        scope = [parent for parent in calculation.scope(name) if parent != name]
+        count = math.prod(calculation.sizes[parent] for parent in scope)
+        most = _MOST_COMPARED if node.is_variable and count > _MOST_WRITTEN else _MOST_WRITTEN
+        worlds = [calculation.known | world for world in islice(worlds_of(scope, calculation.sizes), most)]
+        if len(worlds) > _MOST_WRITTEN and calculation.numbers:
+            worlds = [_telling_world(calculation, name, worlds)]
+        settings = [calculation.setting(name, world) for world in worlds]
+        if remarks := node.remarks(calculation.evidence.get(name), settings):
+            yield from (_BLANK, *map(WorkLine.indented, remarks))
+            if count > len(settings):
+                yield WorkLine(
+                    1,
+                    f"The other {write_count(count - len(settings))} settings of {listing(scope)} go the same way.",
+                )
+            if binned := [parent for parent in scope if calculation.nodes[parent].has_curve]:
+                yield WorkLine(1, f"Each bin of {listing(binned)} stands for the mean of its curve there.")
+
+
+def _telling_world(calculation: Calculation, name: str, worlds: Sequence[World]) -> World:
+    """One world to stand for many: that in which an exact number is likeliest, or else the middle one."""
+    if name not in calculation.numbers:
+        return worlds[len(worlds) // 2]
+    return max(worlds, key=lambda world: calculation.factor(name, world).log)
 
 
 def _products(calculation: Calculation, joints: Sequence[Amount]) -> Iterator[WorkLine]:
     hidden, (target,) = calculation.hidden, calculation.targets
     yield _BLANK
     yield WorkLine(0, "Prior × likelihoods = joint" + (f", summed over {listing(hidden)}" if hidden else ""))
-    for state, joint in enumerate(joints):
+    yield from _left_out_states(joints)
+    for state, joint in _written_joints(joints).items():
         yield WorkLine(1, f"P({_node_with_state(calculation, target, {target: state})}, evidence)")
         known = calculation.known | {target: state}
         symbols = [
@@ -230,7 +249,10 @@ def _elimination(calculation: Calculation, joints: Sequence[Amount]) -> Iterator
             [symbol for at, symbols in enumerate(names) if at not in taken for symbol in symbols],
         )
     left = left_over(calculation.factors, steps) if calculation.is_feasible and not calculation.gates else []
-    for world, joint in zip(worlds_of(targets, calculation.sizes), joints, strict=True):
+    worlds = list(worlds_of(targets, calculation.sizes))
+    yield from _left_out_states(joints)
+    for at, joint in _written_joints(joints).items():
+        world = worlds[at]
         values = [write_decimal(factor.at(world)) for factor in left] if len(left) > 1 else []
         start = f"P({_node_with_state(calculation, targets[0], world)}, evidence)" if targets else "max"
         yield WorkLine(1, f"{start} = " if values else start, values, f" {equals(joint)}")
@@ -273,20 +295,41 @@ def _normalisation(
         yield WorkLine(0, "Every joint is 0, so the evidence is impossible.")
         return
     yield WorkLine(0, "Normalise")
-    yield WorkLine(1, f"P(evidence) = {' + '.join(map(write_decimal, joints))} {equals(total)}")
-    for state, joint in zip(states, joints, strict=True):
+    written = _written_joints(joints)
+    terms = (
+        " + ".join(map(write_decimal, joints))
+        if len(written) == len(joints)
+        else f"Σ of the {len(joints):,} joints"
+    )
+    yield WorkLine(1, f"P(evidence) = {terms} {equals(total)}")
+    for at, joint in written.items():
         yield WorkLine(
             1,
-            f"P({state} | evidence) = {write_decimal(joint)} / {write_decimal(total)} {equals(joint / total)}",
+            f"P({states[at]} | evidence) = {write_decimal(joint)} / {write_decimal(total)} {equals(joint / total)}",
         )
     yield _BLANK
     yield WorkLine(0, f"MAP: {_winner(states, joints)} (the largest joint)")
     if priors is None:
         return
     likelihoods = list(map(share_of, joints, priors))
-    pairs = zip(states, likelihoods, strict=True)
+    pairs = ((states[at], likelihoods[at]) for at in sorted({*written, ties(likelihoods)[0]}))
     shown = ", ".join(f"{state} {write_decimal(value) if value else 'undefined'}" for state, value in pairs)
     yield WorkLine(0, f"ML: {_winner(states, likelihoods)} (the largest likelihood: {shown})")
+
+
+def _written_joints(joints: Sequence[Amount]) -> dict[int, Amount]:
+    """The joints that are written out, by position."""
+    if len(joints) <= _MOST_STATES:
+        return dict(enumerate(joints))
+    likeliest = nlargest(_LIKELIEST, range(len(joints)), key=lambda at: joints[at].log)
+    return {at: joints[at] for at in sorted(likeliest)}
+
+
+def _left_out_states(joints: Sequence[Amount]) -> Iterator[WorkLine]:
+    if len(joints) > _MOST_STATES:
+        yield WorkLine(
+            1, f"These are the likeliest {_LIKELIEST} of {len(joints):,} states. The others go the same way."
+        )
 
 
 def _winner(states: Sequence[str], amounts: Sequence[Amount | None]) -> str:
@@ -296,6 +339,8 @@ def _winner(states: Sequence[str], amounts: Sequence[Amount | None]) -> str:
 
 def _node_with_state(calculation: Calculation, name: str, world: World) -> str:
     """A node with its state, as in `Fever=high`. A node that is summed over goes by its bare name."""
+    if name in calculation.numbers:
+        return f"{name}={calculation.numbers[name]:.12g}"
     return f"{name}={calculation.nodes[name].labels[world[name]]}" if name in world else name
 
 
@@ -303,8 +348,8 @@ def _factor_symbols(calculation: Calculation, name: str, world: World) -> list[s
     node, given = calculation.nodes[name], calculation.evidence.get(name)
     parents = ", ".join(_node_with_state(calculation, parent, world) for parent in node.parents)
     condition = f" | {parents}" if parents else ""
-    if not node.is_variable:
-        return node.symbols(given, condition)
+    if symbols := node.symbols(given, condition):
+        return symbols
     event = _node_with_state(calculation, name, world)
     symbol = f"P({event}{condition})"
     return [symbol, f"likelihood({event})"] if isinstance(given, dict) else [symbol]

@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from bnclassify.errors import Error
@@ -24,7 +25,7 @@ from bnclassify.verification.by_hand.calculation import (
 )
 from bnclassify.verification.by_hand.gaussian_twin import GaussianTwin
 from bnclassify.verification.by_hand.node_twins import BinnedTwin, CategoricalTwin, HandNode
-from bnclassify.verification.by_hand.normal_masses import Mixture, Normal
+from bnclassify.verification.by_hand.normal_masses import HandNormal, Mixture
 from bnclassify.verification.by_hand.table_twins import NormalTwin
 from bnclassify.verification.by_hand.terms_twin import link_tables_to_parents
 from bnclassify.verification.by_hand.text_twins import BernoulliTextTwin, TextTwin
@@ -42,6 +43,7 @@ def hand_nodes(network: Network) -> HandNodes:
     """Each node's twin, parents first. A twin gets what the model's file holds, and nothing that an engine computed."""
     document = document_of(network.with_strengths())
     twins: dict[str, HandNode] = {}
+    curves = _HandCurves(twins)
     ranks: dict[str, int] = {}
     for name in network.order:
         ranks[name] = max((ranks[parent] + 1 for parent in network.nodes[name].parents), default=0)
@@ -53,50 +55,64 @@ def hand_nodes(network: Network) -> HandNodes:
         keys["twins of the parents"] = {parent: twins[parent] for parent in parents}
         twins[name] = twin = TWINS[keys["type"]](name, keys, parents, SPLITTERS[keys.get("split", "words")])
         if isinstance(twin, BinnedTwin):
-            twin.curve = _mixture_of_normals(twin, twins)
+            twin.find_curve = partial(curves.of, twin)
             twin.labels = network.variables[name].state_labels
     link_tables_to_parents({name: twin.table for name, twin in twins.items()})
     return twins
 
 
-def _mixture_of_normals(twin: HandNode, twins: HandNodes) -> Mixture | None:
-    """A node's normals, weighted by the curves above it. Any other parent counts evenly."""
-    if "curve" in twin.keys:
-        normals = [[float(Fraction(text)) for text in normal] for normal in twin.keys["curve"]]
-        return {(mean, sd): weight for weight, mean, sd in normals}
-    if (normal_table := _normal_table_twin(twin)) is None:
-        return None
-    above = list(twin.parents)
-    for name in above:
-        above += [
-            parent
-            for parent in twins[name].parents
-            if parent not in above and _normal_table_twin(twins[name])
+class _HandCurves:
+    """Works out each node's curve. Nodes share ancestors, so their factors and sums are kept."""
+
+    def __init__(self, twins: HandNodes) -> None:
+        self._twins = twins
+        self._made: dict[tuple[object, ...], HandFactor] = {}
+
+    def of(self, twin: HandNode) -> Mixture:
+        """A node's normals, weighted by the curves above it. Any other parent counts evenly."""
+        weights: dict[HandNormal, float] = defaultdict(float)
+        if "curve" in twin.keys:
+            for row in twin.keys["curve"]:
+                unbounded = (0.0, 0.0, 0.0, -math.inf, math.inf)
+                weight, *normal = (
+                    end if text == "none" else float(Fraction(text))
+                    for text, end in zip(row, unbounded, strict=False)
+                )
+                weights[HandNormal(*normal)] += weight
+            return weights
+        table = _normal_table_twin(twin)
+        assert table is not None
+        above = list(twin.parents)
+        for name in above:
+            if _normal_table_twin(self._twins[name]):
+                above += [parent for parent in self._twins[name].parents if parent not in above]
+        sizes = {name: len(self._twins[name].states) for name in above}
+        factors = [
+            self._masses(name, found) for name in above if (found := _normal_table_twin(self._twins[name]))
         ]
-    sizes = {name: len(twins[name].states) for name in above}
-    factors = [
-        HandFactor(
-            (*twins[name].parents, name),
-            {
-                (*setting, at): float(share)
+        hidden = [name for name in above if name not in twin.parents]
+        steps = plan_steps([factor.scope for factor in factors], sizes, hidden)
+        for step in steps:
+            key = (step.name, *sorted(id(factors[at]) for at in step.taken))
+            if key not in self._made:
+                self._made[key] = take_step(step, factors, sizes, math.prod, sum)
+            factors.append(self._made[key])
+        left = left_over(factors, steps)
+        for world in worlds_of(twin.parents, sizes):
+            weights[table.normal(tuple(world.values()))] += math.prod(factor.at(world) for factor in left)
+        total = math.fsum(weights.values())
+        return {normal: weight / total for normal, weight in weights.items()}
+
+    def _masses(self, name: str, table: NormalTwin) -> HandFactor:
+        if (name,) not in self._made:
+            added = [0.0] * (len(table.states) - len(table.bins))
+            values = {
+                (*setting, at): share
                 for setting in table.settings()
-                for at, share in enumerate(table.row(setting))
-            },
-        )
-        for name in above
-        if (table := _normal_table_twin(twins[name]))
-    ]
-    steps = plan_steps(
-        [factor.scope for factor in factors], sizes, [name for name in above if name not in twin.parents]
-    )
-    for step in steps:
-        factors.append(take_step(step, factors, sizes, math.prod, math.fsum))
-    weights: dict[Normal, float] = defaultdict(float)
-    left = left_over(factors, steps)
-    for world in worlds_of(twin.parents, sizes):
-        weights[normal_table.normal(tuple(world.values()))] += math.prod(factor.at(world) for factor in left)
-    total = math.fsum(weights.values())
-    return {normal: weight / total for normal, weight in weights.items()}
+                for at, share in enumerate(table.masses(setting) + added)
+            }
+            self._made[name,] = HandFactor((*table.parents, name), values)
+        return self._made[name,]
 
 
 def _normal_table_twin(twin: HandNode) -> NormalTwin | None:
@@ -115,6 +131,8 @@ def spelled_evidence(findings: Findings) -> dict[str, Any]:
     for name, finding in findings.items():
         if finding.likelihoods is not None:
             evidence[name] = dict(zip(finding.node.states, finding.likelihoods.tolist(), strict=True))
+        elif finding.number is not None:
+            evidence[name] = finding.number
         else:
             evidence[name] = finding.value if finding.state is None else finding.node.states[finding.state]
     return evidence

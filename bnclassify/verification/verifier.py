@@ -14,13 +14,14 @@ from bnclassify.tabular.read_options import Read
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
 from bnclassify.verification.by_hand.recount import Recount
 from bnclassify.verification.cases import Case, choose_cases
-from bnclassify.verification.count_checks import compare_counts
+from bnclassify.verification.count_checks import compare_counts, uncounted_shares
 from bnclassify.verification.engine_checks import (
     WorkedCase,
     compare_predictions,
     compare_queries,
     compare_tables,
 )
+from bnclassify.verification.formula_checks import compare_formula_sums, compare_learned_formulas
 from bnclassify.verification.question_checks import compare_questions
 from bnclassify.verification.show_work import write_work
 from bnclassify.verification.twins import hand_nodes, plain_evidence
@@ -48,8 +49,11 @@ def cross_check(
         gaps.append("the counts, which are no fixed point of EM once more rows have been added")
     elif data is not None and network.em is not None and network.chained is not network:
         gaps.append("the counts, since a step of EM through a large gate takes too long by hand")
+    elif data is not None and network.em is not None and (network.curves or network.regressions):
+        gaps.append("the counts, since a step of EM through a curve or a formula is not done by hand")
     elif data is not None:
         recount = compare_counts(network, nodes, data, read, tally)
+        gaps += [*uncounted_shares(recount), *compare_formula_sums(network, recount, tally)]
         gaps += [gap for compare in data_checks for gap in compare(model, recount, tally)]
     with holding_warnings():  # some cases are impossible, or odd, on purpose
         worked = [
@@ -61,7 +65,7 @@ def cross_check(
         answered = _compare_engines(model, nodes, worked, tally, gaps)
         for compare in (compare_questions, *extra_checks):
             gaps += compare(model, nodes, answered, tally)
-    gaps += compare_tables(model, nodes, tally)
+    gaps += compare_tables(model, nodes, tally) + compare_learned_formulas(nodes, tally)
     if network.checks:
         covered += f"; {plural(len(network.checks), 'check')} from the file"
     return Verification(
@@ -94,8 +98,9 @@ def _compare_engines(
 
 
 def _work_out(model: Model, nodes: HandNodes, case: Case) -> WorkedCase:
-    joints = Calculation(nodes, plain_evidence(nodes, case.evidence), (case.target,)).joints()
-    return WorkedCase(case, joints, partial(write_work, model, nodes, case.evidence, case.target))
+    calculation = Calculation(nodes, plain_evidence(nodes, case.evidence), (case.target,))
+    work = partial(write_work, model, nodes, case.evidence, case.target)
+    return WorkedCase(case, calculation.joints(), work, calculation.is_rough)
 
 
 def _run_written_check(
@@ -122,6 +127,8 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
         trusted.append(f"the hand-written tables of {listing(written, 6)}")
     if any(node.estimator and node.estimator.backs_off for node in network.table_nodes.values()):
         trusted.append("the choice of smoothing strengths (the tables are worked out from them)")
+    if learned := [name for name, table in network.regressions.items() if table.rows]:
+        trusted.append(f"how the prior's rows are spread (`expected`) in {listing(learned, 6)}")
     if network.is_tuned:
         trusted.append("the choice of tuned terms (the tables are worked out from them)")
     if any(node.takes_messages for node in network.nodes.values()):

@@ -59,7 +59,9 @@ class CheckComparison:
             )
             self._note(1.0, found != written, f"the {hypothesis.upper()} hypothesis", written, found)
         is_query = len(self._targets) == 1 and not check.do and self.calculation.is_feasible
-        return WorkedCase(Case(check.given, self._targets[0]), joints, self._work) if is_query else None
+        if not is_query:
+            return None
+        return WorkedCase(Case(check.given, self._targets[0]), joints, self._work, self.calculation.is_rough)
 
     def _compare_number(self, what: str, written: str, amount: Amount | None) -> None:
         if amount is None:

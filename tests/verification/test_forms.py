@@ -12,6 +12,7 @@ from bnclassify.explaining import explanation, independence
 from bnclassify.factors import bucket_elimination
 from bnclassify.learning import link_fitting
 from bnclassify.network import curve
+from bnclassify.network.normals import Normals
 from bnclassify.network.tables import linear
 from bnclassify.network.tables.at_least import AtLeast
 from bnclassify.network.tables.noisy import Noisy
@@ -48,10 +49,10 @@ def whole_bins(covered):
 
 # The model, what is replaced, how, and a route that must fail.
 FAULTS = {
-    "normal": (clinic, linear, "normal_masses", lambda real: lambda m, s, e: real(m, 1.001 * s, e), "compiled tables"),
+    "normal": (clinic, Normals, "masses", lambda real: lambda normals, *ends: real(normals._replace(sds=1.001 * normals.sds), *ends), "compiled tables"),
     "a bin's mean": (clinic, curve.Curve, "moments", middles, "compiled tables"),
     "the sd": (clinic, curve.Curve, "moments", lambda real: lambda *a: (real(*a)[0], 0 * real(*a)[1]), "mean and sd"),
-    "logistic": (clinic, linear.Logistic, "read", lambda real: lambda *a: replace(real(*a), values=-real(*a).values), "compiled tables"),
+    "logistic": (clinic, linear.Logistic, "sums", lambda real: lambda *a: -real(*a), "compiled tables"),
     "a bound": (clinic, curve.Scale, "covered", lambda real: lambda *a: np.roll(real(*a), 1), "compiled tables"),
     "a range": (clinic, curve.Scale, "covered", whole_bins, "compiled engine"),
     "at_least": (lambda: at_least(2, 3), AtLeast, "hits", lambda real: lambda *a: 2 * real(*a), "compiled tables"),

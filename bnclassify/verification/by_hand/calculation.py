@@ -9,8 +9,8 @@ from itertools import product
 from typing import Any
 
 from bnclassify.verification.by_hand.exact_amounts import Amount, add, largest, multiply
-from bnclassify.verification.by_hand.node_twins import HandNode
-from bnclassify.verification.by_hand.table_twins import GateTwin, Row, Setting
+from bnclassify.verification.by_hand.node_twins import ExactState, HandNode
+from bnclassify.verification.by_hand.table_twins import GateTwin, NormalTwin, Row, Setting
 
 HandNodes = Mapping[str, HandNode]  # parents first
 World = dict[str, int]  # an assignment: a state for each of some variables
@@ -19,6 +19,7 @@ Combine = Callable[[Iterable[Any]], Any]
 
 _MOST_WORLDS = 400  # past this, the unobserved nodes are summed out one at a time
 _MOST_PRODUCTS = 200_000  # past this, an elimination is too long to do by hand
+_MOST_OVER_CURVES = 20_000  # the same, where each product has a curve's mass or density to work out
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,26 @@ class HandFactor:
     def at(self, world: World) -> Any:
         return self.values[tuple([world[name] for name in self.scope])]
 
+    def along(self, name: str, sizes: Mapping[str, int]) -> "HandFactor":
+        """The factor over its other variables, in which each value is the list of those along this one."""
+        axis, states = self.scope.index(name), range(sizes[name])
+        others = (*self.scope[:axis], *self.scope[axis + 1 :])
+        lines = {
+            rest: [self.values[(*rest[:axis], state, *rest[axis:])] for state in states]
+            for rest in product(*(range(sizes[other]) for other in others))
+        }
+        return HandFactor(others, lines)
+
 
 def take_step(
     step: HandStep, factors: Sequence[HandFactor], sizes: Mapping[str, int], times: Combine, plus: Combine
 ) -> HandFactor:
     """The factor that one step makes: the product of the factors that it takes, with its variable summed out."""
+    taken = [factors[at].along(step.name, sizes) for at in step.taken]
 
     def value(world: World) -> Any:
-        worlds = (world | {step.name: state} for state in range(sizes[step.name]))
-        return plus(times(factors[at].at(whole) for at in step.taken) for whole in worlds)
+        lines = [factor.at(world) for factor in taken]
+        return plus(map(times, zip(*lines, strict=True) if lines else [()] * sizes[step.name]))
 
     return HandFactor.of(step.scope, sizes, value)
 
@@ -154,7 +166,15 @@ class Calculation:
         for name in reversed(list(nodes)):
             if name in needed and name not in done:
                 needed.update(nodes[name].parents)
-        self.nodes = {name: node for name, node in nodes.items() if name in needed and name not in done}
+        self._whole = nodes
+        self.numbers = {
+            name: given.number for name, given in evidence.items() if isinstance(given, ExactState)
+        }
+        self.nodes = {
+            name: node.at_numbers(self.numbers)
+            for name, node in nodes.items()
+            if name in needed and name not in done
+        }
         self.sizes = {
             name: len(node.states) for name, node in nodes.items() if name in needed and node.is_variable
         }
@@ -202,14 +222,26 @@ class Calculation:
         return plan_steps([self.scope(name) for name in self.nodes], self.sizes, *groups)
 
     @cached_property
+    def products(self) -> int:
+        """How many products the calculation takes."""
+        answers = math.prod(self.sizes[name] for name in self.targets)
+        if self._is_enumerated:
+            return answers * self.summands
+        return answers + sum(math.prod(self.sizes[name] for name in (s.name, *s.scope)) for s in self.steps)
+
+    @property
+    def sums_over_curves(self) -> bool:
+        """Whether it goes through the bins of a curve."""
+        return any(node.has_curve and name not in self.known for name, node in self.nodes.items())
+
+    @property
+    def is_rough(self) -> bool:
+        return rests_on_bins((self._whole[name] for name in self.nodes if name in self._whole), self.evidence)
+
+    @property
     def is_feasible(self) -> bool:
         """Whether the calculation can be done by hand in reasonable time."""
-        scopes = (
-            [self.targets]
-            if self._is_enumerated
-            else [self.targets, *((s.name, *s.scope) for s in self.steps)]
-        )
-        return sum(math.prod(self.sizes[name] for name in scope) for scope in scopes) <= _MOST_PRODUCTS
+        return self.products <= (_MOST_OVER_CURVES if self.sums_over_curves else _MOST_PRODUCTS)
 
     @property
     def _is_enumerated(self) -> bool:
@@ -241,13 +273,43 @@ class Calculation:
             left = left_over(self.factors, self.steps)
             return [multiply(factor.at(world) for factor in left) for world in asked]
         varying = {name: None for name in self.nodes if set(self.scope(name)) & set(self.hidden)}
+        fixed = multiply(self.factor(name, self.known) for name in self.nodes if not self.scope(name))
+        of_targets = [name for name in self.nodes if name not in varying and self.scope(name)]
         joints = []
         for world in (self.known | states for states in asked):
-            outside = [self.factor(name, world) for name in self.nodes if name not in varying]
+            outside = [fixed, *(self.factor(name, world) for name in of_targets)]
             wholes = (world | rest for rest in worlds_of(self.hidden, self.sizes))
             inside = add(multiply(self.factor(name, whole) for name in varying) for whole in wholes)
             joints.append(multiply([*outside, inside]))
         return joints
+
+
+class Allowance:
+    """How many more products may go into sums over the bins of curves, which can each have a thousand."""
+
+    def __init__(self, products: int) -> None:
+        self._left, self.refused = products, 0
+
+    def grants(self, calculation: Calculation) -> bool:
+        if not calculation.sums_over_curves:
+            return True
+        # No one sum takes more than a part of what is left, so that the short ones all get their turn.
+        if is_granted := calculation.is_feasible and calculation.products <= max(
+            self._left / 4, _MOST_WORLDS
+        ):
+            self._left -= calculation.products
+        self.refused += not is_granted
+        return is_granted
+
+
+def rests_on_bins(nodes: Iterable[HandNode], evidence: Mapping[str, Any]) -> bool:
+    """Whether the mean of one of these normals takes the bins of a curve for numbers, for want of an exact one."""
+    return any(
+        node.table.parent_twins[name].has_curve and not isinstance(evidence.get(name), ExactState)
+        for node in nodes
+        if isinstance(table := getattr(node.table, "prior", node.table), NormalTwin)
+        for name in table.sloped
+    )
 
 
 def share_of(part: Amount, whole: Amount) -> Amount | None:

@@ -24,6 +24,11 @@ class Amount:
         with localcontext(DIGITS):
             return cls(Fraction(math.prod(map(as_decimal, fractions))))
 
+    @classmethod
+    def of_log(cls, log: float) -> "Amount":
+        """The amount that has this log. It is never taken for an exact one, even if the log is 0."""
+        return cls(Fraction(1), Decimal(log or 1e-300)) if log > -math.inf else cls(Fraction(0))
+
     def __truediv__(self, other: "Amount") -> "Amount":
         return Amount(self.fraction / other.fraction, DIGITS.subtract(self.exponent, other.exponent))
 

@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 from bnclassify.verification.by_hand.exact_amounts import DIGITS, Amount, as_decimal, write_decimal
 from bnclassify.verification.by_hand.node_twins import (
+    DENSITY_FORMULA,
     Difference,
     HandCell,
     HandNode,
     Sums,
     add_to,
     count_difference,
+    worked_density,
 )
 from bnclassify.verification.by_hand.table_twins import Setting
 
@@ -159,13 +161,12 @@ class GaussianTwin(HandNode):
     def remarks(self, given: float, settings: list[Setting]) -> list[str]:
         if self._log_scales is None:
             return [f"{self.name} never varied, so it is no evidence."]
-        lines = [f"{self.name} is normal: density = exp(-(x - mean)² / (2 × sd²)) / (sd × √(2π))"]
+        lines = [f"{self.name} is normal: {DENSITY_FORMULA}"]
         for setting in settings:
             mean, sd = map(float, self.columns(setting))
             lines += [
                 f"  {self.symbols(given, self.condition(setting))[0]}, with mean {mean:.10g} and sd {sd:.6g}",
-                f"    = exp(-({given:.12g} - {_bracketed_if_negative(mean)})² / (2 × {sd:.6g}²)) / ({sd:.6g} × √(2π)) "
-                f"≈ {write_decimal(self.factor(setting, given))}",
+                f"    = {worked_density(given, mean, sd)} ≈ {write_decimal(self.factor(setting, given))}",
             ]
         return lines
 
@@ -205,7 +206,3 @@ class GaussianTwin(HandNode):
             / float(self._normals[setting][1])
             for setting, (count, mean, variance) in self._held.items()
         )
-
-
-def _bracketed_if_negative(number: float) -> str:
-    return f"({number:.10g})" if number < 0 else f"{number:.10g}"

@@ -3,12 +3,13 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from bnclassify.verification.by_hand.exact_amounts import Amount, equals, write_fraction
+from bnclassify.verification.by_hand.exact_amounts import Amount, equals, write_decimal, write_fraction
 from bnclassify.verification.by_hand.normal_masses import (
     Mixture,
     bins_between,
@@ -17,10 +18,20 @@ from bnclassify.verification.by_hand.normal_masses import (
     moments,
     pooled,
 )
-from bnclassify.verification.by_hand.table_twins import CountedTwin, HandParents, Keys, Setting, table_twin
+from bnclassify.verification.by_hand.table_twins import (
+    CountedTwin,
+    HandParents,
+    Keys,
+    LinearTwin,
+    NormalTwin,
+    Setting,
+    table_twin,
+)
 from bnclassify.verification.by_hand.terms_twin import TermsTwin
 
+DENSITY_FORMULA = "density = exp(-(x - mean)² / (2 × sd²)) / (sd × √(2π))"
 _MISSING = "(missing)"
+_TAIL = 7  # a far number is this many standard deviations from its curve's mean
 
 Sums = dict[Setting, Decimal]  # what a recount adds up for one node, by cell; 0 for a cell that it lacks
 
@@ -32,6 +43,12 @@ class HandCell(NamedTuple):
     number: float | None
     is_gap: bool
     state: int | None  # as the node read it; the twin uses this only for a name in another spelling
+
+
+class ExactState(int):
+    """The position of a bin, as the evidence of a curve whose `number` is known too."""
+
+    number: float
 
 
 class UnknownValue(NamedTuple):
@@ -59,6 +76,7 @@ class HandNode:
     """
 
     is_variable = False
+    has_curve = False
 
     def __init__(
         self, name: str, keys: Keys, parents: HandParents, split: Callable[[str], list[list[str]]]
@@ -78,6 +96,14 @@ class HandNode:
     def factor(self, setting: Setting, given: Any) -> Amount:
         """P(this state or value | setting)."""
         raise NotImplementedError
+
+    def at_numbers(self, numbers: Mapping[str, float]) -> Self:
+        """The node with its formula worked out at these exact numbers, which may include its own."""
+        if not isinstance(self.table, LinearTwin) or numbers.keys().isdisjoint((*self.parents, self.name)):
+            return self
+        changed = copy(self)
+        changed.table = type(self.table)(self.table.keys, self.table.parents, numbers)
+        return changed
 
     def columns(self, setting: Setting) -> list[Any]:
         """A row of the table as `Model.cpd` shows it."""
@@ -129,12 +155,16 @@ class HandNode:
 
     def condition(self, setting: Setting) -> str:
         """A setting of the parents written as ` | Flu=yes`. It is empty for a node without parents."""
-        pairs = zip(self.table.parents.items(), setting, strict=True)
-        return f" | {', '.join(f'{name}={states[at]}' for (name, states), at in pairs)}" if setting else ""
+        numbers = self.table.numbers if isinstance(self.table, LinearTwin) else {}
+        given = [
+            f"{name}={numbers[name]:.12g}" if name in numbers else f"{name}={states[at]}"
+            for (name, states), at in zip(self.table.parents.items(), setting, strict=True)
+        ]
+        return f" | {', '.join(given)}" if given else ""
 
     def symbols(self, given: Any, condition: str) -> list[str]:
-        """The factors that this evidence brings, by name."""
-        raise NotImplementedError
+        """The factors that this evidence brings, by name. A variable's probability needs none."""
+        return []
 
     def numbers(self, setting: Setting, given: Any) -> list[str]:
         """The factors that this evidence brings, as numbers."""
@@ -219,7 +249,7 @@ class CategoricalTwin(HandNode):
         return [math.nan if (number := _as_float(state)) is None else number for state in self.states]
 
     def factor(self, setting: Setting, given: int) -> Amount:
-        return Amount(self.table.row(setting)[given])
+        return Amount(self.table.share(setting, given))
 
     def value_of(self, state: int) -> Any:
         return self.states[state]
@@ -260,37 +290,83 @@ class CategoricalTwin(HandNode):
     def numbers(self, setting: Setting, given: int) -> list[str]:
         return [self.entry(setting, given)]
 
+    def remarks(self, given: Any, settings: list[Setting]) -> list[str]:
+        if not (isinstance(self.table, LinearTwin) and self.table.numbers):
+            return []
+        state = given if isinstance(given, int) else 0
+        return [
+            f"{self.name} is logistic: its terms add up to the log-odds of {self.states[0]}",
+            *(
+                f"  P({self.name}={self.labels[state]}{self.condition(setting)}) = "
+                f"{self.table.formula(setting, state)} {equals(self.factor(setting, state))}"
+                for setting in settings
+            ),
+        ]
+
 
 class BinnedTwin(CategoricalTwin):
-    curve: Mixture | None = None  # `twins.py` works it out, since it rests on the node's ancestors
+    find_curve: Callable[[], Mixture]  # from `twins.py`, since a curve rests on the node's ancestors
+
+    @property
+    def has_curve(self) -> bool:  # type: ignore[override]
+        return "curve" in self.keys or "normal" in self.keys
+
+    @cached_property
+    def curve(self) -> Mixture:
+        return self.find_curve() if self.has_curve else {}
 
     def plain(self, value: Any) -> Any:
         if not (isinstance(value, str) and value not in self.positions and (ends := ends_of_range(value))):
             return super().plain(value)
         parts = {}
         for at in self.within(value):
-            low, high = bins_between(self._edges)[at]
-            whole = mixed_mass(self.curve, low, high) if self.curve else 0.0
-            part = mixed_mass(self.curve or {}, max(low, ends[0]), min(high, ends[1]))
-            parts[at] = Fraction(part / whole if whole else 1)
+            low, high = self._bins[at]
+            inside = max(low, ends[0]), min(high, ends[1])
+            whole = 0.0 if inside == (low, high) else mixed_mass(self.curve, low, high)
+            parts[at] = Fraction(mixed_mass(self.curve, *inside) / whole if whole else 1)
         return parts
 
     def within(self, text: str) -> list[int]:
         start, end = ends_of_range(text) or (math.nan, math.nan)
-        return [at for at, (low, high) in enumerate(bins_between(self._edges)) if low < end and start < high]
+        return [at for at, (low, high) in enumerate(self._bins) if low < end and start < high]
 
     @cached_property
     def amounts(self) -> list[float]:
         edges = self._edges
-        if self.curve:
-            return [moments(self.curve, *ends)[0] for ends in bins_between(edges)]
-        middles = [(low + high) / 2 for low, high in bins_between(edges)[1:-1]]
+        if self.has_curve:
+            return [mean for mean, _ in self._moments]
+        middles = [(low + high) / 2 for low, high in self._bins[1:-1]]
         return [middles[0] - edges[1] + edges[0], *middles, middles[-1] + edges[-1] - edges[-2]]
 
-    def mean_and_sd(self, shares: Sequence[float]) -> tuple[float, float]:
-        bins = zip(shares, bins_between(self._edges), strict=False)
-        mean, variance = pooled([(share, *moments(self.curve or {}, *ends)) for share, ends in bins])
+    @cached_property
+    def variances(self) -> list[float]:
+        """The variance of the curve within each bin."""
+        return [variance for _, variance in self._moments]
+
+    @cached_property
+    def _moments(self) -> list[tuple[float, float]]:
+        return [moments(self.curve, *ends) for ends in self._bins]
+
+    def mean_and_sd(self, shares: Sequence[float], curve: Mixture | None = None) -> tuple[float, float]:
+        """The mean and the sd, if the bins have these shares and the shape of `curve`, or else of the node's own."""
+        within = self._moments if curve is None else [moments(curve, *ends) for ends in self._bins]
+        mean, variance = pooled([(share, *pair) for share, pair in zip(shares, within, strict=False)])
         return mean, math.sqrt(variance)
+
+    @property
+    def _number(self) -> float | None:
+        """The number at which the node gives a density, if it gives one."""
+        return self.table.numbers.get(self.name) if isinstance(self.table, NormalTwin) else None
+
+    def factor(self, setting: Setting, given: int) -> Amount:
+        if self._number is None:
+            return super().factor(setting, given)
+        assert isinstance(self.table, NormalTwin)
+        return Amount.of_log(self.table.widened(setting).log_density(self._number))
+
+    @cached_property
+    def _bins(self) -> list[tuple[float, float]]:
+        return bins_between(self._edges)
 
     @cached_property
     def _edges(self) -> list[float]:
@@ -305,7 +381,13 @@ class BinnedTwin(CategoricalTwin):
         if isinstance(value, str) and value in self.positions:
             return self.positions[value]
         number = float(Fraction(value)) if isinstance(value, str) else value
-        return self._special_numbers.get(number, sum(number > edge for edge in self._edges))
+        if number in self._special_numbers:
+            return self._special_numbers[number]
+        state = sum(number > edge for edge in self._edges)
+        if self.has_curve:
+            state = ExactState(state)
+            state.number = float(number)
+        return state
 
     def value_of(self, state: int) -> Any:
         """A number in the bin. It lies on the bin's edge if it can, since that is where a slip would show."""
@@ -315,8 +397,77 @@ class BinnedTwin(CategoricalTwin):
             return numbers[state]
         return special.get(state, self.states[state])
 
+    def draw(self, setting: Setting, chance: random.Random, *, evenly: bool = False) -> Any:
+        """For a curve, this is a number on an edge, a number inside a bin, or the name of a bin."""
+        value = super().draw(setting, chance, evenly=evenly)
+        if not isinstance(state := self.position_of(value), ExactState):
+            return value
+        return chance.choice(
+            [value, self.inside(state, chance), self.inside(state, chance), self.states[state]]
+        )
+
+    def inside(self, state: int, chance: random.Random) -> float:
+        """A number within a bin, about as far from the bin's mean as its curve makes likely."""
+        mean, variance = self._moments[state]
+        return mean + chance.uniform(-1, 1) * math.sqrt(variance)
+
+    def probes(self, chance: random.Random) -> list[Any]:
+        """A curve has a number inside a bin, one on an edge, one in each far tail, each cut and one bin's name."""
+        if not self.has_curve:
+            return super().probes(chance)
+        middle, (mean, variance) = len(self._edges) // 2, moments(self.curve, -math.inf, math.inf)
+        reach = _TAIL * (math.sqrt(variance) or 1.0)
+        cuts = sorted(
+            {end for normal in self.curve for end in (normal.low, normal.high) if math.isfinite(end)}
+        )
+        others = map(self.value_of, range(len(self._bins), len(self.states)))
+        numbers = [self.inside(middle // 2, chance), self.value_of(middle), mean - reach, mean + reach]
+        return [*numbers, *cuts[:1], *cuts[1:][-1:], self.states[middle], *others]
+
     def _read_other(self, cell: HandCell) -> int | None:
         return cell.state if cell.number is None else self.position_of(cell.number)
+
+    def symbols(self, given: Any, condition: str) -> list[str]:
+        return [] if self._number is None else [f"density({self.name}={self._number:.12g}{condition})"]
+
+    def numbers(self, setting: Setting, given: int) -> list[str]:
+        if isinstance(self.table, NormalTwin):
+            return [write_decimal(self.factor(setting, given))]
+        return super().numbers(setting, given)
+
+    def remarks(self, given: Any, settings: list[Setting]) -> list[str]:
+        if not (isinstance(self.table, NormalTwin) and self.table.numbers):
+            return super().remarks(given, settings)
+        if self._number is not None:
+            worked = (
+                line for setting in settings for line in self._density_lines(self.table, setting, given)
+            )
+            return [f"{self.name} is normal: {DENSITY_FORMULA}", *worked]
+        return [
+            f"{self.name} is normal, and each of its bins has the curve's mass there",
+            *(
+                f"  {self.name}{self.condition(setting)} has {self.table.described(setting)}"
+                for setting in settings
+            ),
+        ]
+
+    def _density_lines(self, table: NormalTwin, setting: Setting, given: ExactState) -> Iterator[str]:
+        normal, density = table.widened(setting), self.factor(setting, given)
+        yield f"  {self.symbols(given, self.condition(setting))[0]}, with {table.described(setting)}"
+        if normal.sd > table.normal(setting).sd:
+            yield f"    The sd is widened to {normal.sd:.6g}, to reach across a parent's bin."
+        if not density.fraction:
+            yield "    = 0, since the number is beyond the cut"
+            return
+        kept = write_decimal(Amount.of_log(normal.log_kept))
+        divisor = f" / {kept} (the mass that the cut keeps)" if normal.is_cut else ""
+        yield f"    = {worked_density(given.number, normal.mean, normal.sd)}{divisor} ≈ {write_decimal(density)}"
+
+
+def worked_density(number: float, mean: float, sd: float) -> str:
+    """`DENSITY_FORMULA` with these numbers in it."""
+    centre = f"({mean:.10g})" if mean < 0 else f"{mean:.10g}"
+    return f"exp(-({number:.12g} - {centre})² / (2 × {sd:.6g}²)) / ({sd:.6g} × √(2π))"
 
 
 def _as_float(text: str) -> float | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal, localcontext
 from functools import lru_cache, partial
 from typing import Any
@@ -19,7 +19,8 @@ from bnclassify.verification.by_hand.calculation import (
 )
 from bnclassify.verification.by_hand.exact_amounts import DIGITS
 from bnclassify.verification.by_hand.node_twins import Sums, UnknownValue
-from bnclassify.verification.by_hand.table_twins import LinksTwin
+from bnclassify.verification.by_hand.regression_twin import Totals, hand_regressions
+from bnclassify.verification.by_hand.table_twins import LinksTwin, Setting
 
 HandColumns = Mapping[str, Sequence[Any]]  # each node's evidence in every row, with None where it has none
 # For each node, the ways to fill in the gaps of its family, each with its probability.
@@ -36,6 +37,10 @@ class Recount:
         ]
         self.sums: defaultdict[str, Sums] = defaultdict(dict)
         self.unknown: defaultdict[str, set[str]] = defaultdict(set)  # values that a node has no place for
+        self.regressions = hand_regressions(nodes)
+        self.totals: defaultdict[str, dict[Setting, Totals]] = defaultdict(dict)  # of each of those
+        self.by_bin: set[str] = set()  # those of them for which some row names a bin, and gives no number
+        self.shared: set[str] = set()  # the nodes that an update has given shares of rows with gaps
         self.lightest = math.inf  # the smallest weight of a row
         # For each variable, the weight of the rows with each (state of the label, state), whatever else they lack.
         self.pairs: defaultdict[str, defaultdict[Any, float]] = defaultdict(partial(defaultdict, float))
@@ -46,6 +51,8 @@ class Recount:
             self._add_rows(columns, list(map(Decimal, weights)))
 
     def _add_rows(self, columns: HandColumns, weights: Sequence[Decimal]) -> None:
+        if any("strength" in node.keys for node in self.nodes.values()):
+            self.shared.update(self._sharing(columns, weights))
         if self._label is not None and self._label in columns:
             weights = [
                 Decimal(0) if label is None else weight
@@ -63,6 +70,27 @@ class Recount:
                 for (weight, *setting, given), rows in alike.items():
                     if weight and given is not None and all(isinstance(state, int) for state in setting):
                         self._count(name, tuple(setting), given, weight * rows)
+        for name, regression in self.regressions.items():
+            lines = [columns.get(member, ()) for member in (*self.nodes[name].parents, name)]
+            for weight, *states in zip(weights, *lines, strict=False):
+                is_whole = weight and all(isinstance(state, int) for state in states)
+                if is_whole and not regression.count(self.totals[name], states, float(weight)):
+                    self.by_bin.add(name)
+
+    def _sharing(self, columns: HandColumns, weights: Sequence[Decimal]) -> Iterator[str]:
+        """The nodes whose family or label is lacking in some row that has them, or has a node below them."""
+        has = {
+            name: {
+                row for row, given in enumerate(columns.get(name, ())) if given is not None and weights[row]
+            }
+            for name in self.nodes
+        }
+        bears = {name: set(rows) for name, rows in has.items()}
+        for name, node in reversed(list(self.nodes.items())):
+            for parent in node.parents:
+                bears[parent] |= bears[name]
+            if any(bears[name] - has[member] for member in (name, *node.parents, self._label or name)):
+                yield name
 
     def _count(self, name: str, setting: tuple[int, ...], given: Any, weight: Decimal) -> None:
         if isinstance(given, UnknownValue):

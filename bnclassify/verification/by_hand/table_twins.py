@@ -1,6 +1,7 @@
 """The twin of each way to make a table, in exact fractions. Each is made from a node's keys in a model file."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -9,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from bnclassify.verification.by_hand.exact_amounts import DIGITS, write_fraction
-from bnclassify.verification.by_hand.normal_masses import Normal, bins_between, mass
+from bnclassify.verification.by_hand.normal_masses import HandNormal, bins_between, mass
 
 Keys = Mapping[str, Any]
 HandParents = Mapping[str, Sequence[str]]  # each parent's states
@@ -35,6 +36,10 @@ class HandTable:
     def _row(self, setting: Setting) -> Row:
         """P(state | setting) for each state."""
         return normalised(self.weights(setting))
+
+    def share(self, setting: Setting, state: int) -> Fraction:
+        """One entry of a row."""
+        return self.row(setting)[state]
 
     def weights(self, setting: Setting) -> Row:
         """A row before it is normalised."""
@@ -222,58 +227,149 @@ class AtLeastTwin(GateTwin):
 
 
 class LinearTwin(HandTable):
-    """The twin of a table that adds up a term for each parent. Its rows are floats that sum to 1 but for rounding."""
+    """The twin of a formula, which adds up a term for each parent. Its rows are floats that sum to 1 but for rounding.
+
+    A slope multiplies the parent's number if that is among the exact `numbers`, and else what its state stands for.
+    """
+
+    def __init__(self, keys: Keys, parents: HandParents, numbers: Mapping[str, float] | None = None) -> None:
+        super().__init__(keys, parents)
+        self.numbers = numbers or {}
 
     def _row(self, setting: Setting) -> Row:
         return self.weights(setting)
 
-    def terms(self, written: Any, setting: Setting) -> list[float]:
-        if isinstance(written, str):
-            return [float(_number(written))]
-        terms = [float(_number(written.get("intercept", "0")))]
+    def written_sum(self, setting: Setting) -> Keys:
+        """The intercept and the terms that hold under this setting, as the file has them."""
+        raise NotImplementedError
+
+    def nesting(self, setting: Setting) -> Setting:
+        """The states of the first parents, under which this setting's formula stands."""
+        return ()
+
+    def slopes(self, setting: Setting) -> dict[str, float]:
+        written = self.written_sum(setting)
+        return {name: _float(written[name]) for name in self.parents if isinstance(written.get(name), str)}
+
+    @cached_property
+    def formulas(self) -> dict[Setting, Setting]:
+        """The `nesting` of each formula, and one setting that it holds for."""
+        return {self.nesting(setting): setting for setting in self.settings()}
+
+    @cached_property
+    def sloped(self) -> list[str]:
+        """The parents that have a slope under any setting."""
+        found = {name for setting in self.formulas.values() for name in self.slopes(setting)}
+        return [name for name in self.parents if name in found]
+
+    def terms(self, setting: Setting) -> list[tuple[float, ...]]:
+        """Each term as its factors: a constant alone, or a slope and a number."""
+        written = self.written_sum(setting)
+        terms: list[tuple[float, ...]] = [(_float(written["intercept"]),)] if "intercept" in written else []
         for (name, states), at in zip(self.parents.items(), setting, strict=True):
             if isinstance(term := written.get(name, {}), str):
-                terms.append(float(_number(term)) * self.parent_twins[name].amounts[at])
+                number = self.numbers[name] if name in self.numbers else self.parent_twins[name].amounts[at]
+                terms.append((_float(term), number))
             elif states[at] in term:
-                terms.append(float(_number(term[states[at]])))
+                terms.append((_float(term[states[at]]),))
         return terms
+
+    def total(self, setting: Setting) -> float:
+        return math.fsum(map(math.prod, self.terms(setting)))
+
+    def worked_sum(self, setting: Setting) -> str:
+        """The sum written out, as in `-6 + 0.08 × 70`."""
+        terms = (" × ".join(f"{factor:.6g}" for factor in term) for term in self.terms(setting))
+        return re.sub(r"× (-\S+)", r"× (\1)", " + ".join(terms)).replace("+ -", "- ") or "0"
 
     def _filled(self, shares: Sequence[float]) -> Row:
         return [*map(Fraction, shares), *[Fraction(0)] * (len(self.states) - len(shares))]
 
 
 class LogisticTwin(LinearTwin):
+    def written_sum(self, setting: Setting) -> Keys:
+        return self.keys["logistic"]
+
     def weights(self, setting: Setting) -> Row:
         with localcontext(DIGITS):
-            odds = Decimal(min(max(math.fsum(self.terms(self.keys["logistic"], setting)), -1e4), 1e4)).exp()
+            odds = Decimal(min(max(self.total(setting), -1e4), 1e4)).exp()
             return self._filled([float(odds / (1 + odds)), float(1 / (1 + odds))])
 
     def method(self) -> str:
         return f"The terms add up to the log-odds of {self.states[0]}."
 
     def formula(self, setting: Setting, state: int) -> str:
-        total = " + ".join(f"{term:.6g}" for term in self.terms(self.keys["logistic"], setting))
-        return f"1 / (1 + exp({'' if state else '-'}({total})))" if state < 2 else "no term gives it"
+        if state > 1:
+            return "no term gives it"
+        return f"1 / (1 + exp({'' if state else '-'}({self.worked_sum(setting)})))"
 
 
 class NormalTwin(LinearTwin):
-    def normal(self, setting: Setting) -> Normal:
-        written = self.keys["normal"]
-        for states, at in zip(self.parents.values(), setting, strict=True):
-            if not isinstance(written.get("sd", written.get("variance")), str):
-                written = written[states[at]]
-        sd = float(_number(written["sd"])) if "sd" in written else math.sqrt(_number(written["variance"]))
-        return math.fsum(self.terms(written["mean"], setting)), sd
+    def __init__(self, keys: Keys, parents: HandParents, numbers: Mapping[str, float] | None = None) -> None:
+        super().__init__(keys, parents, numbers)
+        self.normal = cache(self._normal)
+
+    @cached_property
+    def bins(self) -> list[tuple[float, float]]:
+        return bins_between([float(edge) for edge in self.keys["edges"]])
+
+    def nesting(self, setting: Setting) -> Setting:
+        return setting[: self._depth]
+
+    @cached_property
+    def _depth(self) -> int:
+        depth, written = 0, self.keys["normal"]
+        while not isinstance(written.get("sd", written.get("variance")), str):
+            depth, written = depth + 1, next(iter(written.values()))
+        return depth
+
+    def _written(self, setting: Setting) -> Keys:
+        return self.under(self.keys["normal"], self.nesting(setting))
+
+    def written_sum(self, setting: Setting) -> Keys:
+        mean = self._written(setting)["mean"]
+        return {"intercept": mean} if isinstance(mean, str) else mean
+
+    def _normal(self, setting: Setting) -> HandNormal:
+        written = self._written(setting)
+        sd = _float(written["sd"]) if "sd" in written else math.sqrt(_float(written["variance"]))
+        low = _float(written["min"]) if "min" in written else -math.inf
+        return HandNormal(
+            self.total(setting), sd, low, _float(written["max"]) if "max" in written else math.inf
+        )
+
+    def widened(self, setting: Setting) -> HandNormal:
+        """The normal that gives a density, which is wide enough to reach across a parent's bin."""
+        states, normal = dict(zip(self.parents, setting, strict=True)), self.normal(setting)
+        blur = math.fsum(
+            slope**2 * self.parent_twins[name].variances[states[name]]
+            for name, slope in self.slopes(setting).items()
+            if name not in self.numbers and self.parent_twins[name].has_curve
+        )
+        return normal._replace(sd=max(normal.sd, math.sqrt(3 * blur)))
+
+    def masses(self, setting: Setting) -> list[float]:
+        normal = self.normal(setting)
+        return [mass(normal, low, high) for low, high in self.bins]
+
+    def share(self, setting: Setting, state: int) -> Fraction:
+        return Fraction(mass(self.normal(setting), *self.bins[state]) if state < len(self.bins) else 0)
 
     def weights(self, setting: Setting) -> Row:
-        normal, edges = self.normal(setting), [float(edge) for edge in self.keys["edges"]]
-        return self._filled([mass(normal, *ends) for ends in bins_between(edges)])
+        return self._filled(self.masses(setting))
 
     def method(self) -> str:
         return "Each bin has the mass of a normal curve between its edges."
 
     def formula(self, setting: Setting, state: int) -> str:
-        return "its mass under mean {:.6g}, sd {:.6g}".format(*self.normal(setting))
+        return f"its mass under {self.described(setting)}"
+
+    def described(self, setting: Setting) -> str:
+        """A setting's normal in words, with its mean worked out."""
+        normal, worked = self.normal(setting), self.worked_sum(setting)
+        mean = worked if " " not in worked else f"{worked} = {normal.mean:.6g}"
+        cuts = " and ".join(f"{end:.6g}" for end in (normal.low, normal.high) if math.isfinite(end))
+        return f"mean {mean}, sd {normal.sd:.6g}" + (f", cut at {cuts}" if cuts else "")
 
 
 class RulesTwin(HandTable):
@@ -437,6 +533,11 @@ def _number(text: str) -> Fraction:
 
 
 @lru_cache(maxsize=4096)
+def _float(text: str) -> float:
+    return float(_number(text))
+
+
+@lru_cache(maxsize=4096)
 def _ln(fraction: Fraction) -> Decimal:
     """The natural log. It is cached, since a row with no counts repeats the level below."""
     return DIGITS.ln(DIGITS.divide(fraction.numerator, fraction.denominator))
@@ -464,5 +565,7 @@ def table_twin(keys: Keys, parents: HandParents) -> HandTable:
         and "counts" not in keys
     ):
         return LinksTwin(keys, parents)
+    if keys.keys() & {"logistic", "normal"} and "counts" not in keys:  # it holds what it has learned
+        keys = {key: keys[key] for key in keys if key != "strength"}
     found = (twin for key, twin in _TWINS.items() if key in keys and "states" in keys)
     return next(found, HandTable)(keys, parents)
