@@ -64,7 +64,9 @@ def unfinished_graph(root: Entry, source: str) -> Network | None:
     reader.raise_problems()
     outlines = {name: _outline(NodeKeys(reader, name, entries[name].line, nodes[name])) for name in nodes}
     kept = {key: keys[key] for key in ("format", "name", "label") if key in keys}
-    definition = read_definition(_entry(kept | {"nodes": _entry(outlines)}), source, has_data=True)
+    definition = read_definition(
+        _mapping_entry(kept | {"nodes": _mapping_entry(outlines)}), source, has_data=True
+    )
     specs = definition.nodes
     parents = all_parents(specs, specs, definition.label)
     return bare_network(definition, (replace(specs[name], parents=parents[name]).node for name in specs))
@@ -75,8 +77,8 @@ def _outline(keys: NodeKeys) -> Entry:
     kept = {key: keys[key] for key in ("parents", "unit") if key in keys}
     if "parents" not in kept and (named := NodeSpec(name=keys.name).parents_in_table(keys)) is not None:
         kept["parents"] = Entry(list({str(entry.value): entry for entry in named}.values()), keys.line)
-    return _entry(kept, keys.line)
+    return _mapping_entry(kept, keys.line)
 
 
-def _entry(keys: Mapping[str, Entry], line: int | None = None) -> Entry:
+def _mapping_entry(keys: Mapping[str, Entry], line: int | None = None) -> Entry:
     return Entry(Pairs((Entry(key, entry.line), entry) for key, entry in keys.items()), line)

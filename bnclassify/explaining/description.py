@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
@@ -13,18 +15,23 @@ from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure, row_figures
 from bnclassify.errors import LimitError
 from bnclassify.explaining.effects import Effects, ranked_effects
+from bnclassify.explaining.formula_parameters import coefficient_name
 from bnclassify.explaining.mutual_information import dependent_pairs, mutual_information, telling_gaps
 from bnclassify.learning.remarks import giveaways
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import NODE_TYPES, Node
+from bnclassify.network.nodes import NODE_TYPES, Discrete, Node
 from bnclassify.network.size import Size, write_count
 from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.conditions import Condition
+from bnclassify.network.tables.linear import Linear, NormalBins
+from bnclassify.network.tables.rules import Rules
 from bnclassify.tabular.read_options import Read
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
 _MOST_PAIRS = 10
-_ALONE = "each cause alone"
+# What heads the rows of a table that are no settings of its parents.
+_ALONE, _NUMBER, _RULE = "each cause alone", "number of the formula", "first rule that matches"
 _MOST_IN_BRIEF = 8  # nodes and features that are listed when the tables are not
 
 
@@ -123,13 +130,57 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         size=model.size,
         mutual_information=information,
         dependent_pairs=None if data is None else dependent_pairs(model, data, read=read).head(_MOST_PAIRS),
-        tables={
-            name: _cause_table(network, name) if _is_shown_by_cause(network, name) else model.cpd(name)
-            for name in network.nodes
-        },
+        tables={name: _table_to_show(model, name) for name in network.nodes},
         effects=found,
         _labels=network.labels,
     )
+
+
+def _table_to_show(model: Model, name: str) -> pd.DataFrame:
+    """A node's table, or the numbers that it is worked out from where those say more."""
+    network = network_of(model)
+    node = network.variables.get(name)
+    if node and node.formula:
+        return _formula_table(network, name, node.formula)
+    if node and isinstance(node.table, Rules) and node.table.choices.size > _MOST_ROWS:
+        return _rule_table(network, node, node.table)
+    return _cause_table(network, name) if _is_shown_by_cause(network, name) else model.cpd(name)
+
+
+def _formula_table(network: Network, name: str, table: Linear) -> pd.DataFrame:
+    """A row for each number of a formula. One that has learned has its prior beside it."""
+
+    def numbers(table: Linear) -> Iterator[tuple[str, float]]:
+        for formula in table.formulas:
+            given = network.labels.setting(
+                dict(zip(network.nodes[name].parents, formula.given, strict=False))
+            )
+            found = {
+                "".join(coefficient_name(network, formula, one)): one.amount for one in formula.coefficients
+            }
+            if isinstance(table, NormalBins):
+                found |= {formula.spread_key: formula.spread, "min": formula.low, "max": formula.high}
+            for what, amount in found.items():
+                if math.isfinite(amount):
+                    yield f"{given}: {what}" if given else what, float(amount)
+
+    regression, now = network.regressions.get(name), dict(numbers(table))
+    if not (regression and regression.rows):
+        return pd.DataFrame({"value": now}, dtype=float).rename_axis(_NUMBER)
+    prior = dict(numbers(regression.prior))  # it may have no intercept, which is one of 0
+    return pd.DataFrame({"prior": {what: prior.get(what, 0.0) for what in now}, "learned": now}).rename_axis(
+        _NUMBER
+    )
+
+
+def _rule_table(network: Network, node: Discrete, table: Rules) -> pd.DataFrame:
+    def written(axis: int, condition: Condition) -> str:
+        parent = network.variables[node.parents[axis]]
+        return f"{parent.name}={' or '.join(condition.written or [parent.state_labels[at] for at in condition.states])}"
+
+    titles = [", ".join(starmap(written, rule.conditions.items())) or "else" for rule in table.rules]
+    rows = [[float(share / sum(rule.row)) for share in rule.row] for rule in table.rules]
+    return pd.DataFrame(rows, pd.Index(titles, name=_RULE), list(node.typed_states))
 
 
 def _is_shown_by_cause(network: Network, name: str) -> bool:
@@ -167,8 +218,15 @@ def _table_section(
 ) -> Section:
     parents, is_normal = summary["parents"], not NODE_TYPES[summary["type"]].has_states
     heading = f"P({name} | {', '.join(parents)})" if parents else f"P({name})"
-    if table.index.name == _ALONE:
-        heading, parents = f"{name}: {summary['estimator']}", [_ALONE]
+    if table.index.name in (_ALONE, _NUMBER, _RULE):
+        heading, parents = f"{name}: {summary['estimator']}", [table.index.name]
+    if table.index.name == _NUMBER:
+        if summary["estimator"].startswith("logistic"):
+            heading += f", for the log-odds of {labels.of(name, summary['states'][0])}"
+        lines = [
+            (what, *(figure(value, digits=5) for value in values)) for what, *values in table.itertuples()
+        ]
+        return Section(heading, ["", *table.columns], lines, most=len(lines))
     if len(table.columns) > _MOST_COLUMNS:
         heading += f", the likeliest {_MOST_COLUMNS} of {len(table.columns):,} states"
         likeliest = set(table.sum().nlargest(_MOST_COLUMNS).index)

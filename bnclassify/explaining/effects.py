@@ -31,6 +31,7 @@ _WORDS_EACH_WAY = 10
 _MOST_LINES, _MOST_STATES = 28, 8  # printed in all, and for one feature
 _BAND_DRAWS = 2_000
 _CURVE_LINES = 5  # the points along a Gaussian's curve that are printed
+_CURVE_QUANTILES = (0.02, 0.16, 0.5, 0.84, 0.98)  # the bins of a binned curve that are printed
 _LEVEL = "\0level"  # the axis of a leaf's words or numbers, under a name that no node can have
 
 
@@ -51,6 +52,11 @@ class Effect:
     share: Floats  # P(state) by the model, or a density
     errors: Floats  # the standard error of each weight; NaN where it is not known
     variable: Discrete | None  # `node` if it is a variable; None for a leaf
+
+    @property
+    def is_curve(self) -> bool:
+        """Whether its values lie along a curve, whose far tails say little."""
+        return not self.node.has_states or bool(self.variable and self.variable.scale.curve)
 
     def label(self, at: int) -> str:
         """Write the state at this position as a reader is shown it."""
@@ -259,6 +265,9 @@ def _printed_rows(effect: Effect) -> list[tuple[object, ...]]:
         shown = np.r_[: _MOST_STATES // 2, count - _MOST_STATES // 2 : count]
     elif not node.has_states:
         shown = np.linspace(0, count - 1, _CURVE_LINES).round().astype(np.intp)
+    elif effect.variable and effect.is_curve:
+        shares = effect.share[: effect.variable.bin_count].cumsum()
+        shown = np.unique(np.searchsorted(shares, shares[-1] * np.array(_CURVE_QUANTILES)))
     else:
         shown = np.sort(np.argsort(-effect.share, kind="stable")[:_MOST_STATES])
     step = 0.0 if node.has_states else float(np.ptp(np.array(effect.states, dtype=float))) / _CURVE_LINES

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from itertools import compress
 
@@ -21,7 +21,7 @@ from bnclassify.factors.batch_elimination import ROW
 from bnclassify.factors.factor import Factor
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import contexts
-from bnclassify.inference.evidence import Evidence, Findings
+from bnclassify.inference.evidence import Evidence, Findings, numbers_in_findings
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine
@@ -209,6 +209,7 @@ class _QueryCase:
             for name, finding in self.findings.items()
             if finding.state is not None and name != self.target
         }
+        self.exact: Set[str] = numbers_in_findings(self.findings).keys()
 
     def likelihoods(self, name: str) -> Factor:
         logs, _ = self.findings[name].scaled_log_likelihoods
@@ -257,17 +258,27 @@ def conflict_of(engine: CompiledEngine, findings: Findings) -> tuple[float, str 
 
 
 def _measure_conflict(engine: CompiledEngine, findings: Findings) -> tuple[float, str | None]:
-    network, names = engine.network, list(findings)
+    network, names, numbers = engine.network, list(findings), numbers_in_findings(findings)
+
+    def log_evidence(given: Findings) -> float:
+        joint = engine.joint(given)
+        return float(joint.logs) + joint.offset
 
     def log_probabilities(given: Findings) -> Floats:
         """log P(each finding | the others that are given), less the scale of its likelihoods."""
-        found = contexts(network, given, names)
-        around = [found[name].over(bears_on(network, name)).ravel() for name in names]
-        likelihoods = [findings[name].scaled_log_likelihoods[0].ravel() for name in names]
-        pairs = zip(around, likelihoods, strict=True)
-        return np.array(
-            [log_sum_exp(logs + likelihood, 0) - log_sum_exp(logs, 0) for logs, likelihood in pairs]
-        )
+        found = {}
+        for name, context in contexts(
+            network, given, [name for name in names if name not in numbers]
+        ).items():
+            logs, likelihoods = (
+                context.over(bears_on(network, name)).ravel(),
+                findings[name].scaled_log_likelihoods[0],
+            )
+            found[name] = float(log_sum_exp(logs + likelihoods.ravel(), 0) - log_sum_exp(logs, 0))
+        for name in numbers:  # a number changes the tables around it, so it is no likelihood on its bins
+            others = {other: finding for other, finding in given.items() if other != name}
+            found[name] = log_evidence(others | {name: findings[name]}) - log_evidence(others)
+        return np.array([found[name] for name in names])
 
     alone, joint = log_probabilities({}), engine.joint(findings)
     scales = sum(finding.scaled_log_likelihoods[1] for finding in findings.values())

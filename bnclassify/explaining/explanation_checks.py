@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pandas as pd
@@ -15,7 +15,7 @@ from bnclassify.explaining.reasons import reasons
 from bnclassify.model import Model, network_of
 from bnclassify.network.additive import has_card_terms
 from bnclassify.tabular.spelling.names import kept_names
-from bnclassify.verification.by_hand.calculation import Calculation, HandNodes
+from bnclassify.verification.by_hand.calculation import Calculation, HandNodes, rests_on_bins
 from bnclassify.verification.by_hand.exact_amounts import add
 from bnclassify.verification.by_hand.explanation_twins import are_separated, weights_by_hand
 from bnclassify.verification.by_hand.terms_twin import card_by_hand
@@ -71,16 +71,13 @@ def compare_weights(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase],
 
 def _compare_case_weights(model: Model, nodes: HandNodes, case: Case, tally: Tally) -> None:
     given, states = plain_evidence(nodes, case.evidence), model.states(case.target)
+    error_of = partial(log_error, is_rough=rests_on_bins(nodes.values(), {}))
 
     @cache
     def log_odds(subset: frozenset[str]) -> tuple[float, float]:
         """Work out the first state's log-odds against the second, and against all the others."""
         calculation = Calculation(nodes, {name: given[name] for name in subset}, (case.target,))
-        sizes = calculation.sizes
-        if (
-            sum(math.prod(sizes[name] for name in (step.name, *step.scope)) for step in calculation.steps)
-            > _MOST_SUMS
-        ):
+        if calculation.products > _MOST_SUMS:
             raise LimitError("too long by hand")
         first, *others = calculation.joints()
         return (first / others[0]).log, (first / add(others)).log
@@ -90,14 +87,14 @@ def _compare_case_weights(model: Model, nodes: HandNodes, case: Case, tally: Tal
         by_hand |= _scorecard_weights(model, nodes, given, case.target)
         wanted = [by_hand[name] for name in given]
         message = f"for {case}, the weights are {shown(got)}, but by hand {shown(wanted)}."
-        tally.note(route, max(map(log_error, got, wanted)), message.__str__)
+        tally.note(route, max(map(error_of, got, wanted)), message.__str__)
 
     found = explain(model, case.evidence, target=case.target, towards=states[0], against=states[1])
     note("explain", [sum(one.weight for one in found.weights if one.feature == name) for name in given], 0)
     alone = [Calculation(nodes, {name: value}).joints()[0].log for name, value in given.items()]
     conflict = math.fsum(alone) - Calculation(nodes, given).joints()[0].log
     fault = f"for {case}, the conflict is {found.conflict:.12g}, but by hand {conflict:.12g}."
-    tally.note("explain", max(log_error(found.conflict, conflict) - 1e-9, 0.0), fault.__str__)
+    tally.note("explain", max(error_of(found.conflict, conflict) - 1e-9, 0.0), fault.__str__)
     is_row = case.target == model.label and not any(isinstance(value, dict) for value in given.values())
     if is_row and given.keys() <= set(model.features) and (len(states) == 2 or len(given) <= FEW_FINDINGS):
         row = pd.DataFrame([case.evidence], dtype=object)

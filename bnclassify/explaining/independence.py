@@ -78,7 +78,9 @@ def independent(
         )
     shortest = _open_path(network, starts, ends, seen)
     found = [shortest] if shortest else []
-    found += (path for path in islice(_paths(network, starts, ends), _MOST_PATHS + 1) if path != shortest)
+    found += (
+        path for path in islice(_paths_between(network, starts, ends), _MOST_PATHS + 1) if path != shortest
+    )
     paths = sorted(
         (_explained_path(network, path, seen) for path in found), key=lambda path: not path.is_open
     )
@@ -93,7 +95,7 @@ def _named_nodes(network: Network, named: object) -> tuple[str, ...]:
     return tuple(filter(found.__contains__, network.nodes) if isinstance(named, set | frozenset) else found)
 
 
-def _paths(network: Network, starts: Sequence[str], ends: Sequence[str]) -> Iterator[list[str]]:
+def _paths_between(network: Network, starts: Sequence[str], ends: Sequence[str]) -> Iterator[list[str]]:
     """Yield the paths from one side to the other, the shortest first, that pass through no other node of either."""
     import networkx as nx
 

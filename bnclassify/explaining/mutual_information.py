@@ -107,6 +107,11 @@ def _read_coded_columns(
     batch_reader.finish()
     names = [name for name in network.features if name in batch_reader.columns]
     labels, *columns = (np.concatenate([batch[name] for batch in batches]) for name in [label, *names])
+    # A curve has too many bins to count pairs of, so it is cut like a Gaussian.
+    columns = [
+        np.where(column < 0, np.nan, column.astype(float)) if name in network.curves else column
+        for name, column in zip(names, columns, strict=True)
+    ]
     return names, labels, columns, np.concatenate(weights)
 
 

@@ -68,10 +68,10 @@ def next_questions(
 ) -> Questions:
     """Rank the unobserved features by I(target; feature | evidence), in bits.
 
-    With `costs` (by default the model's own), those that could change the decision come first, by expected saving:
-    how far the least expected cost falls, on average, once the feature is known, less the `cost` of its node.
-    The others go by bits for each unit of `cost`, the free ones first. Those that have under a tenth of the best
-    one's bits come last, however cheap. A node with `ask: false` is left out.
+    With `costs` (by default the model's own) they are ranked first by expected saving: how far the least
+    expected cost falls, on average, once the feature is known, less the `cost` of its node. Without them, features
+    that have a `cost` follow the free ones, by bits for each unit of cost. But one that saves nothing, and has under
+    a tenth of the best one's bits, comes last however cheap it is. A node with `ask: false` is left out.
 
     >>> bn.next_questions(bn.load("models/socrative.yaml"))
     Ask next: Socrative
@@ -116,13 +116,11 @@ def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable
 def _rank(question: Question, most_bits: float) -> tuple[bool, float, float]:
     """Make a key by which the best question sorts first. Rounding keeps those that tie in their written order."""
     bits, cost = round(question.information, 12), question.cost or 0.0
-    if question.saving:
-        worth = question.saving - cost
-    elif bits > _SLIGHT * most_bits:
-        worth = bits / cost if cost else np.inf
-    else:
-        worth = 0.0
-    return not question.saving, -float(f"{worth:.10g}"), -bits
+    if not question.saving and bits <= _SLIGHT * most_bits:
+        return True, 0.0, -bits
+    bits_for_cost = bits / cost if cost else np.inf
+    worth = bits_for_cost if question.saving is None else question.saving - cost
+    return False, -float(f"{worth:.10g}"), -bits
 
 
 def _saving(joint: Floats, table: CostTable) -> float:

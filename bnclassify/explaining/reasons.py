@@ -1,6 +1,6 @@
 """The weight of each finding in each row of a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from bnclassify.inference.batch.scoring_plan import ScoringPlan
 from bnclassify.inference.batch.table_prediction import label_of, processed_batches
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.network.curve import number_key
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import MISSING_STATE, State, kept_names
@@ -74,7 +75,9 @@ class Weigher:
         weights[0] = self._shapley.prior_odds
         for start in range(0, rows, self._rows_at_once):
             block = slice(start, min(start + self._rows_at_once, rows))
-            part = {name: observed[name][block] for name in self.features if name in observed}
+            part = {
+                key: observed[key][block] for name in self.features for key in _keys_in_rows(name, observed)
+            }
             cases = _TableCases(self._engine, self.label.name, self.features, part, block.stop - start)
             self._shapley.weigh(cases, weights[1:, block])
             if self._has_zeros:
@@ -94,6 +97,7 @@ class _TableCases:
         self.codes: Observed = {
             name: codes for name, codes in observed.items() if name in engine.network.variables
         }
+        self.exact: Set[str] = {name for name in features if number_key(name) in observed}
         self.seen = np.zeros((len(features), rows), dtype=bool)
         for name, line in zip(features, self.seen, strict=True):
             line[:] = name in observed and engine.network.nodes[name].present(observed[name])
@@ -104,11 +108,17 @@ class _TableCases:
 
     def log_joints(self, rows: Integers, kept: Flags) -> Floats:
         observed = {
-            name: _with_only_rows(self._observed[name][rows], line)
+            key: _with_only_rows(self._observed[key][rows], line)
             for name, line in zip(self._features, kept, strict=True)
             if line.any()
+            for key in _keys_in_rows(name, self._observed)
         }
         return self._engine.score(observed, len(rows), self._label)[0]
+
+
+def _keys_in_rows(name: str, observed: Observed) -> list[str]:
+    """Where the rows hold a feature: under its name, and for a curve under the key of its numbers too."""
+    return [key for key in (name, number_key(name)) if key in observed]
 
 
 def _with_only_rows(readings: Any, kept: Flags) -> Any:

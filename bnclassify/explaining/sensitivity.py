@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Floats, log_sum_exp
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import Error
 from bnclassify.explaining.flips import bisect
+from bnclassify.explaining.formula_parameters import FormulaParameters
 from bnclassify.explaining.situation import Situation, best, log_difference
-from bnclassify.explaining.table_parameters import Parameters, parameters
+from bnclassify.explaining.table_parameters import Parameter, parameters
+from bnclassify.factors.factor import Factor
 from bnclassify.inference.contexts import table_derivatives
 from bnclassify.inference.evidence import Evidence
 from bnclassify.inference.posterior import displayed_probabilities
@@ -28,7 +31,7 @@ class TableEntry:
     """One number of a table, and how the answer follows it."""
 
     node: str
-    entry: str  # a state, a word, `mean` or `sd`
+    entry: str  # a state, a word, `mean`, `sd`, `intercept`, `slope on Age` or `term for Smoker=yes`
     given: dict[str, State]  # the parents' states
     name: str
     value: float
@@ -41,6 +44,8 @@ class TableEntry:
     )  # None: no value of this entry alone changes the answer, or with costs the decision
     flips_to: State | None
     _label: str = field(default="", compare=False, repr=False)  # `name`, with its bins as they are shown
+    # Where a curve's bins cut the search for a flip short: it looked `above` one end and `below` the other.
+    _searched: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def title(self) -> str:
@@ -49,6 +54,11 @@ class TableEntry:
     def written(self, number: float, digits: int = 4) -> str:
         """Write a value of the entry, with enough digits to tell `low` from `high`."""
         return figure(number, self.high - self.low, digits)
+
+    def searched(self, digits: int = 4) -> str:
+        """Write how far a flip was looked for, as in `below 4.8`. It is empty unless there may be one beyond."""
+        where = "between" if len(self._searched) > 1 else "".join(self._searched)
+        return f"{where} {' and '.join(self.written(end, digits) for end in self._searched.values())}".strip()
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +86,7 @@ class Sensitivity(Printable):
 
     def _flip_text(self, entry: TableEntry) -> str:
         if entry.flips_at is None:
-            return "never"
+            return f"not {span}" if (span := entry.searched()) else "never"
         return f"{entry.written(entry.flips_at)} ({self._labels.of(self.target, entry.flips_to)})"
 
     def _sections(self) -> list[Section]:
@@ -103,7 +113,8 @@ def sensitivity(
 
     A probability is tried at half and twice its odds, while the rest of its row keeps its proportions.
     A mean is moved by half a standard deviation, and a variance is halved and doubled.
-    A noisy node's entries are its causes and its leak. With `costs`, what flips is the decision.
+    A short form's entries are the numbers that were written: a noisy node's causes and leak, each rule's row, and
+    a formula's intercept, slopes, terms and sd. With `costs`, what flips is the decision.
 
     >>> bn.sensitivity(bn.load("models/socrative.yaml"), {"Socrative": "yes"}, top=1)
     What P(Owner = NoPhone) = 62.5% depends on
@@ -115,14 +126,14 @@ def sensitivity(
     situation = Situation.asked(model, evidence, target)
     joint, derivatives = table_derivatives(situation.network, situation.findings, situation.target)
     answer = best(joint.logs)
-    candidates = []
-    for name, derivative in derivatives.items():
-        for group in parameters(situation, name, derivative, answer):
-            swings = _log_swings(group).round(9)
-            order = np.argsort(-swings, kind="stable")[:top]
-            candidates += [(swings[at], group, int(at)) for at in order if swings[at] > -np.inf]
+    candidates = [
+        (swing, find)
+        for name, derivative in derivatives.items()
+        for swing, find in _candidates(situation, name, derivative, answer, top)
+        if swing > -np.inf
+    ]
     candidates.sort(key=lambda candidate: -candidate[0])
-    entries = tuple(_entry(situation, group, at, joint.logs) for _, group, at in candidates[:top])
+    entries = tuple(_entry(situation, find(), joint.logs) for _, find in candidates[:top])
     probability = float(displayed_probabilities(joint.logs)[answer])
     return Sensitivity(
         situation.target,
@@ -134,83 +145,76 @@ def sensitivity(
     )
 
 
-def _log_swings(group: Parameters) -> Floats:
-    """The log of how far each entry moves the posterior. In logs they can be ranked even if it rounds to 1."""
-    log_rest = []  # log(1 - posterior)
-    for values in (group.numbers.low, group.numbers.value, group.numbers.high):
-        answer, rest = group.answer_and_rest(values)
-        log_rest.append(rest - np.logaddexp(answer, rest))
-    most, least = np.max(log_rest, axis=0), np.min(log_rest, axis=0)
-    rounding = 1e-12 + 1e-14 * np.abs(answer)
-    return np.where(most > least + rounding, log_difference(most, least), -np.inf)
+def _candidates(
+    situation: Situation, name: str, derivative: Factor, answer: int, top: int | None
+) -> Iterator[tuple[float, Callable[[], Parameter]]]:
+    """A node's strongest entries: the log of how far each moves the posterior, and a way to work out the rest of it."""
+    node = situation.network.variables.get(name)
+    if node and node.formula:
+        for one in FormulaParameters(situation, node, node.formula, derivative).parameters():
+            joints = [one.log_joint(value) for value in (one.low, one.value, one.high)]
+            sides = [(logs[answer], log_sum_exp(np.delete(logs, answer), 0)) for logs in joints]
+            yield float(_log_swings(np.array(sides))), partial(replace, one)
+        return
+    for group in parameters(situation, name, derivative, answer):
+        tried = (group.numbers.low, group.numbers.value, group.numbers.high)
+        swings = _log_swings(np.array([group.answer_and_rest(values) for values in tried]))
+        for at in np.argsort(-swings, kind="stable")[:top].tolist():
+            yield swings[at], partial(group.parameter, at, situation)
 
 
-def _entry(situation: Situation, group: Parameters, at: int, before: Floats) -> TableEntry:
-    network, node, numbers, entry = situation.network, group.node, group.numbers, group.numbers.names[at]
-    node = (
-        network.nodes[network.chained.variables[node.name].gate_name or node.name]
-        if node.is_variable
-        else node
-    )
-    if group.causes is None:
-        cell = np.unravel_index(numbers.setting[at], network.shape(node.parents))
-        given = dict(zip(node.parents, map(int, cell), strict=True))
-    else:
-        given = group.causes[at]
-    states = {parent: network.nodes[parent].states[state] for parent, state in given.items()}
+def _log_swings(joints: Floats) -> Floats:
+    """The log of how far the posterior moves, from joints[value tried, the answer or the rest, ...].
 
-    def written(labels: StateLabels) -> str:
-        condition = labels.setting(states)
-        if group.causes is not None:
-            condition = f"{condition} alone" if given else "no cause"
-        start = (
-            f"P({node.name}={labels.of(node.name, entry)}"
-            if numbers.are_probabilities
-            else f"{entry}({node.name}"
-        )
-        return f"{start} | {condition})" if condition else f"{start})"
-
-    answer = best(before)
-    log_joint = group.curve(at, situation.target)
-    value, low, high = (float(values[at]) for values in (numbers.value, numbers.low, numbers.high))
-    flips_at, flips_to = _nearest_flip(
-        lambda value: situation.outcome(log_joint(value)),
-        value,
-        numbers.landmarks[:, at].tolist(),
-        situation.outcome(before),
-    )
-    return TableEntry(
-        node=node.name,
-        entry=entry,
-        given={parent: network.variables[parent].typed_states[state] for parent, state in given.items()},
-        name=written(StateLabels()),
-        _label=written(network.labels),
-        value=value,
-        low=low,
-        high=high,
-        posterior_low=float(displayed_probabilities(log_joint(low))[answer]),
-        posterior_high=float(displayed_probabilities(log_joint(high))[answer]),
-        flips_at=flips_at,
-        flips_to=None if flips_to is None else situation.outcomes[flips_to],
-    )
-
-
-def _nearest_flip(
-    winner: Callable[[float], int], value: float, landmarks: list[float], answer: int
-) -> tuple[float | None, int | None]:
-    """Find the nearest value of the entry that gives another answer, and that answer.
-
-    Between two landmarks the answer changes at most once, so each such stretch is searched by bisection.
+    In logs, entries can be ranked even if the posterior rounds to 1.
     """
-    start, turn, end = landmarks
-    # At the very ends of [0, 1] the evidence may be impossible, so stop just short of them.
-    start, end = start or 1e-300, float(np.nextafter(end, -np.inf))
-    turn = min(max(turn, start), end)
-    found = []
-    for stops in ([turn, start] if turn < value else [start], [turn, end] if turn > value else [end]):
-        for inside, outside in zip([value, *stops], stops, strict=False):
-            if winner(outside) != answer:
-                found.append(bisect(lambda value: winner(value) == answer, inside, outside))
-                break
-    nearest = min(found, key=lambda point: abs(point - value), default=None)
-    return nearest, None if nearest is None else winner(nearest)
+    answer, rest = joints[:, 0], joints[:, 1]
+    log_rest = rest - np.logaddexp(answer, rest)  # log(1 - posterior)
+    most, least = log_rest.max(axis=0), log_rest.min(axis=0)
+    rounding = 1e-12 + 1e-14 * np.abs(answer[-1])
+    return np.where(most > least + rounding, log_difference(most, least), -np.inf).round(9)
+
+
+def _entry(situation: Situation, one: Parameter, before: Floats) -> TableEntry:
+    network, answer, outcome = situation.network, best(before), situation.outcome(before)
+
+    def holds(value: float) -> bool:
+        log_joint = one.log_joint(value)
+        return log_joint.max() == -np.inf or situation.outcome(log_joint) == outcome
+
+    (below, least), (above, most) = (_flip_on_one_side(one, holds, sign) for sign in (-1, 1))
+    found = [value for value in (below, above) if value is not None]
+    flips_at = min(found, key=lambda value: abs(value - one.value), default=None)
+    ends = {"above": least, "below": most} if flips_at is None else {}
+    return TableEntry(
+        node=one.node,
+        entry=one.entry,
+        given={parent: network.variables[parent].typed_states[state] for parent, state in one.given.items()},
+        name=one.name(network, StateLabels()),
+        _label=one.name(network, network.labels),
+        value=one.value,
+        low=one.low,
+        high=one.high,
+        posterior_low=float(displayed_probabilities(one.log_joint(one.low))[answer]),
+        posterior_high=float(displayed_probabilities(one.log_joint(one.high))[answer]),
+        flips_at=flips_at,
+        flips_to=None if flips_at is None else situation.outcomes[situation.outcome(one.log_joint(flips_at))],
+        _searched={way: end for way, end in ends.items() if min(one.landmarks) < end < max(one.landmarks)},
+    )
+
+
+def _flip_on_one_side(
+    one: Parameter, holds: Callable[[float], bool], sign: int
+) -> tuple[float | None, float]:
+    """Find the nearest value on one side at which the answer no longer holds, and how far the search went.
+
+    Between two landmarks the answer changes at most once, so the first stretch that ends in a change is bisected.
+    """
+    inside = one.value
+    for outside in sorted((at for at in one.landmarks if sign * (at - one.value) > 0), reverse=sign < 0):
+        if not one.is_in_reach(outside):
+            break
+        if not holds(outside):
+            return bisect(holds, inside, outside), outside
+        inside = outside
+    return None, inside

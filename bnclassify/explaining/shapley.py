@@ -7,8 +7,8 @@ linear in the findings. On a whole row of a tree those add up to the log-odds; e
 A whole row of a scorecard has the weights of its card.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from functools import cache, cached_property, partial
 from itertools import combinations
 from typing import Protocol, TypeVar
 
@@ -36,6 +36,7 @@ class Cases(Protocol):
 
     seen: Flags  # [finding, row]
     codes: Mapping[str, Integers]  # of the findings that are one state, with -1 for a gap
+    exact: Set[str]  # those of them that also have an exact number, in any row
 
     def likelihoods(self, name: str) -> Factor:
         """Return the log likelihoods of a finding that is not in `codes`, over the rows and its variables."""
@@ -145,12 +146,12 @@ class Shapley:
         by_rival = weights[:, np.newaxis] if len(self._rivals) == 1 else np.empty(shape)
         lines, seen = (dict(zip(self._names, array, strict=True)) for array in (by_rival, cases.seen))
         present = {name for name in self._names if seen[name].any()}
-        share = np.empty(shape[1:])
+        share, gains = np.empty(shape[1:]), cache(partial(self._scored_gains, cases))
         for members in self._owners:  # the single findings come first
             if present.issuperset(members) and len(members) == 1:
-                self._shares(members, cases, seen, lines[members[0]])
+                self._shares(members, cases, seen, gains, lines[members[0]])
             elif present.issuperset(members):
-                self._shares(members, cases, seen, share)
+                self._shares(members, cases, seen, gains, share)
                 for name in members:
                     lines[name] += share
             elif len(members) == 1:
@@ -168,15 +169,31 @@ class Shapley:
             weights[:, rows] = found[:, 0] if len(self._rivals) == 1 else self._against_all(found, logs, kept)
 
     def _shares(
-        self, members: Scope, cases: Cases, seen: Mapping[str, Flags], out: Floats | None = None
+        self,
+        members: Scope,
+        cases: Cases,
+        seen: Mapping[str, Flags],
+        scored_gains: Callable[[Scope], Floats],
+        out: Floats | None = None,
     ) -> Floats:
         """Work out each member's share of the set's dividend, as [rival, row]. It is 0 where a row lacks a member."""
-        if all(name in cases.codes for name in members):
+        is_binned = cases.exact.isdisjoint(members)
+        if is_binned and all(name in cases.codes for name in members):
             table, cells = self._table(members), cases.codes[members[0]]
             kind = np.int16 if table[0].size < 2**15 else np.intp  # narrow arithmetic is quicker
             for name, size in zip(members[1:], table.shape[2:], strict=True):
                 cells = np.multiply(cells, size, dtype=kind) + cases.codes[name]
             return table.reshape(len(table), -1).take(cells, axis=1, out=out, mode="wrap")
+        gains = self._family_gains(members, cases) if is_binned else scored_gains(members)
+        of_subsets = sum(
+            len(subset) * self._shares(subset, cases, seen, scored_gains)
+            for subset in _subsets_up_to(members, len(members) - 1)
+        )
+        is_seen = np.logical_and.reduce([seen[name] for name in members])
+        return np.divide(np.where(is_seen, _nan_as_zero(gains - of_subsets), 0.0), len(members), out=out)
+
+    def _family_gains(self, members: Scope, cases: Cases) -> Floats:
+        """How far these findings alone move the log-odds, as [rival, row], from the prior of their family."""
         factors = [
             Factor((ROW, name), np.where(cases.codes[name][:, np.newaxis] == np.arange(size), 0.0, -np.inf))
             if name in cases.codes and (size := len(self._network.nodes[name].states))
@@ -184,13 +201,17 @@ class Shapley:
             for name in members
         ]
         axes, family = (self._target, ROW), self._families[self._owners[members]]
-        gains = self._against_each(product([family, *factors]).sum_onto(axes).over(axes))
-        of_subsets = sum(
-            len(subset) * self._shares(subset, cases, seen)
-            for subset in _subsets_up_to(members, len(members) - 1)
-        )
-        is_seen = np.logical_and.reduce([seen[name] for name in members])
-        return np.divide(np.where(is_seen, _nan_as_zero(gains - of_subsets), 0.0), len(members), out=out)
+        return self._against_each(product([family, *factors]).sum_onto(axes).over(axes))
+
+    def _scored_gains(self, cases: Cases, members: Scope) -> Floats:
+        """The same for a set with an exact number. That changes the tables themselves, so the rows are scored."""
+        is_member = np.array([name in members for name in self._names])
+        rows = np.flatnonzero(cases.seen[is_member].all(axis=0))
+        gains = np.zeros((len(self._rivals), cases.seen.shape[1]))
+        if len(rows):
+            kept = np.repeat(is_member[:, np.newaxis], len(rows), axis=1)
+            gains[:, rows] = self._against_each(cases.log_joints(rows, kept))
+        return gains
 
     def _table(self, members: Scope) -> Floats:
         """Tabulate a set of variables' shares as [rival, *states]. Each axis ends in a 0, which a gap's -1 reads."""

@@ -1,7 +1,7 @@
 """The numbers in a network's tables, and how P(target, evidence) follows each of them.
 
 P(target, evidence) is linear in any one likelihood, and in any one entry of a variable's table when the rest
-of its row keeps its proportions. The same holds of a noisy node's causes.
+of its row keeps its proportions. The same holds of a rule's row, and of a noisy node's causes.
 So one set of derivatives gives every curve exactly.
 """
 
@@ -16,11 +16,37 @@ import numpy as np
 from bnclassify.basics.arrays import Floats, Integers, log, log_sum_exp
 from bnclassify.explaining.situation import Situation
 from bnclassify.factors.factor import Factor, product
+from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.network.nodes.leaf import LeafParameters, odds_range
+from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.counted import Blended
 from bnclassify.network.tables.noisy import Noisy
+from bnclassify.network.tables.rules import Rules
 
 Which = Integers | slice
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Parameter:
+    """One number of a table: what it is called, where it is tried, and how the answer follows it."""
+
+    node: str
+    entry: str
+    given: dict[str, int]  # the parents' states under which it holds
+    opening: Callable[[StateLabels], str]  # its name up to the bar, such as `P(Fever=yes`
+    remark: str = ""  # what follows the parents' states, such as `alone`
+    value: float
+    low: float
+    high: float
+    landmarks: list[float]  # values between which the answer is taken to change at most once
+    log_joint: Callable[[float], Floats]  # of every state of the target
+    is_in_reach: Callable[[float], bool] = lambda _: True  # whether `log_joint` can be trusted at a value
+
+    def name(self, network: Network, labels: StateLabels) -> str:
+        states = {parent: network.nodes[parent].states[state] for parent, state in self.given.items()}
+        condition = f"{labels.setting(states)} {self.remark}".strip()
+        return f"{self.opening(labels)} | {condition})" if condition else f"{self.opening(labels)})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,15 +62,44 @@ class Parameters:
     derivative: Factor  # of P(target, evidence), by the node's table or a leaf's likelihood
     end_tables: Callable[[int], tuple[Floats, Floats]]  # that table or likelihood, at each end of one entry
     end_joints: tuple[Floats, Floats]  # [the answer or any other state, entry]
-    causes: Sequence[dict[str, int]] | None = (
-        None  # of a noisy node: each entry's parent and state; none for the leak
-    )
+    # The `given` and the `remark` of each entry, unless it has a setting of all the parents to itself.
+    conditions: Sequence[tuple[dict[str, int], str]] | None = None
 
     def answer_and_rest(self, values: Floats) -> Floats:
         """The log joints of the answer and of all other states together, with each entry in turn at its value."""
         return self._mix(slice(None), values, *self.end_joints)
 
-    def curve(self, at: int, target: str) -> Callable[[float], Floats]:
+    def parameter(self, at: int, situation: Situation) -> Parameter:
+        network, numbers, entry = situation.network, self.numbers, self.numbers.names[at]
+        name = (
+            self.node.is_variable and network.chained.variables[self.node.name].gate_name
+        ) or self.node.name
+        if self.conditions is None:
+            cell = np.unravel_index(numbers.setting[at], network.shape(self.node.parents))
+            given, remark = dict(zip(self.node.parents, map(int, cell), strict=True)), ""
+        else:
+            given, remark = self.conditions[at]
+
+        def opening(labels: StateLabels) -> str:
+            return f"P({name}={labels.of(name, entry)}" if numbers.are_probabilities else f"{entry}({name}"
+
+        start, turn, end = numbers.landmarks[:, at].tolist()
+        # At the very ends of [0, 1] the evidence may be impossible, so stop just short of them.
+        start, end = start or 1e-300, float(np.nextafter(end, -np.inf))
+        return Parameter(
+            node=name,
+            entry=entry,
+            given=given,
+            opening=opening,
+            remark=remark,
+            value=float(numbers.value[at]),
+            low=float(numbers.low[at]),
+            high=float(numbers.high[at]),
+            landmarks=[start, min(max(turn, start), end), end],
+            log_joint=self._curve(at, situation.target),
+        )
+
+    def _curve(self, at: int, target: str) -> Callable[[float], Floats]:
         """The log joint of every state of the target, as a function of one entry."""
         shape = [self.derivative.logs.shape[self.derivative.scope.index(name)] for name in self.node.scope]
         at_zero, at_one = (
@@ -84,9 +139,16 @@ def parameters(situation: Situation, name: str, derivative: Factor, answer: int)
 def _variable_parameters(
     node: Discrete, observed: int | None, derivative: Factor, by_side: Floats
 ) -> Parameters:
-    count = len(node.states)
+    """The entries of each row. A rule is one row, however many settings of the parents it covers."""
+    count, table = len(node.states), node.table
     logs = node.log_probabilities.reshape(-1, count)
-    by_side = by_side.reshape(2, -1, count)  # [side, setting, state]
+    by_side = by_side.reshape(2, -1, count)  # [side, row, state]
+    table = table.prior if isinstance(table, Blended) and not table.counts.any() else table
+    rules, row_of = None, np.arange(len(logs))
+    if isinstance(table, Rules):
+        rules, first, row_of = np.unique(table.choices.ravel(), return_index=True, return_inverse=True)
+        logs = logs[first]
+        by_side = np.stack([log_sum_exp(by_side[:, row_of == row], 1) for row in range(len(rules))], axis=1)
     rest = _all_but_each(log_sum_exp(by_side + logs, 2))[..., np.newaxis]
     remainder = _all_but_each(logs)
     certain = remainder == -np.inf  # the rest of such a row has no proportions, so it shares evenly
@@ -103,13 +165,19 @@ def _variable_parameters(
         zero, one = logs.copy(), logs.copy()
         zero[row], one[row] = -np.log(count - 1) if certain[cell] else logs[row] - remainder[cell], -np.inf
         zero[cell], one[cell] = -np.inf, 0.0
-        return zero, one
+        return zero[row_of], one[row_of]
 
-    value, names = node.probabilities.reshape(-1, count)[wanted], [node.states[at] for at in states]
+    rows = node.probabilities.reshape(-1, count)
+    value, names = (rows if rules is None else rows[first])[wanted], [node.states[at] for at in states]
     numbers = LeafParameters(
         settings, names, value, *odds_range(value, value), lambda _, new: log(new), are_probabilities=True
     )
-    return Parameters(node, numbers, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]))
+    conditions: list[tuple[dict[str, int], str]] | None = None
+    if rules is not None:
+        conditions = [({}, f"rule {rule + 1}") for rule in rules[settings]]
+    return Parameters(
+        node, numbers, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]), conditions
+    )
 
 
 def _cause_parameters(
@@ -144,7 +212,10 @@ def _cause_parameters(
     numbers = LeafParameters(
         np.zeros(len(places), np.intp), names, value, *odds_range(value, value), lambda _, new: log(new), True
     )
-    causes = [{node.parents[cause]: state} if cause < len(node.parents) else {} for cause, state, _ in places]
+    causes = [
+        ({node.parents[cause]: state}, "alone") if cause < len(node.parents) else ({}, "no cause")
+        for cause, state, _ in places
+    ]
     yield Parameters(node, numbers, derivative, end_tables, (ends[:, 0].T, ends[:, 1].T), causes)
 
 

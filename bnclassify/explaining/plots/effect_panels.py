@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_PANELS, _ACROSS, _MOST_STATES = 12, 3, 20
+_MOST_PARTED_BINS = 60  # lines between more bars would cover them
 _LEVEL = 0.95
 _ROWS_HEIGHT = 0.22  # of a panel, under its curve
 
@@ -51,8 +52,7 @@ def effect_panels(effects: Effects) -> Figure:
 def _shared_limit(effects: Sequence[Effect]) -> float:
     """Find the limit of the panels' shared scale. A curve's far tails are left out, as they would flatten the rest."""
     usual = [
-        one.weight if one.node.has_states else one.weight[one.share > 0.05 * one.share.max()]
-        for one in effects
+        one.weight[one.share > 0.05 * one.share.max()] if one.is_curve else one.weight for one in effects
     ]
     weights = np.abs(np.concatenate([[0.1], *usual]))
     return 1.25 * float(weights[np.isfinite(weights)].max())
@@ -61,7 +61,7 @@ def _shared_limit(effects: Sequence[Effect]) -> float:
 def _draw_panel(axes: Axes, effect: Effect, band: Floats | None, limit: float) -> None:
     node = effect.node
     # An infinite weight lies on the edge of the panel.
-    weight = np.clip(effect.weight, -limit, limit) if node.has_states else np.clip(effect.weight, -1e3, 1e3)
+    weight = np.clip(effect.weight, -1e3, 1e3) if effect.is_curve else np.clip(effect.weight, -limit, limit)
     band = None if band is None else np.clip(band, -3 * limit, 3 * limit)
     rows = np.where(np.isnan(effect.rows), effect.share, effect.rows)
     floor = -limit * (1 + 2 * _ROWS_HEIGHT)
@@ -148,7 +148,7 @@ def _draw_bins(
         align="edge",
         color=palette.BORDER,
         edgecolor=palette.PAPER,
-        lw=0.5,
+        lw=0.5 if bins <= _MOST_PARTED_BINS else 0,
     )
     places = ends[-1] + span * 0.2 * np.arange(1, len(weight) - bins + 1)
     if len(places):

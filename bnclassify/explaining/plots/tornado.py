@@ -8,7 +8,7 @@ import numpy as np
 
 from bnclassify.drawing import palette
 from bnclassify.drawing.plot_style import bar_chart, short
-from bnclassify.explaining.sensitivity import Sensitivity
+from bnclassify.explaining.sensitivity import Sensitivity, TableEntry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,11 +31,7 @@ def tornado(sensitivity: Sensitivity) -> Figure:
     axes.axvline(100 * now, color=palette.INK, lw=0.8)
     axes.use_sticky_edges = False
     axes.set_xlabel(f"posterior of {short(sensitivity.answer)} (%)")
-    notes = [
-        f"{entry.written(entry.value, 3)}, "
-        + ("never flips" if entry.flips_at is None else f"flips at {entry.written(entry.flips_at, 3)}")
-        for entry in entries
-    ]
+    notes = [f"{entry.written(entry.value, 3)}, {_flip_note(entry)}" for entry in entries]
     right = axes.secondary_yaxis("right")
     right.set_ticks(range(len(entries)), notes)
     right.tick_params(length=0, labelcolor=palette.MUTED, labelsize=9)
@@ -43,3 +39,9 @@ def tornado(sensitivity: Sensitivity) -> Figure:
     if entries:
         figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
     return figure
+
+
+def _flip_note(entry: TableEntry) -> str:
+    if entry.flips_at is not None:
+        return f"flips at {entry.written(entry.flips_at, 3)}"
+    return f"no flip {span}" if (span := entry.searched(3)) else "never flips"
