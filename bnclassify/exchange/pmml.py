@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, indent, tostring
 import bnclassify
 from bnclassify.basics.messages import listing
 from bnclassify.errors import DefinitionError
+from bnclassify.exchange.exact_curves import refuse_exact_numbers
 from bnclassify.exchange.other_tools.xml_tree import DECLARATION
 from bnclassify.exchange.pmml_elements import applied, pmml_constant, xml_element
 from bnclassify.exchange.pmml_fields import PmmlField
@@ -62,6 +63,7 @@ def write_pmml(network: Network) -> str:
 
 
 def _card_for_pmml(network: Network) -> Scorecard:
+    refuse_exact_numbers(network, "PMML")
     if fault := why_not_additive(network):
         raise DefinitionError(
             f"PMML takes a scorecard of two labels, and this model is none: {fault}. Fit one with "

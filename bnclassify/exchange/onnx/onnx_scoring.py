@@ -13,6 +13,7 @@ import bnclassify
 from bnclassify.basics.arrays import SAFE_DEPTH, Floats, align
 from bnclassify.basics.messages import listing
 from bnclassify.errors import Error, LimitError
+from bnclassify.exchange.exact_curves import refuse_exact_numbers
 from bnclassify.exchange.onnx.onnx_cells import empty_rows, is_usable, read_leaf, read_variable, takes_doubles
 from bnclassify.exchange.onnx.onnx_graph import Graph, Tensor
 from bnclassify.exchange.onnx.onnx_outputs import add_outputs, output_names
@@ -33,6 +34,7 @@ _FURTHEST = 1e200  # a log density is held to this, so that a far number never p
 
 def write_onnx(network: Network) -> bytes:
     label = label_of(network)
+    refuse_exact_numbers(network, "ONNX")
     plan = ScoringPlan(network, label.name)
     _check_onnx_can_score(plan)
     input_names = dict(zip(plan.inputs, kept_names(list(plan.inputs), output_names(network)), strict=True))

@@ -108,8 +108,8 @@ def _warn_of_losses(network: Network, naming: NamingRules, changes: list[str]) -
     lost = []
     if any(node.takes_rows for node in network.nodes.values()):
         lost.append("the counts, which `update` needs")
-    if any(node.scale.curve is not None for node in network.variables.values()):
-        lost.append("the curves")
+    if network.curves:
+        lost.append(f"the curves of {listing(network.curves, 4)}, without which a number counts as its bin")
     if network.costs:
         lost.append("the costs")
     if lost:

@@ -8,6 +8,7 @@ from sqlglot import exp
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.errors import Error, warn
+from bnclassify.exchange.exact_curves import refuse_exact_numbers
 from bnclassify.exchange.sql.dialects import (
     INPUT,
     SMALLEST_LOG,
@@ -61,6 +62,7 @@ def to_sql(
     for kind in dict.fromkeys(node.type for node in network.nodes.values() if node.type not in KINDS):
         names = [name for name, node in network.nodes.items() if node.type == kind]
         raise Error(f"SQL cannot score the {kind} nodes {listing(names)}. Fit a model without them.")
+    refuse_exact_numbers(network, "SQL")
     if not isinstance(reasons, Integral) or reasons < 0:
         raise Error(f"reasons must be a whole number from 0 up, not {reasons!r}.")
     if plain or reasons:
