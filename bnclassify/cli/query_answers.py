@@ -7,15 +7,17 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import Any
 
 import bnclassify as bn
+from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Section
 from bnclassify.cli.console import public_fields
 from bnclassify.cli.progress_bars import waiting
 from bnclassify.factors.bucket_elimination import sum_product
 from bnclassify.inference.asking import log_probability, unobserved
-from bnclassify.inference.evidence import Findings, find_target, read_evidence
-from bnclassify.inference.posterior import posterior_text, prior_and_posterior
+from bnclassify.inference.evidence import Finding, Findings, find_target, read_evidence
+from bnclassify.inference.posterior import Posterior, central_range, posterior_text, prior_and_posterior
 from bnclassify.inference.query_factors import QueryFactors
 from bnclassify.model import Model, compiled_engine, elimination_engine, network_of
+from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.spelling.names import spell
 from bnclassify.tabular.spelling.numbers import percent
 
@@ -24,6 +26,7 @@ Answer = tuple[list[str], dict[str, Any]]  # paragraphs, and fields
 _POSTERIOR_FIELDS = ("target", "map", "ml", "joint", "likelihood", "log_joint", "log_evidence", "estimator")
 _BAR = 20
 _LEVEL = 0.95
+_CENTRAL = 0.9  # of a number's distribution, in the range that is printed
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,7 @@ class Answers:
         moved = {name: round(abs(after - before).sum() / 2, 12) for name, (before, after) in shares.items()}
         names = sorted(found, key=lambda name: -moved[name])
         rows = [
-            (
-                "" if at else name,
-                self._label(name, state),
-                self._share(before),
-                self._share(after),
-                _bar(after),
-            )
-            for name in names
-            for at, (state, before, after) in enumerate(zip(found[name], *shares[name], strict=True))
+            ("" if at else name, *line) for name in names for at, line in enumerate(self._lines(found[name]))
         ]
         heading = "Every unobserved node"
         if any(moved.values()):
@@ -88,6 +83,30 @@ class Answers:
         text, fields = self.probability()
         marginals = {name: _fields(found[name]) | {"moved": moved[name]} for name in names}
         return [table.text(), *text], {"marginals": marginals} | fields
+
+    def _lines(self, answer: Posterior) -> list[tuple[str, ...]]:
+        """A line for each state of a node. The bins of a curve share one, with their mean and range."""
+        node, shares = network_of(self.model).variables[answer.target], prior_and_posterior(answer)
+        lines: list[tuple[str, ...]] = [
+            (label, self._share(before), self._share(after), _bar(after))
+            for label, before, after in zip(node.state_labels, *shares, strict=True)
+        ]
+        if node.scale.curve is None:
+            return lines
+        ranges = (
+            self._range(*central_range(answer, _CENTRAL, prior=is_prior))
+            if part[: node.bin_count].any()
+            else ""
+            for is_prior, part in zip((True, False), shares, strict=True)
+        )
+        others = (lines[at] for at in range(node.bin_count, len(lines)) if shares[0][at])
+        return [(f"mean ({_CENTRAL:.0%} range)", *ranges, ""), *others]
+
+    def _range(self, mean: float, low: float, high: float) -> str:
+        """All three to one decimal place: that which gives half the range two digits, or as many as were asked."""
+        half = (high - low) / 2 if high - low > 1e-9 * abs(mean) else abs(mean) / 1000 or 1.0
+        places = max((self.digits or 2) - 1 - math.floor(math.log10(half)), 0)
+        return f"{mean:z.{places}f} ({low:z.{places}f} to {high:z.{places}f})"
 
     def joint(self, targets: Sequence[str], engine: str) -> Answer:
         self._load(engine, targets)
@@ -123,7 +142,10 @@ class Answers:
         logarithm = log_probability(compiled_engine(self.model), findings)
         work = {"work": self._product(findings)} if with_work else {}
         fields = {"probability": float(_exponential(logarithm)), "log_evidence": logarithm}
-        return [*work.values(), f"P(evidence) = {self._number(logarithm)}"], fields | work
+        total = f"P(evidence) = {self._number(logarithm)}"
+        if numbers := [name for name, finding in findings.items() if _is_density(finding)]:
+            total += f", a density in {listing(numbers)}"
+        return [*work.values(), total], fields | work
 
     def _load(self, engine: str, targets: Sequence[str | None]) -> None:
         """Load pgmpy if the engine needs it. That takes seconds, so any mistake in the question is reported first."""
@@ -141,8 +163,12 @@ class Answers:
         network = network_of(self.model)
         terms, lines = QueryFactors(network, findings), ["The product of one entry from each table"]
         for name in filter(findings.__contains__, network.nodes):
-            parents = network.nodes[name].parents
-            given = network.setting(parents, [terms.known[parent] for parent in parents])
+            given = ", ".join(
+                f"{parent}={findings[parent].text}"
+                if findings[parent].number is not None
+                else network.setting([parent], [terms.known[parent]])
+                for parent in network.nodes[name].parents
+            )
             # A large gate is a chain of factors, whose steps are summed out.
             steps = [
                 factor
@@ -150,9 +176,8 @@ class Answers:
                 if step == name or step.startswith(f"\0{name}\0")
             ]
             logarithm = float(sum_product(steps or [terms.likelihoods[name]])) + terms.scales.get(name, 0)
-            lines.append(
-                f"  P({name}={findings[name].text}{given and f' | {given}'}) = {self._number(logarithm)}"
-            )
+            term = f"P({name}={findings[name].text}{given and f' | {given}'}) = {self._number(logarithm)}"
+            lines.append(f"  {term}, a density" if _is_density(findings[name]) else f"  {term}")
         return "\n".join(lines)
 
     def _open_nodes(self) -> list[str]:
@@ -173,6 +198,13 @@ class Answers:
         if 1e-300 < value < 1e300 or logarithm == -math.inf:
             return f"{float(value):.{self.digits or 6}g}"
         return f"{value:.{self.digits or 6}g}" if abs(logarithm) < 1e9 else f"e^{logarithm:.6g}"
+
+
+def _is_density(finding: Finding) -> bool:
+    node = finding.node
+    if isinstance(node, Discrete):
+        return finding.number is not None and node.name in node.numbers_read
+    return node.takes_numbers
 
 
 def _fields(answer: Any) -> dict[str, Any]:

@@ -13,7 +13,16 @@ from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import row_figures
 from bnclassify.drawing.dot import to_dot
 from bnclassify.drawing.figures import figure_bytes, to_figure
-from bnclassify.drawing.looks import CARD_FILLERS, NodeCard, check_drawn_kinds, heading_of, origin_of
+from bnclassify.drawing.looks import (
+    CARD_FILLERS,
+    NodeCard,
+    check_drawn_kinds,
+    formula_terms,
+    heading_of,
+    origin_of,
+    with_number,
+    with_spread,
+)
 from bnclassify.drawing.mermaid import to_mermaid
 from bnclassify.drawing.scene import compose
 from bnclassify.drawing.shapes import Scene
@@ -23,6 +32,7 @@ from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
 from bnclassify.inference.impossible_evidence import impossible_evidence
+from bnclassify.inference.number_spread import Spread
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.network.network import Network
@@ -106,9 +116,15 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
             node.description or "",
             origin_of(network, name),
         )
-        cards[name] = CARD_FILLERS[node.type](
-            blank, node, displayed_probabilities(logs).ravel(), findings.get(name)
-        )
+        belief, finding = displayed_probabilities(logs).ravel(), findings.get(name)
+        curve = network.curves.get(name)
+        if curve and (curve.is_point or (finding and finding.number is not None)):
+            number = finding.number if finding else None
+            cards[name] = with_number(blank, curve, float(curve.means[0]) if number is None else number)
+            continue
+        cards[name] = CARD_FILLERS[node.type](blank, node, belief, finding)
+        if curve and name not in settled and belief[: network.variables[name].bin_count].any():
+            cards[name] = with_spread(cards[name], Spread.of(network, findings, name, belief), finding)
     return cards, _caption(findings)
 
 
@@ -136,15 +152,23 @@ def _with_table(card: NodeCard, network: Network, name: str) -> NodeCard:
     columns, values = node.frame()
     rows = math.prod(values.shape[:-1])
     if rows > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
+        if name in network.variables and (formula := network.variables[name].formula):
+            headings, terms = formula_terms(formula)
+            if len(terms) <= _MOST_ROWS and len(headings) <= _MOST_COLUMNS:
+                cells = (
+                    (term, *("" if one is None else f"{one:.6g}" for one in amounts))
+                    for term, amounts in terms
+                )
+                return replace(bare, table=(tuple(headings), *cells), conditions=1)
         return replace(bare, note=f"a table of {rows:,} × {len(columns):,}")
     parents = [network.variables[parent] for parent in node.parents]
     settings = product(*(parent.state_labels for parent in parents))
-    headings = network.variables[name].state_labels if node.is_variable else map(str, columns)
+    heads = network.variables[name].state_labels if node.is_variable else map(str, columns)
     lines = [
         (*setting, *row_figures(row, not node.has_states, digits=3))
         for setting, row in zip(settings, values.reshape(rows, len(columns)).tolist(), strict=True)
     ]
-    return replace(bare, table=((*node.parents, *headings), *lines), conditions=len(parents))
+    return replace(bare, table=((*node.parents, *heads), *lines), conditions=len(parents))
 
 
 DETAILS: dict[str, Callable[[NodeCard, Network, str], NodeCard]] = {

@@ -1,8 +1,10 @@
 """What a picture shows of a node, in any format, and how each kind of node fills in that card."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +13,17 @@ from bnclassify.basics.messages import plural, shorten
 from bnclassify.basics.printing import row_figures
 from bnclassify.errors import Error
 from bnclassify.inference.evidence import Finding
+from bnclassify.inference.number_spread import Spread
+from bnclassify.network.curve import Curve
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node, Text
+from bnclassify.network.tables.linear import Linear
 
 MOST_STATES, MOST_LABELS = 8, 26  # the most rows in a feature's card, and in the label's
 _MOST_WORDS = 5
 _MOST_BINS_IN_ROWS = 5
+MOST_BINS, _MERGED_BINS = 30, 10  # past the first, bins are merged into about so many bars and two tails
+_TAIL = 0.001  # of the probability, in each of those
 _CURVE_POINTS = 81
 
 
@@ -75,14 +82,88 @@ def origin_of(network: Network, name: str) -> str:
     )
 
 
-def histogram_bins(node: Discrete) -> int:
-    """How many of the node's states are drawn as a histogram. None are if its bins are few enough to be rows."""
-    return node.bin_count if node.bin_count > _MOST_BINS_IN_ROWS else 0
+def formula_terms(formula: Linear) -> tuple[list[str], list[tuple[str, list[float | None]]]]:
+    """A formula as a small table: its headings, and each term with its amount in each of the nested formulas."""
+    columns = []
+    for one in formula.formulas:
+        amounts = {
+            "intercept"
+            if term.axis is None
+            else f"× {term.parent}"
+            if term.state is None
+            else f"{term.parent} = {term.state}": term.amount
+            for term in one.coefficients
+        }
+        if formula.key == "normal":
+            amounts = {"mean": amounts["intercept"]} if one.is_bare else amounts
+            amounts |= {"sd": one.sd, "min": one.low, "max": one.high}
+        columns.append({name: float(amount) for name, amount in amounts.items() if math.isfinite(amount)})
+    names = sorted(
+        dict.fromkeys(name for column in columns for name in column), key=("sd", "min", "max").__contains__
+    )
+    headings = [
+        ", ".join(one.given) or ("" if formula.key == "normal" else "log-odds") for one in formula.formulas
+    ]
+    return ["term", *headings], [(name, [column.get(name) for column in columns]) for name in names]
 
 
-def _fill_variable_card(card: NodeCard, node: Discrete, belief: Floats, finding: Finding | None) -> NodeCard:
-    every = [Bar(label, share) for label, share in zip(node.state_labels, belief.tolist(), strict=True)]
-    bins = histogram_bins(node)
+class Bars(NamedTuple):
+    """A variable's states as they are shown: each alone, or a node's many bins in runs."""
+
+    labels: Sequence[str]
+    firsts: Sequence[int]  # the state at which each bar starts
+    histogram: int  # how many of them are drawn as one. None are if the bins are few enough to be rows.
+
+
+def bars_of(node: Discrete, shares: Floats) -> Bars:
+    """The bars of a node. Runs of bins have one length, and cover the stretch where `shares` of its bins lie."""
+    bins = node.bin_count
+    if bins <= MOST_BINS:
+        return Bars(node.state_labels, range(len(node.states)), bins if bins > _MOST_BINS_IN_ROWS else 0)
+    below = shares[:bins].cumsum()
+    first, last = np.searchsorted(below, [_TAIL * below[-1], (1 - _TAIL) * below[-1]]).tolist()
+    step = math.ceil((last + 1 - first) / _MERGED_BINS)
+    start = (first + last + 1 - step * _MERGED_BINS) // 2
+    firsts = sorted({0, *(at for at in range(start, start + step * _MERGED_BINS + 1, step) if 0 < at < bins)})
+    labels = [node.range_label(start, stop - 1) for start, stop in pairwise([*firsts, bins])]
+    return Bars([*labels, *node.state_labels[bins:]], [*firsts, *range(bins, len(node.states))], len(firsts))
+
+
+def with_spread(card: NodeCard, spread: Spread, finding: Finding | None) -> NodeCard:
+    """The card of a node with a curve, with its mean and sd in place of its likeliest bin."""
+    glance, note = _spread_in_words(*spread.moments)
+    bars = tuple(bar for bar in card.bars if bar not in card.bins)
+    note = "; ".join(filter(None, [card.note, note]))
+    return replace(card, bars=bars, note=note, glance=card.glance if finding else (glance, None))
+
+
+def with_number(card: NodeCard, curve: Curve, number: float) -> NodeCard:
+    """The card of a node whose number is exact: that number, marked on its curve."""
+    note, plot = f"= {number:.10g}", None
+    if not curve.is_point:
+        plot = _density_plot(curve.masses, *curve.span(_TAIL), number)
+    return replace(card, note=note, glance=(note, None), curve=plot)
+
+
+def _spread_in_words(mean: float, sd: float) -> tuple[str, str]:
+    """For a compact card, and for a full one."""
+    centre, spread = row_figures([mean, sd], is_normal=True, digits=3)
+    return f"{centre} ± {spread}", f"mean {centre}, sd {spread}"
+
+
+def _density_plot(
+    masses_between: Callable[[Floats], Floats], low: float, high: float, number: float | None
+) -> DensityPlot:
+    # The mass in each step, unlike the density at its middle, cannot miss a narrow peak.
+    masses = masses_between(np.linspace(low, high, _CURVE_POINTS + 1))
+    marker = None if number is None else float(np.clip((number - low) / ((high - low) or 1.0), 0, 1))
+    return DensityPlot((masses / (masses.max() or 1.0)).tolist(), marker)
+
+
+def _fill_variable_card(card: NodeCard, node: Discrete, shares: Floats, finding: Finding | None) -> NodeCard:
+    labels, firsts, bins = bars_of(node, shares)
+    belief = np.add.reduceat(shares, firsts)
+    every = [Bar(label, share) for label, share in zip(labels, belief.tolist(), strict=True)]
     likeliest = np.argsort(-belief, kind="stable").tolist()
     shown, notes = [at for at in likeliest if at >= bins], []
     if len(shown) > (most := MOST_LABELS if card.is_label else MOST_STATES):
@@ -122,19 +203,18 @@ def _fill_gaussian_card(
     means, variances = (values.ravel() for values in node.parameters)
     mean = float(settings @ means)
     sd = float(np.sqrt(settings @ (variances + (means - mean) ** 2)))
-    centre, spread = row_figures([mean, sd], is_normal=True, digits=3)
-    note = f"mean {centre}, sd {spread}" if number is None else f"= {number:.10g}"
-    card = replace(card, note=note, glance=(f"{centre} ± {spread}" if number is None else note, None))
+    glance, note = _spread_in_words(mean, sd) if number is None else [f"= {number:.10g}"] * 2
+    card = replace(card, note=note, glance=(glance, None))
     if node.is_constant:
         return card
     sds = np.sqrt(variances)
-    low, high = (means - 3 * sds).min(), (means + 3 * sds).max()
-    # The mass in each step, unlike the density at its middle, cannot miss a narrow peak.
-    steps = np.linspace(low, high, _CURVE_POINTS + 1)[:, np.newaxis]
-    masses = np.diff(ndtr((steps - means) / sds) @ settings)
-    marker = None if number is None else float(np.clip((number - low) / ((high - low) or 1.0), 0, 1))
-    curve = DensityPlot((masses / (masses.max() or 1.0)).tolist(), marker)
-    return replace(card, curve=curve)
+
+    def masses(ends: Floats) -> Floats:
+        return np.diff(ndtr((ends[:, np.newaxis] - means) / sds) @ settings)
+
+    return replace(
+        card, curve=_density_plot(masses, (means - 3 * sds).min(), (means + 3 * sds).max(), number)
+    )
 
 
 # Fills a blank card from a node of each kind, the probability of each setting of its scope, and its finding.

@@ -109,3 +109,22 @@ def test_a_question_that_makes_no_sense_is_refused(query, words, message):
     result = query(words)
     assert result.code == 2
     assert message in result.err
+
+
+def test_a_number_takes_one_line_of_all_and_gives_a_density_in_the_work(run, tmp_path):
+    (path := tmp_path / "sensor.yaml").write_text(
+        "nodes:\n"
+        "  Load: {type: binned, normal: {mean: 70, sd: 10}}\n"
+        "  Reading: {type: binned, normal: {mean: {Load: 1}, sd: 10}}\n"
+    )
+    # Before, 70 ± 1.645 × 10. After, 80 ± 1.645 × √50.
+    lines = run("query", path, "Reading=90", "--all").out.splitlines()
+    assert " ".join(lines[2].split()) == "Load mean (90% range) 70 (54 to 86) 80 (68 to 92)"
+    assert lines[3] == ""
+    # φ(1) / 10 each.
+    assert run("query", path, "Load=80", "Reading=90", "--show-work").out.splitlines()[1:] == [
+        "  P(Load=80) = 0.0241971, a density",
+        "  P(Reading=90 | Load=80) = 0.0241971, a density",
+        "",
+        "P(evidence) = 0.000585498, a density in Load, Reading",
+    ]

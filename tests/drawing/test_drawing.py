@@ -155,6 +155,22 @@ def test_a_histogram_has_every_bin_in_order_and_whole_numbers_read_as_such():
     assert [bar.name for bar in cards["X"].bars] == ["<=0.25", ">0.25 to 1.5", ">1.5"]
 
 
+def test_hundreds_of_bins_are_drawn_as_a_dozen_bars_and_a_number_as_itself():
+    sensor = {"normal": {"mean": {"Load": 1}, "sd": 1}, "bins": 300}
+    model = bn.load({"nodes": {"Load": {"normal": {"mean": 70, "sd": 10}, "bins": 400}, "Reading": sensor}})
+    cards, _ = cards_of(compiled_engine(model), {"Reading": 80.1})
+    assert (cards["Reading"].note, cards["Reading"].rows) == ("= 80.1", ())
+    assert cards["Reading"].curve.marker == pytest.approx(0.5 + 10.1 / (2 * 3.09 * 101**0.5), abs=1e-3)
+    # The precisions add: a mean of (70 / 100 + 80.1) / 1.01, and an sd of 1.01 ** -0.5.
+    assert re.fullmatch(r"mean 80, sd 0\.99\d+", cards["Load"].note)
+    assert len(cards["Load"].rows) == 12
+    assert sum(bar.probability for bar in cards["Load"].rows) == pytest.approx(1)
+    assert max(bar.probability for bar in cards["Load"].rows) < 0.4
+    assert "= 65.5" in groups(bn.draw(bn.intervene(model, {"Load": 65.5})).svg, "node")["Load"]
+    terms = groups(bn.draw(model, detail="tables").svg, "node")["Reading"]
+    assert terms[-5:] == ["× Load", "1", "sd", "1", "normal"]
+
+
 AS_WHOLE, AS_STORED = ["<=36", "37", ">37"], ["<=36.5", ">36.5 to 37.5", ">37.5"]
 
 
@@ -240,8 +256,8 @@ def test_slips_in_the_call_are_named(awkward, tmp_path):
         bn.draw(awkward, tmp_path / "graph.jpg")
     with pytest.raises(bn.DataError, match="second argument is a path"):
         bn.draw(awkward, {"t:am": "<5"})
-    with pytest.raises(bn.Error, match="not a str"):
-        bn.draw("model.yaml")
+    with pytest.raises(bn.Error, match="not a float"):
+        bn.draw(0.5)
     with pytest.raises(bn.Error, match="evidence goes with a model"):
         bn.draw(bn.explain(awkward), evidence={})
     assert not list(tmp_path.iterdir())
