@@ -27,7 +27,8 @@ from bnclassify.tabular.spelling.words import PICTOGRAPH, UNSPACED
 if TYPE_CHECKING:
     from bnclassify.scorecards.card import Scorecard
 
-MOST_VALUES = 2_000_000  # the most in all the tables, and in the largest factor
+MOST_VALUES = 2_000_000  # in all the tables that the file holds
+_MOST_WORKED_OUT = 16_000_000  # in all those of the formulas, and in the largest factor
 
 
 def page_content(network: Network, findings: Findings, target: str) -> dict[str, Any]:
@@ -42,11 +43,11 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
     network = disguise.network  # so nothing below can name a rare category
     chained = network.chained  # the steps of its chains come after the network's nodes
     position = {name: at for at, name in enumerate(chained.nodes)}
-    order, work = _elimination_order(chained, target)
     shapes = {
         name: card_shape(network.variables.get(name), name == network.label, name in disguise.keys)
         for name in network.nodes
     }
+    order, work = _elimination_order(chained, target, is_merged=bool(shapes[target]["firsts"]))
     costs = None if network.label is None else cost_table(network, network.label, None)
     caught = None if network.label is None else network.positive_state
     # Of three labels or more, the rarest is no better a subject for the answer than another.
@@ -81,6 +82,9 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 "cost": None if node.cost is None else float(node.cost),
                 "parents": [position[parent] for parent in node.parents],
                 "heading": heading_of(node),
+                "orderForBars": (firsts := shapes[name]["firsts"])
+                and [position[one] for one in _order_for_bars(chained, name, len(firsts))],
+                "unit": node.unit,
                 "description": node.description,
                 "origin": origin_of(network, name),
                 **shapes[name],
@@ -126,23 +130,34 @@ def _gate(network: Network, name: str, position: dict[str, int]) -> dict[str, An
     }
 
 
-def _elimination_order(network: Network, target: str) -> tuple[tuple[str, ...], int]:
+def _families_and_sizes(network: Network) -> tuple[list[tuple[str, ...]], dict[str, int]]:
+    families = [node.scope for node in network.nodes.values()]
+    return families, {name: len(node.states) for name, node in network.variables.items()}
+
+
+def _order_for_bars(network: Network, name: str, bars: int) -> tuple[str, ...]:
+    """An elimination order for a target whose bins are merged. It keeps only the bars, and so sums out every node."""
+    families, sizes = _families_and_sizes(network)
+    return tuple(plan([*families, (name, "\0bars")], sizes | {"\0bars": bars}, ["\0bars"]).order)
+
+
+def _elimination_order(network: Network, target: str, *, is_merged: bool) -> tuple[tuple[str, ...], int]:
     """An elimination order and a measure of its work. It serves every click, since evidence only shrinks factors."""
-    families = [
-        (*node.parents, name) if name in network.variables else node.parents
-        for name, node in network.nodes.items()
-    ]
-    sizes = {name: len(node.states) for name, node in network.variables.items()}
-    steps = plan([(*family, target) for family in families], sizes, [target])
-    values = sum(math.prod(network.shape(node.scope)) for node in network.variables.values())
-    values += sum(leaf.size[0] for leaf in network.leaves.values())
-    for what, count in (("its tables hold", values), ("its largest factor holds", steps.largest)):
-        if count > MOST_VALUES:
+    steps = plan(*_families_and_sizes(network), [] if is_merged else [target])
+    cells = {name: math.prod(network.shape(node.scope)) for name, node in network.variables.items()}
+    worked_out = sum(cells[name] for name, node in network.variables.items() if node.formula)
+    held = sum(cells.values()) - worked_out + sum(leaf.size[0] for leaf in network.leaves.values())
+    for what, count, most in (
+        ("its tables hold", held, MOST_VALUES),
+        ("its formulas give", worked_out, _MOST_WORKED_OUT),
+        ("its largest factor holds", steps.largest, _MOST_WORKED_OUT),
+    ):
+        if count > most:
             raise LimitError(
                 f"this network is too large for the explorer: {what} {count:,} values, past the limit of "
-                f"{MOST_VALUES:,} in a page. Use draw and query."
+                f"{most:,} in a page. Use draw and query."
             )
-    return (*steps.order, target), values + steps.largest
+    return tuple(dict.fromkeys((*steps.order, target))), held + worked_out + steps.largest
 
 
 def _in_address(network: Network, finding: Finding, stand_ins: Mapping[str, str]) -> list[str]:

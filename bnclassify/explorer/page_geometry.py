@@ -2,14 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from bnclassify.drawing.edge_routes import Layout, Sizes
 from bnclassify.drawing.graph_layout import in_even_columns, lay_out
 from bnclassify.drawing.lettering import fitted_apart, text_width
-from bnclassify.drawing.looks import MOST_LABELS, MOST_STATES, heading_of, histogram_bins
+from bnclassify.drawing.looks import MOST_LABELS, MOST_STATES, Bars, bars_of, heading_of
 from bnclassify.drawing.shapes import path_data
 from bnclassify.explorer.brick_layout import pack
 from bnclassify.explorer.page_nodes import PAGE_KINDS
 from bnclassify.explorer.range_words import ranges_in_words
+from bnclassify.network.curve import ends_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 
@@ -24,12 +27,12 @@ _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
 
 
 def card_shape(variable: Discrete | None, is_label: bool, has_rare_states: bool) -> dict[str, Any]:
-    """The labels of a node's states, and how many of them its full card has room for."""
-    labels = variable.state_labels if variable else ()
-    bins = histogram_bins(variable) if variable else 0
+    """The labels of a node's bars, and how many of them its full card has room for."""
+    labels, firsts, bins = _fixed_bars(variable) if variable else Bars((), (), 0)
     names = fitted_apart(labels, _LONGEST_STATE, 12)
     return {
         "labels": ranges_in_words(variable, labels) if variable else (),
+        "firsts": list(firsts) if variable and len(firsts) < len(variable.states) else None,
         "shortLabels": names,
         "nameWidth": round(max((text_width(name, 12) for name in names), default=60)) + 2,
         "histogram": bins,
@@ -37,6 +40,12 @@ def card_shape(variable: Discrete | None, is_label: bool, has_rare_states: bool)
         # The last row of a longer list counts the rest.
         "rows": min(len(labels) - bins, MOST_LABELS if is_label else MOST_STATES),
     }
+
+
+def _fixed_bars(node: Discrete) -> Bars:
+    """Bars that no evidence moves. Without a curve to say where the node lies, they cover all its bins."""
+    curve, edges = node.scale.curve, node.scale.edges
+    return bars_of(node, curve.masses(ends_of(edges)) if curve and edges else np.ones(len(node.states)))
 
 
 def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,21 +1,62 @@
 """The numbers of each kind of node, as the page's script reads them."""
 
+import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsFloat
 
 import numpy as np
 
+from bnclassify.drawing.looks import MOST_BINS, formula_terms
 from bnclassify.explorer.page_spelling import lookup_of
 from bnclassify.explorer.rare_states import rare_words, salt_of, short_digest
 from bnclassify.network.nodes import Binned, Categorical, Discrete, Gaussian, TableNode, Text
+from bnclassify.network.nodes.binned import are_interval_names
+from bnclassify.network.tables.linear import Linear
 
 
 def _page_table(node: TableNode) -> dict[str, Any]:
     return {"states": node.states, "table": node.probabilities.ravel().tolist()}
 
 
+def _page_formula(formula: Linear) -> dict[str, Any]:
+    """A formula in place of its table. A term is an amount, a parent's axis, and what it multiplies in each state.
+
+    A slope on a parent with a curve has no such list, since it multiplies that parent's number.
+    """
+    choices = [
+        {
+            "terms": [
+                (
+                    float(term.amount),
+                    term.axis,
+                    None if term.takes_number or term.axis is None else term.line.tolist(),
+                )
+                for term in one.coefficients
+            ],
+            "sd": one.sd,
+            "min": _page_cut(one.low),
+            "max": _page_cut(one.high),
+        }
+        for one in formula.formulas
+    ]
+    return {
+        "kind": formula.key,
+        "choices": choices,
+        "depth": formula.which.ndim,
+        "which": formula.which.ravel().tolist(),
+        "written": formula_terms(formula),
+    }
+
+
+def _page_cut(cut: SupportsFloat) -> float | None:
+    return float(cut) if math.isfinite(cut) else None
+
+
 def _page_variable(node: Discrete, heaviest: float) -> dict[str, Any]:
-    return _page_table(node) | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
+    table = (
+        {"states": node.states, "formula": _page_formula(node.formula)} if node.formula else _page_table(node)
+    )
+    return table | {"lookup": lookup_of(node.names), "gapIsState": node.gap_is_state}
 
 
 def _page_categorical(node: Categorical, heaviest: float) -> dict[str, Any]:
@@ -28,8 +69,21 @@ def _page_binned(node: Binned, heaviest: float) -> dict[str, Any]:
         "isWhole": node.has_whole_bins,
         "specialNumbers": list(node.special_numbers.items()),
     }
+    if node.bin_count > MOST_BINS and are_interval_names(node.states[: node.bin_count]):
+        # Nobody types such a bin in another spelling, and the spellings would be half of the page.
+        spellings = lookup_of(node.names).items()
+        binning["lookup"] = {
+            kind: [pair for pair in pairs if pair[1] >= node.bin_count] for kind, pairs in spellings
+        }
     if curve := node.curve:
-        binning["normals"] = np.column_stack([curve.weights, curve.means, curve.sds]).tolist()
+        normals = np.column_stack([curve.weights, curve.means, curve.sds, curve.lows, curve.highs]).tolist()
+        binning["normals"] = [
+            list(map(_page_cut, normal[: 5 if any(map(math.isfinite, normal[3:])) else 3]))
+            for normal in normals
+        ]
+        binning["binMeans"], binning["binVariances"] = (
+            part.tolist() for part in curve.bin_moments(node.edges)
+        )
     return _page_variable(node, heaviest) | binning
 
 

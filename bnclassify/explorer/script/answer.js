@@ -1,5 +1,6 @@
 // The panels beside the answer: its bars and costs, the weights of evidence and the next question.
 
+import { labelOf } from "./bars.js";
 import { barRow, element, figure, note, percent, setBar, signed, table, tableRow } from "./elements.js";
 import { best, largest, normalised, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
@@ -25,9 +26,11 @@ function verdict(id, name, value, meaning) {
   );
 }
 
-export function barsPanel({ states, logs, costs }) {
+export function barsPanel({ node, states, logs, costs }) {
   const posterior = normalised(logs);
-  const rows = leading(logs, MOST_STATES).map((state) => {
+  const shown = leading(logs, MOST_STATES);
+  if (node.curve) shown.sort((a, b) => a - b);
+  const rows = shown.map((state) => {
     const row = setBar(barRow(states[state]), posterior[state], percent(posterior[state], posterior));
     row.classList.toggle("strong", state === best(logs));
     return row;
@@ -75,7 +78,7 @@ export function assignmentPanel(found) {
   const chance = percent(Math.max(Math.exp(log), Number.MIN_VALUE), log < 0 ? [1, 1] : [1]);
   const summary = note(`Given the evidence, these states together have probability ${chance}.`);
   summary.dataset.value = log;
-  const lines = states.map(([node, state]) => tableRow(node.name, [node.labels[state]]));
+  const lines = states.map(([node, state]) => tableRow(node.name, [labelOf(node, state)]));
   return [summary, table(["Node", "State"], lines)];
 }
 

@@ -1,7 +1,8 @@
 // Questions about many nodes at once: their most probable states, and whether they could change the decision.
 
 import { best, cut, maxOnto, multiply, normalised, sumOnto } from "./factors.js";
-import { fixedBy, tableOf } from "./inference.js";
+import { tableOf } from "./formulas.js";
+import { fixedBy } from "./inference.js";
 import { ancestral, network, nodes, nodesAndSteps, settingAt, sizeOf, sizes } from "./network.js";
 import { expectedSaving } from "./questions.js";
 
@@ -9,7 +10,10 @@ const MOST_OUTCOMES = 20000; // that are tried in order to call a decision settl
 const MOST_CANDIDATES = 2000;
 
 function factorsOf(ids, findings, fixed) {
-  const tables = [...ids].flatMap((id) => (nodesAndSteps[id].isVariable ? [tableOf(nodesAndSteps[id])] : []));
+  const variables = [...ids]
+    .map((id) => nodesAndSteps[id])
+    .filter((node) => node.isVariable && !node.isSummary);
+  const tables = variables.map((node) => tableOf(node, findings));
   const likelihoods = [...findings].map(([id, { logs }]) => ({ scope: nodes[id].scope, logs }));
   return [...tables, ...likelihoods].map((factor) => cut(factor, fixed));
 }

@@ -1,14 +1,16 @@
 // A node's card. A compact one shows only its `glance`, and a full or open one its `body`.
 
-import { barRow, byId, element, figure, percent, setBar, setText, svgElement } from "./elements.js";
+import { barOf, byBar, chosenBars, valueOfBar } from "./bars.js";
+import { barRow, byId, element, percent, setBar, setText, svgElement } from "./elements.js";
 import { largest, sum } from "./factors.js";
 import { ValueField } from "./fields.js";
+import { spreadInWords } from "./spread.js";
 
 const CURVE_POINTS = 80;
 const KEY_STEPS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
 export class Card {
-  /** `actions` has select(id), toggle(id, state, keepOthers), type(id, text), soften(id) and reveal(box). */
+  /** `actions` has select(id), toggle(id, bar, keepOthers), type(id, text), soften(id) and reveal(box). */
   constructor(node, actions) {
     this.node = node;
     this.actions = actions;
@@ -38,7 +40,7 @@ export class Card {
 
   stateRow(state) {
     const row = barRow(this.node.shortLabels[state], "button");
-    row.title = this.node.states[state];
+    row.title = valueOfBar(this.node, state);
     row.tabIndex = state ? -1 : 0;
     row.addEventListener("click", (event) => {
       this.actions.toggle(this.node.id, state, event.shiftKey);
@@ -73,8 +75,9 @@ export class Card {
     this.body.append(element("div", { class: "rows list" }, ...listed));
     if (listed.length <= this.node.rows) return;
     this.ranking = this.rows.map(() => 0); // until there is a belief, by the table's average row
-    const { table, states } = this.node;
-    for (const [cell, value] of table.entries()) this.ranking[cell % states.length] += value / table.length;
+    const { table = [], states } = this.node;
+    for (const [cell, value] of table.entries())
+      this.ranking[barOf(this.node, cell % states.length)] += value / table.length;
     this.more = this.body.appendChild(element("button", { class: "more", type: "button" }));
     this.more.addEventListener("click", () => {
       this.unfold(!this.box.matches(".unfolded"));
@@ -108,16 +111,22 @@ export class Card {
     this.showList();
   }
 
-  /** `belief` is over the node's scope, and absent when the evidence is impossible. */
-  show({ finding, belief, refused, isIdle, isPasted }) {
+  /** The view's `belief` is over the node's scope. It and a number's `spread` are absent when there is no answer. */
+  show(view) {
     const { node } = this;
-    Object.assign(this, { finding, belief });
+    const { finding, spread, refused, isIdle, isPasted } = view;
+    const belief = view.belief && byBar(node, view.belief);
+    const summary = spread ? spreadInWords(spread) : "";
+    Object.assign(this, { finding, belief, summary, chosen: node.isVariable && chosenBars(node, finding) });
+    Object.assign(this.box.dataset, { mean: spread?.mean ?? "", sd: spread?.sd ?? "" });
     this.box.classList.toggle("observed", finding !== undefined);
     this.box.classList.toggle("idle", isIdle);
     this.field?.show(finding, refused, isPasted);
     if (node.isVariable) this.showStates();
-    const summary = this.density && belief ? this.showCurve() : "";
-    const likeliest = node.isVariable && belief && !finding ? belief.indexOf(largest(belief)) : undefined;
+    if (spread) this.field.input.placeholder = `Number: ${summary}`;
+    if (this.density && belief && !node.constant) this.showCurve();
+    const likeliest =
+      node.isVariable && belief && !finding && !spread ? belief.indexOf(largest(belief)) : undefined;
     if (likeliest === undefined) setBar(this.glance, 0, "");
     else setBar(this.glance, belief[likeliest], percent(belief[likeliest], belief));
     const known = finding?.words && `Known words: ${sum(finding.words.map((word) => word.count))}`;
@@ -134,7 +143,7 @@ export class Card {
     const peak = belief && node.histogram ? largest(belief.slice(0, node.histogram)) : 1;
     for (const [state, row] of this.rows.entries()) {
       const probability = belief ? belief[state] / sum(belief) : Number.NaN;
-      const pressed = String(!finding?.likelihoods && finding?.logs[state] === 0);
+      const pressed = String(this.chosen.has(state));
       if (row.getAttribute("aria-pressed") !== pressed) row.setAttribute("aria-pressed", pressed);
       // However rare, a bin shows.
       const share = state < node.histogram ? probability && Math.max(probability / peak, 0.03) : probability;
@@ -151,7 +160,7 @@ export class Card {
     if (!this.more) return;
     const listed = [...this.rows.keys()].slice(this.node.histogram);
     const weight = (state) =>
-      (this.finding?.logs[state] > -Infinity ? 2 : 0) +
+      (this.finding?.logs[this.node.firsts?.[state] ?? state] > -Infinity ? 2 : 0) +
       this.ranking[state] +
       (this.rows[state] === document.activeElement ? 1 : 0);
     const shown = new Set(listed.toSorted((a, b) => weight(b) - weight(a)).slice(0, this.node.rows - 1));
@@ -162,24 +171,17 @@ export class Card {
     setText(this.more, isWhole ? "Show fewer" : `and ${listed.length - shown.size} more…`);
   }
 
-  /** Writes out one bar of the histogram: by default the observed or likeliest. */
-  read(state = this.finding?.state ?? this.belief?.indexOf(largest(this.belief))) {
-    const text =
-      state === undefined ? "" : `${this.node.labels[state]}: ${this.rows[state].lastChild.textContent}`;
-    setText(this.reading, text);
+  /** Writes out one bar of the histogram: by default the observed or likeliest, unless there is a mean to give. */
+  read(pointed) {
+    const { node, finding, belief, summary } = this;
+    const bar = pointed ?? barOf(node, finding?.state) ?? belief?.indexOf(largest(belief));
+    const text = bar === undefined ? "" : `${node.labels[bar]}: ${this.rows[bar].lastChild.textContent}`;
+    setText(this.reading, (pointed === undefined && summary) || text);
   }
 
-  /** Draws the density, and returns its mean and standard deviation in words. */
   showCurve() {
     const { finding, belief } = this;
-    const { mean, variance, constant } = this.node;
-    const centre = sum(mean.map((value, at) => belief[at] * value));
-    const spread = Math.sqrt(
-      sum(mean.map((value, at) => belief[at] * (variance[at] + (value - centre) ** 2))),
-    );
-    const summary = `${figure(centre, 3, spread)} ± ${figure(spread, 2)}`;
-    this.field.input.placeholder = `Number: ${summary}`;
-    if (constant) return summary;
+    const { mean, variance } = this.node;
     const low = -largest(mean.map((value, at) => 3 * Math.sqrt(variance[at]) - value));
     const step = (largest(mean.map((value, at) => value + 3 * Math.sqrt(variance[at]))) - low) / CURVE_POINTS;
     // A peak narrower than a step is widened to one, or it would fall between the points.
@@ -196,6 +198,5 @@ export class Card {
     this.density.setAttribute("d", `M0,0${points.join("")}V0`);
     const x = finding && Math.min(Math.max((finding.number - low) / step || 0, 0), CURVE_POINTS);
     this.marker.setAttribute("d", finding ? `M${x},0V-1.05` : "");
-    return summary;
   }
 }

@@ -2,12 +2,14 @@
 
 import { sizeOf } from "./network.js";
 
+const LOST = -60; // a term so far below the largest, in logs, changes no digit of their sum
+
 export function flat(scope) {
   return { scope, logs: new Float64Array(sizeOf(scope)) };
 }
 
 /** For each cell of a table over `onto`, the matching cell of one over `scope`, less any other variable's part. */
-function cellMap(scope, onto) {
+export function cellMap(scope, onto) {
   const map = new Int32Array(sizeOf(onto));
   let filled = 1;
   for (const id of onto.toReversed()) {
@@ -55,7 +57,8 @@ export function sumOnto(factor, scope) {
   const sums = flat(scope).logs;
   const { logs } = factor;
   for (let cell = 0; cell < logs.length; cell++) {
-    if (logs[cell] > -Infinity) sums[map[cell]] += Math.exp(logs[cell] - peaks[map[cell]]);
+    const gap = logs[cell] - peaks[map[cell]];
+    if (gap > LOST) sums[map[cell]] += Math.exp(gap);
   }
   for (let cell = 0; cell < sums.length; cell++) peaks[cell] += Math.log(sums[cell]);
   return { scope, logs: peaks };

@@ -1,5 +1,6 @@
 // Where a value is typed: a box for a number, a message or a rare value, and the dialog for soft evidence.
 
+import { statesIn, valueOfBar } from "./bars.js";
 import { byId, element } from "./elements.js";
 import { complaint } from "./findings.js";
 import { anyNumber, writtenNumber } from "./values.js";
@@ -50,16 +51,17 @@ function likelihoodIn(text) {
   return Number.isFinite(number) ? number : undefined;
 }
 
-/** Asks for a likelihood for each state, and gives them to `observe(id, values)`. */
+/** Asks for a likelihood for each bar, and gives them to `observe(id, values)`. */
 export function askLikelihoods(node, finding, observe) {
-  const inputs = node.states.map((_, state) => {
-    const value = finding ? (finding.likelihoods?.[state] ?? Math.exp(finding.logs[state])) : 1;
+  const inputs = node.labels.map((_, bar) => {
+    const likelihood = (state) => finding.likelihoods?.[state] ?? Math.exp(finding.logs[state]);
+    const value = finding ? Math.max(...statesIn(node, bar).map(likelihood)) : 1;
     return element("input", { value, autocomplete: "off" });
   });
   byId("soft-title").textContent = `Soft evidence on ${node.name}`;
   byId("soft-complaint").textContent = "";
   byId("soft-states").replaceChildren(
-    ...inputs.map((input, state) => element("label", {}, element("span", {}, node.labels[state]), input)),
+    ...inputs.map((input, bar) => element("label", {}, element("span", {}, node.labels[bar]), input)),
   );
   byId("soft-apply").onclick = () => {
     const numbers = inputs.map((input) => likelihoodIn(input.value));
@@ -74,7 +76,7 @@ export function askLikelihoods(node, finding, observe) {
     byId("soft").close();
     observe(
       node.id,
-      node.states.map((state, at) => `${state}:${numbers[at]}`),
+      numbers.map((number, bar) => `${valueOfBar(node, bar)}:${number}`),
     );
   };
   byId("soft").showModal();

@@ -1,10 +1,13 @@
 // What was clicked or typed, as likelihoods. A finding is { text, logs } with, where they apply, the one
-// `state`, the `number`, the `words`, the `likelihoods` of soft evidence and an `offset` that all the logs share.
+// `state`, the `number` and whether it `isExact`, the `words`, the `likelihoods` of soft evidence and an
+// `offset` that all the logs share.
 // A reader returns nothing for values that it cannot use.
 
+import { labelOf, statesIn } from "./bars.js";
 import { shortened } from "./elements.js";
-import { flat, sum } from "./factors.js";
+import { flat, largest, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
+import { clipped } from "./normals.js";
 import { readRange, readWordedRange } from "./ranges.js";
 import { amountIn, numberIn } from "./units.js";
 import { ambiguousReadings, meansMissing, Names, straySign, tidy, writtenNumber } from "./values.js";
@@ -46,9 +49,32 @@ export function nearestState(node, text) {
   return String(node.amounts.reduce((near, amount) => (distance(amount) < distance(near) ? amount : near)));
 }
 
+/** The states that a value stands for: one, or those of a bar. */
+function statesOf(node, value) {
+  const state = stateOf(node, value);
+  if (state !== undefined) return [state];
+  return node.firsts && node.labels.includes(value) ? statesIn(node, node.labels.indexOf(value)) : undefined;
+}
+
+/** The least and the greatest number that a node's curve allows. */
+function limitsOf({ curve }) {
+  return [-largest(curve.map(({ min }) => -min)), largest(curve.map(({ max }) => max))];
+}
+
+/** Whether the number is exact, which it is on a node with a curve unless it is a special value. */
+function isExactOn(node, number) {
+  const isAmount = Math.abs(number) <= network.spelling.largest;
+  return Boolean(node.curve) && isAmount && !node.specialNumbers.some(([code]) => code === number);
+}
+
+function isFarFrom(curve, number) {
+  const gaps = curve.map(({ mean, sd, min, max }) => (number - clipped(mean, min, max)) / sd);
+  return curve[0].sd > 0 && (gaps.every((gap) => gap > FAR) || gaps.every((gap) => gap < -FAR));
+}
+
 function readStates(node, values) {
-  const states = values.map((value) => stateOf(node, value));
-  if (states.includes(undefined)) {
+  const runs = values.map((value) => statesOf(node, value));
+  if (runs.includes(undefined)) {
     const range =
       values.length === 1 && node.edges && (readRange(node, values[0]) ?? readWordedRange(node, values[0]));
     return range || readLikelihoods(node, values);
@@ -56,33 +82,44 @@ function readStates(node, values) {
   // A list holds states. Two numbers would read as a range, yet leave out the bins between them.
   const isNamed = (value) => node.names.find(value) !== undefined || node.labels.includes(value);
   if (values.length > 1 && !values.every(isNamed)) return undefined;
-  const isOne = new Set(states).size === 1;
-  const number = isOne && node.edges ? numberIn(node, values[0]) : undefined;
+  const states = new Set(runs.flat());
+  const state = states.size === 1 ? runs[0][0] : undefined;
+  const number = state !== undefined && node.edges ? numberIn(node, values[0]) : undefined;
+  const isExact = isExactOn(node, number);
+  if (isExact && number !== clipped(number, ...limitsOf(node))) return undefined;
   // Only the reader knows what a rare state is called.
-  const labels = [...new Set(states)].map((state) =>
-    node.rareStates.has(state) ? values[states.indexOf(state)].trim() : node.labels[state],
+  const labels = runs.map(([first, ...rest], at) =>
+    rest.length || node.rareStates.has(first) ? values[at].trim() : labelOf(node, first),
   );
+  const distinct = labels.filter((_, at) => runs.findIndex((run) => String(run) === String(runs[at])) === at);
   return {
-    text: number === undefined ? labels.join(" or ") : values[0].trim(),
-    logs: flat(node.scope).logs.map((_, state) => (states.includes(state) ? 0 : -Infinity)),
-    state: isOne ? states[0] : undefined,
+    text: number === undefined ? distinct.join(" or ") : values[0].trim(),
+    logs: flat(node.scope).logs.map((_, at) => (states.has(at) ? 0 : -Infinity)),
+    state,
     number,
-    isRare: isOne && node.rareStates.has(states[0]),
+    isExact,
+    isFar: isExact && isFarFrom(node.curve, number),
+    isRange: values.length === 1 && state === undefined,
+    isRare: node.rareStates.has(state),
   };
 }
 
 /** Soft evidence, with each value written `state:likelihood`. A state that is left out has likelihood 0. */
 function readLikelihoods(node, values) {
-  const given = new Map();
+  const [given, parts] = [new Map(), []];
   for (const value of values) {
     const [, name, amount] = value.match(/^(.*):(.*)$/s) ?? [];
-    const [state, likelihood] = name ? [stateOf(node, name), writtenNumber(amount)] : [];
-    if (state === undefined || !(likelihood >= 0) || given.has(state)) return undefined;
-    given.set(state, likelihood);
+    const [run, likelihood] = name ? [statesOf(node, name), writtenNumber(amount)] : [];
+    if (!run || !(likelihood >= 0) || run.some((state) => given.has(state))) return undefined;
+    for (const state of run) given.set(state, likelihood);
+    if (likelihood) parts[run[0]] = `${run.length > 1 ? name : labelOf(node, run[0])}: ${likelihood}`;
   }
   const likelihoods = node.states.map((_, state) => given.get(state) ?? 0);
-  const parts = likelihoods.flatMap((value, state) => (value ? [`${node.labels[state]}: ${value}`] : []));
-  return { text: `{${parts.join(", ")}}`, logs: Float64Array.from(likelihoods, Math.log), likelihoods };
+  return {
+    text: `{${parts.filter(Boolean).join(", ")}}`,
+    logs: Float64Array.from(likelihoods, Math.log),
+    likelihoods,
+  };
 }
 
 function readMeasurement(node, [text, ...extra]) {
@@ -161,9 +198,14 @@ export function complaint(node, text) {
   if (!node.takesNumbers) return `The model does not know ${shortened(text)}.`;
   const readings = ambiguousReadings(text);
   if (readings) return `Write ${readings.thousands} or ${readings.decimals}.`;
-  if (numberIn(node, text) !== undefined) return "That is too large.";
+  const number = numberIn(node, text);
+  if (isExactOn(node, number)) {
+    const [least, most] = limitsOf(node);
+    return `In this model, ${node.name} is never ${number < least ? `under ${least}` : `over ${most}`}.`;
+  }
+  if (number !== undefined) return "That is too large.";
   if (node.edges && /^\s*(?:[<>≤≥]|over|up to)|\.\.|\d to/i.test(text)) {
-    return `Write a number, or a range ${node.normals ? "such as 30 to 70" : "whose ends are in the menu"}.`;
+    return `Write a number, or a range ${node.curve ? "such as 30 to 70" : "whose ends are in the menu"}.`;
   }
   const sign = straySign(text);
   return sign ? `Write it without ${sign}, as in the training table.` : "Write a number, such as 12.5.";

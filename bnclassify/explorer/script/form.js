@@ -1,11 +1,13 @@
 // The form: a field for each finding. No answer moves a field, or changes its height.
 
 import { priceOf } from "./answer.js";
+import { byBar, chosenBars, statesIn, valueOfBar } from "./bars.js";
 import { byId, element, percent, setText } from "./elements.js";
 import { best } from "./factors.js";
 import { ValueField } from "./fields.js";
 import { complaint, isEmpty } from "./findings.js";
 import { signedPoints } from "./scorecard.js";
+import { spreadInWords } from "./spread.js";
 
 const OTHER = "other"; // the option that stands for one-of or soft evidence, or for a rare or refused value
 
@@ -43,15 +45,15 @@ export class Entry {
   }
 
   makeMenu({ observe }) {
-    const { id, name, labels, states } = this.node;
+    const { id, name, labels } = this.node;
     this.other = element("option", { value: OTHER });
-    const options = labels.map((label, state) => element("option", { value: state }, label));
+    const options = labels.map((label, bar) => element("option", { value: bar }, label));
     if (this.node.gapIsState) options.at(-1).textContent = "empty in the record";
-    const named = options.filter((_, state) => !this.node.rareStates.has(state));
+    const named = options.filter((_, bar) => !this.node.rareStates.has(statesIn(this.node, bar)[0]));
     const blank = element("option", { value: "" }, this.field ? "or a range" : "not known");
     this.menu = element("select", { "aria-label": `State of ${name}` }, blank, ...named);
     this.menu.addEventListener("change", ({ target: { value } }) =>
-      observe(id, value ? [states[value]] : []),
+      observe(id, value ? [valueOfBar(this.node, Number(value))] : []),
     );
     return this.menu;
   }
@@ -75,17 +77,20 @@ export class Entry {
     if (!this.menu) return;
     // With no box to hold a refused value the menu does, so that choosing "not known" clears it.
     const isRefused = refused !== undefined && !this.field;
-    const isOther = isRefused || (finding !== undefined && (finding.state === undefined || finding.isRare));
+    const bars = chosenBars(this.node, finding);
+    const isOther = isRefused || (finding !== undefined && (bars.size !== 1 || finding.isRare));
     this.menu.setAttribute("aria-invalid", isRefused);
     if (isOther) this.menu.appendChild(this.other).textContent = finding?.text ?? refused;
     else this.other.remove();
-    this.menu.value = isOther ? OTHER : (finding?.state ?? "");
+    this.menu.value = isOther ? OTHER : !finding || finding.isExact ? "" : [...bars][0];
   }
 
-  remarkOn({ finding, belief, question, isIdle, isNext, points }) {
+  remarkOn({ finding, belief, spread, question, isIdle, isNext, points }) {
     if (points !== undefined) return `${signedPoints(points)} points`;
     if (!this.node.ask && this.node.isVariable && belief && !finding) {
-      return `Likeliest: ${this.node.labels[best(belief)]}, ${percent(belief[best(belief)], belief)}`;
+      if (spread) return `About ${spreadInWords(spread)}`;
+      const shares = byBar(this.node, belief);
+      return `Likeliest: ${this.node.labels[best(shares)]}, ${percent(shares[best(shares)], shares)}`;
     }
     if (isIdle) return "Changes nothing now";
     if (!question) return "";

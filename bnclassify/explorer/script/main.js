@@ -12,6 +12,7 @@ import {
   waterfallPanel,
 } from "./answer.js";
 import { isSettled, mostProbable } from "./assignments.js";
+import { chosenBars, labelOf, valueOfBar } from "./bars.js";
 import { chainTerms, logPrior } from "./chain.js";
 import { phone, showView } from "./controls.js";
 import { doubtLeft, doubtsPanel, isInDoubt } from "./doubts.js";
@@ -34,6 +35,7 @@ import {
   scoreMeaning,
   targetNote,
 } from "./sentence.js";
+import { spreadOf } from "./spread.js";
 import { tablePanel, workPanel } from "./tables.js";
 
 const MOST_BLAMED = 60;
@@ -121,13 +123,17 @@ function fill(text) {
   if (isRefused) byId("paste").focus();
 }
 
-function toggle(id, position, keepOthers) {
-  const { states } = nodes[id];
-  const finding = state.evidence.has(id) ? readFinding(nodes[id], state.evidence.get(id)) : undefined;
-  const chosen = states.filter((_, at) => finding && !finding.likelihoods && finding.logs[at] === 0);
-  const others = chosen.filter((other) => other !== states[position]);
-  if (others.length < chosen.length) observe(id, others);
-  else observe(id, [...(keepOthers ? others : []), states[position]]);
+function toggle(id, bar, keepOthers) {
+  const node = nodes[id];
+  const chosen = chosenBars(
+    node,
+    state.evidence.has(id) ? readFinding(node, state.evidence.get(id)) : undefined,
+  );
+  const bars = chosen.delete(bar) ? [...chosen] : [...(keepOthers ? chosen : []), bar];
+  observe(
+    id,
+    bars.map((at) => valueOfBar(node, at)),
+  );
 }
 
 function soften(id) {
@@ -169,11 +175,18 @@ function refresh() {
   requestAnimationFrame(() => setTimeout(update));
 }
 
+/** The variable that stands for the target: its bars, unless costs or a positive state go by its own states. */
+function askedVariable() {
+  const { id, summary } = nodes[state.target];
+  const goesByState = id === network.label && (network.costs || network.positive !== null);
+  return summary && !goesByState ? summary.id : id;
+}
+
 function update() {
   isWaiting = false;
   const { evidence, target, refused } = state;
   findings = new Map([...evidence].map(([id, values]) => [id, readFinding(nodes[id], values)]));
-  const beliefs = new Beliefs(findings, target, nodes.keys());
+  const beliefs = new Beliefs(findings, askedVariable(), nodes.keys());
   isPossible = beliefs.possible;
   hasAnswer = isPossible && !isInDoubt(state);
   const joints = new Map(hasAnswer ? nodes.map((node) => [node, beliefs.jointOf(node)]) : []);
@@ -187,10 +200,14 @@ function update() {
   const ranked = rankQuestions(unanswered, costs?.rows);
   const questions = ranked.filter(({ node }) => node.ask);
   const marginals = new Map([...joints].map(([node, joint]) => [node, columnSums(joint)]));
+  const spreads = new Map(
+    [...marginals].map(([node, belief]) => [node, spreadOf(node, belief, findings, beliefs)]),
+  );
   const next = nextAmong(questions);
   for (const node of nodes) {
     const [finding, question] = [findings.get(node.id), ranked.find((question) => question.node === node)];
     const view = { finding, refused: refused.get(node.id), belief: marginals.get(node), question, isPasted };
+    view.spread = spreads.get(node);
     view.isIdle = question?.bits === 0 && !finding;
     graph.cards[node.id].show(view);
     graph.cards[node.id].box.classList.toggle("target", node.id === target);
@@ -211,7 +228,8 @@ function update() {
   filterEntries(entries, matches);
   showEvidence();
   const observed = hasAnswer && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
-  const panels = isOpen ? panelsFor(beliefs, marginals, { costs, card }, questions) : { said: observed };
+  const extras = { costs, card, spread: spreads.get(nodes[target]) };
+  const panels = isOpen ? panelsFor(beliefs, marginals, extras, questions) : { said: observed };
   for (const id of PANELS) refill(byId(id), panels[id] || []);
   for (const id of ["card-panel", "lines-panel"]) byId(id).hidden = !panels.points;
   showTable();
@@ -226,10 +244,11 @@ function arrangeForm(questions) {
   orderEntries([...new Set([...first, ...nodes.keys()])].map((id) => entries[id]));
 }
 
-function panelsFor({ logs, offset }, marginals, { costs, card }, questions) {
-  const { target } = state;
-  const result = { states: nodes[target].labels, logs, offset, costs, card, findings, target };
-  Object.assign(result, { prior: logPrior(target), terms: chainTerms(findings, target) });
+function panelsFor({ logs, offset, target }, marginals, { costs, card, spread }, questions) {
+  const node = nodes[state.target];
+  const states = target === node.id ? node.states.map((_, at) => labelOf(node, at)) : node.labels;
+  const result = { node, states, logs, offset, costs, card, spread, findings, target, memo: new Map() };
+  Object.assign(result, { prior: logPrior(target), terms: chainTerms(findings, target, result.memo) });
   return {
     said: [
       answerSentence(result),
@@ -283,7 +302,7 @@ function impossibility() {
   let needed = [...findings];
   for (const [id] of findings.size <= MOST_BLAMED ? findings : []) {
     const fewer = needed.filter(([other]) => other !== id);
-    if (!new Beliefs(new Map(fewer), state.target, []).possible) needed = fewer;
+    if (!new Beliefs(new Map(fewer), askedVariable(), []).possible) needed = fewer;
   }
   const names = needed.map(([id, finding]) => stated(nodes[id].name, finding.text)).join(" together with ");
   return `This evidence is impossible: the model gives probability 0 to ${names}. Clear an observation to go on.`;

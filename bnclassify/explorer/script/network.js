@@ -3,8 +3,34 @@
 export const network = JSON.parse(document.getElementById("content").textContent);
 export const nodes = network.nodes;
 
-// The steps in which a large gate takes in its causes are variables that only inference sees.
+// The steps in which a large gate takes in its causes are variables that only inference sees. So is the `summary`
+// of a node with many bins: a child that says which bar holds it, and stands in for it as the target.
 export const nodesAndSteps = [...nodes, ...network.steps];
+for (const [id, node] of nodes.entries()) {
+  if (node.edges)
+    node.ends = [-Infinity, ...node.edges, ...node.states.slice(node.edges.length).fill(Infinity)];
+  node.curve = node.normals?.map(([weight, mean, sd, min, max]) => ({
+    weight,
+    mean,
+    sd,
+    min: min ?? -Infinity,
+    max: max ?? Infinity,
+  }));
+  if (!node.firsts) continue;
+  const { firsts, labels, states } = node;
+  const table = states.flatMap((_, at) =>
+    firsts.map((first, bar) => +(at >= first && !(at >= firsts[bar + 1]))),
+  );
+  node.summary = {
+    isVariable: true,
+    isSummary: true,
+    parents: [id],
+    states: labels,
+    table,
+    order: node.orderForBars,
+  };
+  nodesAndSteps.push(node.summary);
+}
 export const sizes = nodesAndSteps.map((node) => node.states?.length);
 
 for (const [id, node] of nodesAndSteps.entries()) {

@@ -26,10 +26,11 @@ export function rankQuestions(joints, costs) {
   for (const question of questions) {
     const { saving, rounded, node } = question;
     const cost = node.cost ?? 0;
-    const worth = saving ? saving - cost : rounded > SLIGHT * most ? rounded / cost : 0;
+    question.isSlight = !saving && rounded <= SLIGHT * most;
+    const worth = question.isSlight ? 0 : costs ? saving - cost : rounded / cost;
     question.worth = Number(worth.toPrecision(10));
   }
-  return questions.sort((a, b) => !a.saving - !b.saving || b.worth - a.worth || b.rounded - a.rounded);
+  return questions.sort((a, b) => a.isSlight - b.isSlight || b.worth - a.worth || b.rounded - a.rounded);
 }
 
 export function expectedCosts(probabilities, costs) {

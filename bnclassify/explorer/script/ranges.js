@@ -1,25 +1,7 @@
 // Evidence such as `>50` or `30..70` on a binned node, as in network/curve.py, and the same in words.
 
-import { sum } from "./factors.js";
+import { massBetween } from "./normals.js";
 import { numberIn } from "./units.js";
-
-/** P(Z > z) of a standard normal: by its series near the middle, and by Laplace's continued fraction beyond. */
-function upperTail(z) {
-  if (z < 0) return 1 - upperTail(-z);
-  const density = Math.exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
-  let rest = z < 2.5 ? 0 : z;
-  for (let n = 100; n > 0; n--) rest = z < 2.5 ? ((1 + rest) * z * z) / (2 * n + 1) : z + n / rest;
-  return z < 2.5 ? 0.5 - density * z * (1 + rest) : density / rest;
-}
-
-function massBetween(normals, low, high) {
-  const masses = normals.map(([weight, mean, sd]) => {
-    const [a, b] = [(low - mean) / sd, (high - mean) / sd];
-    const mass = a > 0 ? upperTail(a) - upperTail(b) : upperTail(-b) - upperTail(-a);
-    return mass < 1e-300 ? 0 : weight * mass;
-  });
-  return sum(masses);
-}
 
 /** The part of each bin that a range covers. Without a curve, its bounds have to be edges. */
 export function readRange(node, typed) {
@@ -34,7 +16,7 @@ export function readRange(node, typed) {
       ? [bounds[0], Infinity]
       : [-Infinity, bounds[0]];
   const isOnEdges = bounds.every((bound) => node.edges.includes(bound)) && ![">=", "≥", "<"].includes(sign);
-  return node.normals || isOnEdges ? rangeFinding(node, text, low, high) : undefined;
+  return node.curve || isOnEdges ? rangeFinding(node, text, low, high) : undefined;
 }
 
 /** A range as the page words it: `up to 20`, `over 20 to 26`, `over 26`, or `3 to 4`, which includes both ends. */
@@ -50,20 +32,25 @@ export function readWordedRange(node, typed) {
   const isOnEdges = [low, high].every((end) => !Number.isFinite(end) || node.edges.includes(end));
   const bin = node.edges.filter((edge) => low >= edge).length;
   const isInOneBin = low < high && !(high > node.edges[bin]);
-  if (!isInOneBin) return node.normals || isOnEdges ? rangeFinding(node, text, low, high) : undefined;
+  if (!isInOneBin) return node.curve || isOnEdges ? rangeFinding(node, text, low, high) : undefined;
   const logs = Float64Array.from(node.states, (_, state) => (state === bin ? 0 : -Infinity));
   return { text, logs, state: bin, isRange: true };
 }
 
 function rangeFinding(node, text, low, high) {
   if (low >= high) return undefined;
-  const ends = [-Infinity, ...node.edges, Infinity];
+  const { ends, curve } = node;
   const likelihoods = node.states.map((_, bin) => {
     const [from, to] = [Math.max(ends[bin], low), Math.min(ends[bin + 1], high)];
     if (!(from < to)) return 0;
-    const whole =
-      (from > ends[bin] || to < ends[bin + 1]) && massBetween(node.normals, ends[bin], ends[bin + 1]);
-    return whole ? massBetween(node.normals, from, to) / whole : 1;
+    const whole = (from > ends[bin] || to < ends[bin + 1]) && massBetween(curve, ends[bin], ends[bin + 1]);
+    return whole ? massBetween(curve, from, to) / whole : 1;
   });
-  return { text, logs: Float64Array.from(likelihoods, Math.log), likelihoods, isRange: true };
+  return {
+    text,
+    logs: Float64Array.from(likelihoods, Math.log),
+    likelihoods,
+    isRange: true,
+    span: [low, high],
+  };
 }

@@ -1,12 +1,14 @@
 // The answer in words: how likely it is, what to do, why, and what else the evidence changed.
 
+import { byBar } from "./bars.js";
 import { barRow, element, note, percent, setBar, shortened, stated } from "./elements.js";
 import { best, normalised, sum } from "./factors.js";
 import { isEmpty, withGaps } from "./findings.js";
-import { Beliefs, beliefBefore } from "./inference.js";
+import { Beliefs, beliefBefore, priorBeliefs } from "./inference.js";
 import { network, nodes } from "./network.js";
 import { cheapest } from "./questions.js";
 import { pointsLost, scoreOf } from "./scorecard.js";
+import { spreadInWords, spreadOf } from "./spread.js";
 import { rivalOf, weightsOf } from "./weights.js";
 
 const MOST_REASONS = 3;
@@ -28,12 +30,28 @@ function chanceOf(state, logs) {
   return percent(probabilities[state], probabilities);
 }
 
-export function answerSentence(result) {
-  const { target, states, logs, prior, findings, costs } = result;
+function isAboutNumber({ target, spread }) {
+  return spread && !(target === network.label && network.positive !== null);
+}
+
+/** The answer about a number: its mean and its standard deviation. */
+function numberInWords({ node, target, findings, spread }) {
+  const usual = spreadOf(node, beliefBefore(node, target), new Map(), priorBeliefs(target));
+  return [
+    findings.size ? "" : "Before any evidence, ",
+    bold(node.name),
+    " is about ",
+    bold([spreadInWords(spread), node.unit].filter(Boolean).join(" "), "amount"),
+    findings.size ? `, against ${spreadInWords(usual)} usually.` : ".",
+  ];
+}
+
+function chanceInWords(result) {
+  const { node, states, logs, prior, findings } = result;
   const subject = subjectOf(result);
   const parts = [
     findings.size ? "The chance of " : "Before any evidence, the chance of ",
-    bold(stated(nodes[target].name, states[subject])),
+    bold(stated(node.name, states[subject])),
     " is ",
     bold(chanceOf(subject, logs), "chance"),
     findings.size ? `, against ${chanceOf(subject, prior)} usually.` : ".",
@@ -41,6 +59,12 @@ export function answerSentence(result) {
   if (states.length > 2 && best(logs) !== subject) {
     parts.push(` The likeliest is ${states[best(logs)]}, at ${chanceOf(best(logs), logs)}.`);
   }
+  return parts;
+}
+
+export function answerSentence(result) {
+  const { logs, findings, costs } = result;
+  const parts = isAboutNumber(result) ? numberInWords(result) : chanceInWords(result);
   if (result.card?.hasScore && findings.size) {
     parts.push(" The score is ", bold(String(scoreOf(result).total), "score"), ".");
   }
@@ -55,8 +79,7 @@ export function answerSentence(result) {
 }
 
 /** What the node that the answer is about means. */
-export function targetNote({ target }) {
-  const { name, description } = nodes[target];
+export function targetNote({ node: { name, description } }) {
   return description ? element("p", { id: "about-target", class: "note" }, `${name}: ${description}`) : "";
 }
 
@@ -97,9 +120,9 @@ export function scoreMeaning(result) {
 
 /** Nothing is assumed of a blank field, where `predict` would count an empty cell. `markEmpty` takes their ids. */
 export function blanksWarning(result, markEmpty) {
-  const { findings, target, logs } = result;
+  const { findings, node, target, logs } = result;
   const blank = nodes.filter(
-    ({ id, gapIsState, ask }) => gapIsState && ask && id !== target && !findings.has(id),
+    ({ id, gapIsState, ask }) => gapIsState && ask && id !== node.id && !findings.has(id),
   );
   if (!blank.length) return "";
   const named = blank.length > MOST_NAMED ? blank.slice(0, MOST_NAMED - 1) : blank;
@@ -157,7 +180,7 @@ function strongest(pieces, sign, isShared) {
 
 export function reasonsSentence(result) {
   const { findings, states, logs, prior, target } = result;
-  if (!findings.size || states.length < 2) return "";
+  if (!findings.size || states.length < 2 || isAboutNumber(result)) return "";
   const paragraph = (parts) => (parts.length ? element("p", { id: "reasons" }, ...parts) : "");
   if (result.card) {
     const lost = pointsLost(result).slice(0, MOST_REASONS);
@@ -186,10 +209,12 @@ export function reasonsSentence(result) {
 }
 
 /** The unobserved nodes furthest from their priors by total variation, each with the state that gained most. */
-export function movedPanel({ target, findings }, beliefs, goTo) {
-  const open = nodes.filter(({ id, isVariable }) => isVariable && id !== target && !findings.has(id));
+export function movedPanel({ node: asked, target, findings }, beliefs, goTo) {
+  const open = nodes.filter(({ id, isVariable }) => isVariable && id !== asked.id && !findings.has(id));
   const moves = (findings.size ? open : []).map((node) => {
-    const [before, after] = [beliefBefore(node, target), beliefs.get(node)];
+    const [before, after] = [beliefBefore(node, target), beliefs.get(node)].map((shares) =>
+      byBar(node, shares),
+    );
     const gains = Array.from(after, (probability, state) => probability - before[state]);
     const distance = Number((sum(gains.map(Math.abs)) / 2).toFixed(12));
     return { node, before, after, state: best(gains), distance };

@@ -1,8 +1,10 @@
 // The panels of numbers: the worked calculation, and a node's table.
 
 import { leading } from "./answer.js";
-import { exponential, figure, note, table, tableRow } from "./elements.js";
+import { byBar, labelOf } from "./bars.js";
+import { exponential, figure, note, stated, table, tableRow } from "./elements.js";
 import { best, normalised } from "./factors.js";
+import { formulaAt, rowAt } from "./formulas.js";
 import { nodes, sizeOf } from "./network.js";
 
 const MOST_COLUMNS = 3;
@@ -13,7 +15,7 @@ const FEW_ROWS = 18; // a longer table keeps only the rows that fit the evidence
 const FEW_COLUMNS = 4; // a wider one starts with the observed state
 const BY_NUMBER = new Intl.Collator("en", { numeric: true });
 
-export function workPanel({ states, logs, offset, prior, terms }) {
+export function workPanel({ states, logs, offset, prior, terms, findings }) {
   const shown = leading(logs, MOST_COLUMNS);
   const line = (name, values, className) =>
     tableRow(
@@ -45,6 +47,9 @@ export function workPanel({ states, logs, offset, prior, terms }) {
   const notes = [
     `The divisor is the sum of ${shown.length < states.length ? `all ${states.length}` : "the"} joints.`,
     terms.some((term) => !term.local) ? "* Given the rows above, with unobserved nodes summed out." : "",
+    [...findings].some(([id, { isExact }]) => isExact && nodes[id].formula)
+      ? "A number gives a density."
+      : "",
   ];
   const headings = shown.map((state) => states[state]);
   const sheet = table(["", ...headings], rows);
@@ -64,6 +69,7 @@ function inOrder(node) {
 function columnsOf(node, finding) {
   if (node.mean) return [["mean", "sd"], (at) => [node.mean[at], Math.sqrt(node.variance[at])]];
   const count = node.states.length;
+  if (node.firsts) return [node.labels, (at) => byBar(node, node.table.slice(at * count, (at + 1) * count))];
   let columns = inOrder(node);
   if (finding?.words?.length) {
     columns = finding.words.map(({ column }) => column);
@@ -95,22 +101,72 @@ function causesPanel(node) {
   return [node.description && note(node.description), table(["Each cause alone", ...headings], rows), source];
 }
 
+/** A formula's numbers, and once its parents are observed, what it gives there. */
+function formulaPanel(node, findings) {
+  const [headings, terms] = node.formula.written;
+  const rows = terms.map(([name, values]) =>
+    tableRow(
+      name,
+      values.map((value) => (value === null ? "" : figure(value, 6))),
+    ),
+  );
+  const states = node.parents.map((id) => findings.get(id)?.state);
+  const parts = [node.description && note(node.description), table(headings, rows)];
+  if (states.length && !states.includes(undefined)) {
+    const found = formulaAt(node, states, findings);
+    const given = node.parents.map((id) => stated(nodes[id].name, findings.get(id).text)).join(", ");
+    const [columns, values] =
+      node.formula.kind === "normal"
+        ? [
+            ["mean", "sd"],
+            [figure(found.mean, 4, found.sd), figure(found.sd)],
+          ]
+        : [node.labels, rowAt(node, found).map((log) => figure(Math.exp(log), 4, -Math.expm1(log)))];
+    parts.push(table(["Given", ...columns], [tableRow(given, values, "live")]));
+  }
+  return [...parts, note(`Source: ${node.method}.`)];
+}
+
+/** The first of each run of a parent's many bins over which the table stays the same, and the last of that run. */
+function runsOf(node, axis) {
+  const { states, firsts, edges } = nodes[node.parents[axis]];
+  const starts = new Set([0]);
+  for (const values of firsts ? (node.mean ? [node.mean, node.variance] : [node.table]) : []) {
+    const stride = values.length / sizeOf(node.parents.slice(0, axis + 1));
+    for (let cell = stride; cell < values.length; cell++) {
+      if (values[cell] !== values[cell - stride]) starts.add(Math.floor(cell / stride) % states.length);
+    }
+  }
+  const kept = inOrder(nodes[node.parents[axis]]).filter(
+    (at) => !firsts || starts.has(at) || at > edges.length,
+  );
+  return new Map(kept.map((first, at) => [first, firsts ? (kept[at + 1] ?? states.length) - 1 : first]));
+}
+
 export function tablePanel(node, findings) {
+  if (node.formula) return formulaPanel(node, findings);
   if (node.causes) return causesPanel(node);
   const [headings, valuesAt] = columnsOf(node, findings.get(node.id));
-  const settings = sizeOf(node.parents);
-  const observed = node.parents.map((parent) => findings.get(parent)?.state);
-  const orders = node.parents.map((parent, axis) =>
-    settings > FEW_ROWS && observed[axis] !== undefined ? [observed[axis]] : inOrder(nodes[parent]),
-  );
   const countOf = (some) => some.reduce((count, order) => count * order.length, 1);
+  const runs = node.parents.map((_, axis) => runsOf(node, axis));
+  const starts = runs.map((run) => [...run.keys()]);
+  const settings = countOf(starts);
+  const observed = node.parents.map((parent, axis) => {
+    const state = findings.get(parent)?.state;
+    return starts[axis].find((first) => first <= state && state <= runs[axis].get(first));
+  });
+  const orders = starts.map((order, axis) =>
+    settings > FEW_ROWS && observed[axis] !== undefined ? [observed[axis]] : order,
+  );
   const fitting = countOf(orders);
   const rows = Array.from({ length: Math.min(fitting, MOST_TABLE_ROWS) }, (_, line) => {
     const setting = orders.map(
       (order, axis) => order[Math.floor(line / countOf(orders.slice(axis + 1))) % order.length],
     );
     const at = setting.reduce((cell, state, axis) => cell * sizeOf([node.parents[axis]]) + state, 0);
-    const name = setting.map((state, axis) => nodes[node.parents[axis]].labels[state]).join(", ");
+    const name = setting
+      .map((state, axis) => labelOf(nodes[node.parents[axis]], state, runs[axis].get(state)))
+      .join(", ");
     const matches = setting.every((state, axis) => (observed[axis] ?? state) === state);
     const live = matches && observed.some((state) => state !== undefined);
     return tableRow(
@@ -124,7 +180,9 @@ export function tablePanel(node, findings) {
     `Source: ${node.method}.`,
     fitting < settings ? `Of its ${settings} rows, the evidence leaves ${fitting}.` : "",
     rows.length < fitting ? `These are the first ${rows.length} of ${fitting} rows.` : "",
-    headings.length < node.states?.length ? `${headings.length} of ${node.states.length} columns.` : "",
+    headings.length < node.states?.length && !node.firsts
+      ? `${headings.length} of ${node.states.length} columns.`
+      : "",
   ];
   const corner = node.parents.map((parent) => nodes[parent].name).join(", ");
   return [

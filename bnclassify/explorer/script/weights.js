@@ -69,7 +69,7 @@ export function weightsOf(result, answer, rival) {
   return result.weighed.weights;
 }
 
-function weighed({ findings, target, logs, prior }, answer, rival) {
+function weighed({ findings, target, logs, prior, memo }, answer, rival) {
   const gainIn = (joint) => joint[answer] - joint[rival] - (prior[answer] - prior[rival]);
   const gainBeside = (family, likelihoods) =>
     gainIn(sumOnto(multiply([family, ...likelihoods], family.scope), [target]).logs);
@@ -82,7 +82,7 @@ function weighed({ findings, target, logs, prior }, answer, rival) {
   const gains = new Map();
   const weigh = (set) => {
     const given = new Map(set.map((id) => [id, findings.get(id)]));
-    gains.set(String(set), [set, gainIn(new Beliefs(given, target, []).logs)]);
+    gains.set(String(set), [set, gainIn(new Beliefs(given, target, [], memo).logs)]);
   };
   if (ids.length <= network.fewFindings && sum(among) > 1) {
     for (const set of subsetsOf(ids, ids.length)) weigh(set);
@@ -100,8 +100,11 @@ function weighed({ findings, target, logs, prior }, answer, rival) {
       const most = families[node.id].length <= network.fewFindings ? members.length : 2;
       const sets = subsetsOf(members, most).filter((set) => !gains.has(String(set)));
       const chosen = sets.filter((set) => set.length === 1 || !set.includes(target));
-      const family = chosen.length && familyPrior(node, target);
-      for (const set of chosen) gains.set(String(set), [set, gainBeside(family, set.map(likelihoodOf))]);
+      // An exact number is more than a likelihood of its node's states.
+      for (const set of chosen.filter((set) => set.some((id) => findings.get(id).isExact))) weigh(set);
+      const plain = chosen.filter((set) => !gains.has(String(set)));
+      const family = plain.length && familyPrior(node, target);
+      for (const set of plain) gains.set(String(set), [set, gainBeside(family, set.map(likelihoodOf))]);
     }
   }
   const values = shapleyValues([...gains.values()]);
