@@ -1,4 +1,4 @@
-"""Loading the public networks, and all their marginals, beside pyAgrum."""
+"""Loading the public networks, and all their marginals, beside pyAgrum. Exact numbers, beside their bins."""
 
 import gzip
 import tempfile
@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from workload import best_in_turns, faster, within
 
 import bnclassify as bn
 
 FOLDER = Path(__file__).parent.parent.parent / "shared" / "data" / "networks"
+PUMPS = Path(__file__).parent.parent / "models" / "pumps.yaml"
 OBSERVED = 10
 
 
@@ -56,6 +58,51 @@ def loading(names=("andes", "pigs")):
             path = unpacked(name, folder)
             times = best_in_turns(partial(bn.load, path), partial(pyagrum.loadBN, str(path)), 7)
             yield faster(f"`load` of {name} from BIF", "pyAgrum's `loadBN`", *times)
+
+
+def exact_numbers(rows=100_000, turns=7):
+    """The peer is the same model without its curves, in which a number counts as its bin."""
+    log = pump_log(rows)
+    questions = {
+        "every other column": ("Outage", log.drop(columns="Outage")),
+        "age, water and reading": ("Outage", log[["Age", "Water", "Reading"]]),
+        "age and reading": ("PumpA", log[["Age", "Reading"]]),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        bn.save(bn.load(PUMPS), binned := Path(folder, "binned.xmlbif"))
+        for given, (label, frame) in questions.items():
+            exact, by_bin = (bn.load(path, label=label) for path in (PUMPS, binned))
+            frame.to_csv(file := Path(folder, "log.csv"), index=False)
+            for kind, table in (("CSV file", file), ("frame", frame)):
+                times = best_in_turns(partial(exact.predict, table), partial(by_bin.predict, table), turns)
+                yield within(f"`predict` of {label} from {given}, pumps, {kind}", "our own by bin", *times)
+
+
+def pump_log(rows):
+    """Rows that follow the numbers in `models/pumps.yaml`."""
+    random = np.random.default_rng(0)
+    age, is_gritty, is_faulty = (
+        random.normal(8, 2.5, rows),
+        random.random(rows) < 0.2,
+        random.random(rows) < 0.02,
+    )
+    has_failed = random.logistic(size=(3, rows)) < -5 + 0.3 * age + 0.9 * is_gritty
+    pressure, is_out = random.normal(6 - 1.2 * has_failed.sum(axis=0), 0.3), has_failed.sum(axis=0) >= 2
+    return pd.DataFrame(
+        {
+            "Age": age,
+            "Water": np.where(is_gritty, "gritty", "clean"),
+            **{
+                f"Pump{name}": np.where(flags, "failed", "running")
+                for name, flags in zip("ABC", has_failed, strict=True)
+            },
+            "Outage": np.where(is_out, "yes", "no"),
+            "Pressure": pressure,
+            "Sensor": np.where(is_faulty, "faulty", "sound"),
+            "Reading": np.where(is_faulty, random.normal(4, 1.5, rows), random.normal(pressure, 0.2)),
+            "Overhaul": np.where(is_out | (age > 10), "due", "not due"),
+        }
+    )
 
 
 def unpacked(name, folder):

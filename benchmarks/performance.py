@@ -42,6 +42,7 @@ def main(names):
         speed.starting,
         networks.loading,
         networks.marginals,
+        networks.exact_numbers,
         learning.em,
         learning.search,
         learning.search_growth,

@@ -12,7 +12,7 @@ import numpy as np
 
 from bnclassify.basics.arrays import Flags, Floats, Integers, align, log_sum_exp
 from bnclassify.factors.elimination_order import check_factor
-from bnclassify.factors.factor import Factor, Scope
+from bnclassify.factors.factor import Factor, Scope, sum_of_product
 
 # Keys up to this are told apart by a table, which is several times as quick as a sort.
 _MOST_KEYS = 2**18
@@ -20,6 +20,8 @@ _MOST_KEYS = 2**18
 ROW = "\0row"  # the first axis of a factor that differs from row to row
 _CASE = "\0case"
 _WORKING_CELLS = 2**24
+# The most in a factor that differs in every row. Many passes go over it, so it had better stay in the cache.
+_CACHED_CELLS = 2**20
 
 Result = TypeVar("Result")
 
@@ -93,7 +95,10 @@ class BatchElimination:
 
     def hold(self, rows: int, lacking: Scope) -> None:
         """Make room for a factor that `add_each` is to get, or raise an error if there is none."""
-        self._cells_held += self._reserve(rows, lacking)
+        cells = self._reserve(rows, lacking)
+        if cells > _CACHED_CELLS and rows > 1:
+            raise TooManyRowsError
+        self._cells_held += cells
 
     def add_each(self, rows: Integers, scope: Scope, logs: Floats) -> Factor:
         """Multiply each of these rows by a factor of its own, logs[row, what it lacks, kept], and give those."""
@@ -136,8 +141,8 @@ class BatchElimination:
             case_of_kind[kinds] = np.arange(len(kinds))
             cases = case_of_kind.take(kind_of)
             members = np.flatnonzero(cases >= 0)
-            whole = self._multiply(parts, len(kinds), (name, *lacking))
-            self._place(_RowFactors(self._sum_first(whole, parts), rows.take(members), cases.take(members)))
+            sums = self._sum_first(parts, len(kinds), (name, *lacking))
+            self._place(_RowFactors(sums, rows.take(members), cases.take(members)))
 
     def _groups(
         self, name: str, batches: list[_RowFactors], count: int
@@ -167,15 +172,22 @@ class BatchElimination:
 
     def _multiply(self, parts: list[_RowFactors], cases: int, lacking: Scope) -> Factor:
         scope = (_CASE, *lacking, parts[0].factor.scope[-1])
-        logs = np.zeros((cases, *(self._sizes[name] for name in lacking), self._total.shape[1]))
+        kept = max(part.factor.logs.shape[-1] for part in parts)
+        logs = np.zeros((cases, *(self._sizes[name] for name in lacking), kept))
         for factor, rows, their_cases in parts:
             add_to_rows(logs, rows, align(factor.logs.take(their_cases, axis=0), factor.scope, scope))
         return Factor(scope, logs)
 
-    def _sum_first(self, whole: Factor, parts: list[_RowFactors]) -> Factor:
-        """Sum out the first variable. Reductions are several times as quick along the leading axis."""
-        sums = log_sum_exp(np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0)), 0)
-        return Factor((_CASE, *whole.scope[2:]), sums)
+    def _sum_first(self, parts: list[_RowFactors], cases: int, lacking: Scope) -> Factor:
+        """Multiply the parts, and sum out the first variable. A factor that all cases share is never copied."""
+        shared = [part.factor for part in parts if len(part.factor.logs) == 1 and len(part.rows) == cases]
+        factors = list(shared)
+        if own := [part for part in parts if part.factor not in shared]:
+            names = tuple(name for name in lacking if any(name in part.lacking for part in own))
+            factors.append(self._multiply(own, cases, names))
+        scope = (_CASE, *lacking[1:], parts[0].factor.scope[-1])
+        logs = sum_of_product(list(map(_squeezed, factors)), scope).over(scope)
+        return Factor(scope, np.ascontiguousarray(np.broadcast_to(logs, (cases, *logs.shape[1:]))))
 
     def _note_cut(self, factor: Factor, axes: Scope, cell: Any, part: Factor) -> None:
         """Record which factor a part was cut from. Only a subclass that passes back down needs to know."""
@@ -234,8 +246,11 @@ class BatchMarginals(BatchElimination):
         if not batch.lacking:
             self._ends.append(batch)
 
-    def _sum_first(self, whole: Factor, parts: list[_RowFactors]) -> Factor:
-        sums = super()._sum_first(whole, parts)
+    def _sum_first(self, parts: list[_RowFactors], cases: int, lacking: Scope) -> Factor:
+        whole = self._multiply(parts, cases, lacking)
+        # Reductions are several times as quick along the leading axis.
+        logs = log_sum_exp(np.ascontiguousarray(np.moveaxis(whole.logs, 1, 0)), 0)
+        sums = Factor((_CASE, *whole.scope[2:]), logs)
         self._products.append((sums, whole, parts))
         self._cells_held += whole.logs.size
         return sums
@@ -243,6 +258,12 @@ class BatchMarginals(BatchElimination):
     def _note_cut(self, factor: Factor, axes: Scope, cell: Any, part: Factor) -> None:
         self._cuts.append((factor, axes, cell, part))
         self._cells_held += part.logs.size
+
+
+def _squeezed(factor: Factor) -> Factor:
+    """The factor without its axes of length 1, along which it would be broadcast."""
+    names = (name for name, size in zip(factor.scope, factor.logs.shape, strict=True) if size > 1)
+    return Factor(tuple(names), factor.logs.squeeze())
 
 
 def by_pattern(flags: Sequence[Flags], count: int) -> Iterator[tuple[Integers, list[bool]]]:

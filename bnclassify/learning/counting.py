@@ -152,7 +152,7 @@ def observe(
         network,
         {node.name: node.states_with(columns[node.name]) for node in open_ended if node.name in columns},
     )
-    observed = {}
+    observed: dict[str, Any] = {}
     for name, column in columns.items():
         node = network.nodes[name]
         encoded = node.read(column)

@@ -58,9 +58,10 @@ def read_nodes(
         if "data" in definition.entries and "counts" in keys[name]:
             keys[name].report(f"{name} has `counts`, which the file's `data` would replace. Remove one.")
         specs[name] = spec
-    for name, spec in specs.items() if label is not None else ():
+    for name, spec in specs.items():
         if (
-            spec.parents is None
+            label is not None
+            and spec.parents is None
             and name != label
             and _is_one_row(spec, keys[name], specs[label], keys[label])
         ):

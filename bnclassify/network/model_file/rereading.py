@@ -29,7 +29,7 @@ def read_again(
     network: Network, change: Callable[[str, dict[str, Any]], None] = lambda name, keys: None
 ) -> Network:
     """The network as its file would give it, after a `change` to the keys of each node with a curve."""
-    document = document_of(network) | {"checks": None}
+    document: dict[str, Any] = {**document_of(network), "checks": None}
     for name in network.curves:
         change(name, document["nodes"][name])
     with holding_warnings():  # the user saw them when the model was made

@@ -176,7 +176,8 @@ class NormalBins(Linear):
         shape = rows.check_size(len(states.names))[:-1]
         depth = min(nesting_depth(keys[key]), len(shape))
         outer = replace(rows, parents=rows.parents[:depth], parent_states=rows.parent_states[:depth])
-        formulas, which = [], np.zeros(shape[:depth], dtype=np.intp)
+        formulas: list[Formula] = []
+        which = np.zeros(shape[:depth], dtype=np.intp)
         for cell, entry in outer.rows(keys[key], complete=True):
             given = tuple(
                 of_parent.names[at] for of_parent, at in zip(outer.parent_states, cell, strict=True)

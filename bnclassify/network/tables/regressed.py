@@ -219,7 +219,7 @@ class Regressed(Learner):
     # The file
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
-        sums, expected = self.sums, self.expected and dict(self.expected)
+        sums, expected = self.sums, None if self.expected is None else dict(self.expected)
         for place, axis in enumerate(self.by_state):
             if expected:
                 expected[axis] = rearrange(expected[axis], [sources[axis]])
