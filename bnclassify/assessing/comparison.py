@@ -35,7 +35,7 @@ from bnclassify.tabular.spelling.names import State
 from bnclassify.tabular.spelling.numbers import percent
 
 _TITLES = {"log_loss": "log loss", "brier": "Brier score", "auc": "AUC", "cost": "mean cost"}
-_OWN_SECTIONS = ("lines", "points", "row")
+_OWN_SECTIONS = ("lines", "points", "formula", "row")
 _LONGEST_LINES = 300  # characters
 _ROW_METRICS: dict[str, Callable[[pd.DataFrame, Any], Floats]] = {
     "log_loss": lambda frame, scorer: log_losses(frame, scorer.known),
@@ -121,7 +121,7 @@ class Comparison(Printable):
                 else "The models have the same nodes, edges, bins and probabilities."
             )
         kinds = self.changes["kind"]
-        form, cut, points, rows = (
+        form, cut, points, numbers, rows = (
             self.changes[chosen].to_numpy().tolist()
             for chosen in (~kinds.isin(_OWN_SECTIONS), *(kinds == kind for kind in _OWN_SECTIONS))
         )
@@ -139,6 +139,9 @@ class Comparison(Printable):
             lines = [one[1:-1] for one in points]
             columns = ("feature", "line", "old", "new")
             yield Section("Points that changed, the largest first", columns, lines, 2, len(lines))
+        if numbers:
+            lines = [one[1:-1] for one in numbers]
+            yield Section("Formulas that changed", ("node", "number", "old", "new"), lines, 2, len(lines))
         if rows:
             lines = [[*one[1:-1], figure(one[-1], digits=3)] for one in rows]
             columns = ("node", "given", "old", "new", "distance")

@@ -10,6 +10,7 @@ import pandas as pd
 from bnclassify.basics.arrays import Floats, align, rearrange
 from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import figure, row_figures
+from bnclassify.explaining.formula_parameters import formula_numbers
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Gaussian, Node
 from bnclassify.network.state_labels import StateLabels
@@ -21,7 +22,7 @@ MOST_ROWS = 1000  # of one node's table
 _ROUNDING = 1e-12
 _MOST_STATES = 3  # of a row, in its description
 _NOTHING = "-"
-_KINDS = ("setting", "node", "edge", "bins", "states", "lines", "points", "row")
+_KINDS = ("setting", "node", "edge", "bins", "states", "lines", "points", "formula", "row")
 
 
 class Change(NamedTuple):
@@ -50,11 +51,7 @@ def changes_between(old: Network, new: Network) -> pd.DataFrame:
         before, after = old.nodes[name], new.nodes[name]
         found += _node_setting_changes(old, new, name)
         if before.type == after.type and not (cards and after.is_variable):
-            is_large = name in old.large_gates or name in new.large_gates
-            found += [
-                *_state_changes(before, after),
-                *(_cause_changes if is_large else _row_changes)(old, new, name),
-            ]
+            found += [*_state_changes(before, after), *_table_changes(old, new, name)]
     if cards:
         found += [Change("lines", name, "", was, now) for name, was, now in changed_lines(*cards)]
         for name, line, *points in changed_points(*cards):
@@ -149,6 +146,28 @@ def _shared_states(old: Node, new: Node) -> list[str]:
 
     before = meanings(old)
     return [state for state, meaning in meanings(new).items() if before.get(state) == meaning]
+
+
+def _table_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
+    if name in old.large_gates or name in new.large_gates:
+        return _cause_changes(old, new, name)
+    if all(name in network.variables and network.variables[name].formula for network in (old, new)):
+        return _formula_changes(old, new, name)
+    return _row_changes(old, new, name)
+
+
+def _formula_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
+    """Two formulas are compared by their numbers, and not by a row for each bin."""
+    before, after = (formula_numbers(one, name, one.variables[name].formula) for one in (old, new))
+    for what in before | after:
+        if (was := before.get(what)) != (now := after.get(what)):
+            gap = abs((now or 0.0) - (was or 0.0))
+            texts = (_NOTHING if one is None else figure(one, gap) for one in (was, now))
+            yield Change("formula", name, what, next(texts), next(texts))
+    # The same numbers give the log-odds of another state, if the states have changed places.
+    firsts = [one.variables[name].states[0] for one in (old, new)]
+    if name not in new.curves and firsts[0] != firsts[1]:
+        yield Change("formula", name, "log-odds of", firsts[0], firsts[1])
 
 
 def _cause_changes(old: Network, new: Network, name: str) -> Iterator[Change]:

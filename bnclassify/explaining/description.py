@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure, row_figures
 from bnclassify.errors import LimitError
 from bnclassify.explaining.effects import Effects, ranked_effects
-from bnclassify.explaining.formula_parameters import coefficient_name
+from bnclassify.explaining.formula_parameters import formula_numbers
 from bnclassify.explaining.mutual_information import dependent_pairs, mutual_information, telling_gaps
 from bnclassify.learning.remarks import giveaways
 from bnclassify.model import Model, network_of
@@ -24,8 +23,10 @@ from bnclassify.network.nodes import NODE_TYPES, Discrete, Node
 from bnclassify.network.size import Size, write_count
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.network.tables.conditions import Condition
-from bnclassify.network.tables.linear import Linear, NormalBins
+from bnclassify.network.tables.linear import Linear
+from bnclassify.network.tables.pooled_rules import PooledRules
 from bnclassify.network.tables.rules import Rules
+from bnclassify.network.tables.table import TiedRows
 from bnclassify.tabular.read_options import Read
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
@@ -142,45 +143,36 @@ def _table_to_show(model: Model, name: str) -> pd.DataFrame:
     node = network.variables.get(name)
     if node and node.formula:
         return _formula_table(network, name, node.formula)
-    if node and isinstance(node.table, Rules) and node.table.choices.size > _MOST_ROWS:
-        return _rule_table(network, node, node.table)
+    if node and (tied := node.table.tied_rows) and tied.of_setting.size > _MOST_ROWS:
+        return _rule_table(network, node, tied)
     return _cause_table(network, name) if _is_shown_by_cause(network, name) else model.cpd(name)
 
 
 def _formula_table(network: Network, name: str, table: Linear) -> pd.DataFrame:
     """A row for each number of a formula. One that has learned has its prior beside it."""
 
-    def numbers(table: Linear) -> Iterator[tuple[str, float]]:
-        for formula in table.formulas:
-            given = network.labels.setting(
-                dict(zip(network.nodes[name].parents, formula.given, strict=False))
-            )
-            found = {
-                "".join(coefficient_name(network, formula, one)): one.amount for one in formula.coefficients
-            }
-            if isinstance(table, NormalBins):
-                found |= {formula.spread_key: formula.spread, "min": formula.low, "max": formula.high}
-            for what, amount in found.items():
-                if math.isfinite(amount):
-                    yield f"{given}: {what}" if given else what, float(amount)
-
-    regression, now = network.regressions.get(name), dict(numbers(table))
+    regression, now = network.regressions.get(name), formula_numbers(network, name, table)
     if not (regression and regression.rows):
         return pd.DataFrame({"value": now}, dtype=float).rename_axis(_NUMBER)
-    prior = dict(numbers(regression.prior))  # it may have no intercept, which is one of 0
+    prior = formula_numbers(network, name, regression.prior)  # it may have no intercept, which is one of 0
     return pd.DataFrame({"prior": {what: prior.get(what, 0.0) for what in now}, "learned": now}).rename_axis(
         _NUMBER
     )
 
 
-def _rule_table(network: Network, node: Discrete, table: Rules) -> pd.DataFrame:
+def _rule_table(network: Network, node: Discrete, tied: TiedRows) -> pd.DataFrame:
     def written(axis: int, condition: Condition) -> str:
         parent = network.variables[node.parents[axis]]
         return f"{parent.name}={' or '.join(condition.written or [parent.state_labels[at] for at in condition.states])}"
 
-    titles = [", ".join(starmap(written, rule.conditions.items())) or "else" for rule in table.rules]
-    rows = [[float(share / sum(rule.row)) for share in rule.row] for rule in table.rules]
-    return pd.DataFrame(rows, pd.Index(titles, name=_RULE), list(node.typed_states))
+    table = node.table.prior if isinstance(node.table, PooledRules) else node.table
+    assert isinstance(table, Rules)
+    titles = []
+    for rule, given in zip(tied.rules, tied.given, strict=True):
+        asked = table.rules[rule].conditions
+        conditions = {**asked, **{axis: Condition((state,)) for axis, state in given.items()}}
+        titles.append(", ".join([*([] if asked else ["else"]), *starmap(written, conditions.items())]))
+    return pd.DataFrame(tied.pick(node.probabilities), pd.Index(titles, name=_RULE), list(node.typed_states))
 
 
 def _is_shown_by_cause(network: Network, name: str) -> bool:

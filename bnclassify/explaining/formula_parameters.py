@@ -39,6 +39,20 @@ def coefficient_name(network: Network, formula: Formula, one: Coefficient) -> tu
     return "term", f" for {network.labels.setting({one.parent: one.state})}"
 
 
+def formula_numbers(network: Network, name: str, table: Linear) -> dict[str, float]:
+    """Each number of a node's formula, by name."""
+    numbers = {}
+    for formula in table.formulas:
+        given = network.labels.setting(dict(zip(network.nodes[name].parents, formula.given, strict=False)))
+        found = {"".join(coefficient_name(network, formula, one)): one.amount for one in formula.coefficients}
+        if isinstance(table, NormalBins):
+            found |= {formula.spread_key: formula.spread, "min": formula.low, "max": formula.high}
+        for what, amount in found.items():
+            if math.isfinite(amount):
+                numbers[f"{given}: {what}" if given else what] = float(amount)
+    return numbers
+
+
 @dataclass(frozen=True, eq=False)
 class FormulaParameters:
     """The intercepts, slopes, terms and spreads of one node."""

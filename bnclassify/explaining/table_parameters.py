@@ -20,9 +20,7 @@ from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
 from bnclassify.network.nodes.leaf import LeafParameters, odds_range
 from bnclassify.network.state_labels import StateLabels
-from bnclassify.network.tables.counted import Blended
 from bnclassify.network.tables.noisy import Noisy
-from bnclassify.network.tables.rules import Rules
 
 Which = Integers | slice
 
@@ -140,15 +138,13 @@ def _variable_parameters(
     node: Discrete, observed: int | None, derivative: Factor, by_side: Floats
 ) -> Parameters:
     """The entries of each row. A rule is one row, however many settings of the parents it covers."""
-    count, table = len(node.states), node.table
+    count, tied = len(node.states), node.table.tied_rows
     logs = node.log_probabilities.reshape(-1, count)
     by_side = by_side.reshape(2, -1, count)  # [side, row, state]
-    table = table.prior if isinstance(table, Blended) and not table.counts.any() else table
-    rules, row_of = None, np.arange(len(logs))
-    if isinstance(table, Rules):
-        rules, first, row_of = np.unique(table.choices.ravel(), return_index=True, return_inverse=True)
-        logs = logs[first]
-        by_side = np.stack([log_sum_exp(by_side[:, row_of == row], 1) for row in range(len(rules))], axis=1)
+    row_of, rows = np.arange(len(logs)), node.probabilities.reshape(-1, count)
+    if tied is not None:
+        row_of, rows, logs = tied.of_setting.ravel(), tied.pick(rows), tied.pick(logs)
+        by_side = np.stack([log_sum_exp(by_side[:, row_of == row], 1) for row in range(len(rows))], axis=1)
     rest = _all_but_each(log_sum_exp(by_side + logs, 2))[..., np.newaxis]
     remainder = _all_but_each(logs)
     certain = remainder == -np.inf  # the rest of such a row has no proportions, so it shares evenly
@@ -167,14 +163,19 @@ def _variable_parameters(
         zero[cell], one[cell] = -np.inf, 0.0
         return zero[row_of], one[row_of]
 
-    rows = node.probabilities.reshape(-1, count)
-    value, names = (rows if rules is None else rows[first])[wanted], [node.states[at] for at in states]
+    value, names = rows[wanted], [node.states[at] for at in states]
     numbers = LeafParameters(
         settings, names, value, *odds_range(value, value), lambda _, new: log(new), are_probabilities=True
     )
     conditions: list[tuple[dict[str, int], str]] | None = None
-    if rules is not None:
-        conditions = [({}, f"rule {rule + 1}") for rule in rules[settings]]
+    if tied is not None:
+        conditions = [
+            (
+                {node.parents[axis]: state for axis, state in tied.given[row].items()},
+                f"by rule {tied.rules[row] + 1}",
+            )
+            for row in settings
+        ]
     return Parameters(
         node, numbers, derivative, end_tables, (at_zero[:, wanted], at_one[:, wanted]), conditions
     )

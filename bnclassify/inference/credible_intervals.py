@@ -117,8 +117,11 @@ def _drawn(
             yield table
             continue
         state = terms.known.get(name)
-        rows = cut(node.scope, node.concentration, _known_among(terms, node.parents))
-        logs = drawn_logs(rows.logs, None if state is None else [state], node.is_written, draws, random)
+        cell = tuple(terms.known.get(parent, slice(None)) for parent in node.parents)
+        tied = node.table.tied_rows
+        rows = node.concentration[cell] if tied is None else tied.pick(node.concentration)
+        logs = drawn_logs(rows, None if state is None else [state], node.is_written, draws, random)
+        logs = logs if tied is None else logs[:, tied.of_setting[cell]]
         yield Factor((_DRAW, *table.scope), logs if state is None else logs[..., 0])
     for name, likelihood in terms.likelihoods.items():
         leaf = network.leaves.get(name)
@@ -127,7 +130,3 @@ def _drawn(
         else:
             logs = leaf.drawn_log_likelihoods(findings[name].value, draws, random)
             yield cut((_DRAW, *leaf.parents), logs, terms.known)
-
-
-def _known_among(terms: QueryFactors, names: Scope) -> dict[str, int]:
-    return {name: terms.known[name] for name in names if name in terms.known}

@@ -135,8 +135,11 @@ def test_a_search_that_outruns_the_bins_says_how_far_it_went():
 
 def test_a_rule_is_one_row_however_many_bins_it_covers():
     entries = entries_of(CLINIC, {"Seen": "yes"})
-    assert {name for name in entries if "Seen" in name} == {"P(Seen=yes | rule 1)", "P(Seen=yes | rule 2)"}
-    entry = entries["P(Seen=yes | rule 2)"]
+    assert {name for name in entries if "Seen" in name} == {
+        "P(Seen=yes | by rule 1)",
+        "P(Seen=yes | by rule 2)",
+    }
+    entry = entries["P(Seen=yes | by rule 2)"]
     first = {"if": {"Age": ">50", "Ill": "yes"}, "then": 0.9}
     for value, wanted in ((entry.low, entry.posterior_low), (entry.flips_at, 0.5)):
         edited = bn.edit(CLINIC, {"Seen": {"rules": [first, {"else": value}]}})
@@ -156,3 +159,8 @@ def test_a_description_shows_formulas_and_rules_and_no_row_for_each_bin():
     assert "slope on Age" in text
     assert "Age=>50, Ill=yes" in text
     assert len(text.splitlines()) < 70
+
+
+def test_two_formulas_are_compared_by_their_numbers():
+    changes = bn.compare(CLINIC, RARE).changes.drop(columns="size")
+    assert changes.to_numpy().tolist() == [["formula", "Ill", "intercept", "-6", "-10"]]

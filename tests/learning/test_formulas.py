@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, logit
-from scipy.stats import norm, truncnorm
+from scipy.stats import beta, norm, truncnorm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import bnclassify as bn
+from bnclassify.explaining.description import describe
 
 CLINIC = """
 nodes:
@@ -240,3 +241,32 @@ def test_a_formula_that_has_counted_cell_by_cell_keeps_its_table():
     assert [ask(model, "Ill", Age=age)["yes"] for age in (20, 54, 56)] == approx([0.9, 0.9, 0.5])
     assert model.probability({"Age": 20}) == approx(0.9)
     assert ask(bn.update(model, {"Age": [30], "Ill": ["no"]}), "Ill", Age=20)["yes"] == approx(9 / 11)
+
+
+SCREENING = """
+nodes:
+  Age: {type: binned, normal: {mean: 55, sd: 12}, bins: 40}
+  Sex: {states: [female, male], probabilities: {female: 0.5, male: 0.5}}
+  Seen: {states: [yes, no], rules: [{if: {Age: ">50", Sex: female}, then: 0.5}, {else: 0.1}]}
+"""
+VISITS = {"Age": [51, 58, 66, 80, 30, 70], "Sex": ["female"] * 5 + ["male"], "Seen": ["yes"] * 5 + ["no"]}
+
+
+def test_the_bins_that_a_rules_range_covers_learn_as_one_row(tmp_path):
+    bn.save(bn.update(bn.loads(SCREENING), VISITS, strength=4), tmp_path / "learned.yaml")
+    model = bn.edit(bn.load(tmp_path / "learned.yaml"), {"Seen": {"description": "by a doctor"}})
+    for age, sex, wanted in [(72.5, "female", 6 / 8), (45, "female", 1.4 / 5), (20, "male", 0.4 / 5)]:
+        assert model.query({"Age": age, "Sex": sex}, target="Seen")["yes"] == approx(wanted)
+    assert bn.verify(model, VISITS).passed
+    assert describe(model).tables["Seen"]["yes"].to_dict() == approx(
+        {"Age=>50, Sex=female": 6 / 8, "else, Sex=female": 1.4 / 5, "else, Sex=male": 0.4 / 5}
+    )
+    older = model.query({"Age": ">50", "Sex": "female"}, target="Seen")
+    assert older.interval(0.9)["yes"] == approx(beta(6, 2).ppf([0.05, 0.95]), abs=0.01)
+    assert bn.forget(model, VISITS).query({"Age": 66, "Sex": "female"}, target="Seen")["yes"] == approx(0.5)
+
+
+def test_rules_that_were_saved_with_a_row_for_each_bin_keep_those_rows():
+    model = bn.edit(bn.update(bn.loads(SCREENING), VISITS, strength=4), {"Seen": {"pooled": None}})
+    for age, wanted in [(66, 3 / 5), (72.5, 0.5)]:
+        assert model.query({"Age": age, "Sex": "female"}, target="Seen")["yes"] == approx(wanted)

@@ -32,7 +32,7 @@ _REMARKS = frozenset({"description", "reason", "cost", "ask"})  # they change no
 _COUNTED = ("counts", "links", "learned", "messages")
 _FITTED = ("estimator", "terms", "tempering", "monotone", "groups", "states_from", "ddof")
 _PRIOR_KEYS = frozenset({*WRITTEN_KEYS, "strength", "parents", "counts"})
-TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", *_COUNTED, *_FITTED)
+TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", "pooled", *_COUNTED, *_FITTED)
 
 
 def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Network:
@@ -168,6 +168,7 @@ def _keys_that_stay(network: Network, old: NodeDocument, new: NodeDocument) -> N
     if form is None:
         is_recounted = new.get("counts") is not None and "strength" not in old | new
         gone = {*WRITTEN_KEYS, "leak", "curve", "terms"} if is_recounted else set()
+        gone |= {"pooled"} if (old | new).get("counts") is None else set()
         return {key: value for key, value in old.items() if key not in gone}
     gone, parents = set(TABLE_KEYS), new.get("parents", old["parents"]) or []
     if form in SHORT_FORMS and "parents" not in new:
@@ -182,6 +183,7 @@ def _keys_that_stay(network: Network, old: NodeDocument, new: NodeDocument) -> N
         gone -= {"strength"}
         is_same_family = parents == old["parents"] and (form in old or "links" not in old)
         gone -= set(_COUNTED) if is_same_family else set()
+        gone -= {"pooled"} if is_same_family and form == "rules" else set()
     return {key: value for key, value in old.items() if key not in gone}
 
 

@@ -40,6 +40,7 @@ class Discrete(TableNode):
         "leak",
         "links",
         "learned",
+        "pooled",
         "terms",
         "tuning",  # of older files, which `older_formats.py` turns into `terms`
         "missing",

@@ -10,6 +10,7 @@ from bnclassify.network.tables.counted import Blended, Counted
 from bnclassify.network.tables.linear import FORMULAS, Linear, Logistic, NormalBins
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.noisy_links import Links
+from bnclassify.network.tables.pooled_rules import PooledRules
 from bnclassify.network.tables.regression_reader import read_regression
 from bnclassify.network.tables.rules import Rules
 from bnclassify.network.tables.smoothing import Estimator
@@ -99,6 +100,11 @@ def check_keys(keys: NodeKeys) -> None:
         written not in FORMULAS or "strength" not in keys or "counts" in keys,
         f"`learned` holds the rows of a `logistic` or `normal` that has a `strength`, and {name} is none. Remove it.",
     )
+    keys.refuse(
+        "pooled",
+        "rules" not in keys or "counts" not in keys,
+        f"`pooled` is about the `counts` of `rules`, and {name} lacks one of those. Remove it.",
+    )
     for key in ("leak", "strength"):
         fault = (
             f"{name} only lists its causes, so the data gives all its numbers. Remove `{key}`, or write them."
@@ -152,4 +158,10 @@ def read_table(keys: NodeKeys, rows: TableReader, states: Names, blank: Counted,
     # A formula has no say about a gap or a special value, so a node with those learns cell by cell.
     if isinstance(written, Linear) and "counts" not in keys and not added:
         return read_regression(keys, rows, states, written, strength)
-    return Blended(counts=rows.counts(keys.about("counts")[0], states), prior=written, strength=strength)
+    counts, is_pooled = (
+        rows.counts(keys.about("counts")[0], states),
+        keys.reader.switch(*keys.about("pooled")),
+    )
+    if isinstance(written, Rules) and written.ranged_axes and (is_pooled or "counts" not in keys):
+        return PooledRules(counts=counts, prior=written, strength=strength)
+    return Blended(counts=counts, prior=written, strength=strength)

@@ -70,9 +70,7 @@ class Regressed(Learner):
 
     @property
     def method(self) -> str:
-        return (
-            f"{self.prior.method}, {'learned' if self.rows else 'to be learned'} (strength {self.strength})"
-        )
+        return f"{self.prior.method} prior (strength {self.strength})"
 
     @property
     def prior_strength(self) -> Fraction:

@@ -13,7 +13,7 @@ from bnclassify.basics.messages import plural
 from bnclassify.errors import warn
 from bnclassify.network.entries import Entry, NodeKeys, Pairs
 from bnclassify.network.tables.conditions import Condition, conditions_in, read_conditions
-from bnclassify.network.tables.table import Table
+from bnclassify.network.tables.table import Table, TiedRows
 from bnclassify.network.tables.table_reader import TableReader
 from bnclassify.network.tables.table_writer import Parents, numbers
 from bnclassify.tabular.spelling.names import Names
@@ -73,6 +73,25 @@ class Rules(Table):
             ]
             choices[np.ix_(*matching)] = position
         return choices
+
+    @property
+    def ranged_axes(self) -> set[int]:
+        """The parents of which some rule asks a range."""
+        return {axis for rule in self.rules for axis, wanted in rule.conditions.items() if wanted.written}
+
+    @cached_property
+    def tied_rows(self) -> TiedRows:
+        return self.rows_apart_by([])
+
+    def rows_apart_by(self, axes: Sequence[int]) -> TiedRows:
+        """A row for each rule under each setting of these parents that it covers."""
+        states = np.indices(self.shape, sparse=True)
+        sizes = (len(self.rules), *(self.shape[axis] for axis in axes))
+        keys = np.ravel_multi_index((self.choices, *(states[axis] for axis in axes)), sizes)
+        distinct, first, rows = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+        cells = np.column_stack(np.unravel_index(distinct, sizes)).tolist()
+        given = [dict(zip(axes, cell[1:], strict=True)) for cell in cells]
+        return TiedRows(rows.reshape(self.shape), first, [cell[0] for cell in cells], given)
 
     @cached_property
     def probabilities(self) -> Floats:

@@ -7,13 +7,26 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 from bnclassify.basics import limits
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.network.tables.table_writer import Parents
 
 Listed = tuple[list[str], list[tuple[str, list[float]]]]  # headings, and rows that each have a name
+
+
+class TiedRows(NamedTuple):
+    """The rows of a table in which one row serves many settings of the parents."""
+
+    of_setting: Integers  # the row of each setting, as [parent_1, ...]
+    first: Integers  # for each row, the flat position of its first setting
+    rules: list[int]  # the rule that gives each row
+    given: list[dict[int, int]]  # the states, by the parent's position, that tell apart the rows of one rule
+
+    def pick(self, table: Floats) -> Floats:
+        """From table[parent_1, ..., state], each row once."""
+        return table.reshape(-1, table.shape[-1])[self.first]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,6 +59,11 @@ class Table(ABC):
     @property
     def formula(self) -> Any:
         """The `Linear` that gives its numbers, if one does. That can be worked out between the bins too."""
+        return None
+
+    @property
+    def tied_rows(self) -> TiedRows | None:
+        """None where each setting of the parents has a row to itself."""
         return None
 
     def goes_by_bins(self, axis: int) -> bool:

@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from bnclassify.verification.by_hand.exact_amounts import DIGITS, write_fraction
-from bnclassify.verification.by_hand.normal_masses import HandNormal, bins_between, mass
+from bnclassify.verification.by_hand.normal_masses import HandNormal, bins_between, ends_of_range, mass
 
 Keys = Mapping[str, Any]
 HandParents = Mapping[str, Sequence[str]]  # each parent's states
@@ -383,7 +383,7 @@ class RulesTwin(HandTable):
             for rule in self.keys["rules"]
         ]
 
-    def _first_match(self, setting: Setting) -> int:
+    def first_match(self, setting: Setting) -> int:
         states = dict(zip(self.parents, setting, strict=True))
         return next(
             position
@@ -392,7 +392,7 @@ class RulesTwin(HandTable):
         )
 
     def weights(self, setting: Setting) -> Row:
-        rule = self.keys["rules"][self._first_match(setting)]
+        rule = self.keys["rules"][self.first_match(setting)]
         then = rule.get("then", rule.get("else"))
         return self.line({then: "1"} if isinstance(then, str) else then)
 
@@ -400,7 +400,7 @@ class RulesTwin(HandTable):
         return "The first rule that matches gives the row."
 
     def formula(self, setting: Setting, state: int) -> str:
-        return f"by rule {self._first_match(setting) + 1}"
+        return f"by rule {self.first_match(setting) + 1}"
 
 
 class CountedTwin(HandTable):
@@ -497,6 +497,50 @@ class BlendedTwin(CountedTwin):
         return f"Each row gets {self.keys['strength']} more rows, shared out as in the hand-written table."
 
 
+class PooledTwin(BlendedTwin):
+    """Rules that have learned. A row counts every setting that differs only within the ranges of its rule."""
+
+    def __init__(self, keys: Keys, parents: HandParents) -> None:
+        super().__init__({key: keys[key] for key in keys if key != "pooled"}, parents)
+        self.keys = keys
+
+    @cached_property
+    def _ranged(self) -> set[str]:
+        """The parents of which a rule asks something other than a state by its name."""
+        return {
+            parent
+            for rule in self.keys["rules"]
+            for parent, wanted in rule.get("if", {}).items()
+            for text in ([wanted] if isinstance(wanted, str) else wanted)
+            if text not in self.parents[parent]
+            or (self.parent_twins[parent].has_curve and ends_of_range(text))
+        }
+
+    def _row_of(self, setting: Setting) -> tuple[int, ...]:
+        assert isinstance(self.prior, RulesTwin)
+        others = (
+            state for parent, state in zip(self.parents, setting, strict=True) if parent not in self._ranged
+        )
+        return self.prior.first_match(setting), *others
+
+    @cached_property
+    def _pooled(self) -> dict[tuple[int, ...], Row]:
+        pooled: dict[tuple[int, ...], Row] = {}
+        for setting in self.settings():
+            so_far = pooled.get(row := self._row_of(setting), self.line({}))
+            pooled[row] = [a + b for a, b in zip(so_far, self.counts(setting), strict=True)]
+        return pooled
+
+    def pseudo_counts(self, first: Setting) -> Row:
+        parts = zip(
+            super().pseudo_counts(first), self._pooled[self._row_of(first)], self.counts(first), strict=True
+        )
+        return [written + pooled - own for written, pooled, own in parts]
+
+    def method(self, width: int | None = None) -> str:
+        return f"{super().method(width)} It also gets the counts of the other bins in its rule's range."
+
+
 class TemperedTwin(CountedTwin):
     """The counted table of a text node, with its rows drawn together."""
 
@@ -546,6 +590,7 @@ def _ln(fraction: Fraction) -> Decimal:
 # The first of these keys that a node has says how its table is made.
 _TWINS: dict[str, Callable[[Keys, HandParents], HandTable]] = {
     "tempering": TemperedTwin,
+    "pooled": PooledTwin,
     "strength": BlendedTwin,
     "counts": CountedTwin,
     "probabilities": WrittenTwin,
