@@ -181,7 +181,7 @@ class Model:
         return log_likelihood(self._compiled, table, weight, read)
 
     def sample(self, n: int, seed: int | None = None) -> pd.DataFrame:
-        """`n` rows drawn from the network. A binned node gives its bin, and a text node ten words."""
+        """`n` rows drawn from the network. A binned node with no curve gives its bin, and a text node ten words."""
         if not isinstance(n, Integral) or n < 0:
             raise Error(f"the number of rows must be a whole number from 0 up, not {n!r}.")
         if seed is not None and (not isinstance(seed, Integral) or seed < 0):

@@ -32,7 +32,7 @@ from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
 from bnclassify.inference.impossible_evidence import impossible_evidence
-from bnclassify.inference.number_spread import Spread
+from bnclassify.inference.number_spread import Spread, curve_under_parents
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.network.network import Network
@@ -120,6 +120,8 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
         curve = network.curves.get(name)
         if curve and (curve.is_point or (finding and finding.number is not None)):
             number = finding.number if finding else None
+            others = {other: one for other, one in findings.items() if other != name}
+            curve = curve_under_parents(network, others, name)
             cards[name] = with_number(blank, curve, float(curve.means[0]) if number is None else number)
             continue
         cards[name] = CARD_FILLERS[node.type](blank, node, belief, finding)

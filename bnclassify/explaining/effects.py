@@ -18,7 +18,7 @@ from bnclassify.explaining.mutual_information import mutual_information
 from bnclassify.explaining.situation import Situation
 from bnclassify.factors.factor import Factor, product
 from bnclassify.inference.batch.table_prediction import label_of
-from bnclassify.inference.credible_intervals import drawn_joints, tails
+from bnclassify.inference.credible_intervals import drawn_joints, is_drawn, tails
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import card_weights, has_card_terms
@@ -91,7 +91,7 @@ class Effects(Printable):
                 [NormalDist().inv_cdf(tail) for tail in tails(level)], effect.errors
             )
         if network.is_tuned or not any(
-            network.nodes[name].learns for name in network.ancestral([self.label, node.name])
+            is_drawn(network, name) for name in network.ancestral([self.label, node.name])
         ):
             return None
         scope = bears_on(network, node.name)

@@ -12,6 +12,7 @@ from bnclassify.errors import Error, warn
 from bnclassify.factors.bucket_elimination import eliminate, plan_for
 from bnclassify.factors.factor import Factor, Scope, cut, product
 from bnclassify.inference.evidence import Findings
+from bnclassify.inference.exact_numbers import substituted
 from bnclassify.inference.query_factors import QueryFactors
 from bnclassify.network.network import Network
 from bnclassify.network.tables.dirichlet import drawn_logs
@@ -47,7 +48,7 @@ def credible_interval(
     check_drawable(network)
     bearing = network.ancestral([target, *findings])
     ends = np.array([answer, answer])
-    if any(network.nodes[name].learns for name in bearing):
+    if any(is_drawn(network, name) for name in bearing):
         logs = drawn_joints(network, findings, (target,))
         ends = np.quantile(softmax(logs.T), tails(float(level)), axis=1)
         ends[0, answer == 0], ends[1, answer == 1] = 0.0, 1.0
@@ -60,9 +61,14 @@ def credible_interval(
     interval = Interval(zip(network.variables[target].typed_states, map(tuple, ends.T.tolist()), strict=True))
     interval.level = float(level)
     interval.certain = tuple(
-        name for name, node in network.nodes.items() if name in bearing and not node.learns
+        name for name in network.nodes if name in bearing and not is_drawn(network, name)
     )
     return interval
+
+
+def is_drawn(network: Network, name: str) -> bool:
+    """Whether the node's rows define a posterior over its table."""
+    return network.nodes[name].learns or (name in network.regressions and network.regressions[name].rows > 0)
 
 
 def tails(level: float) -> list[float]:
@@ -71,6 +77,8 @@ def tails(level: float) -> list[float]:
 
 _DRAW = "\0draw"  # one more axis of each factor, which is never summed out
 _MOST_DRAWS, _FEWEST_DRAWS = 40_000, 1_000
+# A formula is worked out again for each draw, so it gets at most `_FEWEST_DRAWS`, and over many bins fewer.
+_FORMULA_CELLS, _FEWEST_OF_FORMULAS = 2**26, 200
 _CELLS_IN_ALL, _CELLS_AT_ONCE = 2**23, 2**21
 
 
@@ -87,7 +95,9 @@ def in_observed_counts(network: Network) -> Network:
     if network.mean_weight == 1:
         return network
     factor = 1 / network.mean_weight
-    scaled = network.with_nodes(node.scaled(factor) for node in network.nodes.values() if node.learns)
+    scaled = network.with_nodes(
+        node.scaled(factor) for name, node in network.nodes.items() if is_drawn(network, name)
+    )
     return replace(scaled, row_weights=None)
 
 
@@ -99,6 +109,9 @@ def drawn_joints(network: Network, findings: Findings, targets: Scope, most: int
     cells = plan.largest + sum(factor.logs.size for factor in _drawn(network, findings, terms, 1, random))
     cells += sum(leaf.size[0] for name, leaf in network.leaves.items() if name in findings)
     draws = min(max(_CELLS_IN_ALL // cells, _FEWEST_DRAWS), most)
+    formulas = [name for name in terms.tables if name in network.regressions and is_drawn(network, name)]
+    if formula_cells := sum(terms.tables[name].logs.size for name in formulas):
+        draws = min(max(_FORMULA_CELLS // formula_cells, _FEWEST_OF_FORMULAS), _FEWEST_DRAWS)
     step, parts = max(_CELLS_AT_ONCE // cells, 1), []
     for start in range(0, draws, step):
         count = min(step, draws - start)
@@ -113,8 +126,13 @@ def _drawn(
     """Draw each factor of the query. It gains the axis of the draws, unless its table is certain."""
     for name, table in terms.tables.items():
         node = network.variables[name]
-        if not node.learns:
+        if not is_drawn(network, name):
             yield table
+            continue
+        if regressed := network.regressions.get(name):
+            nodes = (replace(node, table=formula) for formula in regressed.drawn(draws, random))
+            each = (substituted(network, one, terms.known, terms.numbers).over(table.scope) for one in nodes)
+            yield Factor((_DRAW, *table.scope), np.array(list(each)))
             continue
         state = terms.known.get(name)
         cell = tuple(terms.known.get(parent, slice(None)) for parent in node.parents)

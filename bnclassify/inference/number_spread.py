@@ -46,9 +46,14 @@ def _curve_given(network: Network, findings: Findings, target: str) -> Curve:
     """The node's curve. Under an exact parent it is worked out again there, which may be far out in an open bin."""
     node, numbers = network.variables[target], numbers_in_findings(findings)
     above = node.numbers_read[:-1]
-    if not isinstance(node.formula, NormalBins) or not any(
-        name in numbers or network.curves[name].is_point for name in above
-    ):
+    is_moved = any(name in numbers or network.curves[name].is_point for name in above)
+    return curve_under_parents(network, findings, target) if is_moved else network.curves[target]
+
+
+def curve_under_parents(network: Network, findings: Findings, target: str) -> Curve:
+    """The node's normals, mixed by the posterior of its parents."""
+    node, numbers = network.variables[target], numbers_in_findings(findings)
+    if not isinstance(node.formula, NormalBins):
         return network.curves[target]
     free = tuple(name for name in node.parents if name not in findings or findings[name].state is None)
     terms = QueryFactors(network, findings, free, {target})

@@ -63,6 +63,14 @@ class Normals(NamedTuple):
         shifts, squares = (sums / np.where(masses > 0, masses, 1.0) for sums in (first, second))
         return np.clip(self.means + shifts, starts, stops), np.maximum(squares - shifts**2, 0.0)
 
+    def draw(self, random: np.random.Generator) -> Floats:
+        """A number from each curve."""
+        from scipy.stats import truncnorm
+
+        return truncnorm.rvs(
+            self._z(self.lows), self._z(self.highs), self.means, self.sds, random_state=random
+        )
+
     def _z(self, numbers: Floats) -> Floats:
         with np.errstate(over="ignore"):
             z = np.asarray((numbers - self.means) / np.maximum(self.sds, _LEAST))  # an sd of 0 is a point

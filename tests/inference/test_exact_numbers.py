@@ -243,3 +243,15 @@ def test_random_networks_of_curves_agree_with_the_closed_form(seed):
         rows.append(evidence | {"B": None})
         answers.append(found[0])
     assert model.predict_proba(pd.DataFrame(rows))["on"].tolist() == approx(answers, abs=1e-9)
+
+
+def test_a_sample_has_numbers_whose_children_follow_them_and_not_their_bins():
+    model = bn.edit(bn.loads(AGES), {"Age": {"normal": {"mean": 55, "sd": 12, "min": 50}, "edges": [200]}})
+    rows = model.sample(20_000, seed=0)
+    ages = truncnorm(-5 / 12, math.inf, 55, 12)
+    assert (rows["Age"].min(), rows["Age"].mean()) == approx((50, ages.mean()), abs=0.2)
+    assert (rows["Pressure"] - 0.5 * rows["Age"]).agg(["mean", "std"]).tolist() == approx([100, 8], abs=0.15)
+    old = rows[rows["Age"] > 70]
+    assert (old["Ill"] == "yes").mean() == approx(expit(-6 + 0.08 * old["Age"]).mean(), abs=0.03)
+    assert set(bn.intervene(model, {"Age": 61.5}).sample(3, seed=0)["Age"]) == {61.5}
+    assert model.sample(0).shape == (0, 3)

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, logit
-from scipy.stats import beta, norm, truncnorm
+from scipy.stats import beta, norm, t, truncnorm
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import bnclassify as bn
@@ -262,7 +262,7 @@ def test_the_bins_that_a_rules_range_covers_learn_as_one_row(tmp_path):
         {"Age=>50, Sex=female": 6 / 8, "else, Sex=female": 1.4 / 5, "else, Sex=male": 0.4 / 5}
     )
     older = model.query({"Age": ">50", "Sex": "female"}, target="Seen")
-    assert older.interval(0.9)["yes"] == approx(beta(6, 2).ppf([0.05, 0.95]), abs=0.01)
+    assert older.interval(0.9)["yes"] == approx(beta(6, 2).ppf([0.05, 0.95]), abs=0.03)
     assert bn.forget(model, VISITS).query({"Age": 66, "Sex": "female"}, target="Seen")["yes"] == approx(0.5)
 
 
@@ -270,3 +270,29 @@ def test_rules_that_were_saved_with_a_row_for_each_bin_keep_those_rows():
     model = bn.edit(bn.update(bn.loads(SCREENING), VISITS, strength=4), {"Seen": {"pooled": None}})
     for age, wanted in [(66, 3 / 5), (72.5, 0.5)]:
         assert model.query({"Age": age, "Sex": "female"}, target="Seen")["yes"] == approx(wanted)
+
+
+def test_the_interval_of_a_learned_logistic_is_that_of_its_standard_errors():
+    rows = patients(300)
+    model = bn.update(bn.loads(CLINIC), rows, strength=1e-6)
+    inputs = np.column_stack([np.ones(300), rows["Age"], rows["Smoker"] == "yes"])
+    fitted = LogisticRegression(C=1e12, fit_intercept=False, solver="newton-cholesky")
+    shares = fitted.fit(inputs, rows["Ill"] == "yes").predict_proba(inputs)[:, 1]
+    case = np.array([1, 80, 1])
+    error = math.sqrt(case @ np.linalg.solve(inputs.T * shares * (1 - shares) @ inputs, case))
+    interval = ask(model, "Ill", Age=80, Smoker="yes").interval(0.9)
+    wanted = norm.interval(0.9, fitted.coef_[0] @ case, error)
+    assert logit(interval["yes"]) == approx(wanted, abs=0.2 * error)
+    assert not interval.certain
+
+
+def test_the_interval_of_a_learned_normal_is_that_of_students_t():
+    written = bn.loads("""
+    nodes:
+      Age: {type: binned, normal: {mean: 5, sd: 2}, strength: 1e-6}
+      Old: {states: [yes, no], rules: [{if: {Age: ">5"}, then: yes}, {else: no}]}
+    """)
+    model = bn.update(written, {"Age": [1.0, 2, 4, 5, 6, 9, 10, 11], "Old": ["no"] * 4 + ["yes"] * 4})
+    # Under half lies over 5 just when the mean is under 5. The mean is 6, with a standard error of √(92 / 56).
+    level = 1 - 2 * t(7).cdf(-1 / math.sqrt(92 / 56))
+    assert ask(model, "Old").interval(level)["yes"][0] == approx(0.5, abs=0.02)

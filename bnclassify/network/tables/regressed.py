@@ -16,6 +16,7 @@ from bnclassify.network.tables.formula import Formula
 from bnclassify.network.tables.linear import Linear, NormalBins, Places
 from bnclassify.network.tables.regression_fit import (
     Design,
+    drawn_moves,
     even_lattice,
     fit_cut_normal,
     fit_log_odds,
@@ -171,6 +172,27 @@ class Regressed(Learner):
         learned = formula.with_amounts(list(map(_without_noise, amounts)))
         learned = learned.with_sd(max(sd, 2 * learned.narrowest(self.prior.shape)))
         return replace(learned, spread=_without_noise(float(learned.spread)))
+
+    def drawn(self, draws: int, random: np.random.Generator) -> Iterator[Linear]:
+        """Tables whose numbers are drawn from their posterior. A cut normal's rows count as an uncut one's would."""
+        each = [self._drawn_formulas(at, draws, random) for at in range(len(self.prior.formulas))]
+        return map(self.prior.with_formulas, zip(*each, strict=True))
+
+    def _drawn_formulas(self, at: int, draws: int, random: np.random.Generator) -> Iterator[Formula]:
+        formula = self.formula.formulas[at].with_intercept()
+        design = self._design(
+            formula, CellSums.joined([*filter(None, [self._cells_of(at)]), self._prior_rows(at)])
+        )
+        if not self.is_normal:
+            variances = 1 / (2 + 2 * np.cosh(np.clip(design.inputs @ formula.amounts, -50, 50)))  # p (1 - p)
+            moves = drawn_moves(design, variances, draws, random)
+            return map(formula.with_amounts, (formula.amounts + moves).tolist())
+        rows = design.rows.sum()
+        sds = formula.sd * np.sqrt(rows / random.chisquare(max(rows - len(formula.amounts), 1), draws))
+        amounts = formula.amounts + sds[:, np.newaxis] * drawn_moves(design, 1.0, draws, random)
+        return (
+            formula.with_amounts(line).with_sd(sd) for line, sd in zip(amounts.tolist(), sds, strict=True)
+        )
 
     def _design(self, formula: Formula, cells: CellSums) -> Design:
         states: Any = dict(zip(self.by_state, cells.states.T, strict=True))

@@ -38,6 +38,11 @@ class Design(NamedTuple):
         basis[self.intercept, self.intercept] = 1.0
         return basis
 
+    def curvature(self, basis: Floats, variances: Floats | float = 1.0) -> Floats:
+        """The information in the rows about these moves of the coefficients. A logistic's cells have `variances`."""
+        inputs, slopes = self.inputs @ basis, basis.T @ self.slopes
+        return (inputs.T * self.rows * variances) @ inputs + slopes @ self.products.sum(axis=0) @ slopes.T
+
     def squared_errors(self, amounts: Floats) -> float:
         """The sum over the rows of (the node's number - the formula)²."""
         along = -amounts @ self.slopes
@@ -85,12 +90,18 @@ def fit_mean_and_sd(design: Design, amounts: Floats) -> tuple[Floats, float]:
     inputs, products = design.inputs @ (basis := design.basis), design.products.sum(axis=0)
     slopes, along = basis.T @ design.slopes, -amounts @ design.slopes
     along[-1] = 1.0
-    curvature = (inputs.T * design.rows) @ inputs + slopes @ products @ slopes.T
     gradient = (
         inputs.T @ (design.rows * (design.outcomes - design.inputs @ amounts)) + slopes @ products @ along
     )
-    amounts = amounts + basis @ _least_move(curvature, gradient)
+    amounts = amounts + basis @ _least_move(design.curvature(basis), gradient)
     return amounts, math.sqrt(max(design.squared_errors(amounts), 0.0) / design.rows.sum())
+
+
+def drawn_moves(design: Design, variances: Floats | float, draws: int, random: np.random.Generator) -> Floats:
+    """Moves of the coefficients from their optimum, as [draw, coefficient], by Laplace's approximation."""
+    sizes, axes = np.linalg.eigh(design.curvature(basis := design.basis, variances))
+    is_told = sizes > 1e-12 * sizes.max()  # a move that the rows cannot tell changes no answer
+    return random.normal(size=(draws, is_told.sum())) / np.sqrt(sizes[is_told]) @ (basis @ axes[:, is_told]).T
 
 
 def fit_cut_normal(design: Design, amounts: Floats, low: float, high: float) -> tuple[Floats, float]:
