@@ -20,5 +20,6 @@ def refuse_exact_numbers(network: Network, export: str) -> None:
         raise DefinitionError(
             f"{export} cannot take the numbers of {listing(names)} exactly, as `predict` does. To export the model "
             "in which a number counts as its bin, first save it as .xmlbif, which keeps the bins and drops the "
-            "curves, and export that: bnclassify convert MODEL -o binned.xmlbif."
+            "curves, and export that: bnclassify convert MODEL -o binned.xmlbif. Its answers can differ by many "
+            "points, so give the curves more `bins` first, and compare the two on your rows."
         )

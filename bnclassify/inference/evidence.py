@@ -137,6 +137,9 @@ def find_state(node: Discrete, value: object) -> int:
     if position is None:
         kind = "a number or a state" if node.takes_numbers else "a state"
         hint = _negation_hint(node, value) or suggest(spell(value), node.state_labels, "states")
+        if node.scale.curve is not None and not node.special_states:  # nobody chose its bins
+            unit = f" of {node.unit}" if node.unit else ""
+            hint = f"Write a number{unit}, or a range such as 30..70 or >50."
         raise EvidenceError(f"{shorten(spell(value)) or 'a blank'} is not {kind} of {node.name}. {hint}")
     return position
 

@@ -90,3 +90,18 @@ def warn_of_fixed_gaussians(network: Network, rows: TrainingRows) -> None:
     leaves = (leaf for name, leaf in network.leaves.items() if name in rows.columns and leaf.takes_numbers)
     if (fixed := [leaf.name for leaf in leaves if not leaf.takes_rows]) and network.has_priors:
         warn(f"a gaussian node stays as it is written. To let {listing(fixed)} learn, add `type: binned`.")
+
+
+def warn_of_single_cases(network: Network) -> None:
+    """The sums of a cell that holds one case are its numbers, and several numbers can tell who it is."""
+    names = [
+        name
+        for name, table in network.regressions.items()
+        if table.sums is not None and len(table.by_number) + table.is_normal > 1
+        if np.isclose(table.sums.rows, network.mean_weight, rtol=0.01).any()
+    ]
+    if names:
+        warn(
+            f"what {listing(names)} learned holds the numbers of single cases, so keep the model as private as the "
+            "table. For a copy to share, `edit` those nodes with `strength: None`, which keeps just the formula."
+        )

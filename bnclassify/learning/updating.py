@@ -18,7 +18,12 @@ from bnclassify.learning.deciles import pooled_deciles, with_deciles_of
 from bnclassify.learning.default_smoothing import with_default_smoothing
 from bnclassify.learning.em import one_step
 from bnclassify.learning.fit_steps import drop_empty_nodes
-from bnclassify.learning.formulas import warn_of_edited_formulas, warn_of_fixed_gaussians, with_expectations
+from bnclassify.learning.formulas import (
+    warn_of_edited_formulas,
+    warn_of_fixed_gaussians,
+    warn_of_single_cases,
+    with_expectations,
+)
 from bnclassify.learning.learned_states import (
     empty_states,
     grow_states,
@@ -82,13 +87,19 @@ def update(
         summed = shared_until_settled(
             combine(network, blank(counted), 1), summed, rows, every_cell=_uses_em(network)
         )
+    warn_of_single_cases(summed)
     return Model(after_update(network, _grown(network, counted, summed), rows))
 
 
 def forget(model: Model, table: object, *, weight: Weight = None, read: Read = None) -> Model:
     """A new model without these rows. It is an error if a count would go negative."""
     network = network_of(model)
-    if _uses_em(network) or any(node.links for node in network.variables.values()):
+    if noisy := [name for name, node in network.variables.items() if node.links]:
+        raise DefinitionError(
+            f"the noisy {listing(noisy)} shared each row out among the causes, by links that have changed since. "
+            "So no row can be taken back exactly: learn again from the other rows."
+        )
+    if _uses_em(network):
         raise DefinitionError(
             "EM shared each row out by tables that have changed since, so no row can be taken back exactly. "
             "Fit again on the other rows."
@@ -307,7 +318,7 @@ def _rows_for(network: Network, table: object, weight: Weight, read: Read) -> Tr
     absent = [name for name in network.nodes if name in needed and name not in columns]
     if not columns:
         raise DataError(f"{source.name} has none of the model's columns: {listing(absent)}.")
-    if absent := [name for name in absent if name != network.label]:
+    if absent := [name for name in absent if name != network.label or network.has_priors]:
         warn(f"{source.name} has no column for {listing(absent)}: unobserved in every row.")
     labels = () if network.label is None else network.variables[network.label].states
     column, are_counts = weight_column(network, source, weight), weights_are_counts(network, weight)

@@ -22,6 +22,7 @@ from bnclassify.network.nodes import Binned, Discrete, Leaf, Node, TableNode
 from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.counted import prior_method
 from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table import Gate
 from bnclassify.tabular.spelling.names import Names
@@ -156,7 +157,11 @@ class Network:
     @cached_property
     def method(self) -> str:
         """The estimators in use, for the heading of a result."""
-        return listing(dict.fromkeys(node.method for node in self.nodes.values()), 3)
+        methods = (
+            prior_method(self.regressions[name].strength) if name in self.regressions else node.method
+            for name, node in self.nodes.items()
+        )
+        return listing(dict.fromkeys(methods), 3)
 
     @cached_property
     def has_priors(self) -> bool:

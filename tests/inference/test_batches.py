@@ -154,3 +154,12 @@ def test_a_large_grid_is_predicted_when_each_row_has_few_gaps():
     rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.1)
     expected = [list(model.query(rows.iloc[at], engine="compiled").values()) for at in range(3)]
     np.testing.assert_allclose(model.predict_proba(rows)[:3], expected)
+
+
+def test_rows_that_share_a_large_table_around_a_gap_get_the_answers_of_single_queries(models):
+    pumps, random = bn.load(models / "pumps.yaml", label="PumpA"), np.random.default_rng(0)
+    rows = pd.DataFrame({"Age": random.uniform(0, 16, 30_000), "Reading": random.uniform(0, 8, 30_000)})
+    with pytest.warns(bn.DataWarning, match="has no column for"):
+        found = pumps.predict_proba(rows)["failed"]
+    for at in (0, 15_000, 29_999):
+        assert found[at] == pytest.approx(pumps.query(rows.loc[at].to_dict())["failed"], rel=1e-9)

@@ -255,3 +255,13 @@ def test_a_sample_has_numbers_whose_children_follow_them_and_not_their_bins():
     assert (old["Ill"] == "yes").mean() == approx(expit(-6 + 0.08 * old["Age"]).mean(), abs=0.03)
     assert set(bn.intervene(model, {"Age": 61.5}).sample(3, seed=0)["Age"]) == {61.5}
     assert model.sample(0).shape == (0, 3)
+
+
+def test_what_is_no_number_is_told_how_to_write_one():
+    model = bn.loads(MOTOR)
+    with pytest.raises(bn.EvidenceError, match=r"Write a number, or a range such as 30\.\.70"):
+        model.query({"Load": "60-70"})
+    with pytest.warns(bn.DataWarning, match="A cell cannot be a range"):
+        model.predict({"Load": ["<50"], "Current": [90]})
+    with pytest.raises(bn.DefinitionError, match="Only `rules` and `at_least` take a range"):
+        bn.loads(MOTOR + '  Trip: {states: [yes, no], noisy_or: {Load: {">80.123": 0.5}}}')

@@ -296,3 +296,23 @@ def test_the_interval_of_a_learned_normal_is_that_of_students_t():
     # Under half lies over 5 just when the mean is under 5. The mean is 6, with a standard error of √(92 / 56).
     level = 1 - 2 * t(7).cdf(-1 / math.sqrt(92 / 56))
     assert ask(model, "Old").interval(level)["yes"][0] == approx(0.5, abs=0.02)
+
+
+def test_sums_that_are_one_cases_numbers_get_a_warning_and_neither_a_frozen_file_nor_a_page_has_them(
+    tmp_path,
+):
+    rows = patients(20).assign(Smoker=["yes"] + ["no"] * 19)
+    rows.loc[0, "Pressure"] = 133.777
+    with pytest.warns(bn.DataWarning, match="what Pressure learned holds the numbers of single cases"):
+        model = bn.update(bn.loads(CLINIC), rows, strength=5)
+    bn.save(model, tmp_path / "private.yaml")
+    bn.save(frozen := bn.edit(model, {"Pressure": {"strength": None}}), tmp_path / "shared.yaml")
+    assert "133.777" in (tmp_path / "private.yaml").read_text()
+    assert "133.777" not in (tmp_path / "shared.yaml").read_text() + bn.explore(model).html
+    assert coefficients(frozen, "Pressure") == approx(coefficients(model, "Pressure"))
+
+
+def test_a_gaussian_node_that_stays_as_written_gets_a_warning():
+    model = bn.loads(CLINIC + "  Pulse: {normal: {mean: 70, sd: 9}}")
+    with pytest.warns(bn.DataWarning, match="To let Pulse learn, add `type: binned`"):
+        bn.update(model, patients(20).assign(Pulse=80.0), strength=5)

@@ -121,3 +121,15 @@ def test_em_recovers_slopes_spreads_and_links_from_a_wrong_prior_with_a_third_of
         (1, 6, 3), rel=0.06
     )
     assert model.cpd("Noise")["yes"].tolist() == approx([0.928, 0.82, 0.64, 0.1], abs=0.03)
+
+
+def test_a_table_with_no_column_for_the_label_gets_a_warning():
+    with pytest.warns(bn.DataWarning, match="has no column for Oil"):
+        bn.update(bn.loads("label: Oil" + ENGINE), {"Worn": ["yes"]})
+
+
+def test_forget_names_the_noisy_node_that_it_cannot_take_rows_from():
+    model = bn.loads(ENGINE + "  Knock: {states: [yes, no], noisy_or: {Worn: {yes: 0.7}}, leak: 0.1}")
+    rows = {"Oil": ["ok"], "Worn": ["yes"], "Knock": ["yes"]}
+    with pytest.raises(bn.DefinitionError, match="the noisy Knock shared each row out"):
+        bn.forget(bn.update(model, rows), rows)

@@ -92,4 +92,5 @@ def test_the_released_files_hold_every_node_type_and_key():
         "groups",
         "deciles",
         "learned",
+        "pooled",
     }  # new in format 4

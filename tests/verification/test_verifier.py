@@ -13,6 +13,8 @@ import pytest
 import bnclassify as bn
 from bnclassify.explaining import shapley
 from bnclassify.factors import batch_elimination, lookups
+from bnclassify.factors.bucket_elimination import max_out
+from bnclassify.factors.factor import scope_of
 from bnclassify.inference import pgmpy_network
 from bnclassify.model import compiled_engine, network_of
 from bnclassify.network.nodes import Binned, Gaussian
@@ -99,7 +101,11 @@ def test_a_fault_in_the_calculation_by_hand_is_caught(monkeypatch, fault):
 
 
 def test_maximising_over_a_missing_cell_is_caught(monkeypatch):
-    monkeypatch.setattr(batch_elimination, "log_sum_exp", np.max)
+    def maximised(factors, kept):
+        (name,) = set(scope_of(factors)) - set(kept)
+        return max_out(factors, name)
+
+    monkeypatch.setattr(batch_elimination, "sum_of_product", maximised)
     assert failed_routes(bn.fit(ROWS, "C", nodes=NODES)) == {"predict_proba", "reasons"}
 
 

@@ -18,6 +18,7 @@ from bnclassify.tabular.cell_codes import describe_values
 from bnclassify.tabular.read_options import MISSING_IN_FILES, Read, ReadOptions
 from bnclassify.tabular.sources import Batch, Source, open_source
 from bnclassify.tabular.spelling.names import MISSING_STATE
+from bnclassify.tabular.spelling.ranges import read_range
 
 Weight = str | Mapping[str, object] | None  # a column of row weights, or {"column": ..., "counts": True}
 
@@ -99,7 +100,11 @@ class BatchReader:
             )
 
     def _describe_unknown(self) -> str:
-        return " ".join(f"{name}: {describe_values(values)}." for name, values in self._unknown.items())
+        listed = [f"{name}: {describe_values(values)}." for name, values in self._unknown.items()]
+        curves = self._unknown.keys() & self._network.curves.keys()
+        if any(read_range(value) for name in curves for value in self._unknown[name]):
+            listed.append("A cell cannot be a range, though a query's evidence can.")
+        return " ".join(listed)
 
 
 def locate_value(source: Source, batch: Batch, column: str, spellings: Collection[str]) -> str:

@@ -112,9 +112,11 @@ def processed_batches(
     batch_reader.finish()
     outliers.finish()
     if impossible:
+        is_counted = any(not node.is_written for node in network.nodes.values())
+        advice = "the zeros, or fit with smoothing (k2)" if is_counted else "what rules it out"
         warn(
             f"no answer for {plural(impossible, 'row')} with probability 0 under every label; the first is "
-            f"{source.locate(first)}. Query it to see the zeros, or fit with smoothing (k2)."
+            f"{source.locate(first)}. Query it to see {advice}."
         )
 
 

@@ -114,7 +114,7 @@ class Blended(Counted):
 
     @property
     def method(self) -> str:
-        return f"hand-written prior (strength {self.strength})"
+        return prior_method(self.strength)
 
     def rearranged(self, sources: Sequence[Integers]) -> Self:
         return replace(super().rearranged(sources), prior=self.prior.rearranged(sources))
@@ -124,6 +124,10 @@ class Blended(Counted):
         is_listed = self.counts.any() or isinstance(self.prior, Noisy)
         counts = sparse_rows(parents, states, self.counts) if is_listed else None
         return {"strength": number(self.strength), **self.prior.document(parents, states), "counts": counts}
+
+
+def prior_method(strength: Fraction) -> str:
+    return f"hand-written prior (strength {strength})"
 
 
 class NegativeCountError(DataError):

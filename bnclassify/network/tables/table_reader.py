@@ -18,6 +18,7 @@ from bnclassify.network.entries import Entry, NodeKeys, Pairs, Reader
 from bnclassify.network.tables.table_writer import Cell
 from bnclassify.tabular.spelling.names import Names, tidy
 from bnclassify.tabular.spelling.numbers import is_plain_distribution, read_number, write_number
+from bnclassify.tabular.spelling.ranges import read_range
 
 SUM_TOLERANCE = Fraction(1, 10**6)
 ABSENCE = frozenset({"no", "false", "absent", "none", "0"})
@@ -321,6 +322,13 @@ class TableReader:
             position = names.find(key)
             if position is None:
                 hint = suggest(key, names.names, noun)
+                if (
+                    noun == "states"
+                    and read_range(key) is not None
+                    and names.names
+                    and read_range(names.names[0])
+                ):
+                    hint += " Only `rules` and `at_least` take a range, so for one add a node with `rules`."
                 self.reader.report(value.line, f"{shorten(key)} in {what} is not {role}. {hint}")
             elif position in found:
                 self.reader.report(
