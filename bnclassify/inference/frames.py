@@ -1,6 +1,5 @@
 """DataFrames from a network: a node's table, and rows drawn with parents before their children."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,9 @@ from bnclassify.basics.limits import check_sample
 from bnclassify.inference.batch.table_prediction import states_at
 from bnclassify.inference.exact_numbers import logs_at, places_of
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Node
+from bnclassify.network.nodes import Discrete
+from bnclassify.network.normals import Normals
+from bnclassify.network.tables.linear import Places
 
 
 def cpd_frame(network: Network, name: str) -> pd.DataFrame:
@@ -28,61 +29,54 @@ def cpd_frame(network: Network, name: str) -> pd.DataFrame:
     return pd.DataFrame(values.reshape(len(index), len(columns)).copy(), index, columns)
 
 
-def _drawn_numbers(
-    network: Network,
-    name: str,
-    codes: Mapping[str, Integers],
-    numbers: Mapping[str, Floats],
-    rows: int,
-    random: np.random.Generator,
-) -> Floats | None:
-    """The numbers of a node whose table is a curve. None for any other."""
-    if (curve := network.curves.get(name)) and curve.is_point:
-        return np.full(rows, curve.means[0])
-    if curve is None or (formula := network.variables[name].formula) is None:
-        return None
-    places = places_of(network, network.variables[name], (), {**codes, name: 0}, numbers)
-    normals = formula.normals(places)
-    return normals._replace(means=np.broadcast_to(normals.means, rows)).draw(random)
-
-
-def _drawn_values(
-    network: Network,
-    node: Node,
-    codes: Mapping[str, Integers],
-    numbers: Mapping[str, Floats],
-    rows: int,
-    random: np.random.Generator,
-) -> Any:
-    variable = network.variables.get(node.name)
-    if variable and not numbers.keys().isdisjoint(variable.numbers_read):  # a logistic of exact numbers
-        first = logs_at(
-            network, variable, (), places_of(network, variable, (), {**codes, node.name: 0}, numbers)
-        )
-        return (random.random(rows) >= np.exp(first)).astype(np.intp)
-    settings = np.zeros(rows, dtype=np.intp)
-    for parent, length in zip(node.parents, network.shape(node.parents), strict=True):
-        settings = settings * length + codes[parent]
-    return node.sample(settings, random)
-
-
 def sample_rows(network: Network, rows: int, random: np.random.Generator) -> pd.DataFrame:
     check_sample(rows, len(network.nodes))
-    codes: dict[str, Integers] = {}
-    numbers: dict[str, Floats] = {}
-    columns: dict[str, Any] = {}
-    names, network = list(network.nodes), network.chained
-    for name in network.order:
-        node = network.nodes[name]
-        if (found := _drawn_numbers(network, name, codes, numbers, rows, random)) is not None:
-            columns[name] = numbers[name] = found
-            codes[name] = np.searchsorted(network.variables[name].scale.edges or (), found)
-            continue
-        columns[name] = _drawn_values(network, node, codes, numbers, rows, random)
-        if node.is_variable:
-            variable, codes[name] = network.variables[name], columns[name]
-            if variable.gap_is_state:  # that state is an empty cell
-                columns[name] = np.where(codes[name] == len(variable.states) - 1, -1, codes[name])
-                variable = replace(variable, states=variable.states[:-1])
-            columns[name] = states_at(variable, columns[name])
-    return pd.DataFrame({name: columns[name] for name in names})
+    drawn = _DrawnRows(network.chained, rows, random)
+    columns = {name: drawn.column(name) for name in network.chained.order}
+    return pd.DataFrame({name: columns[name] for name in network.nodes})
+
+
+class _DrawnRows:
+    """The codes and the exact numbers that have been drawn so far."""
+
+    def __init__(self, network: Network, rows: int, random: np.random.Generator) -> None:
+        self._network, self._rows, self._random = network, rows, random
+        self._codes: dict[str, Integers] = {}
+        self._numbers: dict[str, Floats] = {}
+
+    def column(self, name: str) -> Any:
+        """Draw a node whose parents have been drawn."""
+        node = self._network.variables.get(name)
+        if node is None:
+            return self._network.nodes[name].sample(self._settings(name), self._random)
+        if (numbers := self._curve_numbers(node)) is not None:
+            self._numbers[name], self._codes[name] = numbers, np.searchsorted(node.scale.edges or (), numbers)
+            return numbers
+        if self._numbers.keys().isdisjoint(node.numbers_read):
+            codes = node.sample(self._settings(name), self._random)
+        else:  # a logistic of exact numbers
+            first = np.exp(logs_at(self._network, node, (), self._places(node)))
+            codes = (self._random.random(self._rows) >= first).astype(np.intp)
+        self._codes[name] = codes
+        if node.gap_is_state:  # that state is an empty cell
+            codes = np.where(codes == len(node.states) - 1, -1, codes)
+            node = replace(node, states=node.states[:-1])
+        return states_at(node, codes)
+
+    def _curve_numbers(self, node: Discrete) -> Floats | None:
+        """None unless the node's table is its curve."""
+        if (curve := node.scale.curve) and curve.is_point:
+            return np.full(self._rows, curve.means[0])
+        if curve is None or node.formula is None:
+            return None
+        normals: Normals = node.formula.normals(self._places(node))
+        return normals._replace(means=np.broadcast_to(normals.means, self._rows)).draw(self._random)
+
+    def _places(self, node: Discrete) -> Places:
+        return places_of(self._network, node, (), {**self._codes, node.name: 0}, self._numbers)
+
+    def _settings(self, name: str) -> Integers:
+        settings, parents = np.zeros(self._rows, dtype=np.intp), self._network.nodes[name].parents
+        for parent, length in zip(parents, self._network.shape(parents), strict=True):
+            settings = settings * length + self._codes[parent]
+        return settings
