@@ -14,6 +14,7 @@ from bnclassify.explaining.formula_parameters import formula_numbers
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Gaussian, Node
 from bnclassify.network.state_labels import StateLabels
+from bnclassify.network.tables.linear import Linear
 from bnclassify.scorecards.card import Scorecard, card_with_points
 from bnclassify.scorecards.card_changes import changed_lines, changed_points
 from bnclassify.tabular.spelling.numbers import write_number
@@ -151,14 +152,17 @@ def _shared_states(old: Node, new: Node) -> list[str]:
 def _table_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
     if name in old.large_gates or name in new.large_gates:
         return _cause_changes(old, new, name)
-    if all(name in network.variables and network.variables[name].formula for network in (old, new)):
-        return _formula_changes(old, new, name)
+    before, after = (one.variables[name].formula if name in one.variables else None for one in (old, new))
+    if before and after:
+        return _formula_changes(old, new, name, (before, after))
     return _row_changes(old, new, name)
 
 
-def _formula_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
+def _formula_changes(
+    old: Network, new: Network, name: str, tables: tuple[Linear, Linear]
+) -> Iterator[Change]:
     """Two formulas are compared by their numbers, and not by a row for each bin."""
-    before, after = (formula_numbers(one, name, one.variables[name].formula) for one in (old, new))
+    before, after = formula_numbers(old, name, tables[0]), formula_numbers(new, name, tables[1])
     for what in before | after:
         if (was := before.get(what)) != (now := after.get(what)):
             gap = abs((now or 0.0) - (was or 0.0))

@@ -141,7 +141,8 @@ def _variable_parameters(
     count, tied = len(node.states), node.table.tied_rows
     logs = node.log_probabilities.reshape(-1, count)
     by_side = by_side.reshape(2, -1, count)  # [side, row, state]
-    row_of, rows = np.arange(len(logs)), node.probabilities.reshape(-1, count)
+    row_of: Integers = np.arange(len(logs))
+    rows = node.probabilities.reshape(-1, count)
     if tied is not None:
         row_of, rows, logs = tied.of_setting.ravel(), tied.pick(rows), tied.pick(logs)
         by_side = np.stack([log_sum_exp(by_side[:, row_of == row], 1) for row in range(len(rows))], axis=1)

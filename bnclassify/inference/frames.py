@@ -12,8 +12,7 @@ from bnclassify.inference.batch.table_prediction import states_at
 from bnclassify.inference.exact_numbers import logs_at, places_of
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
-from bnclassify.network.normals import Normals
-from bnclassify.network.tables.linear import Places
+from bnclassify.network.tables.linear import NormalBins, Places
 
 
 def cpd_frame(network: Network, name: str) -> pd.DataFrame:
@@ -67,9 +66,9 @@ class _DrawnRows:
         """None unless the node's table is its curve."""
         if (curve := node.scale.curve) and curve.is_point:
             return np.full(self._rows, curve.means[0])
-        if curve is None or node.formula is None:
+        if not isinstance(node.formula, NormalBins):
             return None
-        normals: Normals = node.formula.normals(self._places(node))
+        normals = node.formula.normals(self._places(node))
         return normals._replace(means=np.broadcast_to(normals.means, self._rows)).draw(self._random)
 
     def _places(self, node: Discrete) -> Places:

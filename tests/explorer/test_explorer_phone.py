@@ -34,7 +34,8 @@ def test_a_question_that_is_followed_comes_into_sight(page, show, models, by):
     for link in page.locator("#questions .row").all():
         press(link, by)
         assert_in_use(page, link.get_attribute("title"))
-    page.mouse.wheel(0, 900)
+    # Unlike a turn of the wheel, this has scrolled by the time it returns.
+    assert page.evaluate("scrollBy(0, 900), scrollY") > 0
     press(page.locator("#next"), by)
     assert_in_use(page, "Cranking")
 
