@@ -18,9 +18,8 @@ from bnclassify.inference.evidence import Evidence, find_node, find_target, read
 from bnclassify.inference.intervention import set_nodes
 from bnclassify.inference.posterior import Posterior
 from bnclassify.network.card_terms import with_whole_points
-from bnclassify.network.entries import entry_of
 from bnclassify.network.model_file.editing import edited
-from bnclassify.network.model_file.read_definition import read_definition, written_network
+from bnclassify.network.model_file.rereading import network_from_document
 from bnclassify.network.model_file.write_definition import document_of
 from bnclassify.network.network import Network
 from bnclassify.network.normalising import with_totals_passed
@@ -276,7 +275,7 @@ class Model:
 def _unpickle(content: str) -> Model:
     """Make a model from its pickle, which holds its file as JSON and this function's name. So this must not move."""
     with holding_warnings():  # the user saw them when the model was made
-        return Model(written_network(read_definition(entry_of(json.loads(content)))))
+        return Model(network_from_document(json.loads(content)))
 
 
 def intervene(model: Model, actions: Evidence) -> Model:

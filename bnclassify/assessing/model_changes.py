@@ -166,8 +166,8 @@ def _formula_changes(
     for what in before | after:
         if (was := before.get(what)) != (now := after.get(what)):
             gap = abs((now or 0.0) - (was or 0.0))
-            texts = (_NOTHING if one is None else figure(one, gap) for one in (was, now))
-            yield Change("formula", name, what, next(texts), next(texts))
+            old_text, new_text = (_NOTHING if one is None else figure(one, gap) for one in (was, now))
+            yield Change("formula", name, what, old_text, new_text)
     # The same numbers give the log-odds of another state, if the states have changed places.
     firsts = [one.variables[name].states[0] for one in (old, new)]
     if name not in new.curves and firsts[0] != firsts[1]:

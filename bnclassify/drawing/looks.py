@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,8 +124,7 @@ def bars_of(node: Discrete, shares: Floats) -> Bars:
     step = math.ceil((last + 1 - first) / _MERGED_BINS)
     start = (first + last + 1 - step * _MERGED_BINS) // 2
     firsts = sorted({0, *(at for at in range(start, start + step * _MERGED_BINS + 1, step) if 0 < at < bins)})
-    labels = [node.range_label(start, stop - 1) for start, stop in pairwise([*firsts, bins])]
-    return Bars([*labels, *node.state_labels[bins:]], [*firsts, *range(bins, len(node.states))], len(firsts))
+    return Bars(*node.in_runs(firsts), len(firsts))
 
 
 def with_spread(card: NodeCard, spread: Spread, finding: Finding | None) -> NodeCard:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -227,13 +226,7 @@ def _merged_bins(node: Discrete, shares: Floats) -> tuple[list[str], list[int]]:
     first, last = np.searchsorted(shares[: node.bin_count].cumsum(), [_UNSEEN, 1 - _UNSEEN]).tolist()
     step = math.ceil((last + 1 - first) / _MERGED_BINS)
     starts = sorted({0, *(at for at in range(first, last + 1 + step, step) if at < node.bin_count)})
-    labels = [node.range_label(start, stop - 1) for start, stop in pairwise([*starts, node.bin_count])]
-    return [*labels, *node.state_labels[node.bin_count :]], [*starts, *range(node.bin_count, len(shares))]
-
-
-def state_label(answer: Posterior, state: State) -> str:
-    """A state of the target, as a reader is shown it."""
-    return answer._network.labels.of(answer.target, state)
+    return node.in_runs(starts)
 
 
 def _mean_and_sd(answer: Posterior) -> str:

@@ -21,7 +21,6 @@ _WORLDS = 400  # the most settings of the unobserved nodes that one sampled case
 _MOST_SOFT_STATES = 10  # a node with more states is given no soft evidence
 _SOFT_CASES = 6
 _MOST_CURVES = 8  # so many get cases of their own
-_PRODUCTS_OVER_CURVES = 60_000  # in all cases together
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def choose_cases(network: Network, nodes: HandNodes) -> tuple[list[Case], str, l
         choice += (
             f", and {plural(len(numbers), 'case')} about the exact numbers of {plural(len(chosen), 'curve')}"
         )
-    allowance = Allowance(_PRODUCTS_OVER_CURVES)
+    allowance = Allowance()
     cases = [
         case
         for case in (*numbers, *ranges, *cases)

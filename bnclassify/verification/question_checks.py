@@ -29,7 +29,6 @@ _CASES = 8  # the other questions are asked of this many cases
 _MARGINALS = 3  # this many marginals are worked out by hand in each case
 _POINTS = 3  # in this many a node is set to a number, which is slow since every table below is made again
 _MOST_JOINT_CELLS = 100
-_PRODUCTS_OVER_CURVES = 60_000  # in all these questions together
 _MOST_MAXIMISED = 60  # with more unobserved nodes than this, only a few of them are asked about
 
 _LARGEST_LOG = 700  # a float cannot hold a probability or density whose log is much larger in size
@@ -47,7 +46,7 @@ def spread_cases(cases: Sequence[WorkedCase]) -> list[WorkedCase]:
 
 def compare_questions(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:
     """Ask every other question of a few cases, and return what is not covered."""
-    refused, allowance = 0, Allowance(_PRODUCTS_OVER_CURVES)
+    refused, allowance = 0, Allowance()
     for count, worked in enumerate(spread_cases(cases)):
         compare = partial(
             log_error, is_rough=rests_on_bins(nodes.values(), plain_evidence(nodes, worked.case.evidence))

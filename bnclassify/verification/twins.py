@@ -6,7 +6,6 @@ There each node and table has a twin: a second, independent implementation, made
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -26,7 +25,7 @@ from bnclassify.verification.by_hand.calculation import (
 from bnclassify.verification.by_hand.gaussian_twin import GaussianTwin
 from bnclassify.verification.by_hand.node_twins import BinnedTwin, CategoricalTwin, HandNode
 from bnclassify.verification.by_hand.normal_masses import HandNormal, Mixture
-from bnclassify.verification.by_hand.table_twins import NormalTwin
+from bnclassify.verification.by_hand.table_twins import NormalTwin, written_float
 from bnclassify.verification.by_hand.terms_twin import link_tables_to_parents
 from bnclassify.verification.by_hand.text_twins import BernoulliTextTwin, TextTwin
 
@@ -75,7 +74,7 @@ class _HandCurves:
             for row in twin.keys["curve"]:
                 unbounded = (0.0, 0.0, 0.0, -math.inf, math.inf)
                 weight, *normal = (
-                    end if text == "none" else float(Fraction(text))
+                    end if text == "none" else written_float(text)
                     for text, end in zip(row, unbounded, strict=False)
                 )
                 weights[HandNormal(*normal)] += weight

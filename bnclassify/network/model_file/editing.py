@@ -88,9 +88,9 @@ def with_strength(network: Network, strength: object) -> Network:
 def _refitted(network: Network, old: Network, names: Collection[str]) -> Network:
     """Work these formulas out again, from their priors and the rows that they had in the `old` network."""
     nodes = []
-    for name in (
-        name for name in names if old.regressions[name].sums is not None and name in network.regressions
-    ):
+    for name in names:
+        if old.regressions[name].sums is None or name not in network.regressions:
+            continue
         node, table, earlier = network.variables[name], network.regressions[name], old.regressions[name]
         if _layout_of(network, name) == _layout_of(old, name):
             nodes.append(

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -199,6 +199,12 @@ class Discrete(TableNode):
         """How a reader is shown the states in `order` from one place to another, taken together."""
         low, high = self.order[[first, last]]
         return self.state_labels[low] if first == last else f"{self.states[low]} to {self.states[high]}"
+
+    def in_runs(self, firsts: Sequence[int]) -> tuple[list[str], list[int]]:
+        """The label and the first state of each run of bins that starts at these, and then of each other state."""
+        bins = self.bin_count
+        labels = [self.range_label(start, stop - 1) for start, stop in pairwise([*firsts, bins])]
+        return [*labels, *self.state_labels[bins:]], [*firsts, *range(bins, len(self.states))]
 
     def states_named(self, name: str) -> list[int]:
         """The state that a member of a group stands for, or those of a line that is printed as a range."""

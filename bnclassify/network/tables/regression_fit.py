@@ -74,7 +74,7 @@ def fit_log_odds(design: Design, amounts: Floats) -> Floats:
 
     for _ in range(_MOST_STEPS):
         shares = expit(sums := design.inputs @ amounts)
-        curvature = (inputs.T * design.rows * np.maximum(shares * (1 - shares), 1e-12)) @ inputs
+        curvature = design.curvature(basis, np.maximum(shares * (1 - shares), 1e-12))
         step = _least_move(curvature, inputs.T @ (design.rows * (design.outcomes - shares)))
         if (longest := np.abs(inputs @ step).max()) < 1e-12:
             break

@@ -20,6 +20,7 @@ Combine = Callable[[Iterable[Any]], Any]
 _MOST_WORLDS = 400  # past this, the unobserved nodes are summed out one at a time
 _MOST_PRODUCTS = 200_000  # past this, an elimination is too long to do by hand
 _MOST_OVER_CURVES = 20_000  # the same, where each product has a curve's mass or density to work out
+_ALLOWED_OVER_CURVES = 60_000  # of such products, in all the calculations that share an `Allowance`
 
 
 @dataclass(frozen=True)
@@ -287,8 +288,8 @@ class Calculation:
 class Allowance:
     """How many more products may go into sums over the bins of curves, which can each have a thousand."""
 
-    def __init__(self, products: int) -> None:
-        self._left, self.refused = products, 0
+    def __init__(self) -> None:
+        self._left, self.refused = _ALLOWED_OVER_CURVES, 0
 
     def grants(self, calculation: Calculation) -> bool:
         if not calculation.sums_over_curves:

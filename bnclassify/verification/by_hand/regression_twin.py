@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bnclassify.verification.by_hand.node_twins import ExactState, HandNode
 from bnclassify.verification.by_hand.normal_masses import moments
-from bnclassify.verification.by_hand.table_twins import Keys, LinearTwin, NormalTwin, Setting
+from bnclassify.verification.by_hand.table_twins import Keys, LinearTwin, NormalTwin, Setting, written_float
 
 Totals = dict[tuple[int, int], float]  # Σ weight × one value × another, where value 0 is the constant 1
 
@@ -34,7 +33,7 @@ class HandRegression:
         self._table, self._learned = twin.table, twin.keys.get("learned", {})
         self._key, self._strength = (
             "normal" if "normal" in twin.keys else "logistic",
-            _read(twin.keys["strength"]),
+            written_float(twin.keys["strength"]),
         )
         self._prior_keys = {**twin.table.keys, self._key: self._learned.get("prior", twin.keys[self._key])}
         self.by_number = [name for name in self._table.sloped if self._table.parent_twins[name].has_curve]
@@ -62,8 +61,14 @@ class HandRegression:
                 states.index(given[name]) if name in given else 0
                 for name, states in self._table.parents.items()
             )
-            products = [list(map(_read, line)) for line in cell.get("products", [["0"] * width] * width)]
-            cells.append(HandRows(setting, _read(cell["rows"]), list(map(_read, cell["means"])), products))
+            products = [
+                list(map(written_float, line)) for line in cell.get("products", [["0"] * width] * width)
+            ]
+            cells.append(
+                HandRows(
+                    setting, written_float(cell["rows"]), list(map(written_float, cell["means"])), products
+                )
+            )
         return cells
 
     # The optimum
@@ -87,7 +92,7 @@ class HandRegression:
         shares = [
             {outer[axis]: 1.0}
             if axis < len(outer)
-            else {states.index(state): _read(share) for state, share in expected[name].items()}
+            else {states.index(state): written_float(share) for state, share in expected[name].items()}
             if name in self._by_state
             else {0: 1.0}
             for axis, (name, states) in enumerate(table.parents.items())
@@ -101,7 +106,9 @@ class HandRegression:
                 if name in self._by_state:
                     numbers[name] = parent.amounts[state] + step * math.sqrt(parent.variances[state])
                 else:
-                    numbers[name] = _read(expected[name]["mean"]) + step * _read(expected[name]["sd"])
+                    numbers[name] = written_float(expected[name]["mean"]) + step * written_float(
+                        expected[name]["sd"]
+                    )
             prior = type(table)(self._prior_keys, table.parents, numbers)
             if isinstance(prior, NormalTwin):
                 outcome, variance = moments({prior.normal(setting): 1.0}, -math.inf, math.inf)
@@ -162,7 +169,7 @@ class _HandLikelihood:
 
     def _read_terms(self, table: LinearTwin, written: Keys) -> None:
         def note(what: str, amount: str, inputs: list[float]) -> None:
-            self._amounts[what], self._inputs[what] = _read(amount), inputs
+            self._amounts[what], self._inputs[what] = written_float(amount), inputs
 
         note("intercept", written.get("intercept", "0"), [1.0] * len(self._cells))
         for axis, (name, states) in enumerate(table.parents.items()):
@@ -236,10 +243,6 @@ def _binomial(steps: int) -> dict[float, float]:
     return {
         (at - steps / 2) / math.sqrt(steps / 4): math.comb(steps, at) / 2**steps for at in range(steps + 1)
     }
-
-
-def _read(text: Any) -> float:
-    return float(Fraction(text))
 
 
 def hand_regressions(nodes: Mapping[str, HandNode]) -> dict[str, HandRegression]:

@@ -249,7 +249,9 @@ class LinearTwin(HandTable):
 
     def slopes(self, setting: Setting) -> dict[str, float]:
         written = self.written_sum(setting)
-        return {name: _float(written[name]) for name in self.parents if isinstance(written.get(name), str)}
+        return {
+            name: written_float(written[name]) for name in self.parents if isinstance(written.get(name), str)
+        }
 
     @cached_property
     def formulas(self) -> dict[Setting, Setting]:
@@ -265,13 +267,15 @@ class LinearTwin(HandTable):
     def terms(self, setting: Setting) -> list[tuple[float, ...]]:
         """Each term as its factors: a constant alone, or a slope and a number."""
         written = self.written_sum(setting)
-        terms: list[tuple[float, ...]] = [(_float(written["intercept"]),)] if "intercept" in written else []
+        terms: list[tuple[float, ...]] = (
+            [(written_float(written["intercept"]),)] if "intercept" in written else []
+        )
         for (name, states), at in zip(self.parents.items(), setting, strict=True):
             if isinstance(term := written.get(name, {}), str):
                 number = self.numbers[name] if name in self.numbers else self.parent_twins[name].amounts[at]
-                terms.append((_float(term), number))
+                terms.append((written_float(term), number))
             elif states[at] in term:
-                terms.append((_float(term[states[at]]),))
+                terms.append((written_float(term[states[at]]),))
         return terms
 
     def total(self, setting: Setting) -> float:
@@ -332,10 +336,12 @@ class NormalTwin(LinearTwin):
 
     def _normal(self, setting: Setting) -> HandNormal:
         written = self._written(setting)
-        sd = _float(written["sd"]) if "sd" in written else math.sqrt(_float(written["variance"]))
-        low = _float(written["min"]) if "min" in written else -math.inf
+        sd = (
+            written_float(written["sd"]) if "sd" in written else math.sqrt(written_float(written["variance"]))
+        )
+        low = written_float(written["min"]) if "min" in written else -math.inf
         return HandNormal(
-            self.total(setting), sd, low, _float(written["max"]) if "max" in written else math.inf
+            self.total(setting), sd, low, written_float(written["max"]) if "max" in written else math.inf
         )
 
     def widened(self, setting: Setting) -> HandNormal:
@@ -577,7 +583,7 @@ def _number(text: str) -> Fraction:
 
 
 @lru_cache(maxsize=4096)
-def _float(text: str) -> float:
+def written_float(text: str) -> float:
     return float(_number(text))
 
 
