@@ -14,8 +14,9 @@ from bnclassify.basics.messages import listing, plural
 from bnclassify.errors import Error, EvidenceError, holding_warnings, warn
 from bnclassify.inference import asking
 from bnclassify.inference.compiled_engine import CompiledEngine
-from bnclassify.inference.evidence import Evidence, find_node, find_target, read_evidence
+from bnclassify.inference.evidence import Evidence, Findings, find_node, find_target, read_evidence
 from bnclassify.inference.intervention import set_nodes
+from bnclassify.inference.policies import solved_network
 from bnclassify.inference.posterior import Posterior
 from bnclassify.network.card_terms import with_whole_points
 from bnclassify.network.model_file.editing import edited
@@ -91,12 +92,15 @@ class Model:
     def cpd(self, node: object) -> pd.DataFrame:
         """P(node | parents), with a row for each parent setting. A Gaussian node gives `mean` and `sd`.
 
+        A decision gives its best policy before any evidence.
+
         >>> bn.load("models/socrative.yaml").cpd("Socrative").loc["Phone", "yes"].item()
         0.7
         """
         from bnclassify.inference.frames import cpd_frame
 
-        return cpd_frame(self._network, find_node(self._network, node))
+        name = find_node(self._network, node)
+        return cpd_frame((self._solved({}) if name in self._network.decisions else self)._network, name)
 
     def query(
         self, evidence: Evidence = None, *, target: object = None, engine: str = "elimination"
@@ -113,7 +117,7 @@ class Model:
         """
         findings = read_evidence(self._network, evidence)
         name = find_target(self._network, target, findings)  # before pgmpy, which takes seconds to import
-        return asking.posterior(self._engine(engine), findings, name)
+        return asking.posterior(self._solved(findings)._engine(engine), findings, name)
 
     def marginals(self, evidence: Evidence = None, nodes: Nodes = None) -> asking.Marginals:
         """The posterior of each of `nodes`, by default every unobserved variable, from one pass.
@@ -121,7 +125,8 @@ class Model:
         >>> round(bn.load("models/socrative.yaml").marginals()["Socrative"]["yes"], 3)
         0.56
         """
-        return asking.marginals(self._compiled, read_evidence(self._network, evidence), nodes)
+        findings = read_evidence(self._network, evidence)
+        return asking.marginals(self._solved(findings)._compiled, findings, nodes)
 
     def joint(self, nodes: Nodes, evidence: Evidence = None, *, engine: str = "elimination") -> pd.Series:
         """P(nodes together | evidence), with a level of the index for each node.
@@ -131,7 +136,7 @@ class Model:
         """
         findings = read_evidence(self._network, evidence)
         names = asking.find_targets(self._network, findings, nodes)
-        return asking.joint_posterior(self._engine(engine), findings, names)
+        return asking.joint_posterior(self._solved(findings)._engine(engine), findings, names)
 
     def most_probable(self, evidence: Evidence = None, nodes: Nodes = None) -> asking.MostProbable:
         """The likeliest states of `nodes` together, by default of every unobserved variable. Others are summed out.
@@ -139,7 +144,8 @@ class Model:
         >>> bn.load("models/socrative.yaml").most_probable({"Socrative": "yes"}).states
         {'Owner': 'NoPhone'}
         """
-        return asking.most_probable(self._compiled, read_evidence(self._network, evidence), nodes)
+        findings = read_evidence(self._network, evidence)
+        return asking.most_probable(self._solved(findings)._compiled, findings, nodes)
 
     def probability(self, evidence: Evidence = None) -> float:
         """P(evidence), which may give a state for every node. With a Gaussian value it is a density.
@@ -147,7 +153,8 @@ class Model:
         >>> round(bn.load("models/socrative.yaml").probability({"Owner": "Phone", "Socrative": "yes"}), 3)
         0.21
         """
-        return asking.probability(self._compiled, read_evidence(self._network, evidence))
+        findings = read_evidence(self._network, evidence)
+        return asking.probability(self._solved(findings)._compiled, findings)
 
     def predict_proba(self, table: object, *, unknown: str = "missing", read: Read = None) -> pd.DataFrame:
         """P(label | row) for each row, with a column for each state. Missing cells are summed out.
@@ -187,12 +194,13 @@ class Model:
             raise Error(f"the seed must be a whole number from 0 up, not {seed!r}.")
         from bnclassify.inference.frames import sample_rows
 
-        return sample_rows(self._network, int(n), np.random.default_rng(seed))
+        return sample_rows(self._solved({})._network, int(n), np.random.default_rng(seed))
 
     def to_pgmpy(self) -> Any:
         """A copy of the `DiscreteBayesianNetwork`. It cannot hold Gaussian and text nodes."""
         from bnclassify.inference.pgmpy_network import build_network, copy_network
 
+        self._network.refuse_decisions("a pgmpy DiscreteBayesianNetwork")
         if leaves := self._network.leaves:
             warn(
                 f"a pgmpy DiscreteBayesianNetwork cannot hold gaussian or text nodes: {listing(leaves)} left out."
@@ -214,6 +222,10 @@ class Model:
             (parent, name) for name, node in self._network.nodes.items() for parent in node.parents
         )
         return graph
+
+    def _solved(self, findings: Findings) -> Model:
+        """The model in which each decision is a table: as the findings set it, or else its best policy."""
+        return Model(solved_network(self._network, findings)) if self._network.decisions else self
 
     def _engine(self, name: str) -> asking.Engine:
         check_engine(name)
@@ -308,6 +320,14 @@ def network_of(model: object) -> Network:
     if not isinstance(model, Model):
         raise Error(f"this needs a Model, not a {type(model).__name__}. Get one from load or fit.")
     return model._network
+
+
+def solved_for(model: Model, evidence: Evidence = None) -> Model:
+    """The ordinary network of which a question with this evidence is asked. Without decisions it is the model."""
+    if not network_of(model).decisions:
+        return model
+    with holding_warnings():  # the question reads the evidence again
+        return model._solved(read_evidence(model._network, evidence))
 
 
 def compiled_engine(model: Model) -> CompiledEngine:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.basics.arrays import Floats, Integers, softmax
+from bnclassify.explaining.best_policy import decision_columns
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
@@ -71,6 +72,9 @@ def rows_with_answers(
     card = Scorecard.of(network_of(model)) if points else None
     for batch, (logs, observed) in scored_readings(compiled_engine(model), source, unknown, source.columns):
         added = answer_columns(model, logs, observed)
+        if network_of(model).utilities:
+            decided = decision_columns(network_of(model), observed, len(batch))
+            added |= {name: _plain_array(column) for name, column in decided.items()}
         if card:
             added |= {
                 f"points_{name}": pa.array(one)
@@ -80,6 +84,12 @@ def rows_with_answers(
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
         names = kept_names(source.columns, list(added))
         yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+
+
+def _plain_array(column: Any) -> Any:
+    return pa.array(column, from_pandas=True).cast(
+        pa.string() if column.dtype == "category" else pa.float64()
+    )
 
 
 def _reason_columns(

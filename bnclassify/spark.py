@@ -73,6 +73,7 @@ def predict(
     `decision=True` insists on that column, and `False` leaves it out.
     """
     network = network_of(model)
+    network.refuse_decisions("Spark")
     if decision:
         needed_costs(network, label_of(network).name)
     elif decision is not None:

@@ -1,5 +1,8 @@
 """`verify`, and the table of the checks that it makes beyond those of the core."""
 
+from functools import partial
+
+from bnclassify.explaining.decision_checks import compare_decisions, compare_diagnoses
 from bnclassify.explaining.explanation_checks import compare_independence, compare_weights
 from bnclassify.model import Model
 from bnclassify.scorecards.card_checks import compare_lines, prove_constraints
@@ -7,7 +10,12 @@ from bnclassify.tabular.read_options import Read
 from bnclassify.verification.verdict import Verification
 from bnclassify.verification.verifier import DataCheck, ExtraCheck, cross_check
 
-EXTRA_CHECKS: tuple[ExtraCheck, ...] = (compare_independence, compare_weights, prove_constraints)
+EXTRA_CHECKS: tuple[ExtraCheck, ...] = (
+    compare_independence,
+    compare_weights,
+    compare_diagnoses,
+    prove_constraints,
+)
 DATA_CHECKS: tuple[DataCheck, ...] = (compare_lines,)
 
 
@@ -20,4 +28,4 @@ def verify(model: Model, data: object = None, *, read: Read = None) -> Verificat
     >>> bn.verify(bn.load("models/socrative.yaml")).passed
     True
     """
-    return cross_check(model, data, read, EXTRA_CHECKS, DATA_CHECKS)
+    return cross_check(model, data, read, (*EXTRA_CHECKS, partial(compare_decisions, model)), DATA_CHECKS)

@@ -9,15 +9,16 @@ nodes:
   LightsLeftOn: {states: [yes, no], parents: [], probabilities: 0.02}
 
   # The faults, none of which can be seen directly
-  Alternator: {states: [broken, sound], parents: [], probabilities: 0.005, ask: false}
-  FanBelt: {states: [slipping, tight], parents: [], probabilities: 0.01, ask: false}
-  Starter: {states: [broken, sound], parents: [], probabilities: 0.004, ask: false}
-  Tank: {states: [empty, fuelled], parents: [], probabilities: 0.01, ask: false}
-  FuelPump: {states: [broken, sound], parents: [], probabilities: 0.003, ask: false}
-  FuelLine: {states: [blocked, clear], noisy_or: {Weather: {freezing: 0.02}}, leak: 0.002, ask: false}
-  Plugs: {states: [fouled, clean], noisy_or: {Weather: {damp: 0.02}}, leak: 0.01, ask: false}
+  Alternator: {states: [broken, sound], fault: broken, parents: [], probabilities: 0.005, ask: false}
+  FanBelt: {states: [slipping, tight], fault: slipping, parents: [], probabilities: 0.01, ask: false}
+  Starter: {states: [broken, sound], fault: broken, parents: [], probabilities: 0.004, ask: false}
+  Tank: {states: [empty, fuelled], fault: empty, parents: [], probabilities: 0.01, ask: false}
+  FuelPump: {states: [broken, sound], fault: broken, parents: [], probabilities: 0.003, ask: false}
+  FuelLine: {states: [blocked, clear], fault: blocked, noisy_or: {Weather: {freezing: 0.02}}, leak: 0.002, ask: false}
+  Plugs: {states: [fouled, clean], fault: fouled, noisy_or: {Weather: {damp: 0.02}}, leak: 0.01, ask: false}
   Battery:
     states: [flat, weak, good]
+    fault: [flat, weak]
     ask: false
     noisy_max:
       BatteryAge: {used: {flat: 0.005, weak: 0.03}, old: {flat: 0.04, weak: 0.2}}

@@ -10,6 +10,7 @@ nodes:
   Water: {states: [gritty, clean], probabilities: 0.2}
   PumpA: &pump
     states: [failed, running]
+    fault: failed
     logistic: {intercept: -5, Age: 0.3, Water: {gritty: 0.9}}
   PumpB: *pump
   PumpC: *pump
@@ -23,7 +24,7 @@ nodes:
     unit: bar
     normal: {mean: {intercept: 6, PumpA: {failed: -1.2}, PumpB: {failed: -1.2}, PumpC: {failed: -1.2}}, sd: 0.3}
     bins: 24
-  Sensor: {states: [faulty, sound], probabilities: 0.02}
+  Sensor: {states: [faulty, sound], fault: faulty, probabilities: 0.02}
   Reading:
     description: What the pressure sensor shows
     type: binned

@@ -78,6 +78,11 @@ def _setting_changes(old: Network, new: Network) -> Iterator[Change]:
             for action, row in network.costs.items()
             for state, cost in row.items()
         }
+        utilities = {
+            " if ".join(filter(None, [f"utility {name}", listing(setting)])): write_number(value)
+            for name, utility in network.utilities.items()
+            for setting, value in utility.values.items()
+        }
         missing = None if network.missing is None else f"[{listing(sorted(network.missing))}]"
         return {
             "label": network.label,
@@ -85,6 +90,7 @@ def _setting_changes(old: Network, new: Network) -> Iterator[Change]:
             "points": points,
             "missing": missing,
             **costs,
+            **utilities,
         }
 
     return _differing("setting", "", settings(old), settings(new))
@@ -97,6 +103,7 @@ def _node_setting_changes(old: Network, new: Network, name: str) -> Iterator[Cha
             "type": node.type,
             "unit": node.unit,
             "monotone": variable and variable.monotone,
+            "fault": variable and (variable.fault_label or None),
             "groups": variable and ("; ".join(map(", ".join, variable.groups)) or None),
         }
         found["reason"] = node.reason and ": ".join(filter(None, node.reason))
@@ -150,6 +157,8 @@ def _shared_states(old: Node, new: Node) -> list[str]:
 
 
 def _table_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
+    if name in old.decisions or name in new.decisions:
+        return _differing("setting", name, *({"table": one.nodes[name].method} for one in (old, new)))
     if name in old.large_gates or name in new.large_gates:
         return _cause_changes(old, new, name)
     before, after = (one.variables[name].formula if name in one.variables else None for one in (old, new))

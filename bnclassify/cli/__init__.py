@@ -12,7 +12,14 @@ from typing import Annotated, NoReturn
 import typer
 
 import bnclassify
-from bnclassify.cli import ask_commands, explain_commands, fit_commands, ship_commands, sign_off_commands
+from bnclassify.cli import (
+    ask_commands,
+    decide_commands,
+    explain_commands,
+    fit_commands,
+    ship_commands,
+    sign_off_commands,
+)
 from bnclassify.cli.console import complain, prepare_streams, show_warning
 from bnclassify.cli.progress_bars import showing_progress
 from bnclassify.errors import DataWarning, Error
@@ -21,6 +28,8 @@ from bnclassify.tabular.files.safe_writing import protecting_inputs
 COMMANDS: dict[str, Callable[..., None]] = {
     "query": ask_commands.query_command,
     "fit": fit_commands.fit_command,
+    "diagnose": decide_commands.diagnose_command,
+    "decide": decide_commands.decide_command,
     "independent": ask_commands.independent_command,
     "predict": ask_commands.predict_command,
     "verify": ask_commands.verify_command,

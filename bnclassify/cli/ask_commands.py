@@ -67,7 +67,7 @@ def query_command(
     from bnclassify.cli.evidence_arguments import evidence_from, is_full, nodes_from
     from bnclassify.cli.query_answers import Answers
     from bnclassify.formats.model_files import load
-    from bnclassify.model import check_engine, intervene, network_of
+    from bnclassify.model import check_engine, intervene, network_of, solved_for
 
     flags = {"--all": every, "--joint": joint, "--most-probable": most_probable}
     show_work = show_work or bool(order)
@@ -79,9 +79,14 @@ def query_command(
     loaded = load(model, label=label)
     if actions := evidence_from(loaded, do):
         loaded = intervene(loaded, actions)
+    evidence = evidence_from(loaded, assignments)
+    if show_work and network_of(loaded).utilities and not (targets or loaded.label or most_probable):
+        raise Error(
+            "name the --target whose working you want. For the expected utilities, use decide --show-work."
+        )
     answers = Answers(
-        loaded,
-        evidence_from(loaded, assignments),
+        solved_for(loaded, evidence),
+        evidence,
         actions,
         digits,
         order and nodes_from(network_of(loaded), order),

@@ -16,7 +16,7 @@ from bnclassify.cli.options import (
     Target,
 )
 from bnclassify.cli.ship_commands import report_file
-from bnclassify.errors import each_warning_once
+from bnclassify.errors import Error, each_warning_once
 
 
 def explain_command(
@@ -42,17 +42,22 @@ def explain_command(
     """Show why, what to ask next, what to do, and what it rests on."""
     import bnclassify as bn
     from bnclassify.cli.evidence_arguments import evidence_about
+    from bnclassify.inference.policies import after_open_decisions
     from bnclassify.model import network_of
 
     loaded = bn.load(model, label=label)
-    evidence = evidence_about(loaded, assignments, target)
+    evidence, network = evidence_about(loaded, assignments, target), network_of(loaded)
+    if not (target or network.label) and (network.utilities or network.faults):
+        other = "decide gives the best action" if network.utilities else "diagnose ranks the faults"
+        raise Error(f"this network has no label, so name a --target to explain. The command {other}.")
     with each_warning_once():
         explanation = bn.explain(loaded, evidence, against=against, target=target, towards=towards)
-        has_costs = network_of(loaded).costs and explanation.target == loaded.label
+        has_costs = network.costs and explanation.target == loaded.label
+        can_decide = network.utilities and after_open_decisions(network, evidence).isdisjoint(evidence)
         results = {
             "explanation": explanation,
-            "next_questions": bn.next_questions(loaded, evidence, target=target),
-            "decision": bn.decide(loaded, evidence) if has_costs else None,
+            "next_questions": bn.next_questions(loaded, evidence, target=explanation.target),
+            "decision": bn.decide(loaded, evidence) if has_costs or can_decide else None,
             "sensitivity": bn.sensitivity(loaded, evidence, target=target, top=top),
         }
     for path, result in ((waterfall, explanation), (tornado, results["sensitivity"])):

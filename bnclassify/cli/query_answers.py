@@ -45,7 +45,7 @@ class Answers:
         for target in targets:
             answer = self.model.query(self.evidence, target=target, engine=engine)
             work = (
-                {"work": str(bn.show_work(self.model, self.evidence, target=target, order=self.order))}
+                {"work": str(bn.show_work(self.model, self.evidence, target=answer.target, order=self.order))}
                 if with_work
                 else {}
             )

@@ -11,6 +11,11 @@ from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.numbers import percent
 
 _BAR = 60
+_SHAPES = {
+    "chance": "",
+    "decision": "shape=box, penwidth=2, margin=0, ",
+    "utility": "shape=diamond, margin=0, ",
+}
 
 
 def to_dot(network: Network, cards: Mapping[str, NodeCard]) -> str:
@@ -20,13 +25,17 @@ def to_dot(network: Network, cards: Mapping[str, NodeCard]) -> str:
         f"rankdir={'TB' if hub_of(network) is None else 'LR'}",
         f'node [shape=plain, fontname="Helvetica", fontsize=11, fontcolor="{palette.INK}"]',
         f'edge [color="{palette.EDGE}"]',
-        *(f"{ids[name]} [label=<{_dot_label(card)}>]" for name, card in cards.items()),
+        *(
+            f"{ids[name]} [{_SHAPES[card.role]}label=<{_dot_label(card, bool(network.utilities))}>]"
+            for name, card in cards.items()
+        ),
         *(f"{ids[parent]} -> {ids[name]}" for name in cards for parent in network.nodes[name].parents),
     ]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
-def _dot_label(card: NodeCard) -> str:
+def _dot_label(card: NodeCard, is_rounded: bool) -> str:
+    """`is_rounded` tells a card from a decision's box. A box or a diamond is its own frame."""
     band = palette.PALE_ORANGE if card.observed else palette.PALE_BLUE
     border = palette.ORANGE if card.observed else palette.NAVY if card.is_label else palette.BORDER
     rows = [f'<td colspan="3" bgcolor="{band}"><b>{_dot_escaped(card.name)}</b></td>']
@@ -39,8 +48,9 @@ def _dot_label(card: NodeCard) -> str:
         rows.append(f'<td colspan="3"><table border="0" cellborder="1" cellspacing="0">{table}</table></td>')
     rows += [_dot_wide_row(text) for text in (card.note, card.origin) if text]
     body = "".join(f"\n    <tr>{row}</tr>" for row in rows)
-    width = 2 if card.observed else 1
-    return f'<table border="{width}" color="{border}" cellborder="0" cellspacing="3">{body}</table>'
+    width = 0 if card.role != "chance" else 2 if card.observed else 1
+    style = ' style="rounded"' if is_rounded else ""
+    return f'<table{style} border="{width}" color="{border}" cellborder="0" cellspacing="3">{body}</table>'
 
 
 def _dot_wide_row(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -79,6 +79,20 @@ def separate_arrowheads(layout: Layout, sizes: Sizes) -> Layout:
         places = _spread([border.place_of(route) for route in incoming], border.length)
         routes += [route.ending_at(border.point_at(at)) for route, at in zip(incoming, places, strict=True)]
     return replace(layout, routes=sorted(routes, key=lambda route: not route.faint))
+
+
+def onto_diamonds(layout: Layout, sizes: Sizes, names: Collection[str]) -> Layout:
+    """The layout with the edges into these cards drawn on, towards the middle, until they meet a diamond there."""
+
+    def drawn_on(route: Route) -> Route:
+        (left, top), (width, height) = layout.corners[route.child], sizes[route.child]
+        middle, (x, y) = (left + width / 2, top + height / 2), route.points[-1]
+        reach = 2 * (abs(x - middle[0]) / width + abs(y - middle[1]) / height)  # 1 on the diamond
+        return route.ending_at(towards(middle, (x, y), math.dist(middle, (x, y)) / reach))
+
+    return replace(
+        layout, routes=[drawn_on(route) if route.child in names else route for route in layout.routes]
+    )
 
 
 def _spread(places: list[float], length: float) -> list[float]:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
+from itertools import compress, product
 
 import numpy as np
 
 from bnclassify.basics.messages import listing, plural
-from bnclassify.basics.printing import row_figures
+from bnclassify.basics.printing import figure, row_figures
 from bnclassify.drawing.dot import to_dot
 from bnclassify.drawing.figures import figure_bytes, to_figure
 from bnclassify.drawing.looks import (
@@ -18,7 +18,7 @@ from bnclassify.drawing.looks import (
     NodeCard,
     check_drawn_kinds,
     formula_terms,
-    heading_of,
+    named_card,
     origin_of,
     with_number,
     with_spread,
@@ -27,12 +27,13 @@ from bnclassify.drawing.mermaid import to_mermaid
 from bnclassify.drawing.scene import compose
 from bnclassify.drawing.shapes import Scene
 from bnclassify.drawing.svg import to_svg
-from bnclassify.errors import Error
+from bnclassify.errors import Error, holding_warnings
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
 from bnclassify.inference.impossible_evidence import impossible_evidence
 from bnclassify.inference.number_spread import Spread, curve_under_parents
+from bnclassify.inference.policies import expectation, joint_by_factors, solved_network, with_any_action
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.network.network import Network
@@ -48,8 +49,12 @@ def graph_formats(
     """For each suffix, a function that draws the engine's network with its distributions given the evidence."""
     _check_detail(detail)
     network = engine.network
+    if network.decisions:
+        with holding_warnings():  # the cards read the evidence again
+            engine = CompiledEngine(solved_network(network, read_evidence(network, evidence)))
     full, caption = cards_of(engine, evidence)
-    cards = {name: DETAILS[detail or "bars"](card, network, name) for name, card in full.items()}
+    cards = {name: DETAILS[detail or "bars"](card, engine.network, name) for name, card in full.items()}
+    network = network.with_utility_nodes
 
     def scene() -> Scene:
         found = compose(network, cards, caption)
@@ -70,9 +75,8 @@ def bare_graph_formats(
         raise Error(
             f"{wanted} needs a table for every node. Without them, a graph has only names and arrows."
         )
-    cards = {
-        name: NodeCard(heading_of(node), name == graph.label, False) for name, node in graph.nodes.items()
-    }
+    cards = {name: named_card(graph, name) for name in (*graph.nodes, *graph.utilities)}
+    graph = graph.with_utility_nodes
     return _formats_of(graph, cards, lambda: compose(graph, cards, ""))
 
 
@@ -109,13 +113,8 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
     for name, node in network.nodes.items():
         likelihoods = findings[name].log_likelihoods if name in findings else np.zeros(())
         logs = likelihoods if name in settled else around[name].over(bears_on(network, name)) + likelihoods
-        blank = NodeCard(
-            heading_of(node),
-            name == network.label,
-            name in findings,
-            node.description or "",
-            origin_of(network, name),
-        )
+        blank = named_card(network, name, name in findings)
+        blank = replace(blank, description=node.description or "", origin=origin_of(network, name))
         belief, finding = displayed_probabilities(logs).ravel(), findings.get(name)
         curve = network.curves.get(name)
         if curve and (curve.is_point or (finding and finding.number is not None)):
@@ -127,6 +126,10 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
         cards[name] = CARD_FILLERS[node.type](blank, node, belief, finding)
         if curve and name not in settled and belief[: network.variables[name].bin_count].any():
             cards[name] = with_spread(cards[name], Spread.of(network, findings, name, belief), finding)
+    for name, utility in network.utilities.items():
+        worth = f"expected {figure(float(expectation(network, findings, (), [name]).tidy), digits=6)}"
+        card = replace(named_card(network, name), description=utility.description or "")
+        cards[name] = replace(card, note=worth, glance=(worth, None))
     return cards, _caption(findings)
 
 
@@ -138,17 +141,19 @@ def _caption(findings: Findings) -> str:
 
 
 def _compact_card(card: NodeCard) -> NodeCard:
-    """The card with only the node's name, and its observed or likeliest state."""
-    return NodeCard(card.name, card.is_label, card.observed, glance=card.glance, is_compact=True)
+    """The card with only the node's name, and its observed state, its fault or its likeliest state."""
+    return replace(card.bare, glance=card.glance, is_compact=True)
 
 
 def _name_alone(card: NodeCard, network: Network, name: str) -> NodeCard:
-    return NodeCard(card.name, card.is_label, card.observed)
+    return card.bare
 
 
 def _with_table(card: NodeCard, network: Network, name: str) -> NodeCard:
+    bare = replace(card.bare, description=card.description, origin=card.origin)
+    if card.role != "chance":
+        return _with_one_column(bare, network, name)
     node = network.nodes[name]
-    bare = NodeCard(card.name, card.is_label, card.observed, card.description, card.origin)
     if name in network.large_gates:
         return replace(bare, note=plural(len(node.parents), "cause"))
     columns, values = node.frame()
@@ -171,6 +176,33 @@ def _with_table(card: NodeCard, network: Network, name: str) -> NodeCard:
         for setting, row in zip(settings, values.reshape(rows, len(columns)).tolist(), strict=True)
     ]
     return replace(bare, table=((*node.parents, *heads), *lines), conditions=len(parents))
+
+
+def _with_one_column(card: NodeCard, network: Network, name: str) -> NodeCard:
+    """The card with a utility's values, or a decision's policy."""
+    parents = network.with_utility_nodes.nodes[name].parents
+    if (rows := math.prod(network.shape(parents))) > _MOST_ROWS:
+        return replace(card, note=f"a table of {rows:,} rows")
+    if card.role == "utility":
+        heading, cells = (
+            "value",
+            [figure(value, digits=6) for value in network.utility_tables[name].ravel().tolist()],
+        )
+    else:
+        node = network.variables[name]
+        heading, cells = "action", [node.states[at] for at in node.probabilities.argmax(axis=-1).ravel()]
+    settings = product(*(network.variables[parent].state_labels for parent in parents))
+    lines = [(*setting, cell) for setting, cell in zip(settings, cells, strict=True)]
+    if card.role == "decision" and parents:
+        is_possible = (
+            joint_by_factors(with_any_action(network, _decided(network)), {}, parents).logs > -np.inf
+        )
+        lines = list(compress(lines, is_possible.ravel()))
+    return replace(card, table=((*parents, heading), *lines), conditions=len(parents))
+
+
+def _decided(network: Network) -> list[str]:
+    return [name for name, node in network.variables.items() if node.is_decision]
 
 
 DETAILS: dict[str, Callable[[NodeCard, Network, str], NodeCard]] = {

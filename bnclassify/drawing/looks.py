@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bnclassify.basics.arrays import Floats
+from bnclassify.basics.arrays import Floats, log
 from bnclassify.basics.messages import plural, shorten
 from bnclassify.basics.printing import row_figures
 from bnclassify.errors import Error
 from bnclassify.inference.evidence import Finding
 from bnclassify.inference.number_spread import Spread
+from bnclassify.inference.posterior import fault_probability
 from bnclassify.network.curve import Curve
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Gaussian, Node, Text
@@ -47,7 +48,8 @@ class NodeCard:
     observed: bool
     description: str = ""
     origin: str = ""
-    # All that a compact card says: the likeliest state with its probability, or else a few words.
+    role: Literal["chance", "decision", "utility"] = "chance"  # a card, a box or a diamond
+    # All that a compact card says: a fault or the likeliest state with its probability, or else a few words.
     glance: tuple[str, float | None] = ("", None)
     is_compact: bool = False
     bins: tuple[Bar, ...] = ()  # the states that are drawn as a histogram
@@ -59,6 +61,11 @@ class NodeCard:
     note: str = ""
 
     @property
+    def bare(self) -> "NodeCard":
+        """The card with nothing but its name."""
+        return NodeCard(self.name, self.is_label, self.observed, role=self.role)
+
+    @property
     def rows(self) -> tuple[Bar, ...]:
         """The bins and the bars as one list, for a format that cannot draw a histogram."""
         return (*self.bins, *(bar for bar in self.bars if bar not in self.bins))
@@ -66,6 +73,15 @@ class NodeCard:
 
 def title_of(network: Network) -> str | None:
     return network.name or (network.label and f"Predicting {network.label}")
+
+
+def named_card(network: Network, name: str, observed: bool = False) -> NodeCard:
+    """The card of a node or a utility, with nothing but its name."""
+    if name in network.utilities:
+        return NodeCard(name, False, False, role="utility")
+    is_decision = name in network.variables and network.variables[name].is_decision
+    role: Literal["chance", "decision"] = "decision" if is_decision else "chance"
+    return NodeCard(heading_of(network.nodes[name]), name == network.label, observed, role=role)
 
 
 def heading_of(node: Node) -> str:
@@ -171,6 +187,8 @@ def _fill_variable_card(card: NodeCard, node: Discrete, shares: Floats, finding:
         shown.append(likeliest[0])
     best = every[likeliest[0]]
     glance: tuple[str, float | None] = (best.name, best.probability)
+    if node.fault:
+        glance = (node.fault_label, fault_probability(node, log(shares)))
     if finding is not None:
         is_named = finding.state is not None and finding.text == node.states[finding.state]
         glance = (best.name if is_named else finding.text, None)

@@ -23,8 +23,17 @@ _STYLES = {
 
 def to_mermaid(network: Network, cards: Mapping[str, NodeCard]) -> str:
     ids = {name: f"n{position}" for position, name in enumerate(cards)}
+    # Beside a decision's box, the other cards are rounded.
+    frames = {
+        "chance": '("{}")' if network.utilities else '["{}"]',
+        "decision": '["{}"]',
+        "utility": '{{"{}"}}',
+    }
     lines = [
-        *(f'{ids[name]}["{_mermaid_label(card)}"]{_style(card)}' for name, card in cards.items()),
+        *(
+            ids[name] + frames[card.role].format(_mermaid_label(card)) + _style(card)
+            for name, card in cards.items()
+        ),
         *(f"{ids[parent]} --> {ids[name]}" for name in cards for parent in network.nodes[name].parents),
         *(f"classDef {name} {style},color:{palette.INK}" for name, style in _STYLES.items()),
         _UNWRAPPED,

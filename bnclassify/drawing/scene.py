@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate
 
 from bnclassify.drawing import palette
-from bnclassify.drawing.edge_routes import Route
+from bnclassify.drawing.edge_routes import Route, onto_diamonds
 from bnclassify.drawing.graph_layout import in_even_columns, lay_out
 from bnclassify.drawing.lettering import fitted, fitted_apart, text_width
 from bnclassify.drawing.looks import Bar, DensityPlot, NodeCard, title_of
@@ -41,10 +41,16 @@ def compose(network: Network, cards: Mapping[str, NodeCard], caption: str) -> Sc
         for (name, card), title in zip(cards.items(), titles, strict=True)
     }
     sizes = in_even_columns(network, {name: _size(*part) for name, part in parts.items()})
-    layout = lay_out(network, sizes, _CANVAS)
+    layout = onto_diamonds(lay_out(network, sizes, _CANVAS), sizes, network.utilities)
     groups = [_edge(route) for route in layout.routes]
     groups += [
-        Group("node", name, _card_marks(*part, layout.corners[name], sizes[name]))
+        Group(
+            "node",
+            name,
+            (_diamond_marks if name in network.utilities else _card_marks)(
+                *part, layout.corners[name], sizes[name]
+            ),
+        )
         for name, part in parts.items()
     ]
     spare = max(text_width(caption, _NOTE_SIZE) - layout.width, 0.0) / 2
@@ -69,24 +75,49 @@ def _header_height(card: NodeCard) -> float:
 
 def _size(card: NodeCard, title: str, bands: Sequence[_Band]) -> tuple[float, float]:
     content = max([text_width(title, _TITLE_SIZE, bold=True), *(band.width for band in bands)])
+    if card.role == "utility":  # a diamond twice as wide and as high as its content just holds it
+        return 2 * round(content) + _PADDING, 2 * _diamond_content_height(bands) + _PADDING
     body = sum(band.height for band in bands) + (10 if bands and not card.is_compact else 0)
     return round(content) + 1 + 2 * _PADDING, _header_height(card) + body
+
+
+def _diamond_content_height(bands: Sequence[_Band]) -> float:
+    return _ROW + sum(band.height for band in bands)
+
+
+def _diamond_marks(card: NodeCard, title: str, bands: Sequence[_Band], corner: Point, size: Point) -> Drawn:
+    (left, top), (width, height) = corner, size
+    x, y = left + width / 2, top + height / 2
+    outline = [*polyline([(x, top), (left + width, y), (x, top + height), (left, y)]), ("Z", [])]
+    top = y - _diamond_content_height(bands) / 2
+    marks: Drawn = [
+        Shape(outline, palette.PALE_YELLOW, palette.INK, 1.3),
+        Words((x, top + 13.5), title, _TITLE_SIZE, palette.INK, "middle", bold=True),
+    ]
+    top += _ROW
+    for band in bands:
+        marks += band.marks(x - band.width / 2, top, band.width)
+        top += band.height
+    return marks
 
 
 def _card_marks(card: NodeCard, title: str, bands: Sequence[_Band], corner: Point, size: Point) -> Drawn:
     (x, y), (width, height) = corner, size
     fill, ink, border = palette.PALE_BLUE, palette.INK, palette.BORDER
+    radius, line = _RADIUS, 2.2 if card.observed else 1.0
+    if card.role == "decision":
+        fill, border, radius, line = palette.PALE_GREY, palette.INK, 0.0, 2.6
     if card.observed:
         fill, border = palette.PALE_ORANGE, palette.ORANGE
     elif card.is_label:
         fill, ink, border = palette.NAVY, palette.PAPER, palette.NAVY
     left, top = x + _PADDING, y + _header_height(card)
-    outline = box(x, y, width, height, _RADIUS)
-    header = rounded_path([(x, top), (x, y), (x + width, y), (x + width, top)], _RADIUS) if bands else outline
+    outline = box(x, y, width, height, radius)
+    header = rounded_path([(x, top), (x, y), (x + width, y), (x + width, top)], radius) if bands else outline
     marks: Drawn = [
         Shape(outline, palette.PAPER),
         Shape(header, fill),
-        Shape(outline, stroke=border, width=2.2 if card.observed else 1.0),
+        Shape(outline, stroke=border, width=line),
         Words((left, (y + top) / 2 + 4.5), title, _TITLE_SIZE, ink, bold=True),
     ]
     top += 0 if card.is_compact else 5

@@ -63,6 +63,7 @@ def write_pmml(network: Network) -> str:
 
 
 def _card_for_pmml(network: Network) -> Scorecard:
+    network.refuse_decisions("PMML")
     refuse_exact_numbers(network, "PMML")
     if fault := why_not_additive(network):
         raise DefinitionError(

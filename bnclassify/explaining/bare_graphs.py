@@ -11,12 +11,14 @@ from bnclassify.learning.structures.given_graph import with_graph
 from bnclassify.model import network_of
 from bnclassify.network.entries import Entry, NodeKeys, Pairs, Reader, entry_of
 from bnclassify.network.model_file.definition import NodeSpec
+from bnclassify.network.model_file.read_decisions import read_utilities
 from bnclassify.network.model_file.read_definition import bare_network, read_definition, written_network
 from bnclassify.network.model_file.read_nodes import node_keys
 from bnclassify.network.model_file.read_parents import all_parents
 from bnclassify.network.model_file.yaml_parser import parse_yaml
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import NODE_TYPES
+from bnclassify.network.tables.policy import Undecided
 from bnclassify.tabular.files.input_file import read_text
 
 _TABLE_KEYS = {key for kind in NODE_TYPES.values() for key in kind.table_keys}
@@ -69,7 +71,15 @@ def unfinished_graph(root: Entry, source: str) -> Network | None:
     )
     specs = definition.nodes
     parents = all_parents(specs, specs, definition.label)
-    return bare_network(definition, (replace(specs[name], parents=parents[name]).node for name in specs))
+    graph = bare_network(definition, (replace(specs[name], parents=parents[name]).node for name in specs))
+    graph = graph.with_nodes(
+        replace(graph.variables[name], table=Undecided(node=name))
+        for name in nodes
+        if "decision" in nodes[name]
+    )
+    utilities = read_utilities(reader, graph, keys.get("utilities"), with_values=False)
+    reader.raise_problems()
+    return replace(graph, utilities=utilities)
 
 
 def _outline(keys: NodeKeys) -> Entry:

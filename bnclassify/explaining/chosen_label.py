@@ -6,7 +6,7 @@ from bnclassify.basics.arrays import Floats, log_sum_exp, softmax
 from bnclassify.basics.messages import suggest
 from bnclassify.errors import EvidenceError
 from bnclassify.inference.batch.table_prediction import label_of
-from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.model import Model, compiled_engine, network_of, solved_for
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.spelling.names import spell
 
@@ -16,7 +16,7 @@ def label_shares(model: Model) -> Floats:
     label = label_of(network_of(model))
     if label.counts is not None and not label.parents and label.counts.any():
         return label.concentration / label.concentration.sum()
-    return softmax(compiled_engine(model).joint({}, label.name).logs)
+    return softmax(compiled_engine(solved_for(model)).joint({}, label.name).logs)
 
 
 def chosen_label(model: Model, state: object) -> int:

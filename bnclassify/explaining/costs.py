@@ -9,13 +9,12 @@ import numpy as np
 from bnclassify.basics.arrays import Floats, Integers
 from bnclassify.basics.messages import listing, suggest
 from bnclassify.errors import DefinitionError
+from bnclassify.inference.policies import ROUNDING
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.names import State, spell
 from bnclassify.tabular.spelling.numbers import as_number
 
 Costs = Mapping[str, Mapping[State, float | Fraction]] | Mapping[str, Mapping[str, float | Fraction]] | None
-
-ROUNDING = 1e-12  # expected costs within this share of their terms tie
 
 
 @dataclass(frozen=True, eq=False)

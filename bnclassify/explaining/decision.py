@@ -1,4 +1,4 @@
-"""The action of least expected cost."""
+"""`decide`: the action of least expected cost, or in an influence diagram that of most expected utility."""
 
 from __future__ import annotations
 
@@ -9,12 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnclassify.basics.arrays import Flags
 from bnclassify.basics.printing import Printable, Section, figure
-from bnclassify.errors import DefinitionError
+from bnclassify.errors import DefinitionError, Error
+from bnclassify.explaining.best_policy import best_policy, decision_columns
 from bnclassify.explaining.costs import Costs, CostTable, needed_costs
-from bnclassify.inference.batch.table_prediction import label_of
-from bnclassify.inference.evidence import find_node, is_mapping
+from bnclassify.inference.batch.coded_rows import source_for
+from bnclassify.inference.batch.scorer import Observed
+from bnclassify.inference.batch.table_prediction import label_of, processed_batches
+from bnclassify.inference.evidence import find_node, is_mapping, read_evidence
 from bnclassify.model import Model, network_of
+from bnclassify.network.network import Network
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.spelling.names import State, kept_names
 
@@ -53,6 +58,10 @@ def decide(
 
     `costs` is `{action: {state: cost}}`, and defaults to the model's own.
 
+    A model with `utilities` is solved by backward induction instead, unless you give `costs`. The result has the
+    `action` and the `expected_utilities` of the first decision that is still open, the `expected_utility` under the
+    best policy, and the `policy` of each decision. A table's rows get `node`, `decision` and `expected_utility`.
+
     >>> model = bn.load("models/socrative.yaml")
     >>> costs = {"lend a phone": {"Phone": 1, "NoPhone": 1}, "do nothing": {"Phone": 0, "NoPhone": 4}}
     >>> bn.decide(model, {"Socrative": "yes"}, costs)
@@ -62,7 +71,21 @@ def decide(
       do nothing              2.5
     """
     network = network_of(model)
-    if evidence is not None and not is_mapping(evidence):
+    is_table = evidence is not None and not is_mapping(evidence)
+    if network.utilities and costs is None:
+        if target is not None:
+            raise Error(
+                "`target` goes with `costs`. This model has `utilities`, which say what its decisions are about."
+            )
+        if is_table:
+            return _decided_rows(network, evidence, unknown, read)
+        return best_policy(network, read_evidence(network, evidence))
+    if costs is None and target is None and network.label is None:
+        raise DefinitionError(
+            "this model has nothing to decide. Give it a node with `decision` and some `utilities`, or a `label` and "
+            "`costs`."
+        )
+    if is_table:
         label = label_of(network).name
         if target is not None and find_node(network, target) != label:
             raise DefinitionError(
@@ -75,6 +98,16 @@ def decide(
     probabilities = np.array([list(posterior.values())])
     expected = dict(zip(table.actions, (table.costs @ probabilities[0]).tolist(), strict=True))
     return Decision(table.actions[table.cheapest(probabilities)[0]], expected, dict(posterior))
+
+
+def _decided_rows(network: Network, table: object, unknown: str, read: Read) -> pd.DataFrame:
+    def decided(observed: Observed, rows: int) -> tuple[pd.DataFrame, Flags]:
+        return decision_columns(network, observed, rows), np.zeros(rows, dtype=bool)
+
+    batches = processed_batches(
+        network, source_for(network, table, read, predicting=True), unknown, (), decided
+    )
+    return pd.concat([frame.set_axis(batch.index) for batch, frame in batches])
 
 
 def _decisions(table: CostTable, probabilities: pd.DataFrame) -> pd.DataFrame:

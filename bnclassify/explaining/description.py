@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import product, starmap
 from typing import Any
 
 import pandas as pd
@@ -50,6 +50,7 @@ class Description(Printable):
     mutual_information: Mapping[str, float] | None  # in bits, with the label
     dependent_pairs: pd.DataFrame | None
     tables: Mapping[str, pd.DataFrame]
+    utilities: Mapping[str, pd.DataFrame]  # a column for each parent, and last the value
     effects: Effects | None
     _labels: StateLabels
 
@@ -87,10 +88,20 @@ class Description(Printable):
         tables = (
             _table_section(name, self.nodes[name], table, self._labels) for name, table in self.tables.items()
         )
+        utilities = (
+            Section(
+                f"The utility {name}",
+                list(table),
+                [tuple(map(_value_text, row)) for row in table.to_numpy(object)],
+                table.shape[1] - 1,
+            )
+            for name, table in self.utilities.items()
+        )
         return [
             *(self.effects.sections() if self.effects else ()),
             *self._rankings(most),
             Section("Nodes", ("node", "type", "parents", "table", "states"), nodes, names=5, most=most),
+            *utilities,
             Section("Size", ("", "values", "free parameters"), sizes),
             *(tables if with_tables else [Section("--tables prints every node and its table.")]),
         ]
@@ -108,6 +119,8 @@ class Description(Printable):
 def describe(model: Model, data: object = None, read: Read = None, towards: str | None = None) -> Description:
     network = network_of(model)
     notes = [*network.notes, *giveaways(network)]
+    if faults := [f"{name} = {node.fault_label}" for name, node in network.faults.items()]:
+        notes.append(f"Faults: {listing(faults)}.")
     information = found = None
     if network.label is not None or towards is not None:
         try:
@@ -131,7 +144,8 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         size=model.size,
         mutual_information=information,
         dependent_pairs=None if data is None else dependent_pairs(model, data, read=read).head(_MOST_PAIRS),
-        tables={name: _table_to_show(model, name) for name in network.nodes},
+        tables={name: _table_to_show(model, name) for name in network.nodes if name not in network.decisions},
+        utilities={name: _utility_frame(network, name) for name in network.utilities},
         effects=found,
         _labels=network.labels,
     )
@@ -146,6 +160,20 @@ def _table_to_show(model: Model, name: str) -> pd.DataFrame:
     if node and (tied := node.table.tied_rows) and tied.of_setting.size > _MOST_ROWS:
         return _rule_table(network, node, tied)
     return _cause_table(network, name) if _is_shown_by_cause(network, name) else model.cpd(name)
+
+
+def _utility_frame(network: Network, name: str) -> pd.DataFrame:
+    parents = network.utilities[name].parents
+    settings = product(*(network.variables[parent].state_labels for parent in parents))
+    rows = [
+        (*setting, value)
+        for setting, value in zip(settings, network.utility_tables[name].ravel().tolist(), strict=True)
+    ]
+    return pd.DataFrame(rows, columns=[*parents, name])
+
+
+def _value_text(cell: object) -> str:
+    return figure(cell, digits=10) if isinstance(cell, float) else str(cell)
 
 
 def _formula_table(network: Network, name: str, table: Linear) -> pd.DataFrame:
@@ -197,6 +225,7 @@ def _node_summary(node: Node) -> dict[str, Any]:
         "unit": node.unit,
         "cost": None if node.cost is None else float(node.cost),
         "ask": None if node.ask else False,
+        "fault": list(node.fault) or None if isinstance(node, Discrete) else None,
     }
     return always | {key: value for key, value in optional.items() if value is not None}
 

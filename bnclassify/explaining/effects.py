@@ -20,7 +20,7 @@ from bnclassify.factors.factor import Factor, product
 from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.inference.credible_intervals import drawn_joints, is_drawn, tails
 from bnclassify.inference.query_factors import bears_on
-from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.model import Model, compiled_engine, network_of, solved_for
 from bnclassify.network.additive import card_weights, has_card_terms
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete, Node
@@ -150,7 +150,7 @@ def ranked_effects(
 
     `words` marks, for a text node, the words among which its strongest are chosen.
     """
-    network = network_of(model)
+    network = network_of(model := solved_for(model))
     label = label_of(network)
     check_rivals(label)
     position = chosen_label(model, towards)

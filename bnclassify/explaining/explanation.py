@@ -24,7 +24,7 @@ from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, numbers_in_findings
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
-from bnclassify.model import Model, compiled_engine
+from bnclassify.model import Model, compiled_engine, solved_for
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.tabular.spelling.names import State
@@ -149,6 +149,7 @@ def explain(
     <BLANKLINE>
     No single change of evidence flips the answer.
     """
+    model = solved_for(model, evidence)
     situation = Situation.asked(model, evidence, target)
     name, states = situation.target, situation.states
     node = situation.network.variables[name]

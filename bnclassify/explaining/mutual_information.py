@@ -24,9 +24,8 @@ _QUANTILES = 4  # of a gaussian feature, within each label
 def mutual_information(model: Model) -> pd.Series:
     """I(label; feature) under the model, in bits, largest first. For a text node it is that of one word."""
     network = network_of(model)
-    questions = weigh_questions(
-        Situation.without_evidence(model, _label_name(network)), network.features, None
-    )
+    features = [name for name in network.features if name not in network.decisions]  # a choice is no evidence
+    questions = weigh_questions(Situation.without_evidence(model, _label_name(network)), features, None)
     questions.sort(key=lambda question: -round(question.information, 12))
     index = pd.Index([question.feature for question in questions], name="feature")
     return pd.Series([question.information for question in questions], index=index, name="bits", dtype=float)

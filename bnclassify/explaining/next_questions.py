@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,12 +10,19 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.basics.arrays import Floats
+from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Printable, Section, figure
+from bnclassify.errors import holding_warnings
+from bnclassify.explaining.best_policy import SolvedDiagram
 from bnclassify.explaining.costs import Costs, CostTable, cost_table
+from bnclassify.explaining.information_value import information_values
 from bnclassify.explaining.situation import Situation
-from bnclassify.inference.evidence import Evidence
+from bnclassify.inference.evidence import Evidence, Finding, Findings, read_evidence
+from bnclassify.inference.policies import open_decisions
 from bnclassify.inference.posterior import displayed_probabilities
-from bnclassify.model import Model
+from bnclassify.model import Model, network_of
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Node
 
 # A question with under this share of the best one's bits is not worth a turn, however cheap it is.
 _SLIGHT = 0.1
@@ -25,7 +33,9 @@ class Question:
     """What it would be worth to observe one feature."""
 
     feature: str
-    information: float  # bits; for a text node, those of one word
+    information: (
+        float  # bits; for a text node, those of one word. NaN where the question is about a decision.
+    )
     saving: float | None  # None without costs
     cost: float | None = None  # of observing it; None if the node states none
 
@@ -63,6 +73,38 @@ class Questions(Printable):
         return f"Ask next: {first.feature}"
 
 
+@dataclass(frozen=True, repr=False)
+class QuestionsBeforeDeciding(Questions):
+    """The result of `next_questions` where the target is a decision. A `saving` is a gain in expected utility."""
+
+    awaited: tuple[str, ...] = ()  # the decision will know these anyway, so they save nothing more
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row per node that could be observed first, with its `saving`, its `cost` and the `net` of the two."""
+        rows = [(one.feature, one.saving, one.cost or 0.0) for one in self.questions]
+        frame = pd.DataFrame(rows, columns=["feature", "saving", "cost"])
+        return frame.assign(net=frame["saving"] - frame["cost"])
+
+    def _sections(self) -> list[Section]:
+        if not self.target:
+            return [Section("No decision is open, so no observation could change one.")]
+        frame = self.to_frame().query("saving > 0")
+        besides = f", besides {listing(self.awaited)}" if self.awaited else ""
+        if frame.empty:
+            return [Section(f"No single observation would improve {self.target}{besides}.")]
+        heading = f"Ask next, before {self.target}{besides}: {self.questions[0].feature}"
+        if frame["net"].iloc[0] <= 0:
+            heading = f"No single observation before {self.target} is worth its cost{besides}."
+        columns = ["feature", "value of observing it", "cost", "less its cost"][
+            : 4 if frame["cost"].any() else 2
+        ]
+        rows = [
+            (name, *(figure(one, digits=6) for one in amounts))
+            for name, *amounts in frame.itertuples(index=False)
+        ]
+        return [Section(heading, columns, [row[: len(columns)] for row in rows], most=12)]
+
+
 def next_questions(
     model: Model, evidence: Evidence = None, costs: Costs = None, *, target: str | None = None
 ) -> Questions:
@@ -73,44 +115,81 @@ def next_questions(
     that have a `cost` follow the free ones, by bits for each unit of cost. But one that saves nothing, and has under
     a tenth of the best one's bits, comes last however cheap it is. A node with `ask: false` is left out.
 
+    In a model with `utilities`, and with no `target`, the saving is how far the expected utility rises if the node is
+    observed before the first open decision.
+
     >>> bn.next_questions(bn.load("models/socrative.yaml"))
     Ask next: Socrative
       feature    bits about Owner
       Socrative            0.0252
     """
-    situation = Situation.asked(model, evidence, target)
+    network = network_of(model)
+    findings = read_evidence(network, evidence)
+    if network.utilities and costs is None and target is None:
+        return _before_deciding(SolvedDiagram.of(network, findings))
+    with holding_warnings():  # the evidence has given them
+        situation = Situation.asked(model, evidence, target)
     table = cost_table(situation.network, situation.target, costs)
-    askable = [name for name, node in situation.network.nodes.items() if node.ask]
-    questions = weigh_questions(situation, askable, table)
-    most = max((question.information for question in questions), default=0.0)
-    return Questions(situation.target, tuple(sorted(questions, key=lambda question: _rank(question, most))))
+    return ranked(situation.target, weigh_questions(situation, askable(network, findings), table))
+
+
+def askable(network: Network, findings: Findings) -> list[str]:
+    """The nodes that could be observed now. Soft evidence, a range or a choice of states leaves a node open."""
+    later = network.with_descendants(open_decisions(network, findings))
+    return [
+        name
+        for name, node in network.nodes.items()
+        if node.ask and name not in later and (name not in findings or _is_unsettled(findings[name]))
+    ]
+
+
+def _is_unsettled(finding: Finding) -> bool:
+    return finding.likelihoods is not None and np.count_nonzero(finding.likelihoods) > 1
+
+
+def _before_deciding(solved: SolvedDiagram) -> QuestionsBeforeDeciding:
+    if solved.first is None:
+        return QuestionsBeforeDeciding("", ())
+    diagram = solved.diagram
+    values = information_values(solved, askable(diagram, solved.findings))
+    questions = [question_about(diagram.nodes[name], math.nan, value) for name, value in values.items()]
+    questions.sort(
+        key=lambda one: (not one.saving, -float(f"{one.saving and one.saving - (one.cost or 0):.10g}"))
+    )
+    return QuestionsBeforeDeciding(solved.first.name, tuple(questions), solved.awaited)
 
 
 def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable | None) -> list[Question]:
-    """Work out what it would be worth to observe each of these nodes that is still open.
-
-    Soft evidence, a range or a choice of states leaves a node open.
-    """
-    findings = situation.findings
-    uncertain = {name for name, finding in findings.items() if finding.likelihoods is not None}
-    unanswered = [
-        name for name in names if (name in uncertain or name not in findings) and name != situation.target
-    ]
-    questions = []
-    for name, context in situation.contexts(unanswered).items():
-        node = situation.network.nodes[name]
-        if name in uncertain:
-            if np.count_nonzero(findings[name].log_likelihoods > -np.inf) < 2:
-                continue
-            context = context + findings[name].log_likelihoods
-        joint = node.outcomes(displayed_probabilities(context).reshape(len(context), -1))
-        if joint is None:
-            continue
-        saving = None if table is None else _saving(joint, table)
-        questions.append(
-            Question(name, _information(joint), saving, None if node.cost is None else float(node.cost))
+    """Work out what it would be worth to observe each of these nodes, apart from the target."""
+    joints = outcome_joints(situation, [name for name in names if name != situation.target])
+    return [
+        question_about(
+            situation.network.nodes[name],
+            bits_between(joint),
+            None if table is None else _saving(joint, table),
         )
-    return questions
+        for name, joint in joints.items()
+    ]
+
+
+def outcome_joints(situation: Situation, names: Sequence[str]) -> dict[str, Floats]:
+    """For each of these open nodes, P[target state, what observing it could show], given the evidence."""
+    findings, joints = situation.findings, {}
+    for name, context in situation.contexts(names).items():
+        logs = context + findings[name].log_likelihoods if name in findings else context
+        joint = situation.network.nodes[name].outcomes(displayed_probabilities(logs).reshape(len(logs), -1))
+        if joint is not None:
+            joints[name] = joint
+    return joints
+
+
+def question_about(node: Node, information: float, saving: float | None) -> Question:
+    return Question(node.name, information, saving, None if node.cost is None else float(node.cost))
+
+
+def ranked(target: str, questions: Sequence[Question]) -> Questions:
+    most = max((question.information for question in questions), default=0.0)
+    return Questions(target, tuple(sorted(questions, key=lambda question: _rank(question, most))))
 
 
 def _rank(question: Question, most_bits: float) -> tuple[bool, float, float]:
@@ -131,7 +210,7 @@ def _saving(joint: Floats, table: CostTable) -> float:
     return saving if saving > 1e-13 * (np.abs(table.costs[now]) @ joint).sum() else 0.0
 
 
-def _information(joint: Floats) -> float:
+def bits_between(joint: Floats) -> float:
     """The mutual information, in bits, of the two axes of a joint distribution."""
     bits = _entropy(joint.sum(axis=1)) + _entropy(joint.sum(axis=0)) - _entropy(joint)
     return bits if bits > 1e-13 else 0.0

@@ -17,7 +17,7 @@ from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
 from bnclassify.inference.posterior import best_states, displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
-from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.model import Model, compiled_engine, network_of, solved_for
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.names import State
 
@@ -30,13 +30,16 @@ class Situation:
 
     @classmethod
     def without_evidence(cls, model: Model, target: str) -> Situation:
-        return cls(network_of(model), {}, target)
+        return cls(network_of(solved_for(model)), {}, target)
 
     @classmethod
     def asked(cls, model: Model, evidence: Evidence, target: str | None) -> Situation:
         """Make the situation of a query. It raises whatever that query would."""
-        findings = read_evidence(network := network_of(model), evidence)
-        return cls(network, findings, posterior(compiled_engine(model), findings, target).target)
+        findings, engine = (
+            read_evidence(network_of(model), evidence),
+            compiled_engine(solved_for(model, evidence)),
+        )
+        return cls(engine.network, findings, posterior(engine, findings, target).target)
 
     @property
     def states(self) -> tuple[State, ...]:

@@ -87,7 +87,7 @@ def posterior(engine: Engine, findings: Findings, target: object) -> Posterior:
     """Answer a query: normalise the engine's joint of the target and the evidence."""
     network = engine.network
     name = find_target(network, target, findings)
-    joint = _possible(network, findings, engine.joint(findings, name), name)
+    joint = check_possible(network, findings, engine.joint(findings, name), name)
     return Posterior(network, findings, name, joint, partial(engine.joint, {}, name))
 
 
@@ -95,7 +95,7 @@ def marginals(engine: CompiledEngine, findings: Findings, nodes: object) -> Marg
     network = engine.network
     names = find_targets(network, findings, nodes)
     joints, priors = joints_of_each(network, findings, names), _Priors(network, names)
-    _possible(network, findings, joints[names[0]] if names else engine.joint(findings))
+    check_possible(network, findings, joints[names[0]] if names else engine.joint(findings))
     return Marginals(
         (name, Posterior(network, findings, name, joint, partial(priors.of, name)))
         for name, joint in joints.items()
@@ -115,7 +115,7 @@ def joint_posterior(engine: Engine, findings: Findings, nodes: object) -> pd.Ser
             f"the joint of {listing(names)} is past the limit of {limits.TABLE_CELLS:,} cells, or {limits.PARENTS} "
             "nodes, in one table. Ask about fewer nodes."
         )
-    joint = _possible(network, findings, engine.joint(findings, *names))
+    joint = check_possible(network, findings, engine.joint(findings, *names))
     levels = [list(network.variables[name].typed_states) for name in names]
     codes = [column.ravel() for column in np.indices(shape, narrowest(max(shape)))]
     return pd.Series(softmax(joint.logs.ravel()), pd.MultiIndex(levels, codes, names=names), name="posterior")
@@ -128,7 +128,7 @@ def most_probable(engine: CompiledEngine, findings: Findings, nodes: object) -> 
     # Summing out the steps of a chain first would join all its causes in one factor.
     search = maximise if terms.tables.keys() <= network.nodes.keys() else maximise_as_it_goes
     largest, chosen = search(merge_alike(terms.factors), names)
-    evidence = _possible(network, findings, engine.joint(findings))
+    evidence = check_possible(network, findings, engine.joint(findings))
     log_probability = min(largest - float(evidence.logs), 0.0)  # the two have the same offset
     states = {name: network.variables[name].typed_states[chosen.get(name, 0)] for name in names}
     return MostProbable(states, math.exp(log_probability), log_probability, network.labels)
@@ -166,7 +166,8 @@ def find_targets(network: Network, findings: Findings, nodes: Any) -> list[str]:
     return names
 
 
-def _possible(network: Network, findings: Findings, joint: Joint, target: str | None = None) -> Joint:
+def check_possible(network: Network, findings: Findings, joint: Joint, target: str | None = None) -> Joint:
+    """The joint, unless it shows that the evidence is impossible."""
     if joint.logs.item(joint.logs.argmax()) == -np.inf:  # several times as quick as `max` on a few states
         raise impossible_evidence(CompiledEngine(network), findings, target)
     return joint

@@ -9,6 +9,7 @@ import numpy as np
 from bnclassify.basics.arrays import Floats
 from bnclassify.factors.bucket_elimination import sum_product
 from bnclassify.factors.factor import merge_alike
+from bnclassify.inference.batch.decided_rows import DecidingScorer
 from bnclassify.inference.batch.scorer import Scorer
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.query_factors import Joint, QueryFactors
@@ -20,7 +21,7 @@ class CompiledEngine:
 
     def __init__(self, network: Network) -> None:
         self.network = network
-        self._scorers: dict[str, Scorer] = {}
+        self._scorers: dict[str, Scorer | DecidingScorer] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledEngine, (self.network,)
@@ -43,9 +44,11 @@ class CompiledEngine:
         """P[target, row]; NaN for a row that is impossible."""
         return self._scorer(target).posteriors(observed, rows)
 
-    def _scorer(self, target: str) -> Scorer:
+    def _scorer(self, target: str) -> Scorer | DecidingScorer:
         if target not in self._scorers:
-            self._scorers[target] = Scorer(self.network, target)
+            self._scorers[target] = (DecidingScorer if self.network.decisions else Scorer)(
+                self.network, target
+            )
         return self._scorers[target]
 
     def _naive_joint(self, findings: Findings) -> Joint | None:

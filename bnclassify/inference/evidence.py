@@ -108,6 +108,11 @@ def numbers_in_findings(findings: Findings) -> dict[str, float]:
     return {name: finding.number for name, finding in findings.items() if finding.number is not None}
 
 
+def states_in_findings(findings: Findings) -> dict[str, int]:
+    """The state of each variable that is observed outright."""
+    return {name: finding.state for name, finding in findings.items() if finding.state is not None}
+
+
 def find_node(network: Network, name: object) -> str:
     position = network.names.find(name)
     if position is None:
@@ -210,14 +215,17 @@ def _leaf_finding(leaf: Leaf, value: object) -> Finding:
     return Finding(leaf, spell(value), value=plain, is_outlier=bool(distances))
 
 
-def _variable_finding(node: Discrete, value: object) -> Finding:
+def _variable_finding(node: Discrete, value: Any) -> Finding:
+    is_several = isinstance(value, Collection) and not (
+        isinstance(value, str | bytes) or _is_zero_dimensional(value)
+    )
+    if is_several and node.is_decision:
+        raise EvidenceError(
+            f"{node.name} is a decision, so it takes one of its actions: {listing(node.states)}."
+        )
     if is_mapping(value):
-        return _soft_finding(node, cast(Mapping[Any, Any], value))
-    if (
-        isinstance(value, Collection)
-        and not isinstance(value, str | bytes)
-        and not _is_zero_dimensional(value)
-    ):
+        return _soft_finding(node, value)
+    if is_several:
         if node.takes_numbers and any(
             node.names.find(item) is None and any_number(item) is not None and item not in node.state_labels
             for item in value

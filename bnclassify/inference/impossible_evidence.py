@@ -5,7 +5,13 @@ import numpy as np
 from bnclassify.basics.messages import listing, shorten
 from bnclassify.errors import ImpossibleEvidenceError
 from bnclassify.inference.compiled_engine import CompiledEngine
-from bnclassify.inference.evidence import Finding, Findings, describe_findings, numbers_in_findings
+from bnclassify.inference.evidence import (
+    Finding,
+    Findings,
+    describe_findings,
+    numbers_in_findings,
+    states_in_findings,
+)
 from bnclassify.network.network import Network
 from bnclassify.network.tables.smoothing import MaximumLikelihood
 
@@ -30,15 +36,19 @@ def impossible_evidence(
         reason += f"The tables rule out {describe_findings(_conflict(engine, findings))}. "
     counted = any(node.estimator == MaximumLikelihood() for node in network.variables.values())
     advice = "Maximum likelihood gives 0 to what it never saw: fit with k2 or laplace." if counted else ""
+    above = (network.variables.get(name) for name in network.ancestral(findings) if name not in findings)
+    if decided := [node.name for node in above if node and node.is_decision]:
+        advice += (
+            f" An open decision takes its best action. If another was taken, give {listing(decided)} too."
+        )
     return ImpossibleEvidenceError(
-        f"the evidence {describe_findings(findings)} is impossible: it has probability 0. {reason}{advice}".rstrip()
+        f"the evidence {describe_findings(findings)} is impossible: it has probability 0. {reason}{advice.lstrip()}".rstrip()
     )
 
 
 def _zeros(network: Network, findings: Findings, supposed: dict[str, int]) -> list[str]:
     """The table entries that by themselves rule out the evidence, given the supposed states."""
-    known = {name: finding.state for name, finding in findings.items() if finding.state is not None}
-    known |= supposed
+    known = states_in_findings(findings) | supposed
     zeros, numbers = [], numbers_in_findings(findings)
     for name in network.ancestral([*supposed, *findings]):
         node = network.nodes[name]

@@ -19,6 +19,10 @@ def set_nodes(network: Network, actions: Evidence) -> Network:
     findings, nodes = read_evidence(network, actions), []
     if findings:
         network = _with_curves_pinned(network, findings)
+        # A decision still knows what it knew, though the path by which it learned that may be cut.
+        network = network.with_nodes(
+            replace(network.nodes[name], parents=known) for name, known in network.known_at.items()
+        )
     for name in (find_node(network, key) for key in dict({} if actions is None else actions)):
         if name not in findings or findings[name].state is None:
             raise EvidenceError(

@@ -195,6 +195,12 @@ def displayed_probabilities(logs: Floats) -> Floats:
     )
 
 
+def fault_probability(node: Discrete, logs: Floats) -> float:
+    """The probability that a node is in one of its faulty states, from the logs of its joints."""
+    sides = [np.logaddexp.reduce(logs[side]) for side in (node.is_faulty, ~node.is_faulty)]
+    return float(displayed_probabilities(np.array(sides))[0])
+
+
 def prior_and_posterior(answer: Posterior) -> tuple[Floats, Floats]:
     """The probability of each state before the evidence and after it, for display."""
     return displayed_probabilities(answer._prior().logs), displayed_probabilities(answer._joint.logs)

@@ -386,6 +386,8 @@ def _differences(first: Network, second: Network) -> Iterator[str]:
         yield f"the weight is {first.weight} in one and {second.weight} in the other"
     if first.costs != second.costs:
         yield "the `costs` differ"
+    if first.utilities != second.utilities:
+        yield "the `utilities` differ"
     if alone := [
         name for name in {**first.nodes, **second.nodes} if (name in first.nodes) != (name in second.nodes)
     ]:

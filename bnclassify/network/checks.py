@@ -10,6 +10,7 @@ Given = str | list[str] | dict[str, Fraction]
 
 QUANTITIES = ("joint", "likelihood", "posterior")
 HYPOTHESES = ("map", "ml")
+UTILITIES = ("expected_utility", "expected_utilities", "saving")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Check:
     probability: str | None = None  # of the evidence
     most_probable: Mapping[str, str] | None = None
     do: Mapping[str, str] | None = None
+    action: str | None = None  # of the first open decision
+    # The numbers as written: the best policy's, each action's, and the worth of observing each node.
+    utilities: Mapping[str, Any] = field(default_factory=dict)
 
     def targets(self, label: str | None) -> tuple[str, ...]:
         """The nodes that `numbers` and `hypotheses` are about."""

@@ -7,24 +7,28 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from graphlib import TopologicalSorter
+from itertools import product
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
+from bnclassify.errors import DefinitionError
 from bnclassify.network.additive import Points
 from bnclassify.network.checks import Check
 from bnclassify.network.curve import Curve
 from bnclassify.network.em_settings import Em
 from bnclassify.network.gate_chains import chain_of
-from bnclassify.network.nodes import Binned, Discrete, Leaf, Node, TableNode
+from bnclassify.network.nodes import Binned, Categorical, Discrete, Leaf, Node, TableNode
 from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.network.tables.counted import prior_method
+from bnclassify.network.tables.policy import Undecided
 from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table import Gate
+from bnclassify.network.utility import Utility
 from bnclassify.tabular.spelling.names import Names
 
 Kind = TypeVar("Kind", bound=Node)
@@ -50,6 +54,7 @@ class Network:
     description: str | None = None
     checks: tuple[Check, ...] = ()
     costs: Mapping[str, Mapping[str, Fraction]] = field(default_factory=dict)  # action -> label state -> cost
+    utilities: Mapping[str, Utility] = field(default_factory=dict)  # they add up, and more is better
     selection: Selection | None = None  # what `structure: auto` chose
     em: Em | None = None  # if the counts are expected ones
     settling_rows: float | None = None  # how many rows settled the types and bins; a file does not say
@@ -209,6 +214,51 @@ class Network:
         """The gates that have too many parents for their tables to be written out."""
         return {name: gate for name, gate in self.gates.items() if gate.is_large}
 
+    @cached_property
+    def faults(self) -> dict[str, Discrete]:
+        """The variables that have states to look for."""
+        return {name: node for name, node in self.variables.items() if node.fault}
+
+    @cached_property
+    def decisions(self) -> tuple[str, ...]:
+        """The decisions that have no policy yet, in the order in which they are made."""
+        found = {name for name, node in self.variables.items() if isinstance(node.table, Undecided)}
+        return tuple(name for name in self.order if name in found) if found else ()
+
+    @cached_property
+    def known_at(self) -> dict[str, tuple[str, ...]]:
+        """What each decision knows: the earlier decisions with all that they knew, and then its own parents."""
+        known, so_far = {}, list[str]()
+        for name in self.decisions:
+            known[name] = tuple(dict.fromkeys([*so_far, *self.nodes[name].parents]))
+            so_far = [*known[name], name]
+        return known
+
+    @cached_property
+    def utility_tables(self) -> dict[str, Floats]:
+        """Each utility's values as [parent_1, ...]."""
+        tables = {}
+        for name, utility in self.utilities.items():
+            settings = product(*(self.nodes[parent].states for parent in utility.parents))
+            values = np.array([float(utility.values[setting]) for setting in settings])
+            tables[name] = values.reshape(self.shape(utility.parents))
+        return tables
+
+    @cached_property
+    def with_utility_nodes(self) -> Network:
+        """The graph as it is drawn, in which each utility is a node with parents and nothing else."""
+        return self.with_nodes(
+            Categorical(name=name, parents=one.parents) for name, one in self.utilities.items()
+        )
+
+    def refuse_decisions(self, route: str) -> None:
+        """Refuse a route that would have to keep one policy, whatever the evidence."""
+        if names := self.decisions:
+            raise DefinitionError(
+                f"{route} cannot hold the {'decisions' if names[1:] else 'decision'} {listing(names)}. Only .yaml and "
+                ".xdsl files can. For a network in which an action is fixed, use `intervene` first."
+            )
+
     @property
     def chained(self) -> Network:
         """The network as the engines see it, with each large gate as a chain of small tables."""
@@ -235,6 +285,13 @@ class Network:
             if name in found:
                 found.update(self.nodes[name].parents)
         return [name for name in self.nodes if name in found]
+
+    def with_descendants(self, names: Iterable[str]) -> set[str]:
+        found = set(names)
+        for name in self.order if found else ():
+            if name in found:
+                found.update(self.children[name])
+        return found
 
     def shape(self, names: Iterable[str]) -> tuple[int, ...]:
         return tuple(len(self.variables[name].states) for name in names)

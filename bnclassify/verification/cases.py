@@ -120,7 +120,9 @@ class _Sampler:
 
     def softened(self, case: Case) -> Case:
         """The case with soft or one-of evidence in place of one of its observed states."""
-        sizes = {name: len(node.states) for name, node in self._network.variables.items()}
+        sizes = {
+            name: len(node.states) for name, node in self._network.variables.items() if not node.is_decision
+        }
         names = [name for name in case.evidence if 1 < sizes.get(name, 0) <= _MOST_SOFT_STATES]
         if not names:
             return case

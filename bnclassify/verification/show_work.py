@@ -8,7 +8,7 @@ from typing import Any
 
 from bnclassify.basics.messages import listing
 from bnclassify.errors import Error, EvidenceError, holding_warnings
-from bnclassify.inference.asking import find_targets
+from bnclassify.inference.asking import check_possible, find_targets
 from bnclassify.inference.evidence import (
     Evidence,
     Findings,
@@ -18,7 +18,8 @@ from bnclassify.inference.evidence import (
     read_evidence,
 )
 from bnclassify.inference.impossible_evidence import impossible_evidence
-from bnclassify.model import Model, compiled_engine, network_of
+from bnclassify.inference.policies import refuse_later_findings
+from bnclassify.model import Model, compiled_engine, network_of, solved_for
 from bnclassify.network.network import Network
 from bnclassify.network.size import write_count
 from bnclassify.verification.by_hand.calculation import (
@@ -29,6 +30,7 @@ from bnclassify.verification.by_hand.calculation import (
     share_of,
     worlds_of,
 )
+from bnclassify.verification.by_hand.decision_twin import DecisionTree
 from bnclassify.verification.by_hand.exact_amounts import (
     Amount,
     add,
@@ -39,7 +41,8 @@ from bnclassify.verification.by_hand.exact_amounts import (
     write_decimal,
     write_fraction,
 )
-from bnclassify.verification.twins import hand_nodes, plain_evidence, spelled_evidence
+from bnclassify.verification.show_decisions import write_decisions
+from bnclassify.verification.twins import hand_nodes, hand_utilities, plain_evidence, spelled_evidence
 from bnclassify.verification.work_lines import Work, WorkLine, work_of
 
 _MOST_WRITTEN = 16  # terms of a sum, or values of a factor
@@ -54,13 +57,21 @@ def show_work(
     """The calculation of a query: prior × each likelihood = joint, then the normalisation.
 
     `order` lists the unobserved nodes to sum out first, in that order. Each step shows the size of its product.
+    A model with `utilities` gives its expected utilities instead, unless you name a `target`.
     The result is a string, which a notebook shows as LaTeX.
 
     >>> "0.3 × 0.7 = 0.21" in bn.show_work(bn.load("models/socrative.yaml"), {"Socrative": "yes"})
     True
     """
+    diagram, model = network_of(model), solved_for(model, evidence)
     network = network_of(model)
     findings = read_evidence(network, evidence)
+    if diagram.utilities and target is None and order is None:
+        refuse_later_findings(diagram, findings)
+        check_possible(network, findings, compiled_engine(model).joint(findings))
+        nodes = hand_nodes(diagram)
+        tree = DecisionTree(nodes, hand_utilities(diagram), plain_evidence(nodes, spelled_evidence(findings)))
+        return write_decisions(tree, describe_findings(findings, 40))
     name = find_target(network, target, findings)
     if compiled_engine(model).joint(findings, name).logs.max() == -math.inf:
         raise impossible_evidence(compiled_engine(model), findings, name)

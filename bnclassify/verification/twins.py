@@ -41,6 +41,8 @@ TWINS: dict[str, type[HandNode]] = {
 def hand_nodes(network: Network) -> HandNodes:
     """Each node's twin, parents first. A twin gets what the model's file holds, and nothing that an engine computed."""
     document = document_of(network.with_strengths())
+    for name in network.decisions:
+        document["nodes"][name]["states"] = document["nodes"][name]["decision"]
     twins: dict[str, HandNode] = {}
     curves = _HandCurves(twins)
     ranks: dict[str, int] = {}
@@ -58,6 +60,11 @@ def hand_nodes(network: Network) -> HandNodes:
             twin.labels = network.variables[name].state_labels
     link_tables_to_parents({name: twin.table for name, twin in twins.items()})
     return twins
+
+
+def hand_utilities(network: Network) -> Mapping[str, Any]:
+    """The `utilities` as the model's file holds them."""
+    return document_of(network)["utilities"]
 
 
 class _HandCurves:

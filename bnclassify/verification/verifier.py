@@ -7,7 +7,7 @@ from functools import partial
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.progress import track
 from bnclassify.errors import LimitError, holding_warnings
-from bnclassify.model import Model, network_of
+from bnclassify.model import Model, network_of, solved_for
 from bnclassify.network.checks import Check
 from bnclassify.network.network import Network
 from bnclassify.tabular.read_options import Read
@@ -41,7 +41,11 @@ def cross_check(
     extra_checks: Sequence[ExtraCheck],
     data_checks: Sequence[DataCheck],
 ) -> Verification:
-    """Work some cases by hand, and compare the engines' answers, the tables and any `data` with the results."""
+    """Work some cases by hand, and compare the engines' answers, the tables and any `data` with the results.
+
+    A model with decisions is checked as the ordinary network that its best policies make before any evidence.
+    """
+    written, model = model, solved_for(model)
     network = network_of(model)
     nodes, tally = hand_nodes(network), Tally()
     cases, covered, gaps = choose_cases(network, nodes)
@@ -59,7 +63,7 @@ def cross_check(
         worked = [
             found
             for check in network.checks
-            if (found := _run_written_check(model, nodes, check, tally, gaps))
+            if (found := _run_written_check(written, nodes, check, tally, gaps))
         ]
         worked += [_work_out(model, nodes, case) for case in track(cases, "Working by hand", len(cases))]
         answered = _compare_engines(model, nodes, worked, tally, gaps)
@@ -123,8 +127,11 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
         trusted.append(
             "how the data's cells were read" if has_data else "the counts (give the data to recount them)"
         )
-    if written := [name for name, node in network.nodes.items() if node.is_written]:
+    decided = [name for name, node in network.variables.items() if node.is_decision]
+    if written := [name for name, node in network.nodes.items() if node.is_written and name not in decided]:
         trusted.append(f"the hand-written tables of {listing(written, 6)}")
+    if network.utilities:
+        trusted.append(f"the utilities {listing(network.utilities, 6)}")
     if any(node.estimator and node.estimator.backs_off for node in network.table_nodes.values()):
         trusted.append("the choice of smoothing strengths (the tables are worked out from them)")
     if learned := [name for name, table in network.regressions.items() if table.rows]:

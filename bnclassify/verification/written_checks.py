@@ -7,7 +7,7 @@ from typing import Any
 
 from bnclassify.basics.messages import listing
 from bnclassify.inference.intervention import set_nodes
-from bnclassify.model import Model, network_of
+from bnclassify.model import Model, network_of, solved_for
 from bnclassify.network.checks import Check
 from bnclassify.tabular.spelling.numbers import precision, read_number
 from bnclassify.verification.by_hand.calculation import Calculation, HandNodes, share_of
@@ -28,6 +28,11 @@ class CheckComparison:
     def __init__(self, model: Model, nodes: HandNodes, check: Check, tally: Tally) -> None:
         if check.do:
             model = Model(set_nodes(network_of(model), check.do))
+        self._is_of_the_file = not (
+            check.do or network_of(model).decisions
+        )  # of the network that has the other cases
+        if not self._is_of_the_file:
+            model = solved_for(model, check.given)
             nodes = hand_nodes(network_of(model))
         self._model, self._nodes, self._check, self._tally = model, nodes, check, tally
         self._targets = check.targets(model.label)
@@ -58,7 +63,7 @@ class CheckComparison:
                 settings[ties(ranked)[0]][0] if total.fraction else "none, since the evidence is impossible"
             )
             self._note(1.0, found != written, f"the {hypothesis.upper()} hypothesis", written, found)
-        is_query = len(self._targets) == 1 and not check.do and self.calculation.is_feasible
+        is_query = len(self._targets) == 1 and self._is_of_the_file and self.calculation.is_feasible
         if not is_query:
             return None
         return WorkedCase(Case(check.given, self._targets[0]), joints, self._work, self.calculation.is_rough)
@@ -67,8 +72,8 @@ class CheckComparison:
         if amount is None:
             self._note(1.0, True, what, written, "none, since it would divide by 0")
             return
-        error, tolerance = abs(_fraction(amount) - (read_number(written) or 0)), self._check.tolerance
-        allowed = min(precision(written), _LOOSEST) if tolerance is None else tolerance
+        error = abs(_fraction(amount) - (read_number(written) or 0))
+        allowed = allowed_error(written, self._check.tolerance)
         rounding = _fraction(amount) / 10**9 if amount.exponent else 0
         self._note(
             float(min(error, Fraction(10**300))),
@@ -102,6 +107,10 @@ class CheckComparison:
             if len(self._targets) == 1
             else ""
         )
+
+
+def allowed_error(written: str, tolerance: Fraction | None) -> Fraction:
+    return min(precision(written), _LOOSEST) if tolerance is None else tolerance
 
 
 def _assignment(states: Mapping[str, object]) -> str:

@@ -33,6 +33,7 @@ _FURTHEST = 1e200  # a log density is held to this, so that a far number never p
 
 
 def write_onnx(network: Network) -> bytes:
+    network.refuse_decisions("ONNX")
     label = label_of(network)
     refuse_exact_numbers(network, "ONNX")
     plan = ScoringPlan(network, label.name)

@@ -45,6 +45,8 @@ class Incoming:
     _variables: dict[str, _Variable] = field(default_factory=dict)
     _tables: dict[str, tuple[Sequence[str], Sequence[WrittenRow]]] = field(default_factory=dict)
     _short_forms: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _utilities: dict[str, _Variable] = field(default_factory=dict)
+    _values: dict[str, tuple[Sequence[str], Sequence[Entry]]] = field(default_factory=dict)
     _cells: int = 0
 
     def error(self, line: int | None, message: str) -> DefinitionError:
@@ -52,7 +54,9 @@ class Incoming:
 
     def unsupported(self, line: int | None, what: str) -> DefinitionError:
         return self.error(
-            line, f"{what}, which is not supported: only discrete chance nodes with tables are."
+            line,
+            f"{what}, which is not supported: only discrete chance nodes with tables are, and in XDSL "
+            "decisions and utilities.",
         )
 
     def declare(
@@ -76,12 +80,33 @@ class Incoming:
 
     def describe(self, name: str, caption: str) -> None:
         """Take a caption as the node's description, if it says more than the name and the node has none."""
-        if name in self._variables and caption.replace(" ", "_") not in (
-            "",
-            self.real_name(name).replace(" ", "_"),
-            name,
-        ):
-            self._variables[name].note.setdefault("description", caption)
+        if name not in self._variables and name not in self._utilities:
+            return
+        if caption.replace(" ", "_") not in ("", self.real_name(name).replace(" ", "_"), name):
+            self._declared(name).note.setdefault("description", caption)
+
+    def mark(self, name: str, faults: Sequence[str], *, can_be_observed: bool) -> None:
+        """Say which of a node's states are faults, and whether it is a test."""
+        note = self._variables[name].note
+        note |= {f"fault.{at}": note.get(f"state.{state}", state) for at, state in enumerate(faults)}
+        if not can_be_observed and "hidden" not in note:
+            note["ask"] = "false"
+
+    def add_utility(
+        self, name: str, parents: Sequence[str], values: Sequence[str], line: int | None, note: str
+    ) -> None:
+        """Add a utility's flat table, in which the first parent changes slowest."""
+        if name in self._variables or name in self._utilities:
+            raise self.error(
+                line, f"{name} is declared twice (also on line {self._declared(name).line}). Rename one."
+            )
+        settings = math.prod(len(self.levels(parent, (), line)[0]) for parent in parents)
+        self.check_count(f"the utility {name}", values, settings, line)
+        self._utilities[name] = _Variable((), line, read_note(note), ())
+        self._values[name] = (parents, [Entry(value, line) for value in values])
+
+    def _declared(self, name: str) -> _Variable:
+        return self._variables.get(name) or self._utilities[name]
 
     def levels(
         self, name: str, parents: Sequence[str], line: int | None, *, is_listed: bool = True
@@ -123,7 +148,7 @@ class Incoming:
         self._short_forms[name] = keys
 
     def real_name(self, name: str) -> str:
-        return self._variables[name].note.get("name", name)
+        return self._declared(name).note.get("name", name)
 
     def real_states(self, name: str) -> list[str]:
         variable = self._variables[name]
@@ -161,10 +186,14 @@ class Incoming:
             raise self.error(labels[1].line, f"{labels[0].value} and {labels[1].value} are both the label.")
         name = note.get("name", None if self.name in ("unknown", "Unnamed") else self.name)
         keys = {"name": Entry(name or None), "description": Entry(note.get("description"))}
+        if self._utilities:
+            keys["utilities"] = Entry(
+                Pairs((self._name(name), self._utility(name)) for name in self._utilities)
+            )
         return _mapping(keys | {"label": labels[0] if labels else Entry(None), "nodes": Entry(nodes)}, None)
 
     def _name(self, name: str) -> Entry:
-        return Entry(self.real_name(name), self._variables[name].line)
+        return Entry(self.real_name(name), self._declared(name).line)
 
     def _states(self, name: str) -> list[Entry]:
         return [Entry(state, self._variables[name].line) for state in self.real_states(name)]
@@ -183,8 +212,18 @@ class Incoming:
             keys["probabilities"] = _nested([self._states(parent) for parent in parents], rows)
         if variable.edges or "edges" in note:
             keys["edges"] = Entry([Entry(edge, line) for edge in variable.edges], line)
-        if special := [Entry(state, line) for key, state in note.items() if key.startswith("special.")]:
-            keys["special"] = Entry(special, line)
+        for listed in ("special", "fault"):
+            if states := [Entry(state, line) for key, state in note.items() if key.startswith(f"{listed}.")]:
+                keys[listed] = Entry(states, line)
+        return _mapping(keys, line)
+
+    def _utility(self, name: str) -> Entry:
+        (parents, values), line = self._values[name], self._utilities[name].line
+        keys = {
+            "description": Entry(self._utilities[name].note.get("description"), line),
+            "parents": Entry([self._name(parent) for parent in parents], line),
+            "values": _nested([self._states(parent) for parent in parents], iter(values)),
+        }
         return _mapping(keys, line)
 
     def _checked_rows(self, name: str, reader: Reader, rounded: dict[str, Fraction]) -> Iterator[Entry]:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from bnclassify.basics import limits
@@ -12,6 +12,7 @@ from bnclassify.exchange.other_tools.notes import Note, write_note
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.network.tables.written import Written
+from bnclassify.tabular.spelling.numbers import write_number
 
 _SYMBOLS = {"<=": " le ", ">=": " ge ", "<": " lt ", ">": " gt ", "+": " plus "}
 _SMALLEST = 1e-319  # below this a float has no digits left, and `load` would refuse it
@@ -25,6 +26,7 @@ class NamingRules:
     network: str
     node: str
     state: str
+    holds_diagrams: bool = False  # it has a place for decisions, utilities and faults
 
 
 @dataclass(frozen=True)
@@ -44,16 +46,30 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class OutgoingUtility:
+    name: str
+    title: str  # the real name
+    description: str | None
+    parents: Sequence[Variable]
+    note: str
+    position: tuple[int, int]
+    values: Sequence[str]  # with the first parent changing slowest
+
+
+@dataclass(frozen=True)
 class Outgoing:
     """A network that is ready for a writer, under names that its format can hold."""
 
     name: str
     note: str
     variables: Sequence[Variable]
+    utilities: Sequence[OutgoingUtility]
 
 
 def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None = None) -> Outgoing:
     """Make a network ready for a format's writer. What the format cannot hold is refused, or named in a warning."""
+    if not naming.holds_diagrams:
+        network.refuse_decisions(naming.name)
     if leaves := [
         f"{name} ({node.type})" for name, node in network.nodes.items() if name not in network.variables
     ]:
@@ -62,10 +78,14 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
             "Save as .yaml, or fit again with numbers binned and text left out."
         )
     limits.check_saved_values(
-        sum(node.probabilities.size for node in network.variables.values() if not node.is_chained)
+        sum(
+            node.probabilities.size
+            for node in network.variables.values()
+            if not (node.is_chained or node.is_decision)
+        )
     )
-    names = _allowed_names(list(network.nodes), naming.node, "n")
-    positions = _positions(network)
+    graph = network.with_utility_nodes if naming.holds_diagrams else network
+    names, positions = _allowed_names(list(graph.nodes), naming.node, "n"), _positions(graph)
     variables: dict[str, Variable] = {}
     changes = [f"{real} as {name}" for real, name in names.items() if name != real]
     for real in network.order:
@@ -75,6 +95,8 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
         note = _note_for_node(node, names[real], states) | (
             {"label": "true"} if real == network.label else {}
         )
+        if not naming.holds_diagrams:
+            note |= {f"fault.{at}": state for at, state in enumerate(node.fault)}
         parents = [variables[parent] for parent in node.parents]
         variables[real] = Variable(
             names[real],
@@ -85,12 +107,33 @@ def prepare(network: Network, naming: NamingRules, order: Iterable[str] | None =
             positions[real],
             node,
         )
+    utilities = [
+        OutgoingUtility(
+            names[real],
+            real,
+            utility.description,
+            [variables[parent] for parent in utility.parents],
+            write_note(
+                _without_blanks(
+                    {"name": None if names[real] == real else real, "description": utility.description}
+                )
+            ),
+            positions[real],
+            list(map(write_number, network.utility_tables[real].ravel().tolist())),
+        )
+        for real, utility in network.utilities.items()
+        if naming.holds_diagrams
+    ]
     _warn_of_losses(network, naming, changes)
     title = network.name or "unknown"
     name = _allowed_names([title], naming.network, "n")[title]
     notes = {"name": None if name == title else title, "description": network.description}
-    note = {key: value for key, value in notes.items() if value}
-    return Outgoing(name, write_note(note), [variables[real] for real in order or network.nodes])
+    ordered = [variables[real] for real in order or network.nodes]
+    return Outgoing(name, write_note(_without_blanks(notes)), ordered, utilities)
+
+
+def _without_blanks(note: Mapping[str, str | None]) -> Note:
+    return {key: value for key, value in note.items() if value}
 
 
 def join_lines(lines: Iterable[str]) -> str:
@@ -112,6 +155,8 @@ def _warn_of_losses(network: Network, naming: NamingRules, changes: list[str]) -
         lost.append(f"the curves of {listing(network.curves, 4)}, without which a number counts as its bin")
     if network.costs:
         lost.append("the costs")
+    if network.utilities and not naming.holds_diagrams:
+        lost.append("the utilities")
     if lost:
         warn(f"{naming.name} holds probabilities only. Save as .yaml to keep {', and '.join(lost)}.")
 
@@ -144,7 +189,7 @@ def _identifier(name: str) -> str:
 def _note_for_node(node: Discrete, name: str, states: dict[str, str]) -> Note:
     note = {} if name == node.name else {"name": node.name}
     about = {"description": node.description, "unit": node.unit, "decimal": node.decimal, "cost": node.cost}
-    about["ask"] = None if node.ask or node.hidden else "false"
+    about |= {"ask": None if node.ask or node.hidden else "false", "fault": None}
     note |= {
         key: str(value) for key, value in (node.settings_document() | about).items() if value is not None
     }

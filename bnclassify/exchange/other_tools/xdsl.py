@@ -1,11 +1,12 @@
-"""GeNIe's and SMILE's XDSL: tables, deterministic nodes and noisy-MAX nodes."""
+"""GeNIe's and SMILE's XDSL: tables, deterministic and noisy-MAX nodes, decisions, utilities and faults."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from html import escape
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 
 import numpy as np
 
@@ -14,17 +15,24 @@ from bnclassify.basics.messages import listing
 from bnclassify.errors import warn
 from bnclassify.exchange.other_tools.incoming import ROUNDING, Incoming, edges_below
 from bnclassify.exchange.other_tools.notes import PROPERTY
-from bnclassify.exchange.other_tools.outgoing import NamingRules, Outgoing, join_lines, prepare
+from bnclassify.exchange.other_tools.outgoing import (
+    NamingRules,
+    Outgoing,
+    OutgoingUtility,
+    Variable,
+    join_lines,
+    prepare,
+)
 from bnclassify.exchange.other_tools.xml_tree import DECLARATION, PRINTABLE, Element, parse_xml
 from bnclassify.network.entries import Entry
 from bnclassify.network.network import Network
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.table import Table
 from bnclassify.network.tables.table_reader import ABSENCE
-from bnclassify.tabular.spelling.numbers import read_number
+from bnclassify.tabular.spelling.numbers import read_number, write_number
 
 _ID = "[A-Za-z][A-Za-z0-9_]*"
-_NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=_ID)
+_NAMING = NamingRules("XDSL", network=_ID, node=_ID, state=_ID, holds_diagrams=True)
 
 Levels = Sequence[Sequence[str]]  # the states of each parent, and last the node's own
 
@@ -36,13 +44,15 @@ def parse_xdsl(text: str, source: str) -> Entry:
     network = Incoming(source, root.attributes.get("id"), "".join(map(_xdsl_note, root.all("properties"))))
     for dynamic in root.all("dynamic"):
         raise network.unsupported(dynamic.line, "this is a dynamic network")
-    nodes = [(_id(node), node) for group in root.all("nodes") for node in group.children]
+    every = [node for group in root.all("nodes") for node in group.children]
+    nodes = [(_id(node), node) for node in every if node.tag not in ("utility", "mau")]
     for name, node in nodes:
         if node.tag not in _TABLES:
             raise network.unsupported(node.line, f"{name} is a node of the kind <{node.tag}>")
-        network.declare(
-            name, _xdsl_states(node), node.line, _xdsl_note(node), edges_below(node.words("intervals"))
-        )
+        edges = () if node.tag == "decision" else edges_below(node.words("intervals"))
+        network.declare(name, _xdsl_states(node), node.line, _xdsl_note(node), edges)
+    _mark_diagnosis(network, [node for _, node in nodes if node.tag != "decision"])
+    _add_utilities(network, [node for node in every if node.tag in ("utility", "mau")])
     for drawn in _drawn_nodes(root):
         network.describe(_id(drawn), " ".join(drawn.words("name")))
     is_reversed = _is_from_agrum(root) and any(len(node.words("parents")) > 1 for _, node in nodes)
@@ -53,7 +63,9 @@ def parse_xdsl(text: str, source: str) -> Entry:
         )
     for name, node in nodes:
         parents = node.words("parents")[:: -1 if is_reversed else 1]
-        levels = network.levels(name, parents, node.line_of("parents"), is_listed=node.tag != "noisymax")
+        levels = network.levels(
+            name, parents, node.line_of("parents"), is_listed=node.tag in ("cpt", "deterministic")
+        )
         _TABLES[node.tag](network, node, parents, levels)
     return network.entries()
 
@@ -69,6 +81,54 @@ def _xdsl_states(node: Element) -> list[str]:
         if len(ids) == len(values)
         else ids or values
     )
+
+
+def _mark_diagnosis(network: Incoming, nodes: Sequence[Element]) -> None:
+    """Take the fault states. Where some nodes are marked as observations, no auxiliary or unranked one is a test."""
+    has_tests = any(node.attributes.get("diagtype") == "observation" for node in nodes)
+    for node in nodes:
+        is_fault = [state.attributes.get("fault") == "true" for state in node.all("state")]
+        if is_fault and all(is_fault):
+            warn(
+                f"{network.source}:{node.line}: every state of {_id(node)} is a fault, so it is read as none."
+            )
+            is_fault = []
+        kind, is_ranked = node.attributes.get("diagtype"), node.attributes.get("ranked") != "false"
+        is_test = kind == "target" or (kind == "observation" and is_ranked) or not has_tests
+        network.mark(_id(node), list(compress(_xdsl_states(node), is_fault)), can_be_observed=is_test)
+
+
+def _add_utilities(network: Incoming, nodes: Sequence[Element]) -> None:
+    """Add the utilities. A <mau> is a weighted sum of earlier ones, so each is multiplied by its weight in the total."""
+    weights: dict[str, Fraction] = {}
+    for at, node in reversed(list(enumerate(nodes))):
+        weight = weights.setdefault(_id(node), Fraction(1))  # nothing sums it, so it counts once
+        if node.tag == "utility":
+            continue
+        parents = node.words("parents")
+        if node.all("expression") or not set(parents) <= set(map(_id, nodes[:at])):
+            raise network.error(
+                node.line,
+                f"{_id(node)} is not a weighted sum of the utilities before it, and no other <mau> is supported.",
+            )
+        for parent, share in zip(parents, _numbers_in(network, node, "weights", len(parents)), strict=True):
+            weights[parent] = weights.get(parent, 0) + weight * share
+    for node in (node for node in nodes if node.tag == "utility"):
+        values = [
+            write_number(weights[_id(node)] * value) for value in _numbers_in(network, node, "utilities")
+        ]
+        network.add_utility(
+            _id(node), node.words("parents"), values, node.line_of("utilities"), _xdsl_note(node)
+        )
+
+
+def _numbers_in(network: Incoming, node: Element, tag: str, count: int | None = None) -> list[Fraction]:
+    written, what = node.words(tag), f"<{tag}> of {_id(node)}"
+    network.check_count(what, written, len(written) if count is None else count, node.line_of(tag))
+    numbers = [number for number in map(read_number, written) if number is not None]
+    if len(numbers) < len(written):
+        raise network.error(node.line_of(tag), f"each of the {what} must be a number.")
+    return numbers
 
 
 def _drawn_nodes(element: Element) -> Iterator[Element]:
@@ -92,6 +152,10 @@ def _xdsl_note(element: Element) -> str:
 
 def _add_cpt_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
     network.add_table(_id(node), parents, node.words("probabilities"), node.line_of("probabilities"))
+
+
+def _add_decision_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
+    network.add_short_form(_id(node), parents, {"decision": network.real_states(_id(node))}, node.line)
 
 
 def _add_deterministic_node(network: Incoming, node: Element, parents: Sequence[str], levels: Levels) -> None:
@@ -161,7 +225,12 @@ def _effects(network: Incoming, node: Element, rows: int, states: int) -> Fracti
     return (table / totals)[:, :-1]
 
 
-_TABLES = {"cpt": _add_cpt_node, "deterministic": _add_deterministic_node, "noisymax": _add_noisy_max_node}
+_TABLES = {
+    "cpt": _add_cpt_node,
+    "deterministic": _add_deterministic_node,
+    "noisymax": _add_noisy_max_node,
+    "decision": _add_decision_node,
+}
 
 
 def write_xdsl(network: Network) -> str:
@@ -174,28 +243,56 @@ def _xdsl_lines(network: Outgoing) -> Iterator[str]:
     if network.note:
         yield f"  <properties>{_xdsl_property(network.note)}</properties>"
     yield "  <nodes>"
+    is_diagnostic = any(variable.node.fault for variable in network.variables)
     for variable in network.variables:
-        noisy = list(_noisy_lines(variable.node.links.noisy if variable.node.links else variable.node.table))
-        tag = "noisymax" if noisy else "cpt"
-        yield f'    <{tag} id="{variable.name}">'
-        yield from (f'      <state id="{state}" />' for state in variable.states)
-        if variable.parents:
-            yield f"      <parents>{' '.join(parent.name for parent in variable.parents)}</parents>"
-        yield from noisy or [f"      <probabilities>{' '.join(map(' '.join, variable.rows))}</probabilities>"]
-        if variable.note:
-            yield f"      {_xdsl_property(variable.note)}"
-        yield f"    </{tag}>"
+        yield from _variable_lines(variable, is_diagnostic)
+    for utility in network.utilities:
+        yield f'    <utility id="{utility.name}">'
+        yield from _inner_lines(utility, [f"      <utilities>{' '.join(utility.values)}</utilities>"])
+        yield "    </utility>"
     yield from ("  </nodes>", "  <extensions>")
     yield f'    <genie version="1.0" app="bnclassify" name="{network.name}">'
     for variable in network.variables:
-        x, y = variable.position
-        title = variable.title if re.fullmatch(PRINTABLE, variable.title) else variable.name
-        yield f'      <node id="{variable.name}">'
-        yield f"        <name>{escape(title, quote=False)}</name>"
-        yield '        <interior color="ffffff" /><outline color="000000" />'
-        yield '        <font color="000000" name="Arial" size="8" />'
-        yield from (f"        <position>{x} {y} {x + 110} {y + 40}</position>", "      </node>")
+        yield from _drawn_lines(variable, variable.node.description)
+    for utility in network.utilities:
+        yield from _drawn_lines(utility, utility.description)
     yield from ("    </genie>", "  </extensions>", "</smile>")
+
+
+def _variable_lines(variable: Variable, is_diagnostic: bool) -> Iterator[str]:
+    node, marks = variable.node, ""
+    if node.is_decision:
+        tag, table = "decision", []
+    elif table := list(_noisy_lines(node.links.noisy if node.links else node.table)):
+        tag = "noisymax"
+    else:
+        tag, table = "cpt", [f"      <probabilities>{' '.join(map(' '.join, variable.rows))}</probabilities>"]
+    if is_diagnostic and not node.is_decision and (node.fault or node.ask):
+        marks = f' diagtype="{"target" if node.fault else "observation"}" ranked="true"'
+    yield f'    <{tag} id="{variable.name}"{marks}>'
+    for state, is_fault in zip(variable.states, node.is_faulty, strict=True):
+        yield f'      <state id="{state}" fault="true" />' if is_fault else f'      <state id="{state}" />'
+    yield from _inner_lines(variable, table)
+    yield f"    </{tag}>"
+
+
+def _inner_lines(one: Variable | OutgoingUtility, table: Sequence[str]) -> Iterator[str]:
+    if one.parents:
+        yield f"      <parents>{' '.join(parent.name for parent in one.parents)}</parents>"
+    yield from table
+    if one.note:
+        yield f"      {_xdsl_property(one.note)}"
+
+
+def _drawn_lines(one: Variable | OutgoingUtility, description: str | None) -> Iterator[str]:
+    """A node on GeNIe's canvas. Its caption is its description, or else its name."""
+    captions = (" ".join((description or "").split()), one.title, one.name)
+    caption, (x, y) = next(text for text in captions if re.fullmatch(PRINTABLE, text)), one.position
+    yield f'      <node id="{one.name}">'
+    yield f"        <name>{escape(caption, quote=False)}</name>"
+    yield '        <interior color="ffffff" /><outline color="000000" />'
+    yield '        <font color="000000" name="Arial" size="8" />'
+    yield from (f"        <position>{x} {y} {x + 110} {y + 40}</position>", "      </node>")
 
 
 def _noisy_lines(table: Table) -> Iterator[str]:

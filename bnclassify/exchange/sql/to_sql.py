@@ -24,9 +24,10 @@ from bnclassify.exchange.sql.sql_kinds import KINDS
 from bnclassify.exchange.sql.sql_reasons import reason_columns
 from bnclassify.exchange.sql.sql_rows import ExactRow, PlainRow, SqlRow, check_additive, score_of
 from bnclassify.exchange.sql.working_columns import WorkingColumns
-from bnclassify.explaining.costs import ROUNDING, CostTable, needed_costs
+from bnclassify.explaining.costs import CostTable, needed_costs
 from bnclassify.inference.batch.scoring_plan import LOG_ZERO, ScoringPlan
 from bnclassify.inference.batch.table_prediction import label_of
+from bnclassify.inference.policies import ROUNDING
 from bnclassify.inference.posterior import TIE
 from bnclassify.model import Model, network_of
 from bnclassify.network.network import Network
@@ -58,6 +59,7 @@ def to_sql(
     ('yes', 'NoPhone')
     """
     network, work = network_of(model), WorkingColumns(dialect_named(dialect))
+    network.refuse_decisions("SQL")
     label, source = label_of(network), _input_table(table, work.sql)
     for kind in dict.fromkeys(node.type for node in network.nodes.values() if node.type not in KINDS):
         names = [name for name, node in network.nodes.items() if node.type == kind]

@@ -1,18 +1,18 @@
 """`checks` and `costs`: read against the nodes and states that are known so far."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
 from bnclassify.basics.messages import listing, shorten, suggest
-from bnclassify.network.checks import HYPOTHESES, QUANTITIES, Check, Given
+from bnclassify.network.checks import HYPOTHESES, QUANTITIES, UTILITIES, Check, Given
 from bnclassify.network.entries import Entry, Reader
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.names import Names
 from bnclassify.tabular.spelling.numbers import as_number
 
-_EXPECTATIONS = (*QUANTITIES, *HYPOTHESES, "probability", "most_probable")
+_EXPECTATIONS = (*QUANTITIES, *HYPOTHESES, "probability", "most_probable", "action", *UTILITIES)
 _CHECK_KEYS = ("given", "target", "do", "tolerance", *_EXPECTATIONS)
 
 
@@ -82,12 +82,46 @@ class Annotations:
             most_probable=most_probable or None,
             do=do or None,
         )
-        if not (check.hypotheses or any(check.numbers.values()) or check.probability or most_probable):
+        check = self._with_decision(check, keys)
+        numbers = [*check.numbers.values(), *check.utilities.values(), check.probability]
+        if not (check.hypotheses or any(numbers) or most_probable or check.action):
             expected = listing(_EXPECTATIONS)
             self.reader.report(
                 entry.line, f"this check expects nothing, so it could not fail. Add one of {expected}."
             )
         return check
+
+    def _with_decision(self, check: Check, keys: Mapping[str, Entry]) -> Check:
+        """The check with what it says of the first decision that it leaves open."""
+        taken = {*check.given, *(check.do or ())}
+        decisions = (
+            () if self.reader.problems else self.network.decisions
+        )  # a cycle would leave them no order
+        name = next((name for name in decisions if name not in taken), None)
+        for key in ("action", "expected_utilities", "saving"):
+            if key in keys and name is None and not self.reader.problems:
+                self.reader.report(
+                    keys[key].line, f"`{key}` is about an open decision, and this check has none."
+                )
+        utilities: dict[str, Any] = {}
+        if "expected_utility" in keys:
+            utilities["expected_utility"] = self._amount(keys["expected_utility"], "the expected utility")
+        if "expected_utilities" in keys:
+            rows = self._by_state(name, keys["expected_utilities"], "a check's expected_utilities")
+            utilities["expected_utilities"] = {
+                action: self._amount(row, f"the expected utility of {action}") for action, row in rows.items()
+            }
+        if "saving" in keys:
+            utilities["saving"] = {
+                self._node(node, row.line): self._amount(row, f"the saving of {node}")
+                for node, row in self.reader.mapping(keys["saving"], "a check's saving").items()
+            }
+        action = self._state(name, keys["action"]) if "action" in keys else None
+        return replace(check, action=action, utilities=utilities)
+
+    def _amount(self, entry: Entry, what: str) -> str:
+        self.reader.number(entry, what)
+        return str(entry.value).strip()
 
     def _variable(self, name: str, line: int | None) -> str:
         node = self._node(name, line)
@@ -107,6 +141,8 @@ class Annotations:
             if known.takes_numbers:
                 self.reader.number(entry, f"the value of {node}")
             return self.reader.text(entry, f"the value of {node}") or ""
+        if node in self.network.variables and self.network.variables[node].is_decision:
+            return self._state(node, entry)
         if entry.is_mapping:
             return {
                 state: self.reader.positive(value, f"a likelihood of {node}", or_zero=True) or Fraction(0)

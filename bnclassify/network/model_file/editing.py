@@ -24,11 +24,11 @@ from bnclassify.network.nodes.binned import AUTO
 from bnclassify.network.normalising import with_independent_tables, with_totals_passed
 from bnclassify.network.tables.forms import SHORT_FORMS, WRITTEN_KEYS
 from bnclassify.network.tables.linear import FORMULAS
-from bnclassify.tabular.spelling.names import spell
+from bnclassify.tabular.spelling.names import Names, spell
 
 NodeDocument = dict[str, Any]
 
-_REMARKS = frozenset({"description", "reason", "cost", "ask"})  # they change no probability
+_REMARKS = frozenset({"description", "reason", "cost", "ask", "fault"})  # they change no probability
 _COUNTED = ("counts", "links", "learned", "messages")
 _FITTED = ("estimator", "terms", "tempering", "monotone", "groups", "states_from", "ddof")
 _PRIOR_KEYS = frozenset({*WRITTEN_KEYS, "strength", "parents", "counts"})
@@ -37,6 +37,7 @@ TABLE_KEYS = (*WRITTEN_KEYS, "leak", "strength", "curve", "pooled", *_COUNTED, *
 
 def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Network:
     named = _by_node(network, changes)
+    revalued = {name: named.pop(name) for name in network.utilities if name in named}
     if has_card_terms(network) and (keys := named.get(network.label or "", {})).keys() - _REMARKS == {
         "probabilities"
     }:
@@ -50,8 +51,9 @@ def edited(network: Network, changes: Mapping[Any, Mapping[str, Any]]) -> Networ
         }
         for is_light in (True, False)
     )
-    result = _applied(network, light) if light else network
-    result = _applied(with_independent_tables(with_totals_passed(result)), heavy) if heavy else result
+    result = _applied(network, light, {}) if light else network
+    if heavy or revalued:
+        result = _applied(with_independent_tables(with_totals_passed(result)), heavy, revalued)
     return replace(result, settling_rows=network.settling_rows)
 
 
@@ -120,16 +122,19 @@ def _by_node(network: Network, changes: object) -> dict[str, NodeDocument]:
             "the changes map each node to its keys, as in {'Rain': {'probabilities': 0.2}}."
         )
     named: dict[str, NodeDocument] = {}
+    known = Names([*network.nodes, *network.utilities])
     for name, keys in changes.items():
-        if (position := network.names.find(name)) is None:
+        if (position := known.find(name)) is None:
             raise DefinitionError(
-                f"{spell(name)} is not a node. {suggest(spell(name), network.names.names, 'nodes')}"
+                f"{spell(name)} is not a node. {suggest(spell(name), known.names, 'nodes')}"
             )
-        named.setdefault(network.names.names[position], {}).update(keys)
+        named.setdefault(known.names[position], {}).update(keys)
     return named
 
 
-def _applied(network: Network, changes: Mapping[str, NodeDocument]) -> Network:
+def _applied(
+    network: Network, changes: Mapping[str, NodeDocument], revalued: Mapping[str, NodeDocument]
+) -> Network:
     network = network.with_states(dict(_regrouped(network, changes)))
     document = document_of(network)
     nodes = document["nodes"]
@@ -142,7 +147,9 @@ def _applied(network: Network, changes: Mapping[str, NodeDocument]) -> Network:
     for name, changed in changes.items():
         kept = _keys_that_stay(network, nodes[name], changed)
         nodes[name] = {key: value for key, value in (kept | changed).items() if value is not None}
-    if not all(changed.keys() <= _REMARKS for changed in changes.values()):
+    for name, changed in revalued.items():
+        document["utilities"][name] |= changed
+    if not all(changed.keys() <= _REMARKS for changed in (*changes.values(), *revalued.values())):
         document |= {"checks": None, "selection": None}  # they were worked out for the old tables
     return _refitted(network_from_document(document | {"discriminative": None}), network, relearned)
 

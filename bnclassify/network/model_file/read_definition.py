@@ -11,6 +11,7 @@ from bnclassify.network.em_settings import Em
 from bnclassify.network.entries import Entry, Reader
 from bnclassify.network.model_file.checks_and_costs import Annotations
 from bnclassify.network.model_file.definition import FORMAT, Definition
+from bnclassify.network.model_file.read_decisions import with_decisions_read
 from bnclassify.network.model_file.read_nodes import read_nodes
 from bnclassify.network.model_file.read_parents import warn_of_stray_features
 from bnclassify.network.model_file.read_settings import (
@@ -46,7 +47,7 @@ TOP_LEVEL_KEYS = (
         "em",
     ),
     *("strength", "selection", "data", "weight", "ignore", "features", "read", "nodes", "checks", "costs"),
-    *("row_weights", "left_out", "columns"),
+    *("utilities", "row_weights", "left_out", "columns"),
 )
 
 
@@ -127,8 +128,9 @@ def bare_network(definition: Definition, nodes: Iterable[Node]) -> Network:
 
 
 def annotate(network: Network, definition: Definition) -> Network:
-    """Attach `checks` and `costs`, now that every state is known."""
+    """Attach `utilities`, `checks` and `costs`, now that every state is known."""
     reader = Reader(definition.source)
+    network = with_decisions_read(reader, network, definition)
     annotations = Annotations(reader, network)
     checks = annotations.checks(definition.entries.get("checks"))
     costs = annotations.costs(definition.entries.get("costs"))

@@ -86,7 +86,8 @@ def warn_of_stray_features(network: Network) -> None:
     joined, waiting = {network.label}, [network.label]
     while waiting:
         name = waiting.pop()
-        fresh = {*network.nodes[name].parents, *network.children[name]} - joined
+        valued = (utility.parents for utility in network.utilities.values() if name in utility.parents)
+        fresh = {*network.nodes[name].parents, *network.children[name]}.union(*valued) - joined
         joined |= fresh
         waiting += fresh
     if stray := [name for name in network.nodes if name not in joined]:

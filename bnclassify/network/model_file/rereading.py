@@ -107,11 +107,14 @@ def drop_edges(node: Binned, keys: dict[str, Any]) -> None:
 
 
 def has_held_bins(network: Network, name: str) -> bool:
-    """Whether some table has a row, a term or a count for a bin of this node, so that its edges cannot move."""
+    """Whether some table has a row, a term, a count or a utility for a bin of this node, so that its edges cannot move."""
     children = (network.nodes[child] for child in network.children[name])
     has_costs = name == network.label and bool(network.costs or network.positive)
+    is_valued = any(name in utility.parents for utility in network.utilities.values())
     return (
         has_costs
+        or is_valued
+        or name in network.faults
         or network.variables[name].formula is None
         or any(
             not child.is_variable

@@ -11,6 +11,7 @@ from bnclassify.network.nodes import Node
 from bnclassify.network.selection import Selection
 from bnclassify.network.tables.smoothing import Default, Estimator
 from bnclassify.network.tables.table_writer import FALSE, TRUE, Unquoted, number, numbers
+from bnclassify.network.utility import Utility
 
 _MANY_ESTIMATORS = 20  # with so many, none is the usual one, and each node names its own
 
@@ -35,6 +36,8 @@ def document_of(network: Network) -> dict[str, Any]:
             "left_out": dict(network.left_out) or None,
             "read": None if network.missing is None else {"missing": list(network.missing)},
             "nodes": {name: _node_document(network, node, usual) for name, node in network.nodes.items()},
+            "utilities": {name: _utility_document(network, one) for name, one in network.utilities.items()}
+            or None,
             "costs": {action: numbers(costs) for action, costs in network.costs.items()} or None,
             "checks": [_check_document(check) for check in network.checks] or None,
             "columns": list(network.columns) or None,
@@ -76,6 +79,12 @@ def _node_document(network: Network, node: Node, usual: Estimator | None) -> dic
     return _without_nones(keys | {"estimator": None} if has_usual else keys)
 
 
+def _utility_document(network: Network, utility: Utility) -> dict[str, Any]:
+    return _without_nones(
+        utility.document({parent: network.nodes[parent].states for parent in utility.parents})
+    )
+
+
 def _check_document(check: Check) -> dict[str, Any]:
     given = {
         name: numbers(value) if isinstance(value, dict) else value for name, value in check.given.items()
@@ -90,6 +99,8 @@ def _check_document(check: Check) -> dict[str, Any]:
             **check.hypotheses,
             "probability": check.probability and Unquoted(check.probability),
             "most_probable": check.most_probable and dict(check.most_probable),
+            "action": check.action,
+            **_unquoted(check.utilities),
         }
     )
 

@@ -22,13 +22,21 @@ from bnclassify.tabular.spelling.numbers import as_number
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Categorical(Discrete):
     type: ClassVar[str] = "categorical"
-    keys: ClassVar[tuple[str, ...]] = (*Discrete.keys, "states_from", "dtype", "ordered", "hidden")
+    keys: ClassVar[tuple[str, ...]] = (
+        *Discrete.keys,
+        "states_from",
+        "dtype",
+        "ordered",
+        "hidden",
+        "decision",
+    )
+    table_keys: ClassVar[tuple[str, ...]] = (*Discrete.table_keys, "decision")
     identifying_keys: ClassVar[tuple[str, ...]] = (
         "states",
         "dtype",
         "ordered",
         "hidden",
-        *Discrete.table_keys,
+        *table_keys,
     )
 
     @classmethod
@@ -51,6 +59,7 @@ class Categorical(Discrete):
             super().read_settings(keys)
             | switches
             | {"dtype": reader.choice(*keys.about("dtype"), ["integer", "boolean"])}
+            | (_read_actions(keys) if "decision" in keys else {})
         )
 
     @classmethod
@@ -166,14 +175,15 @@ class Categorical(Discrete):
         return replace(self, dtype=dtype, ordered=ordered, monotone=self.monotone if keeps_order else None)
 
     def with_states(self, states: Sequence[str]) -> Self:
-        """The node with other states. One that goes leaves its group too."""
-        if not self.groups or set(states) >= set(self.states):
+        """The node with other states. One that goes leaves its group too, and is no fault any more."""
+        if not (self.groups or self.fault) or set(states) >= set(self.states):
             return Discrete.with_states(self, states)
         named = (
             [self.states[at] for name in group for at in self.states_named(name)] for group in self.groups
         )
         groups = (tuple(filter(set(states).__contains__, group)) for group in named)
-        return Discrete.with_states(replace(self, groups=tuple(filter(None, groups))), states)
+        fault = tuple(state for state in self.fault if state in states)
+        return Discrete.with_states(replace(self, groups=tuple(filter(None, groups)), fault=fault), states)
 
     def states_with(self, cells: Cells) -> Sequence[str]:
         return self.arranged(self._with_unit(cells).states_with(self.names, self.dtype))
@@ -192,3 +202,26 @@ class Categorical(Discrete):
             return self.amounts[1]
         is_ranked = self.declared and self.monotone not in (None, "none")
         return np.flatnonzero(self.is_ordinary & is_ranked)
+
+
+def _read_actions(keys: NodeKeys) -> Fields:
+    """The states of a decision, which are its actions."""
+    name, entry = keys.name, keys["decision"]
+    is_listed = entry.is_list and bool(entry.value)
+    keys.refuse(
+        "decision", not is_listed, f"`decision` lists the actions of {name}, as in decision: [yes, no]."
+    )
+    actions = keys.reader.names(entry, f"the actions of {name}") if is_listed else ()
+    if actions and "states" in keys:
+        is_other = keys.reader.names(keys["states"], f"the states of {name}") != actions
+        keys.refuse(
+            "states", is_other, f"the actions in `decision` are the states of {name}. Remove `states`."
+        )
+    keys.refuse(
+        "cost",
+        True,
+        f"`cost` is that of observing a node. What the decision {name} costs goes in `utilities`.",
+    )
+    for key in ("strength", "missing", "hidden", "fault", "ask", "monotone", "groups"):
+        keys.refuse(key, True, f"{name} is a decision, which has no `{key}`. Remove it.")
+    return {"states": actions} if actions else {}

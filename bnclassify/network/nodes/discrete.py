@@ -21,6 +21,7 @@ from bnclassify.network.nodes.node import Fields
 from bnclassify.network.nodes.table_node import TableNode
 from bnclassify.network.tables import forms
 from bnclassify.network.tables.linear import Linear
+from bnclassify.network.tables.policy import Policy, Undecided
 from bnclassify.tabular.cell_codes import UNOBSERVED, Cells, Coding, Reading
 from bnclassify.tabular.spelling.names import MISSING_STATE
 from bnclassify.tabular.spelling.ranges import Range
@@ -33,7 +34,9 @@ class Discrete(TableNode):
     """A variable of the network: it takes one of its states, and may have children."""
 
     is_variable: ClassVar[bool] = True
-    short_forms: ClassVar[tuple[str, ...]] = tuple(key for key in forms.SHORT_FORMS if key != "normal")
+    short_forms: ClassVar[tuple[str, ...]] = tuple(
+        key for key in forms.SHORT_FORMS if key not in ("normal", "decision")
+    )
     keys: ClassVar[tuple[str, ...]] = (
         *TableNode.keys,
         *short_forms,
@@ -46,6 +49,7 @@ class Discrete(TableNode):
         "missing",
         "monotone",
         "groups",
+        "fault",
     )
     table_keys: ClassVar[tuple[str, ...]] = ("probabilities", *short_forms, "counts")
 
@@ -56,6 +60,7 @@ class Discrete(TableNode):
     gate_name: str | None = None  # of the large gate in whose chain the node is a partial result
     monotone: str | None = None  # how the probability of `positive` goes as the number rises
     groups: tuple[tuple[str, ...], ...] = ()  # of states that share a line of a card, as written
+    fault: tuple[str, ...] = ()  # the states that a diagnosis looks for
 
     @classmethod
     def read_settings(cls, keys: NodeKeys) -> Fields:
@@ -73,6 +78,9 @@ class Discrete(TableNode):
             "gap_is_state": missing and missing == "state",
             "monotone": monotone,
             "groups": groups or None,
+            "fault": keys.reader.names(keys["fault"], f"the fault of {keys.name}")
+            if "fault" in keys
+            else None,
         }
 
     @classmethod
@@ -91,6 +99,7 @@ class Discrete(TableNode):
             "missing": "state" if self.gap_is_state else None,
             "monotone": self.monotone,
             "groups": list(map(list, self.groups)) or None,
+            "fault": list(self.fault) or None,
         }
 
     @property
@@ -108,6 +117,21 @@ class Discrete(TableNode):
 
     def with_terms_of(self, sources: Sequence[Integers]) -> Self:
         return replace(self, table=self.table.with_terms_of(sources))
+
+    @property
+    def is_decision(self) -> bool:
+        """Whether someone chooses the node's state, by a policy that is still to be worked out or by one that is."""
+        return isinstance(self.table, Undecided | Policy)
+
+    @property
+    def is_faulty(self) -> Flags:
+        """Which states are faults."""
+        return np.array([state in self.fault for state in self.states])
+
+    @property
+    def fault_label(self) -> str:
+        """The states that are faults, as a reader is shown them: `flat or weak`."""
+        return " or ".join(self.state_labels[at] for at in np.flatnonzero(self.is_faulty))
 
     @property
     def bin_count(self) -> int:
@@ -235,7 +259,8 @@ class Discrete(TableNode):
         """The node with other names for some of its states."""
         states = tuple(names.get(state, state) for state in self.states)
         groups = tuple(tuple(states[at] for at in group) for group in self.grouped_states())
-        return replace(self, states=states, groups=groups, dtype=None)
+        fault = tuple(names.get(state, state) for state in self.fault)
+        return replace(self, states=states, groups=groups, fault=fault, dtype=None)
 
     def present(self, readings: Integers) -> Flags:
         return readings >= 0

@@ -10,6 +10,7 @@ from bnclassify.network.tables.counted import Blended, Counted
 from bnclassify.network.tables.linear import FORMULAS, Linear, Logistic, NormalBins
 from bnclassify.network.tables.noisy import Noisy
 from bnclassify.network.tables.noisy_links import Links
+from bnclassify.network.tables.policy import Undecided
 from bnclassify.network.tables.pooled_rules import PooledRules
 from bnclassify.network.tables.regression_reader import read_regression
 from bnclassify.network.tables.rules import Rules
@@ -21,12 +22,13 @@ from bnclassify.network.tables.written import Written
 from bnclassify.tabular.spelling.names import Names
 
 # The forms that name the node's parents themselves, by their keys.
-SHORT_FORMS: dict[str, type[Noisy | Rules | AtLeast | Logistic | NormalBins]] = {
+SHORT_FORMS: dict[str, type[Noisy | Rules | AtLeast | Logistic | NormalBins | Undecided]] = {
     "noisy_or": Noisy,
     "noisy_max": Noisy,
     "rules": Rules,
     "at_least": AtLeast,
     **FORMULAS,
+    "decision": Undecided,
 }
 WRITTEN_KEYS = ("probabilities", *SHORT_FORMS)
 
@@ -49,7 +51,9 @@ def takes_strength(keys: NodeKeys) -> bool:
     """Whether the top-level `strength` applies to this node. A gate too large to write out has no rows to blend."""
     key = written_key(keys)
     is_large = key == "at_least" and 2 * 2 ** len(AtLeast.named_parents(keys[key])) > limits.GATE_CELLS
-    return key is not None and "strength" not in keys and not lists_causes(keys) and not is_large
+    return (
+        key not in (None, "decision") and "strength" not in keys and not lists_causes(keys) and not is_large
+    )
 
 
 def blank_table(keys: NodeKeys, estimator: Estimator) -> Counted:

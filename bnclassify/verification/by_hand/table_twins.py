@@ -73,6 +73,17 @@ class WrittenTwin(HandTable):
         return self.line(self.under(self.keys["probabilities"], setting))
 
 
+class DecisionTwin(HandTable):
+    """A decision. Each action is as likely as another, until a solved tree gives it a way to `choose`."""
+
+    def weights(self, setting: Setting) -> Row:
+        chosen = self.keys["choose"](setting) if "choose" in self.keys else None
+        return [Fraction(chosen in (None, action)) for action in range(len(self.states))]
+
+    def method(self) -> str:
+        return "A decision, whose table is its best policy."
+
+
 class GateTwin(HandTable):
     """The twin of a gate, which is a noisy or `at_least` table. It keeps a tally as it goes through its parents."""
 
@@ -606,6 +617,7 @@ _TWINS: dict[str, Callable[[Keys, HandParents], HandTable]] = {
     "at_least": AtLeastTwin,
     "logistic": LogisticTwin,
     "normal": NormalTwin,
+    "decision": DecisionTwin,
 }
 
 

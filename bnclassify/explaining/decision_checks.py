@@ -1,0 +1,277 @@
+"""The checks that `verify` makes of `decide`, of the value of information and of `diagnose`."""
+
+import math
+import random
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+from bnclassify.basics.messages import plural
+from bnclassify.errors import EvidenceError, LimitError
+from bnclassify.explaining.best_policy import BestPolicy
+from bnclassify.explaining.decision import decide
+from bnclassify.explaining.diagnosis import diagnose
+from bnclassify.explaining.next_questions import next_questions
+from bnclassify.model import Model, intervene, network_of
+from bnclassify.network.checks import Check
+from bnclassify.tabular.spelling.names import spell
+from bnclassify.tabular.spelling.numbers import read_number
+from bnclassify.verification.by_hand.calculation import (
+    Calculation,
+    HandNodes,
+    World,
+    rests_on_bins,
+    worlds_of,
+)
+from bnclassify.verification.by_hand.decision_twin import DecisionTree, as_fraction
+from bnclassify.verification.by_hand.exact_amounts import add
+from bnclassify.verification.cases import Case
+from bnclassify.verification.engine_checks import WorkedCase, compare_predictions, compare_queries, log_error
+from bnclassify.verification.question_checks import spread_cases
+from bnclassify.verification.show_decisions import MOST_TREE_PRODUCTS, write_decisions
+from bnclassify.verification.twins import hand_nodes, hand_utilities, plain_evidence
+from bnclassify.verification.verdict import Tally
+from bnclassify.verification.written_checks import ROUTE, allowed_error
+
+_MOST_CASES = 60  # in which the decisions are solved by hand
+_MOST_POLICY_STEPS = 20_000  # of trying every policy in one case
+_MOST_ASKED = 3  # questions whose worth is worked out by hand in each case
+_MOST_FAULT_PRODUCTS = 3_000  # for one fault of one case
+
+
+def compare_decisions(
+    diagram: Model, solved: Model, solved_nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally
+) -> list[str]:
+    """Solve the diagram by hand for some of the cases. The other checks saw only its policies before any evidence."""
+    network = network_of(diagram)
+    if not network.utilities:
+        return []
+    for check in network.checks:
+        _compare_written_decision(diagram, check, tally)
+    nodes, utilities = hand_nodes(network), hand_utilities(network)
+    chosen = [worked.case for worked in random.Random(0).sample(cases, min(len(cases), _MOST_CASES))]
+    given = [{}, *(check.given for check in network.checks if not check.do)]
+    return _DecisionChecks(diagram, nodes, utilities, tally).compare(given, chosen)
+
+
+class _DecisionChecks:
+    def __init__(self, model: Model, nodes: HandNodes, utilities: Mapping[str, Any], tally: Tally) -> None:
+        self._model, self._nodes, self._utilities, self._tally = model, nodes, utilities, tally
+        self._scale = (
+            sum(float(abs(table).max()) for table in network_of(model).utility_tables.values()) or 1.0
+        )
+        self._left, self._too_long, self._too_many = 3 * MOST_TREE_PRODUCTS, 0, 0
+
+    def compare(self, given: Sequence[Mapping[str, Any]], cases: Sequence[Case]) -> list[str]:
+        rows = []
+        for evidence, target in [
+            *((one, None) for one in given),
+            *((one.evidence, one.target) for one in cases),
+        ]:
+            if (tree := self._affordable(evidence)) is None:
+                continue
+            self._compare_decision(tree, {name: evidence[name] for name in tree.given})
+            if target and (worked := self._worked(tree, Case(evidence, target))):
+                compare_queries(self._model, worked, self._tally)
+                rows.append(worked)
+        compare_predictions(self._model, self._nodes, rows, self._tally)
+        gaps = (
+            [f"{plural(self._too_long, 'decision tree')} too large to work by hand"] if self._too_long else []
+        )
+        if self._too_many:
+            gaps.append(
+                f"every policy of {plural(self._too_many, 'decision tree')} with too many, rolled back instead"
+            )
+        return gaps
+
+    def _affordable(self, evidence: Mapping[str, Any], peeked: Sequence[str] = ()) -> DecisionTree | None:
+        tree = DecisionTree(self._nodes, self._utilities, plain_evidence(self._nodes, evidence), peeked)
+        if (products := tree.products) > self._left / 3:
+            self._too_long += 1
+            return None
+        self._left -= products
+        return tree
+
+    def _worked(self, tree: DecisionTree, case: Case) -> WorkedCase | None:
+        calculation = Calculation(
+            tree.solved_nodes(), plain_evidence(self._nodes, case.evidence), (case.target,)
+        )
+        return (
+            WorkedCase(case, calculation.joints(), str, calculation.is_rough)
+            if calculation.is_feasible
+            else None
+        )
+
+    def _compare_decision(self, tree: DecisionTree, evidence: Mapping[str, Any]) -> None:
+        if not tree.chances({}, ()):
+            return  # the queries show that it is refused as impossible
+        note, found = partial(self._note, tree, evidence), decide(self._model, evidence)
+        best = tree.worth(0, {})
+        note("decide", "the expected utility", found.expected_utility, best)
+        note(
+            "decide",
+            "what its policy earns",
+            float(tree.worth_of(partial(self._action_in, found, tree))),
+            best,
+        )
+        if (of_every := tree.best_of_every_policy(_MOST_POLICY_STEPS)) is None:
+            self._too_many += 1
+        else:
+            note("every policy tried", "the expected utility", found.expected_utility, of_every)
+        if not tree.stages:
+            return
+        name = tree.stages[0].decision
+        for at, got in enumerate(found.expected_utilities.values()):
+            wanted = sum(
+                (one.chance * tree.by_action(0, one.world)[at] for one in tree.sums(0, {})[0]), Fraction(0)
+            )
+            note("decide", f"the expected utility of {name}={self._nodes[name].states[at]}", got, wanted)
+        if found.action is not None:
+            note("decide", "what its action earns", found.expected_utilities[found.action], best)
+        questions = [
+            one
+            for one in next_questions(self._model, evidence).questions
+            if self._nodes[one.feature].is_variable
+        ]
+        for one in questions[:_MOST_ASKED]:
+            if informed := self._affordable(evidence, [one.feature]):
+                note(
+                    "value of information",
+                    f"the saving of {one.feature}",
+                    one.saving or 0,
+                    informed.worth(0, {}) - best,
+                )
+
+    def _action_in(self, found: BestPolicy, tree: DecisionTree, name: str, world: World) -> int:
+        """Look an action up as a user would. It is -1 where the policy has no row, which no end of the tree matches."""
+        frame, whole = found.policy[name], tree.observed | world
+        key = tuple(self._model.states(parent)[whole[parent]] for parent in frame.index.names if parent)
+        actions = dict(zip(frame.index, frame["action"], strict=True))
+        action = actions.get(key if len(key) > 1 else key[0] if key else 0)
+        return -1 if action is None else self._model.states(name).index(action)
+
+    def _note(
+        self,
+        tree: DecisionTree,
+        evidence: Mapping[str, Any],
+        route: str,
+        what: str,
+        got: float,
+        wanted: Fraction,
+    ) -> None:
+        error = log_error(
+            got / self._scale, float(wanted) / self._scale, rests_on_bins(self._nodes.values(), tree.given)
+        )
+        given = ", ".join(f"{name}={value}" for name, value in evidence.items())
+        message = f"given {given or 'nothing'}, {what} is {got:.12g}, but by hand {float(wanted):.12g}."
+        self._tally.note(route, error, message.__str__, partial(write_decisions, tree, given))
+
+
+def _compare_written_decision(model: Model, check: Check, tally: Tally) -> None:
+    if not (check.action or check.utilities):
+        return
+
+    def note(what: str, written: str, found: str, error: float) -> None:
+        message = f"{check.place or 'a check'}: {what} is written as {written}, but the model gives {found}."
+        tally.note(ROUTE, error, message.__str__, failed=bool(error))
+
+    model = intervene(model, check.do) if check.do else model
+    try:
+        found = decide(model, check.given)
+        questions = next_questions(model, check.given).questions if "saving" in check.utilities else ()
+    except (EvidenceError, LimitError) as error:
+        note("the decision", "one that can be made", f"none: {str(error).rstrip('.')}", 1.0)
+        return
+    worths = {spell(action): worth for action, worth in found.expected_utilities.items()}
+    savings = {question.feature: question.saving for question in questions}
+    if check.action:
+        action = f"none, since it waits for {found.awaited[0]}" if found.awaited else spell(found.action)
+        ties = not found.awaited and math.isclose(worths[check.action], found.expected_utility, rel_tol=1e-12)
+        note("the action", check.action, action, float(not ties))
+    numbers = [
+        ("the expected utility", check.utilities.get("expected_utility"), found.expected_utility),
+        *(
+            (f"the expected utility of {name}", text, worths[name])
+            for name, text in check.utilities.get("expected_utilities", {}).items()
+        ),
+        *(
+            (f"the saving of {name}", text, savings.get(name))
+            for name, text in check.utilities.get("saving", {}).items()
+        ),
+    ]
+    for what, written, got in numbers:
+        if written is not None and got is None:
+            note(what, written, "none, since it cannot be observed now", 1.0)
+        elif written is not None:
+            error = abs(got - float(read_number(written) or 0))
+            is_off = error > allowed_error(written, check.tolerance) + 1e-9 * max(
+                abs(got), abs(found.expected_utility)
+            )
+            note(what, written, f"{got:.10g}", error * is_off)
+
+
+def compare_diagnoses(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:
+    """Check each fault's probability, and the bits of the best test, in a few cases. Return what is not covered."""
+    faults = {name: node.keys["fault"] for name, node in nodes.items() if "fault" in node.keys}
+    skipped = 0
+    for case in (worked.case for worked in spread_cases(cases) if faults):
+        evidence = {name: value for name, value in case.evidence.items() if name not in list(faults)[:1]}
+        given = plain_evidence(nodes, evidence)
+        try:
+            found = diagnose(model, evidence)
+        except LimitError:
+            skipped += 1
+            continue
+        tests = [one for one in found.questions.questions if nodes[one.feature].is_variable][:1]
+        joints = [
+            _fault_joint(nodes, given, name, faults[name], [one.feature for one in tests]) for name in faults
+        ]
+        pairs = [
+            (f"the probability of the fault {name}", found.faults[name], sum(joint[0]))
+            for name, joint in zip(faults, joints, strict=True)
+            if joint
+        ]
+        if all(joints):
+            pairs += [
+                (f"what {one.feature} tells", one.information, sum(map(_bits_by_hand, joints)))
+                for one in tests
+            ]
+        skipped += not all(joints)
+        for what, got, wanted in pairs:
+            message = f"for the evidence of {case}, {what} is {got:.12g}, but by hand {wanted:.12g}."
+            tally.note(
+                "diagnose", log_error(got, wanted, rests_on_bins(nodes.values(), given)), message.__str__
+            )
+    return (
+        [f"some of the diagnosis in {plural(skipped, 'case')}, which takes too long by hand"]
+        if skipped
+        else []
+    )
+
+
+def _fault_joint(
+    nodes: HandNodes, given: Mapping[str, Any], name: str, faulty: Sequence[str], tests: Sequence[str]
+) -> list[list[float]]:
+    """P[whether the fault holds or not, state of the one test or of none]. It is empty if that takes too long."""
+    targets = [one for one in dict.fromkeys([name, *tests]) if not isinstance(given.get(one), int)]
+    calculation = Calculation(nodes, given, tuple(targets))
+    if calculation.products > _MOST_FAULT_PRODUCTS:
+        return []
+    joints = calculation.joints()
+    total, table = add(joints), [[0.0] * math.prod(len(nodes[one].states) for one in tests) for _ in range(2)]
+    for world, joint in zip(worlds_of(targets, calculation.sizes), joints, strict=True):
+        whole = calculation.known | world
+        is_sound = nodes[name].states[whole[name]] not in faulty
+        table[is_sound][whole[tests[0]] if tests else 0] += float(as_fraction(joint / total))
+    return table
+
+
+def _bits_by_hand(joint: list[list[float]]) -> float:
+    columns = list(map(sum, zip(*joint, strict=True)))
+    return math.fsum(
+        cell * (math.log2(cell) - math.log2(sum(row)) - math.log2(column))
+        for row in joint
+        for cell, column in zip(row, columns, strict=True)
+        if cell
+    )

@@ -1,0 +1,113 @@
+"""`utilities`, the order of the decisions, and the `fault` marks: read against a network whose states are known."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import pairwise
+
+from bnclassify.basics.messages import listing, shorten, suggest
+from bnclassify.network.entries import Entry, Reader
+from bnclassify.network.model_file.definition import Definition
+from bnclassify.network.model_file.read_parents import read_parents
+from bnclassify.network.network import Network
+from bnclassify.network.nodes import Discrete
+from bnclassify.network.tables.table_reader import TableReader
+from bnclassify.network.utility import Utility
+
+_UTILITY_KEYS = ("description", "parents", "values")
+
+
+def with_decisions_read(reader: Reader, network: Network, definition: Definition) -> Network:
+    """The network with its utilities, and with each fault spelled as its state is."""
+    utilities = read_utilities(reader, network, definition.entries.get("utilities"))
+    _check_decisions(reader, network, definition, has_utilities=bool(utilities))
+    network = network.with_nodes(_with_faults_spelled(reader, network, definition))
+    # A utility has a value for each state of its parents, so later rows can add none.
+    valued = {parent for utility in utilities.values() for parent in utility.parents} & network.nodes.keys()
+    return replace(
+        network.with_nodes(replace(network.nodes[name], declared=True) for name in valued),
+        utilities=utilities,
+    )
+
+
+def read_utilities(
+    reader: Reader, network: Network, entry: Entry | None, *, with_values: bool = True
+) -> dict[str, Utility]:
+    utilities = {}
+    for name, written in reader.mapping(entry, "utilities").items():
+        what, earlier_problems = f"the utility {name}", len(reader.problems)
+        keys = reader.keys(written, what, _UTILITY_KEYS)
+        if network.names.find(name) is not None:
+            reader.report(written.line, f"{name} is the name of both a node and a utility. Rename one.")
+        listed = keys.get("parents", Entry([]))
+        items = [listed] if isinstance(listed.value, str) else reader.items(listed, f"the parents of {name}")
+        parents = read_parents(reader, name, items, network.names, more_may_come=False)
+        for leaf in filter(network.leaves.__contains__, parents):
+            fault = f"{leaf} is a {network.nodes[leaf].type} node, so it cannot be a parent of {what}."
+            reader.report(listed.line, f"{fault} Make it binned or categorical.")
+        values = {}
+        if with_values and len(reader.problems) == earlier_problems:
+            values = _read_values(
+                reader, network, name, parents, keys.get("values", Entry(None, written.line))
+            )
+        utilities[name] = Utility(
+            parents, values, reader.text(keys.get("description"), f"the description of {name}")
+        )
+    return utilities
+
+
+def _read_values(
+    reader: Reader, network: Network, name: str, parents: tuple[str, ...], entry: Entry
+) -> dict[tuple[str, ...], Fraction]:
+    if entry.value is None or (not parents and not isinstance(entry.value, str)):
+        fault = "has no `values`" if entry.value is None else "has `values` by state, but names no `parents`"
+        example = "{parents: [Ill], values: {yes: -100, no: 0}}"
+        reader.report(entry.line, f"the utility {name} {fault}. Write it like {example}.")
+        return {}
+    states = [network.variables[parent].names for parent in parents]
+    rows = TableReader(reader, name, parents, states)
+    rows.check_size(1)
+    return {
+        tuple(names.names[at] for names, at in zip(states, cell, strict=True)): amount
+        for cell, written in rows.rows(entry, complete=True, takes_bare_numbers=True)
+        if (amount := reader.number(written, f"the utility {rows.title(cell)}")) is not None
+    }
+
+
+def _check_decisions(
+    reader: Reader, network: Network, definition: Definition, *, has_utilities: bool
+) -> None:
+    decisions = network.decisions
+    if decisions and not has_utilities:
+        reader.report(
+            definition.nodes[decisions[0]].line,
+            f"nothing says which action of {listing(decisions)} is better. Add `utilities`.",
+        )
+    if has_utilities and "costs" in definition.entries:
+        fault = "`costs` and `utilities` would each give a decision. Keep one: a cost is a negative utility."
+        reader.report(definition.line_of("costs"), fault)
+    for first, second in pairwise(decisions):
+        if first not in network.ancestral([second]):
+            reader.report(
+                definition.nodes[second].line,
+                f"the graph does not say whether {first} or {second} is decided first. "
+                "Add the earlier one to the `parents` of the later.",
+            )
+
+
+def _with_faults_spelled(reader: Reader, network: Network, definition: Definition) -> Iterator[Discrete]:
+    for name, node in network.faults.items():
+        line, found = definition.nodes[name].line, {}
+        for written in node.fault:
+            found[written] = node.state_of(written)
+            if found[written] is None or (
+                node.bin_count and written not in (*node.states, *node.state_labels)
+            ):
+                hint = suggest(written, node.state_labels, "states")
+                reader.report(line, f"the fault {shorten(written)} is not a state of {name}. {hint}")
+        states = tuple(state for at, state in enumerate(node.states) if at in found.values())
+        if states == node.states:
+            reader.report(
+                line, f"every state of {name} is a fault, so it would be certain. Leave out the sound one."
+            )
+        yield replace(node, fault=states)
