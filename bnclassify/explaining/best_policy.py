@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -57,18 +58,24 @@ class SolvedDiagram:
 
     @property
     def awaited(self) -> tuple[str, ...]:
-        """What that decision goes by, and nobody has observed yet."""
+        """That decision's unobserved parents, and what it should remember too if its action can differ."""
+        if (node := self.first) is None:
+            return ()
+        parents = node.parents if self.sure_action is None else self.diagram.nodes[node.name].parents
         observed = states_in_findings(self.findings)
-        return tuple(name for name in (self.first.parents if self.first else ()) if name not in observed)
+        return tuple(name for name in parents if name not in observed)
+
+    @cached_property
+    def sure_action(self) -> State | None:
+        """That decision's best action, if it is the same whatever is still to be seen."""
+        if (node := self.first) is None:
+            return None
+        actions = np.unique(node.probabilities.argmax(axis=-1)[self._possible_rows(node)])
+        return node.typed_states[actions[0]] if len(actions) == 1 else None
 
     @property
     def action(self) -> State | None:
-        if (node := self.first) is None or self.awaited:
-            return None
-        observed = states_in_findings(self.findings)
-        return node.typed_states[
-            int(node.probabilities[tuple(observed[name] for name in node.parents)].argmax())
-        ]
+        return None if self.awaited else self.sure_action
 
     @property
     def worth(self) -> Expectation:
@@ -128,7 +135,9 @@ class BestPolicy(Printable):
         awaited = listing(self.awaited)
         return [
             Section(f"{self.node} waits for {awaited}. The best policy has an expected utility of {worth}."),
-            self._policy_section(first, "First" if later else "Decide"),
+            self._policy_section(first, "First" if later else "Decide")
+            if (sure := self._solved.sure_action) is None
+            else Section(f"Whatever is seen, the best action is {first} = {sure}."),
             *then,
             Section(f"To decide now, without {awaited}", columns, rows),
         ]

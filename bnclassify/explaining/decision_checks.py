@@ -52,7 +52,10 @@ def compare_decisions(
     nodes, utilities = hand_nodes(network), hand_utilities(network)
     chosen = [worked.case for worked in random.Random(0).sample(cases, min(len(cases), _MOST_CASES))]
     given = [{}, *(check.given for check in network.checks if not check.do)]
-    return _DecisionChecks(diagram, nodes, utilities, tally).compare(given, chosen)
+    gaps = _DecisionChecks(diagram, nodes, utilities, tally).compare(given, chosen)
+    if len(cases) > len(chosen):
+        gaps.append(f"the decisions in all but {len(chosen)} of the cases")
+    return gaps
 
 
 class _DecisionChecks:

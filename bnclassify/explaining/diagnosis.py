@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -74,7 +74,8 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
     Several faults may hold at once, so the probabilities need not sum to 1. What a test tells is the sum over the
     faults of I(whether it holds; test | evidence), in bits. A fault is a test itself only if it has a `cost`.
 
-    >>> bn.diagnose(bn.load("models/car.yaml"), {"Starts": "no", "FuelGauge": "empty", "Radio": "plays"}).faults.index[0]
+    >>> seen = {"Starts": "no", "FuelGauge": "empty", "Radio": "plays"}
+    >>> bn.diagnose(bn.load("models/car.yaml"), seen).faults.index[0]
     'Tank'
     """
     written = network_of(model)
@@ -99,6 +100,8 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
     questions = ranked(
         "the faults", [question_about(network.nodes[test], told, None) for test, told in bits.items()]
     )
+    described = {name: text for name in tests if (text := network.nodes[name].description)}
+    questions = replace(questions, _descriptions=described)
     probabilities = _fault_probabilities(network, findings)
     # Rounding keeps those that tie in their written order.
     order = sorted(probabilities, key=lambda name: -float(f"{probabilities[name]:.12g}"))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -46,6 +46,9 @@ class Questions(Printable):
 
     target: str
     questions: tuple[Question, ...]  # the best first
+    _descriptions: Mapping[str, str] = field(
+        default_factory=dict, kw_only=True, compare=False
+    )  # printed beside them
 
     def to_frame(self) -> pd.DataFrame:
         """A row per unobserved feature. It has the columns `saving` and `cost` where the model gives them."""
@@ -57,12 +60,19 @@ class Questions(Printable):
             return [Section("There is nothing left to ask: every feature that can be observed has been.")]
         frame = self.to_frame()
         titles = {"information": f"bits about {self.target}", "saving": "expected saving"}
+        about = ["description"] if self._descriptions.keys() & set(frame["feature"]) else []
         rows = [
-            (feature, f"{bits:.4f}", *map(figure, amounts))
+            (
+                feature,
+                *(self._descriptions.get(feature, "") for _ in about),
+                f"{bits:.4f}",
+                *map(figure, amounts),
+            )
             for feature, bits, *amounts in frame.fillna(0).itertuples(index=False)
             if bits
         ]
-        return [Section(self._heading(), [titles.get(key, key) for key in frame.columns], rows, most=12)]
+        columns = ["feature", *about, *(titles.get(key, key) for key in frame.columns[1:])]
+        return [Section(self._heading(), columns, rows, names=1 + len(about), most=12)]
 
     def _heading(self) -> str:
         first = self.questions[0]

@@ -50,7 +50,8 @@ def explore(
 ) -> Page | None:
     """Write one self-contained page on which a click observes a state and every bar follows.
 
-    The page opens with `evidence` observed. With no path, it is returned for a notebook to show.
+    The page opens with `evidence` observed, and on the decision and the faults unless you name a `target`.
+    With no path, it is returned for a notebook to show.
 
     >>> bn.explore(bn.load("models/socrative.yaml")).html.startswith("<!doctype html>")
     True
@@ -63,10 +64,11 @@ def explore(
     if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
         raise DataError(f"Cannot write {os.fspath(path)}: the name of a page must end in .html.")
     findings = read_evidence(network, evidence)
+    opens_on_overview = target is None and bool(network.faults or network.utilities)
     if target is None and network.label is None:
         target = _likely_target(network)
     asked = find_target(network, target, {})
-    content = page_content(network, findings, asked)
+    content = page_content(network, findings, asked) | {"opensOnOverview": opens_on_overview}
     title = title_of(network) or (asked if path is None else Path(path).stem)
     script = _bundled("main.js", set())
     html = Template(_source("explorer.html")).substitute(
@@ -84,10 +86,11 @@ def explore(
 
 
 def _likely_target(network: Network) -> str:
-    """The node on which the page opens if there is no label: the one that has most children."""
+    """The node on which the page opens if there is no label: a decision, a fault, or the one with most children."""
     if not network.variables:
         raise EvidenceError("the explorer needs a node with states to ask about, and this network has none.")
-    return max(network.variables, key=lambda name: len(network.children[name]))
+    busiest = max(network.variables, key=lambda name: len(network.children[name]))
+    return next(iter((*network.decisions, *network.faults, busiest)))
 
 
 def _source(*parts: str) -> str:

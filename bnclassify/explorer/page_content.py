@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bnclassify.drawing.looks import check_drawn_kinds, heading_of, origin_of
 from bnclassify.errors import DefinitionError, LimitError
 from bnclassify.explaining.costs import CostTable, cost_table
 from bnclassify.explaining.rare_values import heaviest_row
+from bnclassify.explorer.page_decisions import page_decisions, with_room_for_policies
 from bnclassify.explorer.page_geometry import arrangements, card_shape
 from bnclassify.explorer.page_nodes import PAGE_KINDS
 from bnclassify.explorer.page_spelling import lookup_of, notation_of, spelling_of
@@ -40,7 +42,8 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         for text in _in_address(network, findings[name], disguise.stand_ins.get(name, {}))
     ]
     training = training_values(network)
-    network = disguise.network  # so nothing below can name a rare category
+    diagram = disguise.network  # so nothing below can name a rare category
+    network = with_room_for_policies(diagram)
     chained = network.chained  # the steps of its chains come after the network's nodes
     position = {name: at for at, name in enumerate(chained.nodes)}
     shapes = {
@@ -64,7 +67,11 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "reasons": _page_reasons(network, position),
         "card": _page_scorecard(network, position, costs),
         "cardWeights": _page_card_weights(network),
-        "work": work,
+        "work": work * (1 + len(network.faults) + len(network.nodes) * len(diagram.decisions)),
+        "overview": " and ".join(
+            compress(["the decision", "the faults"], [network.utilities, network.faults])
+        ),
+        **page_decisions(diagram, position),
         "description": network.description or "",
         "label": position.get(network.label or ""),
         "target": position[target],
@@ -91,6 +98,8 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
                 **PAGE_KINDS[node.type].numbers(chained.nodes[name], heaviest),
                 **disguise.keys.get(name, {}),
                 **_gate(network, name, position),
+                **({"isDecision": True, "table": []} if name in diagram.decisions else {}),
+                **_page_fault(network, name),
             }
             for name, node in network.nodes.items()
         ],
@@ -113,8 +122,14 @@ def page_content(network: Network, findings: Findings, target: str) -> dict[str,
         "unspaced": UNSPACED,
         "spelling": spelling_of(network),
         "lookup": lookup_of(network.names),
-        "layouts": arrangements(network, shapes),
+        "layouts": arrangements(diagram, shapes),
     }
+
+
+def _page_fault(network: Network, name: str) -> dict[str, Any]:
+    if (node := network.faults.get(name)) is None:
+        return {}
+    return {"fault": {"states": np.flatnonzero(node.is_faulty).tolist(), "label": node.fault_label}}
 
 
 def _gate(network: Network, name: str, position: dict[str, int]) -> dict[str, Any]:
@@ -144,20 +159,32 @@ def _order_for_bars(network: Network, name: str, bars: int) -> tuple[str, ...]:
 def _elimination_order(network: Network, target: str, *, is_merged: bool) -> tuple[tuple[str, ...], int]:
     """An elimination order and a measure of its work. It serves every click, since evidence only shrinks factors."""
     steps = plan(*_families_and_sizes(network), [] if is_merged else [target])
+    largest = max(
+        [
+            steps.largest,
+            *(plan(*_families_and_sizes(network), kept).largest for kept in _kept_to_solve(network)),
+        ]
+    )
     cells = {name: math.prod(network.shape(node.scope)) for name, node in network.variables.items()}
     worked_out = sum(cells[name] for name, node in network.variables.items() if node.formula)
     held = sum(cells.values()) - worked_out + sum(leaf.size[0] for leaf in network.leaves.values())
     for what, count, most in (
         ("its tables hold", held, MOST_VALUES),
         ("its formulas give", worked_out, _MOST_WORKED_OUT),
-        ("its largest factor holds", steps.largest, _MOST_WORKED_OUT),
+        ("its largest factor holds", largest, _MOST_WORKED_OUT),
     ):
         if count > most:
             raise LimitError(
                 f"this network is too large for the explorer: {what} {count:,} values, past the limit of "
                 f"{most:,} in a page. Use draw and query."
             )
-    return tuple(dict.fromkeys((*steps.order, target))), held + worked_out + steps.largest
+    return tuple(dict.fromkeys((*steps.order, target))), held + worked_out + largest
+
+
+def _kept_to_solve(network: Network) -> list[set[str]]:
+    """The nodes of each joint that the page needs for its expected utilities."""
+    tables = [node.scope for node in network.variables.values() if node.is_decision]
+    return [{*scope, *utility.parents} for utility in network.utilities.values() for scope in tables or [()]]
 
 
 def _in_address(network: Network, finding: Finding, stand_ins: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bnclassify.drawing.edge_routes import Layout, Sizes
+from bnclassify.drawing.edge_routes import Layout, Sizes, onto_diamonds
 from bnclassify.drawing.graph_layout import in_even_columns, lay_out
 from bnclassify.drawing.lettering import fitted_apart, text_width
 from bnclassify.drawing.looks import MOST_LABELS, MOST_STATES, Bars, bars_of, heading_of
@@ -23,6 +23,7 @@ _MOST_PACKED, _MOST_PACKED_WIDE = 300, 40  # the most nodes that are packed as b
 # Pixels, as in explorer.css.
 _FRAME, _ROW, _DESCRIPTION, _HISTOGRAM, _FIELD = 54, 20, 18, 74, 28
 _BAR_AND_FIGURE, _LONGEST_STATE, _LONGEST_TITLE = 118, 150, 240
+_DIAMOND, _DIAMOND_SPREAD, _EXPECTED = 72, 1.7, 100
 _COMPACT_HEIGHT, _BRICK, _NARROWEST, _WIDEST, _INSET = 40, 106, 96, 150, 12
 
 
@@ -50,16 +51,19 @@ def _fixed_bars(node: Discrete) -> Bars:
 
 def arrangements(network: Network, shapes: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
     """The layouts from the most detailed to the smallest. The page shows the first that it can at a readable size."""
+    network = network.with_utility_nodes
     headings = [heading_of(node) for node in network.nodes.values()]
     titles = fitted_apart(headings, _LONGEST_TITLE, 13, bold=True)
     sizes = {
-        name: _full_size(node, title, shapes[name])
+        name: _full_size(node, title, shapes[name]) if name in shapes else _diamond_size(title)
         for (name, node), title in zip(network.nodes.items(), titles, strict=True)
     }
     found = [_in_layers(network, sizes, titles, False)]
     titles = fitted_apart(headings, _WIDEST - _INSET, 12)
     sizes = {
-        name: (_compact_width(title, shapes[name]), _COMPACT_HEIGHT)
+        name: (_compact_width(title, shapes[name], network.faults.get(name)), _COMPACT_HEIGHT)
+        if name in shapes
+        else _diamond_size(title)
         for name, title in zip(network.nodes, titles, strict=True)
     }
     found.append(_in_layers(network, sizes, titles, True))
@@ -80,8 +84,14 @@ def _full_size(node: Node, title: str, shape: dict[str, Any]) -> tuple[float, fl
     return round(width), _FRAME + shape["rows"] * _ROW + extras + PAGE_KINDS[node.type].extra_height
 
 
-def _compact_width(title: str, shape: dict[str, Any]) -> float:
-    return round(min(max(text_width(title, 12) + _INSET + 2, shape["nameWidth"] + 54, _NARROWEST), _WIDEST))
+def _diamond_size(title: str) -> tuple[float, float]:
+    """The size of a utility's diamond, which holds its name over its expected value."""
+    return round(_DIAMOND_SPREAD * max(text_width(title, 12, bold=True), _EXPECTED)), _DIAMOND
+
+
+def _compact_width(title: str, shape: dict[str, Any], fault: Discrete | None) -> float:
+    state = max(shape["nameWidth"], text_width(fault.fault_label, 12) + 6 if fault else 0)
+    return round(min(max(text_width(title, 12) + _INSET + 2, state + 54, _NARROWEST), _WIDEST))
 
 
 def _in_layers(network: Network, sizes: Sizes, titles: list[str], is_compact: bool) -> dict[str, Any]:
@@ -107,6 +117,6 @@ def _page_layout(
                 "head": path_data(route.head),
                 "faint": route.faint,
             }
-            for route in layout.routes
+            for route in onto_diamonds(layout, sizes, network.utilities).routes
         ],
     }

@@ -38,12 +38,9 @@ def impossible_evidence(
     advice = "Maximum likelihood gives 0 to what it never saw: fit with k2 or laplace." if counted else ""
     above = (network.variables.get(name) for name in network.ancestral(findings) if name not in findings)
     if decided := [node.name for node in above if node and node.is_decision]:
-        advice += (
-            f" An open decision takes its best action. If another was taken, give {listing(decided)} too."
-        )
-    return ImpossibleEvidenceError(
-        f"the evidence {describe_findings(findings)} is impossible: it has probability 0. {reason}{advice.lstrip()}".rstrip()
-    )
+        advice += f" An open decision takes its best action, so give {listing(decided)} too."
+    fault = f"the evidence {describe_findings(findings)} is impossible: it has probability 0."
+    return ImpossibleEvidenceError(f"{fault} {reason}{advice.lstrip()}".rstrip())
 
 
 def _zeros(network: Network, findings: Findings, supposed: dict[str, int]) -> list[str]:

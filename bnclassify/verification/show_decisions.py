@@ -85,9 +85,11 @@ def _chance_lines(
     condition = _condition_text(tree, [condition])
     for branches in {tuple(terms[0].world): terms for terms in tree.sums(turn, world)}.values():
         if (names := branches[0].world) and len(branches) <= _MOST_TERMS:
+            labels = (
+                listing(tree.nodes[name].labels[at] for name, at in one.world.items()) for one in branches
+            )
             shares = "; ".join(
-                f"{', '.join(tree.nodes[name].labels[at] for name, at in one.world.items())} {write_fraction(one.chance)}"
-                for one in branches
+                f"{label} {write_fraction(one.chance)}" for label, one in zip(labels, branches, strict=True)
             )
             yield WorkLine(indent, f"P({listing(names)}{condition}): {shares}")
 

@@ -99,7 +99,7 @@ def _mark_diagnosis(network: Incoming, nodes: Sequence[Element]) -> None:
 
 
 def _add_utilities(network: Incoming, nodes: Sequence[Element]) -> None:
-    """Add the utilities. A <mau> is a weighted sum of earlier ones, so each is multiplied by its weight in the total."""
+    """Add the utilities. A <mau> is a weighted sum of earlier ones, so each takes its weight in the total."""
     weights: dict[str, Fraction] = {}
     for at, node in reversed(list(enumerate(nodes))):
         weight = weights.setdefault(_id(node), Fraction(1))  # nothing sums it, so it counts once

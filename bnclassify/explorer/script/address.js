@@ -7,7 +7,7 @@ import { network, nodes } from "./network.js";
 const WRITE_DELAY = 250;
 let pendingWrite;
 
-/** The evidence, the target, the values that were `refused`, and the names that are `ignored`. */
+/** The evidence, the target or else the overview of the decision and the faults, the values that were `refused`, and the names that are `ignored`. */
 export function readAddress() {
   clearTimeout(pendingWrite);
   const [given, options] = location.hash.slice(1).split(/\?(?=target=|$)/);
@@ -26,16 +26,19 @@ export function readAddress() {
   const asked = new URLSearchParams(options).get("target");
   const named = asked === null ? undefined : nodes[nodeNames.find(asked)];
   const target = named?.isVariable ? named.id : undefined;
-  if (asked !== null && target === undefined) ignored.push(`the target ${asked}`);
-  return { evidence, refused, target: target ?? network.target, ignored };
+  const asksForOverview = asked === "" && Boolean(network.overview);
+  if (asked !== null && target === undefined && !asksForOverview) ignored.push(`the target ${asked}`);
+  const isOverview = asksForOverview || (target === undefined && network.opensOnOverview);
+  return { evidence, refused, target: target ?? network.target, isOverview, ignored };
 }
 
-export function writeAddress({ evidence, target }) {
+export function writeAddress({ evidence, target, isOverview }) {
   // A frame in a notebook has no address of its own.
   if (location.protocol === "about:") return;
   const pairs = [...evidence].flatMap(([id, values]) => values.map((value) => [nodes[id].name, value]));
   let fragment = String(new URLSearchParams(pairs));
-  if (target !== network.target) fragment += `?${new URLSearchParams({ target: nodes[target].name })}`;
+  const isAsWritten = isOverview === network.opensOnOverview && (isOverview || target === network.target);
+  if (!isAsWritten) fragment += `?${new URLSearchParams({ target: isOverview ? "" : nodes[target].name })}`;
   // An empty fragment would bring back the evidence that the page was written with.
   if (!fragment && network.evidence.length) fragment = "?";
   clearTimeout(pendingWrite);

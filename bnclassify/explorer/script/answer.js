@@ -4,7 +4,7 @@ import { labelOf } from "./bars.js";
 import { barRow, element, figure, note, percent, setBar, signed, table, tableRow } from "./elements.js";
 import { best, largest, normalised, sum } from "./factors.js";
 import { network, nodes } from "./network.js";
-import { cheapest, entropy, expectedCosts } from "./questions.js";
+import { cheapest, expectedCosts } from "./questions.js";
 import { rivalOf, weightsOf } from "./weights.js";
 
 const MOST_STATES = 6;
@@ -127,12 +127,15 @@ export function waterfallPanel(result) {
 }
 
 export function priceOf({ node, saving }) {
-  const parts = [saving && `saves ${figure(saving, 3)}`, node.cost && `costs ${figure(node.cost)}`];
+  const parts = [
+    saving && `${network.utilities.length ? "worth" : "saves"} ${figure(saving, 3)}`,
+    node.cost && `costs ${figure(node.cost)}`,
+  ];
   return parts.filter(Boolean).join(", ");
 }
 
 function usefulAmong(questions) {
-  return questions.filter((question) => question.bits > 0).slice(0, MOST_QUESTIONS);
+  return questions.filter(({ bits, saving }) => (bits ?? saving) > 0).slice(0, MOST_QUESTIONS);
 }
 
 /** The best question, unless it would tell nothing or cost more than it saves. */
@@ -141,11 +144,33 @@ export function nextAmong(questions) {
   return first && !(first.saving < first.node.cost) ? first : undefined;
 }
 
-export function questionsPanel({ logs }, questions, goTo) {
+/** The questions before a decision: first the nodes that it waits for, and then those that are worth something. */
+export function worthPanel(questions, awaited, goTo) {
+  const useful = usefulAmong(questions);
+  const rowOf = (node, value, text, share) => {
+    const row = setBar(barRow(node.name, "button"), value, text, share);
+    row.addEventListener("click", () => goTo(node.id));
+    return row;
+  };
+  const most = largest(useful.map(({ saving }) => saving));
+  const rows = [
+    ...awaited.map((node) => rowOf(node, 0, "awaited", 0)),
+    ...useful.map((question) =>
+      rowOf(question.node, question.saving, priceOf(question), question.saving / most),
+    ),
+  ];
+  const other = awaited.length ? "other " : "single ";
+  let verdict = "What each would add to the expected utility";
+  if (!useful.length) verdict = `No ${other}observation would improve the decision.`;
+  else if (!nextAmong(questions)) verdict = `No ${other}observation is worth its cost.`;
+  return [note(verdict), element("div", { class: "rows" }, ...rows)];
+}
+
+/** `doubt` is the bits that are still unknown. */
+export function questionsPanel(doubt, questions, goTo) {
   const useful = usefulAmong(questions);
   if (!useful.length)
     return [note(questions.length ? "No single question would say more." : "There is nothing left to ask.")];
-  const doubt = entropy(normalised(logs));
   const rows = useful.map((question) => {
     const share = Math.min(question.bits / doubt, 1);
     const worth = [share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`, priceOf(question)];

@@ -1,6 +1,6 @@
 // Questions about many nodes at once: their most probable states, and whether they could change the decision.
 
-import { best, cut, maxOnto, multiply, normalised, sumOnto } from "./factors.js";
+import { best, cut, eliminateAll, maxOnto, multiply, normalised, sumOnto } from "./factors.js";
 import { tableOf } from "./formulas.js";
 import { fixedBy } from "./inference.js";
 import { ancestral, network, nodes, nodesAndSteps, settingAt, sizeOf, sizes } from "./network.js";
@@ -16,21 +16,6 @@ function factorsOf(ids, findings, fixed) {
   const tables = variables.map((node) => tableOf(node, findings));
   const likelihoods = [...findings].map(([id, { logs }]) => ({ scope: nodes[id].scope, logs }));
   return [...tables, ...likelihoods].map((factor) => cut(factor, fixed));
-}
-
-/** Removes the variables in turn by `reduce`. It gives up, and returns nothing, at a product past `limit` cells. */
-function eliminateAll(factors, order, reduce, limit) {
-  let left = factors;
-  for (const id of order) {
-    const bucket = left.filter((factor) => factor.scope.includes(id));
-    if (!bucket.length) continue;
-    const scope = [...new Set([id, ...bucket.flatMap((factor) => factor.scope)])];
-    if (sizeOf(scope) > limit) return undefined;
-    const reduced = reduce(multiply(bucket, scope), scope.slice(1));
-    if (!reduced) return undefined;
-    left = [...left.filter((factor) => !bucket.includes(factor)), reduced];
-  }
-  return left;
 }
 
 /** The rows of which no other is as large in every column. Nothing, if they are too many. */

@@ -3,6 +3,7 @@
 import { barOf, byBar, chosenBars, valueOfBar } from "./bars.js";
 import { barRow, byId, element, percent, setBar, setText, svgElement } from "./elements.js";
 import { largest, sum } from "./factors.js";
+import { faultChances } from "./faults.js";
 import { ValueField } from "./fields.js";
 import { spreadInWords } from "./spread.js";
 
@@ -21,7 +22,11 @@ export class Card {
     for (const part of [this.title, this.glance])
       part.addEventListener("click", () => actions.select(node.id));
     this.body = element("div", { class: "body" });
-    const group = { class: "card", role: "group", "aria-label": node.name };
+    const group = {
+      class: node.isDecision ? "card decision" : "card",
+      role: "group",
+      "aria-label": node.name,
+    };
     this.box = element("div", group, this.title, this.glance, this.body);
     this.box.style.setProperty("--names", `${node.nameWidth}px`);
     if (node.description)
@@ -95,7 +100,7 @@ export class Card {
   addFoot() {
     this.remark = element("span", { class: "remark" });
     const foot = this.body.appendChild(element("p", { class: "foot" }, this.remark));
-    if (!this.node.isVariable) return;
+    if (!this.node.isVariable || this.node.isDecision) return;
     const label = `Soft evidence on ${this.node.name}`;
     foot.append(element("button", { type: "button", title: label, "aria-label": label }, "≈"));
     foot.lastChild.addEventListener("click", () => this.actions.soften(this.node.id));
@@ -125,17 +130,23 @@ export class Card {
     if (node.isVariable) this.showStates();
     if (spread) this.field.input.placeholder = `Number: ${summary}`;
     if (this.density && belief && !node.constant) this.showCurve();
-    const likeliest =
-      node.isVariable && belief && !finding && !spread ? belief.indexOf(largest(belief)) : undefined;
-    if (likeliest === undefined) setBar(this.glance, 0, "");
-    else setBar(this.glance, belief[likeliest], percent(belief[likeliest], belief));
+    const [state, chances] = node.isVariable && belief && !finding ? this.glanceAt(view) : [];
+    setBar(this.glance, chances?.[0] ?? 0, chances ? percent(chances[0], chances) : "");
     const known = finding?.words && `Known words: ${sum(finding.words.map((word) => word.count))}`;
     const words = node.takesMessages ? (known ?? `Vocabulary: ${node.states.length}`) : "";
-    this.glance.title = finding?.text ?? node.shortLabels[likeliest] ?? (summary || words);
+    this.glance.title = finding?.text ?? state ?? (summary || words);
     setText(this.glance.firstChild, this.glance.title);
     const soft = finding?.likelihoods ? finding.text : "";
     this.remark.title = soft || (isIdle ? "changes nothing now" : words || node.origin);
     setText(this.remark, this.remark.title);
+  }
+
+  /** The state that a compact card shows, with its probability before the others: a fault, or the likeliest. */
+  glanceAt({ belief, spread }) {
+    const { node, belief: bars } = this;
+    if (node.fault) return [node.fault.label, faultChances(node, belief)];
+    const likeliest = bars.indexOf(largest(bars));
+    return spread ? [] : [node.shortLabels[likeliest], [bars[likeliest], ...bars.filter((_, at) => at !== likeliest)]];
   }
 
   showStates() {

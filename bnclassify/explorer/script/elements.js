@@ -63,6 +63,10 @@ export function listed(names, joint = "and") {
   return [shown.slice(0, -1).join(", "), shown.at(-1)].filter(Boolean).join(` ${joint} `);
 }
 
+export function bold(text, id) {
+  return element("b", id ? { id } : {}, text);
+}
+
 export function note(text) {
   return element("p", { class: "note" }, text);
 }

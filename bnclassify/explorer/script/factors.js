@@ -64,6 +64,21 @@ export function sumOnto(factor, scope) {
   return { scope, logs: peaks };
 }
 
+/** Removes the variables in turn by `reduce`. It gives up, and returns nothing, at a product past `limit` cells. */
+export function eliminateAll(factors, order, reduce, limit) {
+  let left = factors;
+  for (const id of order) {
+    const bucket = left.filter((factor) => factor.scope.includes(id));
+    if (!bucket.length) continue;
+    const scope = [...new Set([id, ...bucket.flatMap((factor) => factor.scope)])];
+    if (sizeOf(scope) > limit) return undefined;
+    const reduced = reduce(multiply(bucket, scope), scope.slice(1));
+    if (!reduced) return undefined;
+    left = [...left.filter((factor) => !bucket.includes(factor)), reduced];
+  }
+  return left;
+}
+
 export function largest(values) {
   let peak = -Infinity;
   for (let at = 0; at < values.length; at++) peak = Math.max(peak, values[at]);

@@ -175,7 +175,8 @@ const READERS = {
 };
 
 export function readFinding(node, values) {
-  return READERS[node.type](node, values);
+  const finding = READERS[node.type](node, values);
+  return node.isDecision && finding?.state === undefined ? undefined : finding;
 }
 
 /** A table's cell holds one state, number or message, and never a range or likelihoods. */

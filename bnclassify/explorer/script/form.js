@@ -21,7 +21,8 @@ export class Entry {
       this.field = new ValueField(node, actions.type, "form");
       controls.append(this.field.input);
     }
-    if (node.isVariable) controls.append(this.makeMenu(actions), this.makeSoftButton(actions));
+    if (node.isVariable)
+      controls.append(this.makeMenu(actions), node.isDecision ? "" : this.makeSoftButton(actions));
     if (node.hasRareStates) {
       this.field = new ValueField(node, actions.type, "form");
       this.menu.after(this.field.input);
@@ -50,7 +51,8 @@ export class Entry {
     const options = labels.map((label, bar) => element("option", { value: bar }, label));
     if (this.node.gapIsState) options.at(-1).textContent = "empty in the record";
     const named = options.filter((_, bar) => !this.node.rareStates.has(statesIn(this.node, bar)[0]));
-    const blank = element("option", { value: "" }, this.field ? "or a range" : "not known");
+    const unknown = this.node.isDecision ? "not decided" : "not known";
+    const blank = element("option", { value: "" }, this.field ? "or a range" : unknown);
     this.menu = element("select", { "aria-label": `State of ${name}` }, blank, ...named);
     this.menu.addEventListener("change", ({ target: { value } }) =>
       observe(id, value ? [valueOfBar(this.node, Number(value))] : []),

@@ -1,7 +1,7 @@
 // The cards and edges in one of the layouts that Python worked out, with as much detail as can be read.
 
 import { Card } from "./cards.js";
-import { byId, setText, svgElement } from "./elements.js";
+import { byId, element, setText, svgElement } from "./elements.js";
 import { network, nodes } from "./network.js";
 import { READABLE, Viewport } from "./viewport.js";
 
@@ -10,10 +10,27 @@ const CLOSES_AT = 0.8;
 
 const [FULL] = network.layouts;
 
+/** A utility: its name, and below that a place for what it is expected to be. */
+function diamondOf(utility, select) {
+  const frame = { viewBox: "-1 -1 2 2", preserveAspectRatio: "none", "aria-hidden": true };
+  const shape = svgElement("svg", frame, svgElement("path", { d: "M0,-1L1,0L0,1L-1,0Z" }));
+  const title = [utility.name, utility.description].filter(Boolean).join(": ");
+  const diamond = element(
+    "button",
+    { class: "utility", type: "button", title },
+    shape,
+    element("b"),
+    element("span"),
+  );
+  diamond.addEventListener("click", () => select(utility));
+  return byId("stage").appendChild(diamond);
+}
+
 export class Graph {
   constructor(actions) {
     const reveal = (box) => this.viewport.bringIntoView(box);
     this.cards = nodes.map((node) => new Card(node, { ...actions, reveal }));
+    this.diamonds = network.utilities.map((utility) => diamondOf(utility, actions.selectUtility));
     this.viewport = new Viewport({
       onResize: () => this.start(),
       onFit: () => this.start(true),
@@ -46,6 +63,11 @@ export class Graph {
     this.layout = layout;
     byId("stage").classList.toggle("tangled", layout.tangled);
     for (const card of this.cards) this.place(card);
+    for (const [at, { style, children }] of this.diamonds.entries()) {
+      const [left, top, width, height] = layout.boxes[nodes.length + at].map((length) => `${length}px`);
+      Object.assign(style, { left, top, width, height });
+      children[1].textContent = layout.titles[nodes.length + at];
+    }
     this.edges = layout.edges.map(({ line, head, faint }) =>
       svgElement(
         "g",

@@ -148,6 +148,12 @@ export function priorBeliefs(target) {
   return unobserved;
 }
 
+/** The tables have changed, as those of decisions do with the evidence. */
+export function forgetPriors() {
+  unobserved = undefined;
+  for (const node of nodes) node.before = undefined;
+}
+
 export function beliefBefore(node, target) {
   node.before ??= columnSums(priorBeliefs(target).jointOf(node));
   return node.before;

@@ -10,20 +10,25 @@ import {
   questionsPanel,
   verdictsPanel,
   waterfallPanel,
+  worthPanel,
 } from "./answer.js";
 import { isSettled, mostProbable } from "./assignments.js";
 import { chosenBars, labelOf, valueOfBar } from "./bars.js";
 import { chainTerms, logPrior } from "./chain.js";
 import { phone, showView } from "./controls.js";
+import { amountOf, decisionOverview, policyPanel, utilityPanel } from "./deciding.js";
 import { doubtLeft, doubtsPanel, isInDoubt } from "./doubts.js";
 import { byId, element, note, refill, shortened, stated } from "./elements.js";
+import { normalised } from "./factors.js";
+import { faultOverview, faultQuestions, faults } from "./faults.js";
 import { askLikelihoods } from "./fields.js";
 import { afterGaps, readFinding } from "./findings.js";
 import { Entry, filterEntries, orderEntries } from "./form.js";
 import { Graph } from "./graph.js";
 import { Beliefs, columnSums } from "./inference.js";
 import { network, nodes } from "./network.js";
-import { rankQuestions } from "./questions.js";
+import { adopt, expectation, isStillToCome, laterFindings, solve } from "./policies.js";
+import { entropy, rankQuestions } from "./questions.js";
 import { readRecord } from "./record.js";
 import { cardPanel, linesPanel, reasonCodesPanel } from "./scorecard.js";
 import { search } from "./search.js";
@@ -59,15 +64,16 @@ const PASTE_HINT = byId("pasted").textContent;
 // `refused` holds the text that could not be read, by node, and `doubt` what is wrong with the last paste.
 let state = readAddress();
 let findings = new Map();
+let policies = new Map();
 let isPossible = true;
 let hasAnswer = true; // the evidence is possible, and all of it was understood
-let tabled;
+let tabled; // the id of the node whose table is shown, or a utility
 let isWaiting = false;
 let isPasted = false; // whether a whole record has come since the last update
 let orderedFor; // the target for which the form was put in order
 let matches; // of the search, while there is one
 
-const actions = { select, toggle, observe, type, soften };
+const actions = { select, selectUtility, toggle, observe, type, soften };
 const graph = new Graph(actions);
 const entries = nodes.map((node) => new Entry(node, actions));
 
@@ -129,7 +135,7 @@ function toggle(id, bar, keepOthers) {
     node,
     state.evidence.has(id) ? readFinding(node, state.evidence.get(id)) : undefined,
   );
-  const bars = chosen.delete(bar) ? [...chosen] : [...(keepOthers ? chosen : []), bar];
+  const bars = chosen.delete(bar) ? [...chosen] : [...(keepOthers && !node.isDecision ? chosen : []), bar];
   observe(
     id,
     bars.map((at) => valueOfBar(node, at)),
@@ -146,6 +152,18 @@ function select(id) {
   showTable();
   // On a phone the panel lies below the graph, which should not scroll away.
   if (tabled !== undefined && !phone.matches) byId("table-panel").scrollIntoView({ block: "nearest" });
+}
+
+function selectUtility(utility) {
+  graph.choose(undefined);
+  tabled = utility;
+  showTable();
+  if (!phone.matches) byId("table-panel").scrollIntoView({ block: "nearest" });
+}
+
+function askAbout(target) {
+  tabled = undefined;
+  change({ target: target ?? network.target, isOverview: target === undefined });
 }
 
 function openGraph() {
@@ -184,37 +202,48 @@ function askedVariable() {
 
 function update() {
   isWaiting = false;
-  const { evidence, target, refused } = state;
+  const { evidence, target, refused, isOverview } = state;
   findings = new Map([...evidence].map(([id, values]) => [id, readFinding(nodes[id], values)]));
+  policies = solve(findings);
+  adopt(policies);
   const beliefs = new Beliefs(findings, askedVariable(), nodes.keys());
   isPossible = beliefs.possible;
   hasAnswer = isPossible && !isInDoubt(state);
   const joints = new Map(hasAnswer ? nodes.map((node) => [node, beliefs.jointOf(node)]) : []);
-  const isOpen = hasAnswer && findings.get(target)?.state === undefined;
+  const isOpen = hasAnswer && !isOverview && findings.get(target)?.state === undefined;
   const costs = target === network.label ? network.costs : null;
-  const card = hasAnswer && target === network.label ? network.card : null;
+  const card = hasAnswer && !isOverview && target === network.label ? network.card : null;
   // Soft evidence, a range or a choice of states leaves a node still to be asked about.
   const isAnswered = ({ id, isVariable }) =>
     findings.has(id) && !(isVariable && findings.get(id).logs.filter(Number.isFinite).length > 1);
-  const unanswered = [...joints].filter(([node]) => isOpen && node.id !== target && !isAnswered(node));
-  const ranked = rankQuestions(unanswered, costs?.rows);
-  const questions = ranked.filter(({ node }) => node.ask);
+  const unanswered = [...joints].filter(([node]) => !isAnswered(node) && !isStillToCome(node.id, findings));
   const marginals = new Map([...joints].map(([node, joint]) => [node, columnSums(joint)]));
+  const tests = unanswered.map(([node]) => node).filter((node) => node.ask);
+  const overview = hasAnswer && isOverview && overviewOf(tests, marginals);
+  const others = unanswered.filter(([node]) => isOpen && node.id !== target);
+  const ranked = overview ? overview.ranked : rankQuestions(others, costs?.rows);
+  const questions = ranked.filter(({ node }) => node.ask);
   const spreads = new Map(
     [...marginals].map(([node, belief]) => [node, spreadOf(node, belief, findings, beliefs)]),
   );
-  const next = nextAmong(questions);
+  const [awaited] = overview?.awaited ?? [];
+  const next = awaited ? questions.find(({ node }) => node === awaited) : nextAmong(questions);
+  const isSubject = (node) => (isOverview ? Boolean(node.fault) : node.id === target);
   for (const node of nodes) {
     const [finding, question] = [findings.get(node.id), ranked.find((question) => question.node === node)];
     const view = { finding, refused: refused.get(node.id), belief: marginals.get(node), question, isPasted };
     view.spread = spreads.get(node);
     view.isIdle = question?.bits === 0 && !finding;
     graph.cards[node.id].show(view);
-    graph.cards[node.id].box.classList.toggle("target", node.id === target);
-    const isKept = orderedFor === target && entries[node.id].isWanted;
+    graph.cards[node.id].box.classList.toggle("target", isSubject(node));
+    const isKept = orderedFor === subject() && entries[node.id].isWanted;
     entries[node.id].show({
       ...view,
-      isWanted: isKept || finding !== undefined || refused.has(node.id) || (node.ask && node.id !== target),
+      isWanted:
+        isKept ||
+        finding !== undefined ||
+        refused.has(node.id) ||
+        (node.ask && (isOverview || node.id !== target)),
       isNext: question !== undefined && question === next,
       points: card?.features.find(({ id }) => id === node.id)?.points[finding?.state],
     });
@@ -224,12 +253,14 @@ function update() {
   byId("next").title = next?.node.name ?? "";
   byId("next").onclick = () => goTo(next.node.id);
   graph.showHint();
-  if (orderedFor !== target) arrangeForm(questions);
+  showUtilities();
+  if (orderedFor !== subject()) arrangeForm(questions);
   filterEntries(entries, matches);
   showEvidence();
   const observed = hasAnswer && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
   const extras = { costs, card, spread: spreads.get(nodes[target]) };
-  const panels = isOpen ? panelsFor(beliefs, marginals, extras, questions) : { said: observed };
+  const panels = isOpen ? panelsFor(beliefs, marginals, extras, questions) : overview || { said: observed };
+  byId("calculation").hidden = isOverview;
   for (const id of PANELS) refill(byId(id), panels[id] || []);
   for (const id of ["card-panel", "lines-panel"]) byId(id).hidden = !panels.points;
   showTable();
@@ -237,9 +268,41 @@ function update() {
   document.body.setAttribute("aria-busy", false);
 }
 
+/** What the answer is about, as the menu of targets has it. */
+function subject() {
+  return state.isOverview ? "" : String(state.target);
+}
+
+/** The panels about the decision and the faults. The questions are for the decision while one is open. */
+function overviewOf(tests, marginals) {
+  const decision = network.utilities.length
+    ? decisionOverview(findings, policies, tests, marginals)
+    : undefined;
+  const diagnosis = faults.length ? faultOverview(findings, marginals, askedVariable(), askAbout) : undefined;
+  const [parts, awaited] = [[decision, diagnosis].filter(Boolean), decision?.awaited ?? []];
+  const ranked = decision?.questions ?? (diagnosis ? faultQuestions(findings, tests) : []);
+  return {
+    said: parts.flatMap(({ said }) => said),
+    answer: parts.flatMap(({ answer }) => answer),
+    questions: decision?.questions
+      ? worthPanel(ranked, awaited, goTo)
+      : questionsPanel(diagnosis?.doubt, ranked, goTo),
+    ranked,
+    awaited,
+  };
+}
+
+function showUtilities() {
+  for (const [at, utility] of network.utilities.entries()) {
+    const value = hasAnswer ? expectation([], findings, policies, [utility]).values[0] : undefined;
+    graph.diamonds[at].dataset.value = value;
+    graph.diamonds[at].lastChild.textContent = hasAnswer ? `expected ${amountOf(value)}` : "";
+  }
+}
+
 /** A fitted model's form has the table's order, and a written one's that of the questions when it opens. */
 function arrangeForm(questions) {
-  orderedFor = state.target;
+  orderedFor = subject();
   const first = network.isFitted ? [] : [...findings.keys(), ...questions.map(({ node }) => node.id)];
   orderEntries([...new Set([...first, ...nodes.keys()])].map((id) => entries[id]));
 }
@@ -264,7 +327,7 @@ function panelsFor({ logs, offset, target }, marginals, { costs, card, spread },
     answer: barsPanel(result),
     points: card && [...cardPanel(result), ...reasonCodesPanel(result)],
     lines: card && linesPanel(result),
-    questions: questionsPanel(result, questions, goTo),
+    questions: questionsPanel(entropy(normalised(logs)), questions, goTo),
     work: workPanel(result),
     verdicts: verdictsPanel(result),
     why: waterfallPanel(result),
@@ -284,8 +347,8 @@ function outlookSentence(questions, costs) {
 }
 
 function showEvidence() {
-  if (byId("target").value !== String(state.target)) byId("target").value = state.target;
-  if (network.isNamedByTarget)
+  if (byId("target").value !== subject()) byId("target").value = subject();
+  if (network.isNamedByTarget && !state.isOverview)
     document.title = byId("title").textContent = `Predicting ${nodes[state.target].name}`;
   byId("clear").disabled = !state.evidence.size && !state.refused.size && !state.doubt;
   refill(byId("evidence"), [...findings].map(chip));
@@ -305,7 +368,10 @@ function impossibility() {
     if (!new Beliefs(new Map(fewer), askedVariable(), []).possible) needed = fewer;
   }
   const names = needed.map(([id, finding]) => stated(nodes[id].name, finding.text)).join(" together with ");
-  return `This evidence is impossible: the model gives probability 0 to ${names}. Clear an observation to go on.`;
+  const advice = needed.some(([id]) => laterFindings(findings).includes(id))
+    ? "An open decision takes its best action, so say what was decided."
+    : "Clear an observation to go on.";
+  return `This evidence is impossible: the model gives probability 0 to ${names}. ${advice}`;
 }
 
 function chip([id, finding]) {
@@ -323,9 +389,11 @@ function chip([id, finding]) {
 }
 
 function showTable() {
-  const node = nodes[tabled ?? state.target];
+  const isUtility = network.utilities.includes(tabled);
+  const node = isUtility ? tabled : nodes[tabled ?? state.target];
   byId("table-title").textContent = `Table of ${node.name}`;
-  refill(byId("table"), tablePanel(node, findings));
+  const panel = isUtility ? utilityPanel : node.isDecision ? policyPanel : tablePanel;
+  refill(byId("table"), panel(node, findings, policies));
 }
 
 function showAssignment() {
@@ -351,6 +419,7 @@ byId("description").textContent = network.description;
 byId("record").hidden = !network.isFitted;
 byId("tuned").hidden = !network.isTuned;
 for (const id of ["calculation", "table-panel"]) byId(id).open = !network.isTuned;
+if (network.overview) byId("target").append(element("option", { value: "" }, network.overview));
 for (const node of nodes) {
   byId("names").append(element("option", { value: node.name }));
   if (node.isVariable) byId("target").append(element("option", { value: node.id }, node.name));
@@ -362,10 +431,9 @@ byId("show-form").addEventListener("click", (event) => {
   // Only from the keyboard: on a phone, the focus would bring up the keys.
   if (!event.detail) byId("entries").querySelector(".entry:not([hidden]) .controls > *")?.focus();
 });
-byId("target").addEventListener("change", (event) => {
-  tabled = undefined;
-  change({ target: Number(event.target.value) });
-});
+byId("target").addEventListener("change", ({ target: { value } }) =>
+  askAbout(value ? Number(value) : undefined),
+);
 byId("paste").addEventListener("keydown", (event) => {
   if (event.key !== "Enter") return;
   event.preventDefault();
@@ -397,7 +465,7 @@ byId("clear").addEventListener("click", () => {
 });
 byId("assignment").parentNode.addEventListener("toggle", showAssignment);
 byId("viewport").addEventListener("click", ({ target }) => {
-  if (!target.closest(".card") && !graph.viewport.wasDragged) graph.choose(undefined);
+  if (!target.closest(".card, .utility") && !graph.viewport.wasDragged) graph.choose(undefined);
 });
 byId("search").addEventListener("input", (event) => showMatches(event.target.value));
 byId("search").addEventListener("keydown", (event) => {

@@ -19,15 +19,21 @@ export function rankQuestions(joints, costs) {
     const outcomes = outcomeJoint(node, rows);
     const bits = information(outcomes);
     const saving = costs ? expectedSaving(outcomes, costs) : undefined;
-    // Rounding keeps those that tie in their written order.
-    return { node, bits, saving, rounded: Number(bits.toFixed(12)) };
+    return { node, bits, saving };
   });
+  return inRank(questions, Boolean(costs));
+}
+
+/** The best first. With `bySaving` that is what counts, and otherwise the bits for each unit of cost. */
+export function inRank(questions, bySaving) {
   const most = largest(questions.map(({ node, bits }) => (node.ask ? bits : 0)));
   for (const question of questions) {
+    // Rounding keeps those that tie in their written order.
+    question.rounded = Number(question.bits.toFixed(12));
     const { saving, rounded, node } = question;
     const cost = node.cost ?? 0;
     question.isSlight = !saving && rounded <= SLIGHT * most;
-    const worth = question.isSlight ? 0 : costs ? saving - cost : rounded / cost;
+    const worth = question.isSlight ? 0 : bySaving ? saving - cost : rounded / cost;
     question.worth = Number(worth.toPrecision(10));
   }
   return questions.sort((a, b) => a.isSlight - b.isSlight || b.worth - a.worth || b.rounded - a.rounded);
@@ -48,7 +54,7 @@ export function cheapest(probabilities, costs) {
   return expected.findIndex((cost, action) => cost - 1e-12 * sizes[action] <= least);
 }
 
-function outcomeJoint(node, rows) {
+export function outcomeJoint(node, rows) {
   if (node.isVariable) return rows;
   if (node.constant) return rows.map((row) => [sum(row)]);
   const bySetting = node.takesMessages ? wordShares(node) : normalMasses(node);
@@ -104,7 +110,7 @@ export function entropy(probabilities) {
   return probabilities.reduce((total, p) => (p > 0 ? total - p * Math.log2(p) : total), 0);
 }
 
-function information(rows) {
+export function information(rows) {
   const bits = entropy(rows.map(sum)) + entropy(columnSums(rows)) - sum(rows.map(entropy));
   return bits > 1e-13 ? bits : 0;
 }

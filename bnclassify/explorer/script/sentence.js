@@ -1,7 +1,7 @@
 // The answer in words: how likely it is, what to do, why, and what else the evidence changed.
 
 import { byBar } from "./bars.js";
-import { barRow, element, note, percent, setBar, shortened, stated } from "./elements.js";
+import { barRow, bold, element, note, percent, setBar, shortened, stated } from "./elements.js";
 import { best, normalised, sum } from "./factors.js";
 import { isEmpty, withGaps } from "./findings.js";
 import { Beliefs, beliefBefore, priorBeliefs } from "./inference.js";
@@ -16,8 +16,6 @@ const LEAST_WEIGHT = 0.05; // of evidence: a twentieth more or less of the odds 
 const MOST_NAMED = 3;
 const MOST_MOVED = 4;
 const LEAST_MOVE = 0.05; // of probability, from one state to others
-
-const bold = (text, id) => element("b", id ? { id } : {}, text);
 
 /** The state that the answer is about: the one to be caught, the rarer of two, or else the most probable. */
 function subjectOf({ target, logs, prior }) {

@@ -107,7 +107,7 @@ def drop_edges(node: Binned, keys: dict[str, Any]) -> None:
 
 
 def has_held_bins(network: Network, name: str) -> bool:
-    """Whether some table has a row, a term, a count or a utility for a bin of this node, so that its edges cannot move."""
+    """Whether a row, a term, a count, a utility or a fault goes by a bin of this node, whose edges then must stay."""
     children = (network.nodes[child] for child in network.children[name])
     has_costs = name == network.label and bool(network.costs or network.positive)
     is_valued = any(name in utility.parents for utility in network.utilities.values())

@@ -98,7 +98,7 @@ class DecisionTree:
         return Fraction(nested)
 
     def sums(self, turn: int, world: World) -> list[list[Branch]]:
-        """The terms of an expected utility before a stage: one sum over what it sees, or at the end one for each utility."""
+        """The terms of the expected utility before a stage: a sum over what it sees, or at the end one per utility."""
         if (key := tuple(sorted(world.items()))) not in self._sums:
             self._sums[key] = list(self._fresh_sums(turn, world))
         return self._sums[key]

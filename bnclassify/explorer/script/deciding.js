@@ -1,0 +1,146 @@
+// What the page says of an influence diagram: the best action, its policy, and what to observe first.
+
+import { labelOf } from "./bars.js";
+import { bold, element, figure, listed, note, stated, table, tableRow } from "./elements.js";
+import { cut } from "./factors.js";
+import { fixedBy } from "./inference.js";
+import { nodes, settingAt, sizeOf } from "./network.js";
+import {
+  bestAmong,
+  byLot,
+  expectation,
+  jointOver,
+  laterFindings,
+  openDecisions,
+  valueOfObserving,
+} from "./policies.js";
+
+const MOST_POLICY_ROWS = 200;
+const FEW_POLICY_ROWS = 8; // a longer policy is left to the table panel
+
+export const amountOf = (value) => figure(value, 6);
+
+/** The rows of a decision's policy that can still happen: the states of what it waits for, and the action. */
+function policyRows(id, findings, policies) {
+  const { scope, logs } = cut(policies.get(id), fixedBy(findings, id));
+  const [awaited, count] = [scope.slice(0, -1), sizeOf([id])];
+  const possible = jointOver(awaited, findings, byLot(policies, openDecisions(findings)));
+  const rows = [...possible.keys()]
+    .filter((row) => possible[row] > -Infinity)
+    .map((row) => [settingAt(awaited, row), logs.subarray(row * count, (row + 1) * count).indexOf(0)]);
+  return { awaited, rows };
+}
+
+/** Neighbouring bins of the last node that have one action are one row. */
+function policyTable(node, { awaited, rows }) {
+  const last = nodes[awaited.at(-1)];
+  const runs = [];
+  for (const [states, action] of rows) {
+    const [key, state] = [String([states.slice(0, -1), action]), states.at(-1)];
+    if (last?.firsts && state <= last.edges.length && runs.at(-1)?.key === key) runs.at(-1).end = state;
+    else runs.push({ key, states, action, end: state });
+  }
+  const lines = runs.slice(0, MOST_POLICY_ROWS).map(({ states, action, end }) => {
+    const labels = states.map((state, axis) =>
+      labelOf(nodes[awaited[axis]], state, awaited[axis] === last.id ? end : state),
+    );
+    return tableRow(labels.join(", "), [node.labels[action]]);
+  });
+  return {
+    sheet: table([awaited.map((id) => nodes[id].name).join(", "), node.name], lines),
+    count: runs.length,
+  };
+}
+
+export function policyPanel(node, findings, policies) {
+  if (findings.has(node.id))
+    return [note(`${stated(node.name, findings.get(node.id).text)} has been decided.`)];
+  const { sheet, count } = policyTable(node, policyRows(node.id, findings, policies));
+  const rest = count > MOST_POLICY_ROWS ? ` These are the first ${MOST_POLICY_ROWS} of ${count} rows.` : "";
+  return [
+    node.description && note(node.description),
+    sheet,
+    note(`The best policy, given the evidence.${rest}`),
+  ];
+}
+
+export function utilityPanel({ name, description, parents, values }) {
+  const rows = values.slice(0, MOST_POLICY_ROWS).map((value, at) => {
+    const labels = settingAt(parents, at).map((state, axis) => labelOf(nodes[parents[axis]], state));
+    return tableRow(labels.join(", "), [figure(value, 10)]);
+  });
+  const rest =
+    values.length > rows.length ? ` These are the first ${rows.length} of ${values.length} rows.` : "";
+  return [
+    description && note(description),
+    table([parents.map((id) => nodes[id].name).join(", "), name], rows),
+    note(`The utilities add up, and more is better.${rest}`),
+  ];
+}
+
+function tooEarly(late, findings) {
+  const { name } = nodes[openDecisions(findings).find(({ below }) => below.includes(late)).id];
+  const text = `${nodes[late].name} comes after the decision ${name}. Say what was decided there, or clear ${nodes[late].name}.`;
+  return { said: [element("p", { id: "best-action", class: "warning" }, text)], answer: [] };
+}
+
+/** The first open decision, in words and as a table. `questions` are for the `tests` that could be made before it. */
+export function decisionOverview(findings, policies, tests, beliefs) {
+  const [late] = laterFindings(findings);
+  if (late !== undefined) return tooEarly(late, findings);
+  const [first] = openDecisions(findings);
+  const now = expectation([], findings, policies);
+  const worth = bold(amountOf(now.values[0]), "expected-utility");
+  worth.dataset.value = now.values[0];
+  const headline = (...parts) => element("p", { id: "best-action", class: "headline" }, ...parts);
+  if (!first)
+    return { said: [headline("No decision is open. The expected utility is ", worth, ".")], answer: [] };
+  const [node, policy] = [nodes[first.id], policyRows(first.id, findings, policies)];
+  const questions = tests.map((test) => ({
+    node: test,
+    saving: valueOfObserving(test, beliefs.get(test), findings, now),
+  }));
+  const net = ({ node, saving }) => Number((saving - (node.cost ?? 0)).toPrecision(10));
+  questions.sort((a, b) => !a.saving - !b.saving || net(b) - net(a));
+  // What it only remembers need not be waited for, if the action is the same whatever that is.
+  const isSame = new Set(policy.rows.map(([, action]) => action)).size === 1;
+  const awaited = policy.awaited.filter((id) => !isSame || first.given.includes(id));
+  const byAction = expectation([node.id], findings, byLot(policies, [first]));
+  const [chosen, ...ties] = bestAmong(byAction, 0, node.labels.length);
+  const lines = node.labels.map((label, at) => {
+    const line = tableRow(
+      label,
+      [amountOf(byAction.values[at])],
+      at === chosen && !awaited.length ? "strong" : "",
+    );
+    line.dataset.value = byAction.values[at];
+    return line;
+  });
+  const heading = awaited.length ? `${node.name}, if decided now` : node.name;
+  const actions = element("div", { id: "actions" }, table([heading, "Expected utility"], lines));
+  if (!awaited.length) {
+    const tie = ties.length ? ` It ties with ${listed(ties.map((at) => node.labels[at]))}.` : "";
+    const action = bold(stated(node.name, node.labels[chosen]), "decision");
+    return {
+      said: [headline("Best action: ", action, ", with an expected utility of ", worth, `.${tie}`)],
+      answer: [actions],
+      questions,
+    };
+  }
+  const { sheet, count } = policyTable(node, policy);
+  const names = listed(awaited.map((id) => nodes[id].name));
+  const anyway = isSame ? ` Whatever is seen, the best action is ${node.labels[policy.rows[0][1]]}.` : "";
+  return {
+    said: [
+      headline(
+        bold(node.name),
+        ` waits for ${names}. The best policy has an expected utility of `,
+        worth,
+        `.${anyway}`,
+      ),
+    ],
+    answer: [!isSame && count <= FEW_POLICY_ROWS && element("div", { id: "policy" }, sheet), actions],
+    questions,
+    awaited: awaited.map((id) => nodes[id]),
+  };
+}
