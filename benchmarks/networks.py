@@ -1,4 +1,4 @@
-"""Loading the public networks, and all their marginals, beside pyAgrum. Exact numbers, beside their bins."""
+"""Loading, marginals, a diagnosis and decisions, beside pyAgrum. Exact numbers, beside their bins."""
 
 import gzip
 import tempfile
@@ -30,6 +30,92 @@ def marginals(names=("andes", "pigs"), turns=10):
                 np.testing.assert_allclose(list(posterior.values()), expected[node].tolist(), atol=1e-6)
             work = f"`marginals` of {name}, {len(evidence)} observed"
             yield within(work, "pyAgrum's `LazyPropagation`", *best_in_turns(ours, theirs, turns))
+
+
+def diagnosis(turns=5):
+    """GeNIe's hepar2 as it is. The peer gives each fault and test's joint, from which NumPy takes the bits."""
+    import pyagrum
+
+    model = bn.load(FOLDER.parent / "foreign" / "genie-hepar2.xdsl")
+    with tempfile.TemporaryDirectory() as folder:
+        bn.save(model, path := Path(folder, "hepar2.bif"))
+        peer = pyagrum.loadBN(str(path))
+    first = bn.diagnose(model)
+    faults = {
+        row.node: np.isin(model.states(row.node), row.fault.split(" or "))
+        for row in first.to_frame().itertuples()
+    }
+    case = model.sample(1, seed=0).iloc[0].drop(list(faults))
+    for evidence in ({}, case.sample(OBSERVED, random_state=0).to_dict()):
+        ours, theirs = partial(bn.diagnose, model, evidence), partial(bits_by_pyagrum, peer, faults, evidence)
+        found = {question.feature: question.information for question in ours().questions.questions}
+        np.testing.assert_allclose([found[name] for name in theirs()], list(theirs().values()), atol=1e-5)
+        work = f"`diagnose` of hepar2, {len(faults)} faults and {len(found)} tests"
+        yield within(work, "pyAgrum's `LazyPropagation`", *best_in_turns(ours, theirs, turns))
+
+
+def bits_by_pyagrum(network, faults, evidence):
+    """One propagation with each fault present, and one with it absent."""
+    now = lazy_propagation(network, evidence)
+    bits = {name: 0.0 for name in now if name not in faults}
+    for fault, is_faulty in faults.items():
+        for side in (is_faulty, ~is_faulty):
+            chance = now[fault].toarray()[side].sum()
+            then = lazy_propagation(network, evidence | {fault: side.astype(float).tolist()})
+            for name in bits:
+                bits[name] += chance * (now[name].entropy() - then[name].entropy())
+    return bits
+
+
+def decisions(stages=(3, 10), turns=5):
+    """A machine that may be repaired at each stage. Both sides start from a loaded diagram, and solve it."""
+    for count in stages:
+        model, peer = both_diagrams(count)
+        ours, theirs = partial(bn.decide, model), partial(best_by_pyagrum, peer)
+        np.testing.assert_allclose(ours().expected_utility, theirs(), atol=1e-9)
+        work = f"`decide`, {count} decisions in a chain"
+        yield within(work, "pyAgrum's `ShaferShenoyLIMIDInference`", *best_in_turns(ours, theirs, turns))
+
+
+def both_diagrams(stages):
+    import pyagrum
+
+    wear = [[[0.9, 0.1], [0.7, 0.3]], [[0.8, 0.2], [0.0, 1.0]]]  # by the state and the action before
+    values = [[-2, 0], [-7, -5]]
+    nodes, utilities, peer = {}, {}, pyagrum.InfluenceDiagram()
+    for turn in range(stages):
+        state, act, worth = f"State{turn}", f"Act{turn}", f"Worth{turn}"
+        before = [f"State{turn - 1}", f"Act{turn - 1}"] if turn else []
+        nested = [dict(zip("01", rows, strict=True)) for rows in wear]
+        table = dict(zip("01", nested, strict=True)) if turn else [0.9, 0.1]
+        nodes[state] = {"states": [0, 1], "parents": before, "probabilities": table}
+        nodes[act] = {"decision": [0, 1], "parents": [state]}
+        utilities[worth] = {
+            "parents": [state, act],
+            "values": {at: dict(enumerate(row)) for at, row in enumerate(values)},
+        }
+        peer.addChanceNode(state, 2)
+        peer.addDecisionNode(act, 2)
+        peer.addUtilityNode(worth)
+        # pyAgrum's first parent changes fastest.
+        for arc in (
+            *((parent, state) for parent in before[::-1]),
+            (state, act),
+            (act, worth),
+            (state, worth),
+        ):
+            peer.addArc(*arc)
+        peer.cpt(state).fillWith(np.ravel(wear if turn else table).tolist())
+        peer.utility(worth).fillWith(np.ravel(values).tolist())
+    return bn.load({"nodes": nodes, "utilities": utilities}), peer
+
+
+def best_by_pyagrum(diagram):
+    import pyagrum
+
+    engine = pyagrum.ShaferShenoyLIMIDInference(diagram)
+    engine.makeInference()
+    return engine.MEU()["mean"]
 
 
 def both_networks(name):

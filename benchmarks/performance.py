@@ -42,6 +42,8 @@ def main(names):
         speed.starting,
         networks.loading,
         networks.marginals,
+        networks.diagnosis,
+        networks.decisions,
         networks.exact_numbers,
         learning.em,
         learning.search,

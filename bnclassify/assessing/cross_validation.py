@@ -141,7 +141,7 @@ def _cross_validate_definition(
     rows = training_rows(definition, source)
     with holding_warnings() as messages:
         whole = _label_alone(definition, source)
-    definition = replace(definition, entries={})  # checks and costs name states that a fold may lack
+    definition = definition.for_a_fold
     label = label_of(network_of(whole))
     messages = [] if definition.em else messages  # EM leaves no row out for want of a label
     if label.takes_numbers:  # the folds must agree on what the labels are

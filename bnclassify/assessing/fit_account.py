@@ -110,7 +110,7 @@ class Account:
     def _trial(self, rows: TrainingRows, trains: WeightedRows, tests: WeightedRows) -> Floats:
         """Fit on `trains`. Return the summed log losses of the fit and of the baseline on `tests`, and the weight."""
         source, weight = _weighted_source(rows, *trains)
-        definition = replace(self.definition, entries={}, ignore=(), weight=weight, weight_counts=False)
+        definition = replace(self.definition.for_a_fold, ignore=(), weight=weight, weight_counts=False)
         network, held = fit_definition(definition, source), rows.sample.take(tests[0])
         label, engine = network.label or "", CompiledEngine(network)
         observed = BatchReader(network, source, list(network.nodes)).observe(held)

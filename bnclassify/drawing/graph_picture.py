@@ -194,15 +194,9 @@ def _with_one_column(card: NodeCard, network: Network, name: str) -> NodeCard:
     settings = product(*(network.variables[parent].state_labels for parent in parents))
     lines = [(*setting, cell) for setting, cell in zip(settings, cells, strict=True)]
     if card.role == "decision" and parents:
-        is_possible = (
-            joint_by_factors(with_any_action(network, _decided(network)), {}, parents).logs > -np.inf
-        )
+        is_possible = joint_by_factors(with_any_action(network, network.policies), {}, parents).logs > -np.inf
         lines = list(compress(lines, is_possible.ravel()))
     return replace(card, table=((*parents, heading), *lines), conditions=len(parents))
-
-
-def _decided(network: Network) -> list[str]:
-    return [name for name, node in network.variables.items() if node.is_decision]
 
 
 DETAILS: dict[str, Callable[[NodeCard, Network, str], NodeCard]] = {

@@ -16,7 +16,7 @@ from bnclassify.errors import EvidenceError, LimitError
 from bnclassify.explaining.chosen_label import check_rivals, position_of
 from bnclassify.explaining.flips import Flip, flips
 from bnclassify.explaining.shapley import Shapley
-from bnclassify.explaining.situation import Situation, best
+from bnclassify.explaining.situation import Situation, best, held_sections
 from bnclassify.factors.batch_elimination import ROW
 from bnclassify.factors.factor import Factor
 from bnclassify.inference.compiled_engine import CompiledEngine
@@ -66,6 +66,7 @@ class Explanation(Printable):
     conflict: float = 0.0  # ln(∏ P(finding) / P(evidence)): above 0, the findings disagree
     worst_fit: str | None = None  # if they do, the node whose finding the others make least likely
     _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
+    _held: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """A row for the prior and one for each weight, with the log-odds so far."""
@@ -93,12 +94,13 @@ class Explanation(Printable):
         return f"{self.target}: {towards} against {against}"
 
     def _sections(self) -> list[Section]:
+        sections = [*self._answer_sections(), *held_sections(self._held)]
         if self.worst_fit is None:
-            return self._answer_sections()
+            return sections
         remark = (
             f"The findings conflict ({signed(self.conflict)}). That on {self.worst_fit} fits the rest least."
         )
-        return [*self._answer_sections(), Section(remark)]
+        return [*sections, Section(remark)]
 
     def _answer_sections(self) -> list[Section]:
         steps = [*self.steps(_MOST_WEIGHTS), ("posterior", self.log_odds)]
@@ -173,6 +175,7 @@ def explain(
         conflict=conflict,
         worst_fit=worst_fit,
         _labels=situation.network.labels,
+        _held=situation.held,
     )
 
 

@@ -60,19 +60,13 @@ class Questions(Printable):
             return [Section("There is nothing left to ask: every feature that can be observed has been.")]
         frame = self.to_frame()
         titles = {"information": f"bits about {self.target}", "saving": "expected saving"}
-        about = ["description"] if self._descriptions.keys() & set(frame["feature"]) else []
         rows = [
-            (
-                feature,
-                *(self._descriptions.get(feature, "") for _ in about),
-                f"{bits:.4f}",
-                *map(figure, amounts),
-            )
+            (feature, f"{bits:.4f}", *map(figure, amounts), self._descriptions.get(feature, ""))
             for feature, bits, *amounts in frame.fillna(0).itertuples(index=False)
             if bits
         ]
-        columns = ["feature", *about, *(titles.get(key, key) for key in frame.columns[1:])]
-        return [Section(self._heading(), columns, rows, names=1 + len(about), most=12)]
+        columns = [*(titles.get(key, key) for key in frame.columns), *([""] if self._descriptions else [])]
+        return [Section(self._heading(), columns, [row[: len(columns)] for row in rows], most=12)]
 
     def _heading(self) -> str:
         first = self.questions[0]
@@ -91,9 +85,8 @@ class QuestionsBeforeDeciding(Questions):
 
     def to_frame(self) -> pd.DataFrame:
         """A row per node that could be observed first, with its `saving`, its `cost` and the `net` of the two."""
-        rows = [(one.feature, one.saving, one.cost or 0.0) for one in self.questions]
-        frame = pd.DataFrame(rows, columns=["feature", "saving", "cost"])
-        return frame.assign(net=frame["saving"] - frame["cost"])
+        rows = [(one.feature, one.saving, one.cost or 0.0, _net_saving(one)) for one in self.questions]
+        return pd.DataFrame(rows, columns=["feature", "saving", "cost", "net"])
 
     def _sections(self) -> list[Section]:
         if not self.target:
@@ -102,10 +95,11 @@ class QuestionsBeforeDeciding(Questions):
         besides = f", besides {listing(self.awaited)}" if self.awaited else ""
         if frame.empty:
             return [Section(f"No single observation would improve {self.target}{besides}.")]
-        heading = f"Ask next, before {self.target}{besides}: {self.questions[0].feature}"
+        opening = f"Besides {listing(self.awaited)}, ask" if self.awaited else "Ask next"
+        heading = f"{opening}: {self.questions[0].feature}"
         if frame["net"].iloc[0] <= 0:
             heading = f"No single observation before {self.target} is worth its cost{besides}."
-        columns = ["feature", "value of observing it", "cost", "less its cost"][
+        columns = ["feature", f"value before {self.target}", "cost", "less its cost"][
             : 4 if frame["cost"].any() else 2
         ]
         rows = [
@@ -163,10 +157,13 @@ def _before_deciding(solved: SolvedDiagram) -> QuestionsBeforeDeciding:
     diagram = solved.diagram
     values = information_values(solved, askable(diagram, solved.findings))
     questions = [question_about(diagram.nodes[name], math.nan, value) for name, value in values.items()]
-    questions.sort(
-        key=lambda one: (not one.saving, -float(f"{one.saving and one.saving - (one.cost or 0):.10g}"))
-    )
+    questions.sort(key=lambda one: (not one.saving, -_net_saving(one)))
     return QuestionsBeforeDeciding(solved.first.name, tuple(questions), solved.awaited)
+
+
+def _net_saving(question: Question) -> float:
+    """The saving less the cost. Rounding makes 0 of two that are equal, and keeps questions that tie in order."""
+    return float(f"{question.saving or 0:.12g}") - (question.cost or 0)
 
 
 def weigh_questions(situation: Situation, names: Sequence[str], table: CostTable | None) -> list[Question]:

@@ -14,7 +14,7 @@ from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import Error
 from bnclassify.explaining.flips import bisect
 from bnclassify.explaining.formula_parameters import FormulaParameters
-from bnclassify.explaining.situation import Situation, best, log_difference
+from bnclassify.explaining.situation import Situation, best, held_sections, log_difference
 from bnclassify.explaining.table_parameters import Parameter, parameters
 from bnclassify.factors.factor import Factor
 from bnclassify.inference.contexts import table_derivatives
@@ -71,6 +71,7 @@ class Sensitivity(Printable):
     entries: tuple[TableEntry, ...]  # the one that moves the posterior most comes first
     decision: str | None = None  # the action of least expected cost, if there are costs
     _labels: StateLabels = field(default=StateLabels(), compare=False, repr=False)
+    _held: tuple[str, ...] = ()
 
     def to_frame(self) -> pd.DataFrame:
         """A row per entry."""
@@ -103,7 +104,10 @@ class Sensitivity(Printable):
             for entry in self.entries
         ]
         flips = "flips at" if self.decision is None else "decision flips at"
-        return [Section(self.heading, ("entry", "value", "tried from", "posterior", flips), rows)]
+        return [
+            Section(self.heading, ("entry", "value", "tried from", "posterior", flips), rows),
+            *held_sections(self._held),
+        ]
 
 
 def sensitivity(
@@ -142,6 +146,7 @@ def sensitivity(
         entries,
         situation.decision(joint.logs),
         situation.network.labels,
+        situation.held,
     )
 
 

@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from bnclassify.basics.arrays import Floats, log, log_sum_exp
+from bnclassify.basics.messages import listing
+from bnclassify.basics.printing import Section
 from bnclassify.explaining.costs import CostTable, cost_table
 from bnclassify.factors.elimination_order import check_factor
 from bnclassify.factors.factor import Factor, Scope
@@ -50,6 +52,12 @@ class Situation:
         return cost_table(self.network, self.target, None)
 
     @property
+    def held(self) -> tuple[str, ...]:
+        """The solved decisions that the answer rests on. A what-if does not solve them again."""
+        bearing = self.network.ancestral([self.target, *(self.findings.keys() - set(self.network.policies))])
+        return tuple(name for name in self.network.policies if name in bearing)
+
+    @property
     def outcomes(self) -> tuple[State, ...]:
         """The outcomes that can flip are the actions if there are costs, and otherwise the target's states."""
         return self.costs.actions if self.costs else self.states
@@ -78,6 +86,15 @@ class Situation:
         check_factor(len(self.states) * factor.logs.size)
         agree = Factor(("", self.target), log(np.eye(len(self.states))))
         return agree.over(("", *scope)) + factor.over(("", *scope))
+
+
+def held_sections(decisions: Sequence[str]) -> list[Section]:
+    """The remark under a what-if that rests on some decisions."""
+    return (
+        [Section(f"All this holds {listing(decisions)} to the present action or policy.")]
+        if decisions
+        else []
+    )
 
 
 def best(log_joint: Floats) -> int:

@@ -183,7 +183,7 @@ def _elimination_order(network: Network, target: str, *, is_merged: bool) -> tup
 
 def _kept_to_solve(network: Network) -> list[set[str]]:
     """The nodes of each joint that the page needs for its expected utilities."""
-    tables = [node.scope for node in network.variables.values() if node.is_decision]
+    tables = [network.nodes[name].scope for name in network.policies]
     return [{*scope, *utility.parents} for utility in network.utilities.values() for scope in tables or [()]]
 
 

@@ -61,7 +61,9 @@ def credible_interval(
     interval = Interval(zip(network.variables[target].typed_states, map(tuple, ends.T.tolist()), strict=True))
     interval.level = float(level)
     interval.certain = tuple(
-        name for name in network.nodes if name in bearing and not is_drawn(network, name)
+        name
+        for name in network.nodes
+        if name in bearing and not is_drawn(network, name) and name not in network.policies
     )
     return interval
 

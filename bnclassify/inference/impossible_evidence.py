@@ -36,8 +36,9 @@ def impossible_evidence(
         reason += f"The tables rule out {describe_findings(_conflict(engine, findings))}. "
     counted = any(node.estimator == MaximumLikelihood() for node in network.variables.values())
     advice = "Maximum likelihood gives 0 to what it never saw: fit with k2 or laplace." if counted else ""
-    above = (network.variables.get(name) for name in network.ancestral(findings) if name not in findings)
-    if decided := [node.name for node in above if node and node.is_decision]:
+    if decided := [
+        name for name in network.ancestral(findings) if name in network.policies and name not in findings
+    ]:
         advice += f" An open decision takes its best action, so give {listing(decided)} too."
     fault = f"the evidence {describe_findings(findings)} is impossible: it has probability 0."
     return ImpossibleEvidenceError(f"{fault} {reason}{advice.lstrip()}".rstrip())

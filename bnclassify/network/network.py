@@ -25,7 +25,7 @@ from bnclassify.network.row_weights import RowWeights
 from bnclassify.network.selection import Selection
 from bnclassify.network.state_labels import StateLabels
 from bnclassify.network.tables.counted import prior_method
-from bnclassify.network.tables.policy import Undecided
+from bnclassify.network.tables.policy import Policy, Undecided
 from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table import Gate
 from bnclassify.network.utility import Utility
@@ -224,6 +224,11 @@ class Network:
         """The decisions that have no policy yet, in the order in which they are made."""
         found = {name for name, node in self.variables.items() if isinstance(node.table, Undecided)}
         return tuple(name for name in self.order if name in found) if found else ()
+
+    @cached_property
+    def policies(self) -> tuple[str, ...]:
+        """The decisions that have been solved, and so have tables."""
+        return tuple(name for name, node in self.variables.items() if isinstance(node.table, Policy))
 
     @cached_property
     def known_at(self) -> dict[str, tuple[str, ...]]:

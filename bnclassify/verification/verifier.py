@@ -127,8 +127,9 @@ def _trusted(network: Network, *, has_data: bool) -> list[str]:
         trusted.append(
             "how the data's cells were read" if has_data else "the counts (give the data to recount them)"
         )
-    decided = [name for name, node in network.variables.items() if node.is_decision]
-    if written := [name for name, node in network.nodes.items() if node.is_written and name not in decided]:
+    if written := [
+        name for name, node in network.nodes.items() if node.is_written and name not in network.policies
+    ]:
         trusted.append(f"the hand-written tables of {listing(written, 6)}")
     if network.utilities:
         trusted.append(f"the utilities {listing(network.utilities, 6)}")

@@ -146,7 +146,9 @@ export class Card {
     const { node, belief: bars } = this;
     if (node.fault) return [node.fault.label, faultChances(node, belief)];
     const likeliest = bars.indexOf(largest(bars));
-    return spread ? [] : [node.shortLabels[likeliest], [bars[likeliest], ...bars.filter((_, at) => at !== likeliest)]];
+    return spread
+      ? []
+      : [node.shortLabels[likeliest], [bars[likeliest], ...bars.filter((_, at) => at !== likeliest)]];
   }
 
   showStates() {

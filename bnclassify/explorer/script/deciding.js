@@ -55,13 +55,13 @@ function policyTable(node, { awaited, rows }) {
 export function policyPanel(node, findings, policies) {
   if (findings.has(node.id))
     return [note(`${stated(node.name, findings.get(node.id).text)} has been decided.`)];
-  const { sheet, count } = policyTable(node, policyRows(node.id, findings, policies));
+  const policy = policyRows(node.id, findings, policies);
+  const about = node.description && note(node.description);
+  if (!policy.awaited.length)
+    return [about, ...policy.rows.map(([, action]) => note(`Its best action is ${node.labels[action]}.`))];
+  const { sheet, count } = policyTable(node, policy);
   const rest = count > MOST_POLICY_ROWS ? ` These are the first ${MOST_POLICY_ROWS} of ${count} rows.` : "";
-  return [
-    node.description && note(node.description),
-    sheet,
-    note(`The best policy, given the evidence.${rest}`),
-  ];
+  return [about, sheet, note(`The best policy, given the evidence.${rest}`)];
 }
 
 export function utilityPanel({ name, description, parents, values }) {
@@ -84,63 +84,71 @@ function tooEarly(late, findings) {
   return { said: [element("p", { id: "best-action", class: "warning" }, text)], answer: [] };
 }
 
-/** The first open decision, in words and as a table. `questions` are for the `tests` that could be made before it. */
-export function decisionOverview(findings, policies, tests, beliefs) {
-  const [late] = laterFindings(findings);
-  if (late !== undefined) return tooEarly(late, findings);
-  const [first] = openDecisions(findings);
-  const now = expectation([], findings, policies);
-  const worth = bold(amountOf(now.values[0]), "expected-utility");
-  worth.dataset.value = now.values[0];
-  const headline = (...parts) => element("p", { id: "best-action", class: "headline" }, ...parts);
-  if (!first)
-    return { said: [headline("No decision is open. The expected utility is ", worth, ".")], answer: [] };
-  const [node, policy] = [nodes[first.id], policyRows(first.id, findings, policies)];
-  const questions = tests.map((test) => ({
-    node: test,
-    saving: valueOfObserving(test, beliefs.get(test), findings, now),
-  }));
-  const net = ({ node, saving }) => Number((saving - (node.cost ?? 0)).toPrecision(10));
-  questions.sort((a, b) => !a.saving - !b.saving || net(b) - net(a));
-  // What it only remembers need not be waited for, if the action is the same whatever that is.
-  const isSame = new Set(policy.rows.map(([, action]) => action)).size === 1;
-  const awaited = policy.awaited.filter((id) => !isSame || first.given.includes(id));
-  const byAction = expectation([node.id], findings, byLot(policies, [first]));
-  const [chosen, ...ties] = bestAmong(byAction, 0, node.labels.length);
+const bestActionLine = (...parts) => element("p", { id: "best-action", class: "headline" }, ...parts);
+
+/** An open decision's policy, if it has a few rows. */
+function shortPolicy(node, policy) {
+  const { sheet, count } = policyTable(node, policy);
+  return count > 1 && count <= FEW_POLICY_ROWS && element("div", { class: "policy" }, sheet);
+}
+
+function actionsTable(node, values, heading, chosen) {
   const lines = node.labels.map((label, at) => {
-    const line = tableRow(
-      label,
-      [amountOf(byAction.values[at])],
-      at === chosen && !awaited.length ? "strong" : "",
-    );
-    line.dataset.value = byAction.values[at];
+    const line = tableRow(label, [amountOf(values[at])], at === chosen ? "strong" : "");
+    line.dataset.value = values[at];
     return line;
   });
-  const heading = awaited.length ? `${node.name}, if decided now` : node.name;
-  const actions = element("div", { id: "actions" }, table([heading, "Expected utility"], lines));
+  return element("div", { id: "actions" }, table([heading, "Expected utility"], lines));
+}
+
+/** The best action of a decision, or what it waits for. `worth` shows the best policy's expected utility. */
+function firstDecision(decision, findings, policies, worth) {
+  const [node, policy] = [nodes[decision.id], policyRows(decision.id, findings, policies)];
+  // What it only remembers need not be waited for, if the action is the same whatever that is.
+  const isSure = new Set(policy.rows.map(([, action]) => action)).size === 1;
+  const awaited = policy.awaited
+    .filter((id) => !isSure || decision.given.includes(id))
+    .map((id) => nodes[id]);
+  const byAction = expectation([node.id], findings, byLot(policies, [decision]));
+  const [chosen, ...ties] = bestAmong(byAction, 0, node.labels.length);
   if (!awaited.length) {
     const tie = ties.length ? ` It ties with ${listed(ties.map((at) => node.labels[at]))}.` : "";
     const action = bold(stated(node.name, node.labels[chosen]), "decision");
-    return {
-      said: [headline("Best action: ", action, ", with an expected utility of ", worth, `.${tie}`)],
-      answer: [actions],
-      questions,
-    };
+    const line = bestActionLine("Best action: ", action, ", with an expected utility of ", worth, `.${tie}`);
+    return { said: [line], answer: [actionsTable(node, byAction.values, node.name, chosen)], awaited };
   }
-  const { sheet, count } = policyTable(node, policy);
-  const names = listed(awaited.map((id) => nodes[id].name));
-  const anyway = isSame ? ` Whatever is seen, the best action is ${node.labels[policy.rows[0][1]]}.` : "";
+  const waits = ` waits for ${listed(awaited.map(({ name }) => name))}. The best policy has an expected utility of `;
+  const anyway = isSure ? ` Whatever is seen, the best action is ${node.labels[chosen]}.` : "";
   return {
-    said: [
-      headline(
-        bold(node.name),
-        ` waits for ${names}. The best policy has an expected utility of `,
-        worth,
-        `.${anyway}`,
-      ),
+    said: [bestActionLine(bold(node.name), waits, worth, `.${anyway}`)],
+    answer: [
+      !isSure && shortPolicy(node, policy),
+      actionsTable(node, byAction.values, `${node.name}, if decided now`),
     ],
-    answer: [!isSame && count <= FEW_POLICY_ROWS && element("div", { id: "policy" }, sheet), actions],
-    questions,
-    awaited: awaited.map((id) => nodes[id]),
+    awaited,
   };
+}
+
+/** The open decisions, in words and as tables. `questions` are for the `tests` that could be made before the first. */
+export function decisionOverview(findings, policies, tests, beliefs) {
+  const [late] = laterFindings(findings);
+  if (late !== undefined) return tooEarly(late, findings);
+  const [first, ...later] = openDecisions(findings);
+  const now = expectation([], findings, policies);
+  const worth = bold(amountOf(now.values[0]), "expected-utility");
+  worth.dataset.value = now.values[0];
+  if (!first)
+    return {
+      said: [bestActionLine("No decision is open. The expected utility is ", worth, ".")],
+      answer: [],
+    };
+  const questions = tests.map((node) => ({
+    node,
+    saving: valueOfObserving(node, beliefs.get(node), findings, now),
+  }));
+  const net = ({ node, saving }) => Number((saving - (node.cost ?? 0)).toPrecision(10));
+  questions.sort((a, b) => !a.saving - !b.saving || net(b) - net(a));
+  const { said, answer, awaited } = firstDecision(first, findings, policies, worth);
+  const then = later.map(({ id }) => shortPolicy(nodes[id], policyRows(id, findings, policies)));
+  return { said, answer: [...answer, ...then], questions, awaited };
 }

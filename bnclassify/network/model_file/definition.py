@@ -153,5 +153,13 @@ class Definition:
             name in self.nodes and self.nodes[name].is_fixed for name in (*self.nodes, *self.features)
         )
 
+    @property
+    def for_a_fold(self) -> "Definition":
+        """The definition without its checks, costs and faults, which name states that some of the rows may lack."""
+        nodes = {name: spec.with_fields(fault=()) for name, spec in self.nodes.items()}
+        return replace(
+            self, nodes=nodes, entries={key: self.entries[key] for key in self.entries.keys() & {"utilities"}}
+        )
+
     def line_of(self, key: str) -> int | None:
         return self.entries[key].line if key in self.entries else None

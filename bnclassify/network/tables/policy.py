@@ -33,8 +33,8 @@ class Undecided(Table):
     @property
     def probabilities(self) -> Floats:
         raise DefinitionError(
-            f"this needs the probabilities of {self.node}, which is a decision and has none. "
-            "Write `probabilities` for it, or set it with `intervene`."
+            f"this takes a network of chance nodes, and {self.node} is a decision. Give it `states` and "
+            "`probabilities` in place of `decision`, or set it with `intervene`."
         )
 
     @property

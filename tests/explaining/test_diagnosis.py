@@ -1,0 +1,104 @@
+"""`diagnose`, against hand arithmetic and the joints of pgmpy's engine."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import entropy
+
+import bnclassify as bn
+
+LAMP = """
+nodes:
+  Bulb: {states: [blown, dim, sound], probabilities: [0.06, 0.04, 0.9], fault: [blown, dim]}
+  Fuse: {states: [blown, sound], probabilities: 0.2, fault: blown}
+  Lamp:
+    states: [dark, lit]
+    rules: [{if: {Bulb: sound, Fuse: sound}, then: lit}, {else: dark}]
+  Radio: {states: [dead, plays], parents: [Fuse], probabilities: {blown: 1, sound: 0}, cost: 2}
+  Rattle: {states: [yes, no], parents: [Bulb], probabilities: {blown: 0.8, dim: 0.8, sound: 0.1}, cost: 0.1}
+"""
+
+
+def test_faults_are_ranked_and_need_not_sum_to_one():
+    found = bn.diagnose(bn.loads(LAMP), {"Lamp": "dark"})
+    assert list(found.faults.items()) == [
+        ("Fuse", pytest.approx(0.2 / 0.28)),
+        ("Bulb", pytest.approx(0.1 / 0.28)),
+    ]
+    assert found.to_frame().iloc[1].tolist() == [
+        "Bulb",
+        "blown or dim",
+        pytest.approx(0.1),
+        pytest.approx(0.1 / 0.28),
+    ]
+
+
+def test_a_test_is_ranked_by_its_bits_about_all_the_faults_for_its_cost():
+    questions = bn.diagnose(bn.loads(LAMP), {"Lamp": "dark"}).questions.questions
+    assert [one.feature for one in questions] == ["Rattle", "Radio"]
+    # The radio settles the fuse. If it plays the bulb is at fault, and if not the bulb has its prior.
+    bits = entropy([20, 8], base=2) + entropy([10, 18], base=2) - 20 / 28 * entropy([1, 9], base=2)
+    assert questions[1].information == pytest.approx(bits)
+    assert questions[1].information > questions[0].information
+
+
+def test_a_fault_is_a_test_only_with_a_cost_and_an_observed_one_is_certain():
+    model = bn.edit(bn.loads(LAMP), {"Fuse": {"cost": 1}, "Radio": {"ask": False}})
+    asked = {one.feature: one.information for one in bn.diagnose(model).questions.questions}
+    assert asked.keys() == {"Lamp", "Fuse", "Rattle"}
+    assert asked["Fuse"] == pytest.approx(entropy([2, 8], base=2))
+    assert bn.diagnose(model, {"Lamp": "dark", "Fuse": "sound"}).faults.to_dict() == {"Bulb": 1, "Fuse": 0}
+
+
+@given(st.integers(0, 1000))
+def test_the_car_has_the_probabilities_and_the_bits_of_its_joints(car, seed):
+    evidence = (
+        car.sample(1, seed)
+        .iloc[0][["Starts", "Cranking", "Radio", "Horn"]]
+        .sample(2, random_state=seed)
+        .to_dict()
+    )
+    found = bn.diagnose(car, evidence)
+    test, bits = next(one for one in found.questions.questions if one.feature != "Volts"), 0
+    for row in found.to_frame().itertuples():
+        joint = car.joint([row.node, test.feature], evidence, engine="compiled").unstack()
+        sides = joint.groupby(joint.index.isin(row.fault.split(" or "))).sum()
+        assert row.posterior == pytest.approx(sides.loc[True].sum())
+        bits += entropy(sides.sum(axis=0)) + entropy(sides.sum(axis=1)) - entropy(sides.to_numpy().ravel())
+    assert test.information == pytest.approx(bits / np.log(2))
+    assert found.faults.is_monotonic_decreasing
+
+
+@pytest.fixture(scope="module")
+def car(models):
+    return bn.load(models / "car.yaml")
+
+
+def test_a_model_without_faults_and_impossible_evidence_are_refused(models):
+    with pytest.raises(bn.DefinitionError, match="`fault: broken`"):
+        bn.diagnose(bn.load(models / "flu.yaml"))
+    with pytest.raises(bn.ImpossibleEvidenceError):
+        bn.diagnose(bn.loads(LAMP), {"Lamp": "lit", "Radio": "dead"})
+
+
+def test_a_fault_survives_a_fit_and_the_loss_of_its_state(reloaded):
+    rows = pd.DataFrame({"y": ["a", "b"] * 10, "part": ["ok"] * 17 + ["worn"] * 2 + ["cracked"]})
+    keys = {"label": "y", "estimator": "mle", "nodes": {"part": {"fault": ["worn", "cracked"]}}}
+    model = reloaded(bn.fit(rows, **keys))
+    assert bn.diagnose(model).faults["part"] == pytest.approx(3 / 20)
+    assert bn.diagnose(reloaded(bn.forget(model, rows.tail(1)))).to_frame()["fault"].tolist() == ["worn"]
+
+
+def test_the_command_prints_faults_and_tests_with_their_descriptions(run, models):
+    out = run("diagnose", models / "car.yaml", "Starts=no").out
+    assert out.splitlines()[2].startswith("  Battery = flat or weak")
+    assert "Across the battery, at rest" in out
+    found = json.loads(run("diagnose", models / "pumps.yaml", "--json").out)
+    assert (list(found["faults"]), found["faults"]["Sensor"]) == (
+        ["PumpA", "PumpB", "PumpC", "Sensor"],
+        pytest.approx(0.02),
+    )
