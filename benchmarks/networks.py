@@ -33,7 +33,7 @@ def marginals(names=("andes", "pigs"), turns=10):
 
 
 def diagnosis(turns=5):
-    """GeNIe's hepar2 as it is. The peer gives each fault and test's joint, from which NumPy takes the bits."""
+    """GeNIe's hepar2 as it is. The peer's bits come from the entropies of its posteriors."""
     import pyagrum
 
     model = bn.load(FOLDER.parent / "foreign" / "genie-hepar2.xdsl")

@@ -158,7 +158,9 @@ def _shared_states(old: Node, new: Node) -> list[str]:
 
 def _table_changes(old: Network, new: Network, name: str) -> Iterator[Change]:
     if name in old.decisions or name in new.decisions:
-        return _differing("setting", name, *({"table": one.nodes[name].method} for one in (old, new)))
+        return _differing(
+            "setting", name, {"table": old.nodes[name].method}, {"table": new.nodes[name].method}
+        )
     if name in old.large_gates or name in new.large_gates:
         return _cause_changes(old, new, name)
     before, after = (one.variables[name].formula if name in one.variables else None for one in (old, new))

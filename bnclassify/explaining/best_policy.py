@@ -20,7 +20,7 @@ from bnclassify.inference.batch.decided_rows import distinct_cases
 from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.evidence import Findings, states_in_findings
 from bnclassify.inference.policies import (
-    Expectation,
+    ExpectedUtility,
     expectation,
     joint_by_factors,
     open_decisions,
@@ -78,10 +78,10 @@ class SolvedDiagram:
         return None if self.awaited else self.sure_action
 
     @property
-    def worth(self) -> Expectation:
+    def worth(self) -> ExpectedUtility:
         return expectation(self.network, self.findings)
 
-    def by_action(self, node: Discrete) -> Expectation:
+    def by_action(self, node: Discrete) -> ExpectedUtility:
         """The expected utility of taking each action now, and of deciding as well as can be from then on."""
         return expectation(with_any_action(self.network, [node.name]), self.findings, (node.name,))
 

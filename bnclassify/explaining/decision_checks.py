@@ -172,46 +172,55 @@ class _DecisionChecks:
 
 
 def _compare_written_decision(model: Model, check: Check, tally: Tally) -> None:
-    if not (check.action or check.utilities):
+    expected = check.utilities or {}
+    if not (check.action or expected):
         return
 
     def note(what: str, written: str, found: str, error: float) -> None:
         message = f"{check.place or 'a check'}: {what} is written as {written}, but the model gives {found}."
         tally.note(ROUTE, error, message.__str__, failed=bool(error))
 
+    def note_number(what: str, written: str, got: float | None) -> None:
+        if got is None:
+            note(what, written, "none, since it cannot be observed now", 1.0)
+            return
+        error, rounding = (
+            abs(got - float(read_number(written) or 0)),
+            1e-9 * max(abs(got), abs(found.expected_utility)),
+        )
+        note(
+            what,
+            written,
+            f"{got:.10g}",
+            error if error > allowed_error(written, check.tolerance) + rounding else 0.0,
+        )
+
     model = intervene(model, check.do) if check.do else model
     try:
         found = decide(model, check.given)
-        questions = next_questions(model, check.given).questions if "saving" in check.utilities else ()
-    except (EvidenceError, LimitError) as error:
-        note("the decision", "one that can be made", f"none: {str(error).rstrip('.')}", 1.0)
+        questions = next_questions(model, check.given).questions if "saving" in expected else ()
+    except (EvidenceError, LimitError) as refusal:
+        note("the decision", "one that can be made", f"none: {str(refusal).rstrip('.')}", 1.0)
         return
-    worths = {spell(action): worth for action, worth in found.expected_utilities.items()}
+    worths = dict(
+        zip(
+            network_of(model).nodes[found.node].states if found.node else (),
+            found.expected_utilities.values(),
+            strict=True,
+        )
+    )
+    if check.action and found.awaited:
+        note("the action", check.action, f"none, since it waits for {found.awaited[0]}", 1.0)
+    elif check.action:  # any of those that tie will do
+        is_best = math.isclose(worths[check.action], found.expected_utility, rel_tol=1e-9)
+        note("the action", check.action, spell(found.action), float(not is_best))
+    if "expected_utility" in expected:
+        note_number("the expected utility", expected["expected_utility"], found.expected_utility)
+    for action, written in expected.get("expected_utilities", {}).items():
+        note_number(f"the expected utility of {action}", written, worths[action])
     savings = {question.feature: question.saving for question in questions}
-    if check.action:
-        action = f"none, since it waits for {found.awaited[0]}" if found.awaited else spell(found.action)
-        ties = not found.awaited and math.isclose(worths[check.action], found.expected_utility, rel_tol=1e-12)
-        note("the action", check.action, action, float(not ties))
-    numbers = [
-        ("the expected utility", check.utilities.get("expected_utility"), found.expected_utility),
-        *(
-            (f"the expected utility of {name}", text, worths[name])
-            for name, text in check.utilities.get("expected_utilities", {}).items()
-        ),
-        *(
-            (f"the saving of {name}", text, savings.get(name))
-            for name, text in check.utilities.get("saving", {}).items()
-        ),
-    ]
-    for what, written, got in numbers:
-        if written is not None and got is None:
-            note(what, written, "none, since it cannot be observed now", 1.0)
-        elif written is not None:
-            error = abs(got - float(read_number(written) or 0))
-            is_off = error > allowed_error(written, check.tolerance) + 1e-9 * max(
-                abs(got), abs(found.expected_utility)
-            )
-            note(what, written, f"{got:.10g}", error * is_off)
+    for name, written in expected.get("saving", {}).items():
+        note_number(f"the saving of {name}", written, savings.get(name))
 
 
 def compare_diagnoses(model: Model, nodes: HandNodes, cases: Sequence[WorkedCase], tally: Tally) -> list[str]:

@@ -148,7 +148,7 @@ def askable(network: Network, findings: Findings) -> list[str]:
 
 
 def _is_unsettled(finding: Finding) -> bool:
-    return finding.likelihoods is not None and np.count_nonzero(finding.likelihoods) > 1
+    return finding.likelihoods is not None and int(np.count_nonzero(finding.likelihoods)) > 1
 
 
 def _before_deciding(solved: SolvedDiagram) -> QuestionsBeforeDeciding:

@@ -27,7 +27,7 @@ ROUNDING = 1e-12  # expected utilities, or costs, within this share of their ter
 _MOST_ROWS = 4096  # a longer policy has no rows for what the evidence has ruled out
 
 
-class Expectation(NamedTuple):
+class ExpectedUtility(NamedTuple):
     """An expected utility for each setting of some nodes. It is NaN for a setting that is impossible."""
 
     values: Floats
@@ -53,10 +53,10 @@ def solved_network(network: Network, findings: Findings) -> Network:
     usable = {name: finding for name, finding in findings.items() if name not in later}
     solved = with_any_action(network, network.decisions)
     for name in reversed(network.decisions):
-        if name in findings:
-            known, choices = (), np.asarray(findings[name].state)
-        else:
-            known, choices = _best_choices(network, solved, name, usable)
+        is_set = name in findings
+        known, choices = (
+            ((), np.asarray(findings[name].state)) if is_set else _best_choices(network, solved, name, usable)
+        )
         node = network.variables[name]
         shares = (choices[..., np.newaxis] == np.arange(len(node.states))).astype(float)
         solved = solved.with_nodes([replace(node, parents=known, table=Policy(shares=shares))])
@@ -117,7 +117,7 @@ def check_policy(network: Network, name: str, scope: Scope, findings: Findings) 
 
 def expectation(
     network: Network, findings: Findings, scope: Scope = (), utilities: Iterable[str] | None = None
-) -> Expectation:
+) -> ExpectedUtility:
     """E[the sum of these utilities, by default of all | each setting of the scope, evidence]."""
     shape, observed = network.shape(scope), states_in_findings(findings)
     values, sizes = np.zeros(shape), np.zeros(shape)
@@ -131,7 +131,7 @@ def expectation(
         amounts = np.broadcast_to(table.over(axes), logs.shape).reshape(values.size, -1).T
         values += (shares * amounts).sum(axis=0).reshape(shape)
         sizes += (shares * abs(amounts)).sum(axis=0).reshape(shape)
-    return Expectation(values, ROUNDING * sizes)
+    return ExpectedUtility(values, ROUNDING * sizes)
 
 
 def joint_by_factors(network: Network, findings: Findings, targets: Scope) -> Joint:

@@ -29,7 +29,7 @@ class Check:
     do: Mapping[str, str] | None = None
     action: str | None = None  # of the first open decision
     # The numbers as written: the best policy's, each action's, and the worth of observing each node.
-    utilities: Mapping[str, Any] = field(default_factory=dict)
+    utilities: Mapping[str, Any] | None = None
 
     def targets(self, label: str | None) -> tuple[str, ...]:
         """The nodes that `numbers` and `hypotheses` are about."""

@@ -36,11 +36,15 @@ def oil(models):
 
 
 def test_two_hundred_diagrams_have_the_expected_utility_that_pyagrum_gives():
-    diagrams = [random_diagram(seed) for seed in range(200)]
-    assert {len(diagram.decisions) for diagram in diagrams} == {1, 2, 3}
-    for seed, diagram in enumerate(diagrams):
-        found = bn.decide(diagram.model()).expected_utility
-        assert found == pytest.approx(diagram.best_by_pyagrum(), abs=1e-9, rel=0), seed
+    agreed = []
+    for seed in range(220):
+        diagram = random_diagram(seed)
+        found, theirs = bn.decide(diagram.model()).expected_utility, diagram.best_by_pyagrum()
+        if abs(found - theirs) <= 1e-9:
+            agreed.append(len(diagram.decisions))
+        else:  # pyAgrum 3.3.1 misses the best policy of a few diagrams that have several decisions
+            assert theirs < found == pytest.approx(diagram.best_by_every_world(), abs=1e-9, rel=0), seed
+    assert (len(agreed) >= 200, set(agreed)) == (True, {1, 2, 3})
 
 
 @given(SEEDS)
@@ -148,16 +152,16 @@ def machine(stages, *, is_seen):
     """A machine that may be repaired at each stage, knowing its state or only a noisy sign of it."""
     nodes, utilities = {}, {}
     for at in range(stages):
-        wear = {"ok": {"fix": 0.9, "run": 0.7}, "bad": {"fix": 0.8, "run": 0}}
+        wear = {"up": {"fix": 0.9, "run": 0.7}, "down": {"fix": 0.8, "run": 0}}
         before = [f"S{at - 1}", f"A{at - 1}"] if at else []
-        nodes[f"S{at}"] = {"states": ["ok", "bad"], "parents": before, "probabilities": wear if at else 0.9}
+        nodes[f"S{at}"] = {"states": ["up", "down"], "parents": before, "probabilities": wear if at else 0.9}
         nodes[f"O{at}"] = {
             "states": ["x", "y"],
             "parents": [f"S{at}"],
-            "probabilities": {"ok": 0.8, "bad": 0.3},
+            "probabilities": {"up": 0.8, "down": 0.3},
         }
         nodes[f"A{at}"] = {"decision": ["fix", "run"], "parents": [f"S{at}" if is_seen else f"O{at}"]}
-        values = {"ok": {"fix": -2, "run": 0}, "bad": {"fix": -7, "run": -5}}
+        values = {"up": {"fix": -2, "run": 0}, "down": {"fix": -7, "run": -5}}
         utilities[f"U{at}"] = {"parents": [f"S{at}", f"A{at}"], "values": values}
     return bn.load({"nodes": nodes, "utilities": utilities})
 
@@ -343,6 +347,8 @@ def test_a_slip_in_a_diagram_is_named(old, new, message):
 def test_a_decision_needs_a_utility_and_is_joined_to_the_label_by_one():
     with pytest.raises(bn.DefinitionError, match="nothing says which action of Treat is better"):
         bn.loads(CLINIC.partition("utilities")[0])
+    with pytest.raises(bn.DefinitionError, match="`expected_utility` needs the model's `utilities`"):
+        bn.loads(CLINIC.partition("  Treat")[0] + "checks: [{expected_utility: 1}]")
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert bn.loads(FEVER.replace("TYPE", "gaussian")).label == "Ill"

@@ -216,7 +216,7 @@ def test_a_node_with_soft_evidence_is_still_a_question(page, show, models):
 @slow
 def test_a_diagnosis_shows_what_moved_and_reads_units_commas_and_another_target(page, show, models):
     evidence = {"Starts": "no", "Cranking": "normal", "FuelGauge": "empty"}
-    model = show(bn.load(models / "car.yaml"), evidence=evidence)
+    model = show(bn.load(models / "car.yaml"), evidence=evidence, target="Battery")
     moved = page.locator("#moved .row").first
     assert moved.inner_text().split("\n") == ["Tank = empty", "1.0% → 98.1%"]
     assert is_in_sight(moved)

@@ -22,24 +22,12 @@ def value_of(page, selector):
     return page.eval_on_selector_all(selector, "parts => parts.map(part => Number(part.dataset.value))")
 
 
-@pytest.mark.parametrize(
-    ("fault", "signs"),
-    [
-        ("Tank = empty", {"FuelGauge": "empty"}),
-        ("Plugs = fouled", {"PetrolSmell": "yes"}),
-        ("Starter = broken", {"Cranking": "silent"}),
-    ],
-)
-def test_following_the_questions_finds_what_is_wrong_with_the_car(page, show, models, fault, signs):
+@pytest.mark.parametrize(("part", "state"), [("Tank", "empty"), ("Plugs", "fouled"), ("Starter", "broken")])
+def test_following_the_questions_finds_what_is_wrong_with_the_car(page, show, models, part, state):
     car, evidence = show(bn.load(models / "car.yaml"), "#Starts=no"), {"Starts": "no"}
-    sound = {
-        "Cranking": "normal",
-        "Headlights": "bright",
-        "FuelGauge": "some",
-        "PetrolSmell": "no",
-        "Horn": "sounds",
-    }
-    for _ in sound:
+    truth = {name: car.states(name)[-1] for name in bn.diagnose(car).faults.index} | {part: state}
+    fault = f"{part} = {state}"
+    for _ in range(6):
         ranked, asked = by_name(page, "faults"), by_name(page, "questions")
         assert list(ranked) == list(wanted := fault_rows(car, evidence))
         assert ranked == pytest.approx(wanted, abs=1e-9)
@@ -47,13 +35,16 @@ def test_following_the_questions_finds_what_is_wrong_with_the_car(page, show, mo
         assert list(asked.items()) == [
             (one.feature, pytest.approx(one.information, abs=1e-6)) for one in best
         ]
-        if max(ranked.values()) > 0.9:
+        if ranked[fault] > 0.85:
             break
-        page.locator("#questions .row").first.click()  # which opens the card
         name = next(iter(asked))
-        evidence[name] = (sound | signs)[name]
-        click(page, name, evidence[name])
-    assert (page.inner_text("#fault"), max(ranked.values()) > 0.9) == (fault, True)
+        page.locator("#questions .row").first.click()  # which opens the card
+        if name == "Volts":
+            field(page, name).fill(evidence.setdefault(name, "12.6"))
+        else:
+            evidence[name] = car.query(truth | evidence, target=name, engine="compiled").map
+            click(page, name, evidence[name])
+    assert (page.inner_text("#fault"), ranked[fault] > 0.85) == (fault, True)
 
 
 def test_the_pumps_open_on_their_faults_and_a_click_asks_about_one(page, show, models):

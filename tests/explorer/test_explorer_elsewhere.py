@@ -56,7 +56,7 @@ def firefox(tmp_path_factory):
 
 def test_in_firefox_a_card_opens_and_the_posterior_follows(firefox, models, tmp_path):
     model = bn.load(models / "car.yaml")
-    bn.explore(model, tmp_path / "car.html")
+    bn.explore(model, tmp_path / "car.html", target="Battery")
     firefox.set_window_rect(width=1280, height=880)
     firefox.navigate((tmp_path / "car.html").as_uri() + "#volts=11,9")
     for part in (".title", ".row[title=silent]"):

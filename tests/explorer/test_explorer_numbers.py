@@ -157,7 +157,7 @@ def test_a_page_holds_formulas_and_not_their_tables():
 def test_useful_questions_are_not_cut_off_by_free_ones_that_say_next_to_nothing(page, show, models):
     costly = ("Cranking", "Starts", "Headlights", "Radio", "Horn", "FuelGauge", "LightsLeftOn", "BatteryAge")
     car = bn.edit(bn.load(models / "car.yaml"), {name: {"cost": 12} for name in costly})
-    show(car)
+    show(car, target="Battery")
     for target, best in (("Battery", "Volts"), ("Tank", "PumpHum")):  # with `costs`, and without
         go(page, {"Starts": "no"}, target)
         questions = bn.next_questions(car, {"Starts": "no"}, target=target).questions

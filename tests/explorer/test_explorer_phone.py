@@ -64,7 +64,7 @@ def test_that_no_question_can_change_the_decision_is_in_sight_beside_it(page, sh
 
 @by_either
 def test_a_fault_that_is_found_or_that_moved_comes_into_sight(page, show, models, by):
-    show(bn.load(models / "car.yaml"), evidence=NO_FUEL)
+    show(bn.load(models / "car.yaml"), evidence=NO_FUEL, target="Battery")
     moved = page.locator("#moved [title='Tank = empty']")
     assert is_in_sight(moved)
     page.tap("#search") if by == "touch" else page.keyboard.press("/")

@@ -57,7 +57,7 @@ def test_on_a_laptop_every_card_and_observed_state_is_in_sight_and_readable(page
 def test_on_a_phone_the_form_opens_with_the_evidence_and_the_answer_stays_in_sight(page, show, case):
     model, evidence = case
     page.set_viewport_size({"width": 390, "height": 800})
-    show(model, evidence=evidence)
+    show(model, evidence=evidence, target=model.label)
     assert page.evaluate(SMALLEST_TEXT) >= 11
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     for name, value in evidence.items():

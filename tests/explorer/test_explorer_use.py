@@ -33,7 +33,7 @@ def find(page, text):
 
 
 def test_the_form_is_a_tab_away_and_asks_in_the_order_of_next_questions(page, show, models):
-    model = show(bn.load(models / "car.yaml"))
+    model = show(bn.load(models / "car.yaml"), target="Battery")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     order = [question.feature for question in bn.next_questions(model).questions]

@@ -93,4 +93,6 @@ def test_the_released_files_hold_every_node_type_and_key():
         "deciles",
         "learned",
         "pooled",
+        "fault",
+        "decision",
     }  # new in format 4

@@ -34,7 +34,7 @@ def test_a_decision_that_forgets_is_caught(monkeypatch):
     ("holder", "name", "planted", "route"),
     [
         (
-            policies.Expectation,
+            policies.ExpectedUtility,
             "is_best",
             property(lambda self: self.values <= self.values.min(axis=-1, keepdims=True)),
             "every policy tried",

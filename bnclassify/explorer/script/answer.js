@@ -177,7 +177,6 @@ export function questionsPanel(doubt, questions, goTo) {
     const row = barRow(question.node.name, "button");
     setBar(row, question.bits, worth.filter(Boolean).join(", "), share);
     row.dataset.saving = question.saving;
-    if (question.node.description) row.title += `: ${question.node.description}`;
     row.classList.toggle("strong", question === nextAmong(questions));
     row.addEventListener("click", () => goTo(question.node.id));
     return row;

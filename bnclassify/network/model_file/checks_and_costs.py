@@ -23,6 +23,7 @@ class Annotations:
     reader: Reader
     network: Network
     more_may_come: bool = False  # the data has not been read yet, and may bring more nodes and states
+    has_utilities: bool = False
 
     def checks(self, entry: Entry | None) -> tuple[Check, ...]:
         items = [] if entry is None else self.reader.items(entry, "checks")
@@ -83,7 +84,7 @@ class Annotations:
             do=do or None,
         )
         check = self._with_decision(check, keys)
-        numbers = [*check.numbers.values(), *check.utilities.values(), check.probability]
+        numbers = [*check.numbers.values(), *(check.utilities or {}).values(), check.probability]
         if not (check.hypotheses or any(numbers) or most_probable or check.action):
             expected = listing(_EXPECTATIONS)
             self.reader.report(
@@ -105,6 +106,10 @@ class Annotations:
                 )
         utilities: dict[str, Any] = {}
         if "expected_utility" in keys:
+            if not self.has_utilities:
+                self.reader.report(
+                    keys["expected_utility"].line, "`expected_utility` needs the model's `utilities`."
+                )
             utilities["expected_utility"] = self._amount(keys["expected_utility"], "the expected utility")
         if "expected_utilities" in keys:
             rows = self._by_state(name, keys["expected_utilities"], "a check's expected_utilities")
@@ -117,7 +122,7 @@ class Annotations:
                 for node, row in self.reader.mapping(keys["saving"], "a check's saving").items()
             }
         action = self._state(name, keys["action"]) if "action" in keys else None
-        return replace(check, action=action, utilities=utilities)
+        return replace(check, action=action, utilities=utilities or None)
 
     def _amount(self, entry: Entry, what: str) -> str:
         self.reader.number(entry, what)

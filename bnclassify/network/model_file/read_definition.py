@@ -95,7 +95,7 @@ def read_definition(root: Entry, source: str | None = None, *, has_data: bool = 
     _check_whole(reader, definition, has_data)
     definition = with_tuning_checked(reader, definition, has_data)
     draft = bare_network(definition, (spec.node for spec in definition.nodes.values()))
-    annotations = Annotations(reader, draft, more_may_come=has_data)
+    annotations = Annotations(reader, draft, more_may_come=has_data, has_utilities="utilities" in keys)
     annotations.checks(keys.get("checks"))
     annotations.costs(keys.get("costs"))
     reader.raise_problems()
@@ -131,7 +131,7 @@ def annotate(network: Network, definition: Definition) -> Network:
     """Attach `utilities`, `checks` and `costs`, now that every state is known."""
     reader = Reader(definition.source)
     network = with_decisions_read(reader, network, definition)
-    annotations = Annotations(reader, network)
+    annotations = Annotations(reader, network, has_utilities=bool(network.utilities))
     checks = annotations.checks(definition.entries.get("checks"))
     costs = annotations.costs(definition.entries.get("costs"))
     if network.label is not None and definition.positive is not None:

@@ -100,7 +100,7 @@ def _check_document(check: Check) -> dict[str, Any]:
             "probability": check.probability and Unquoted(check.probability),
             "most_probable": check.most_probable and dict(check.most_probable),
             "action": check.action,
-            **_unquoted(check.utilities),
+            **_unquoted(check.utilities or {}),
         }
     )
 

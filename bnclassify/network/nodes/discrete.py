@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import combinations, compress, pairwise
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -131,7 +131,7 @@ class Discrete(TableNode):
     @property
     def fault_label(self) -> str:
         """The states that are faults, as a reader is shown them: `flat or weak`."""
-        return " or ".join(self.state_labels[at] for at in np.flatnonzero(self.is_faulty))
+        return " or ".join(compress(self.state_labels, self.is_faulty))
 
     @property
     def bin_count(self) -> int:

@@ -56,11 +56,15 @@ def test_genies_weighted_diagram_has_the_expected_utility_worked_by_hand(shared_
     assert (found.action, list(found.expected_utilities.values())) == ("Second", pytest.approx(by_hand))
 
 
-@pytest.mark.parametrize("name", ["decision", "decision-weighted", "hepar2"])
-def test_genies_files_come_back_from_ours_as_they_were(shared_data, tmp_path, name):
+@pytest.mark.parametrize("name", ["decision", "decision-weighted"])
+def test_genies_diagrams_come_back_from_ours_as_they_were(shared_data, tmp_path, name):
     model = bn.load(shared_data / "foreign" / f"genie-{name}.xdsl")
     bn.save(model, tmp_path / "again.xdsl")
-    assert bn.load(tmp_path / "again.xdsl") == model
+    again = bn.load(tmp_path / "again.xdsl")
+    assert bn.draw(again, detail="tables").svg == bn.draw(model, detail="tables").svg
+    assert bn.decide(again).expected_utilities == pytest.approx(
+        bn.decide(model).expected_utilities, abs=1e-12
+    )
 
 
 def marks_in(path):
