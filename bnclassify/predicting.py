@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.basics.arrays import Floats, Integers, softmax
-from bnclassify.explaining.best_policy import decision_columns
+from bnclassify.explaining.best_policy import decided_batches, decision_columns
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
@@ -67,14 +67,17 @@ def rows_with_answers(
     With `towards`, only a finding that pushes towards that label is given as a reason. `points` adds a scorecard's
     `points_FEATURE` for each feature.
     """
+    if network_of(model).utilities and not (model.label or reasons or points):
+        for batch, decided in decided_batches(network_of(model), source, unknown, source.columns):
+            yield _beside(batch, source, _arrow_columns(decided))
+        return
     label_of(network_of(model))  # refuses a network without one, before the reasons or the card can
     explain = _reason_columns(model, source, reasons, towards)
     card = Scorecard.of(network_of(model)) if points else None
     for batch, (logs, observed) in scored_readings(compiled_engine(model), source, unknown, source.columns):
         added = answer_columns(model, logs, observed)
         if network_of(model).utilities:
-            decided = decision_columns(network_of(model), observed, len(batch))
-            added |= {name: _plain_array(column) for name, column in decided.items()}
+            added |= _arrow_columns(decision_columns(network_of(model), observed, len(batch)))
         if card:
             added |= {
                 f"points_{name}": pa.array(one)
@@ -82,14 +85,21 @@ def rows_with_answers(
             }
         for rank, columns in enumerate(explain(observed, batch, logs), 1):
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
-        names = kept_names(source.columns, list(added))
-        yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+        yield _beside(batch, source, added)
 
 
-def _plain_array(column: Any) -> Any:
-    return pa.array(column, from_pandas=True).cast(
-        pa.string() if column.dtype == "category" else pa.float64()
-    )
+def _beside(batch: Batch, source: Source, added: dict[str, Any]) -> Any:
+    names = kept_names(source.columns, list(added))
+    return pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+
+
+def _arrow_columns(frame: Any) -> dict[str, Any]:
+    return {
+        name: pa.array(column, from_pandas=True).cast(
+            pa.string() if column.dtype == "category" else pa.float64()
+        )
+        for name, column in frame.items()
+    }
 
 
 def _reason_columns(

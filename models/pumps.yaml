@@ -11,6 +11,7 @@ nodes:
   PumpA: &pump
     states: [failed, running]
     fault: failed
+    cost: 2  # of opening it up to look
     logistic: {intercept: -5, Age: 0.3, Water: {gritty: 0.9}}
   PumpB: *pump
   PumpC: *pump
@@ -20,6 +21,7 @@ nodes:
     at_least: {count: 2, of: {PumpA: failed, PumpB: failed, PumpC: failed}}
   Pressure:
     description: At the outlet
+    cost: 1  # of fitting a true gauge
     type: binned
     unit: bar
     normal: {mean: {intercept: 6, PumpA: {failed: -1.2}, PumpB: {failed: -1.2}, PumpC: {failed: -1.2}}, sd: 0.3}

@@ -1,5 +1,6 @@
 """The commands that say what is broken and what to do: diagnose and decide."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -33,6 +34,8 @@ def decide_command(
     from bnclassify.model import network_of
 
     loaded = bn.load(model, label=label)
+    if tables := [text for text in assignments or () if "=" not in text and Path(text).is_file()]:
+        raise Error(f"decide takes the evidence of one case. For each row of {tables[0]}, use predict.")
     evidence, network = evidence_from(loaded, assignments), network_of(loaded)
     if show_work and not network.utilities:
         raise Error(

@@ -130,7 +130,10 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
         worth = f"expected {figure(float(expectation(network, findings, (), [name]).tidy), digits=6)}"
         card = replace(named_card(network, name), description=utility.description or "")
         cards[name] = replace(card, note=worth, glance=(worth, None))
-    return cards, _caption(findings)
+    captions = [_caption(findings)]
+    if network.utilities:
+        captions.append(f"Expected utility: {figure(float(expectation(network, findings).tidy), digits=6)}")
+    return cards, ". ".join(filter(None, captions))
 
 
 def _caption(findings: Findings) -> str:

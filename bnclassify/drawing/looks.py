@@ -89,11 +89,12 @@ def heading_of(node: Node) -> str:
 
 
 def origin_of(network: Network, name: str) -> str:
-    """A note on how a node is made, which its edges cannot show: "noisy-OR", "rules" or "hidden"."""
+    """A note on how a node is made, which its edges cannot show: "noisy-OR", "hidden" or its fault."""
     if (node := network.variables.get(name)) is None:
         return ""
+    form = "a decision" if node.is_decision else node.method if node.table.is_short_form else ""
     return ", ".join(
-        filter(None, [node.method if node.table.is_short_form else "", "hidden" if node.hidden else ""])
+        filter(None, [node.fault and f"fault: {node.fault_label}", form, "hidden" if node.hidden else ""])
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.basics.arrays import Flags
+from bnclassify.basics.arrays import Flags, Floats
 from bnclassify.basics.messages import listing, plural
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import EvidenceError, warn
 from bnclassify.inference.asking import check_possible
 from bnclassify.inference.batch.decided_rows import distinct_cases
 from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.evidence import Findings, states_in_findings
+from bnclassify.inference.batch.table_prediction import processed_batches
+from bnclassify.inference.evidence import Findings
 from bnclassify.inference.policies import (
     ExpectedUtility,
     expectation,
@@ -26,11 +27,15 @@ from bnclassify.inference.policies import (
     open_decisions,
     refuse_later_findings,
     solved_network,
+    utilities_below,
     with_any_action,
 )
+from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
+from bnclassify.tabular.sources import Batch, Source
 from bnclassify.tabular.spelling.names import State, spell
+from bnclassify.tabular.spelling.numbers import percent
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,14 +61,18 @@ class SolvedDiagram:
             (self.network.variables[name] for name in open_decisions(self.diagram, self.findings)), None
         )
 
-    @property
+    @cached_property
     def awaited(self) -> tuple[str, ...]:
-        """That decision's unobserved parents, and what it should remember too if its action can differ."""
+        """That decision's parents that are still in doubt, and what it should remember too if its action can differ."""
         if (node := self.first) is None:
             return ()
         parents = node.parents if self.sure_action is None else self.diagram.nodes[node.name].parents
-        observed = states_in_findings(self.findings)
-        return tuple(name for name in parents if name not in observed)
+        return tuple(name for name in self.in_doubt(node) if name in parents)
+
+    def in_doubt(self, node: Discrete) -> list[str]:
+        """Those parents of a decision's table that can still have more than one state."""
+        cells = np.nonzero(self._possible_rows(node)) if node.parents else ()
+        return [name for name, states in zip(node.parents, cells, strict=True) if np.ptp(states)]
 
     @cached_property
     def sure_action(self) -> State | None:
@@ -130,6 +139,8 @@ class BestPolicy(Printable):
         then = [self._policy_section(name, "Then") for name in later]
         if not self.awaited:
             ties = f" It ties with {listing(self._ties)}." if self._ties else ""
+            if not utilities_below(self._solved.diagram, first):
+                ties += f" No path leads from {first} to a utility, so its action changes nothing."
             heading = f"Best action: {self.node} = {self.action}, with an expected utility of {worth}.{ties}"
             return [Section(heading, columns, rows), *then]
         awaited = listing(self.awaited)
@@ -143,23 +154,30 @@ class BestPolicy(Printable):
         ]
 
     def _policy_section(self, name: str, opening: str) -> Section:
-        network, frame = self._solved.network, self.policy[name]
-        observed = states_in_findings(self._solved.findings)
-        parents = [
-            network.variables[parent] for parent in network.nodes[name].parents if parent not in observed
-        ]
+        solved = self._solved
+        node = solved.network.variables[name]
+        # A number goes last, so that its bins can be merged.
+        parents = sorted(
+            map(solved.network.variables.__getitem__, solved.in_doubt(node)), key=lambda one: one.bin_count
+        )
         if not parents:
-            return Section(f"{opening} {name} = {frame['action'].iloc[0]}.")
-        rows = list(_policy_rows(frame, parents))
-        names = [parent.name for parent in parents]
-        return Section(f"{opening} {name}, by {listing(names)}", (*names, name), rows, names=len(names) + 1)
+            return Section(f"{opening} {name} = {self.policy[name]['action'].iloc[0]}.")
+        names = tuple(parent.name for parent in parents)
+        chances = displayed_probabilities(joint_by_factors(solved.network, solved.findings, names).logs)
+        rows = list(_policy_rows(self.policy[name], parents, chances))
+        heading = f"{opening} {name}, by {listing(names)}"
+        if curves := [one for one in names if one in solved.network.curves]:
+            heading += f" (to the nearest bin: give {listing(curves)} for the exact answer)"
+        return Section(heading, (*names, name, "chance"), rows, names=len(names) + 1)
 
 
-def _policy_rows(frame: pd.DataFrame, parents: list[Discrete]) -> Iterator[tuple[object, ...]]:
-    """A policy's rows for a reader. Neighbouring bins of the last parent that have one action are one row."""
+def _policy_rows(
+    frame: pd.DataFrame, parents: list[Discrete], chances: Floats
+) -> Iterator[tuple[object, ...]]:
+    """A policy's rows for a reader, with the chance of each. Neighbouring bins that have one action are one row."""
     *outer, last = parents
     positions = (
-        pd.Index(parent.typed_states).get_indexer(frame.index.get_level_values(parent.name))
+        pd.Index(parent.typed_states).get_indexer(frame.index.get_level_values(parent.name)).tolist()
         for parent in parents
     )
 
@@ -167,10 +185,13 @@ def _policy_rows(frame: pd.DataFrame, parents: list[Discrete]) -> Iterator[tuple
         *setting, state, action = row
         return setting, action, None if state < last.bin_count else state
 
-    for (setting, action, state), run in groupby(zip(*positions, frame["action"], strict=True), shared):
+    for (setting, action, state), run in groupby(
+        sorted(zip(*positions, frame["action"], strict=True)), shared
+    ):
         bins = [row[-2] for row in run]
-        label = last.range_label(bins[0], bins[-1]) if state is None else last.state_labels[state]
-        yield *(parent.state_labels[at] for parent, at in zip(outer, setting, strict=True)), label, action
+        labels = [parent.state_labels[at] for parent, at in zip(outer, setting, strict=True)]
+        labels.append(last.range_label(bins[0], bins[-1]) if state is None else last.state_labels[state])
+        yield *labels, action, percent(float(chances[tuple(setting)][bins].sum()))
 
 
 def best_policy(diagram: Network, findings: Findings) -> BestPolicy:
@@ -190,6 +211,17 @@ def best_policy(diagram: Network, findings: Findings) -> BestPolicy:
         _solved=solved,
         _ties=tuple(action for action in ties if action != solved.action),
     )
+
+
+def decided_batches(
+    diagram: Network, source: Source, unknown: str, also: Sequence[str] = ()
+) -> Iterator[tuple[Batch, pd.DataFrame]]:
+    """Give each batch, with the columns `also`, and its `decision_columns`."""
+
+    def decided(observed: Observed, rows: int) -> tuple[pd.DataFrame, Flags]:
+        return decision_columns(diagram, observed, rows), np.zeros(rows, dtype=bool)
+
+    return processed_batches(diagram, source, unknown, also, decided)
 
 
 def decision_columns(diagram: Network, observed: Observed, rows: int) -> pd.DataFrame:

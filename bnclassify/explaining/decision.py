@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnclassify.basics.arrays import Flags
 from bnclassify.basics.printing import Printable, Section, figure
 from bnclassify.errors import DefinitionError, Error
-from bnclassify.explaining.best_policy import best_policy, decision_columns
+from bnclassify.explaining.best_policy import best_policy, decided_batches
 from bnclassify.explaining.costs import Costs, CostTable, needed_costs
 from bnclassify.inference.batch.coded_rows import source_for
-from bnclassify.inference.batch.scorer import Observed
-from bnclassify.inference.batch.table_prediction import label_of, processed_batches
+from bnclassify.inference.batch.table_prediction import label_of
 from bnclassify.inference.evidence import find_node, is_mapping, read_evidence
 from bnclassify.model import Model, network_of
-from bnclassify.network.network import Network
 from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.spelling.names import State, kept_names
 
@@ -78,7 +75,8 @@ def decide(
                 "`target` goes with `costs`. This model has `utilities`, which say what its decisions are about."
             )
         if is_table:
-            return _decided_rows(network, evidence, unknown, read)
+            batches = decided_batches(network, source_for(network, evidence, read, predicting=True), unknown)
+            return pd.concat([frame.set_axis(batch.index) for batch, frame in batches])
         return best_policy(network, read_evidence(network, evidence))
     if costs is None and target is None and network.label is None:
         raise DefinitionError(
@@ -98,16 +96,6 @@ def decide(
     probabilities = np.array([list(posterior.values())])
     expected = dict(zip(table.actions, (table.costs @ probabilities[0]).tolist(), strict=True))
     return Decision(table.actions[table.cheapest(probabilities)[0]], expected, dict(posterior))
-
-
-def _decided_rows(network: Network, table: object, unknown: str, read: Read) -> pd.DataFrame:
-    def decided(observed: Observed, rows: int) -> tuple[pd.DataFrame, Flags]:
-        return decision_columns(network, observed, rows), np.zeros(rows, dtype=bool)
-
-    batches = processed_batches(
-        network, source_for(network, table, read, predicting=True), unknown, (), decided
-    )
-    return pd.concat([frame.set_axis(batch.index) for batch, frame in batches])
 
 
 def _decisions(table: CostTable, probabilities: pd.DataFrame) -> pd.DataFrame:

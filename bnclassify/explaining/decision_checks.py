@@ -83,9 +83,7 @@ class _DecisionChecks:
             [f"{plural(self._too_long, 'decision tree')} too large to work by hand"] if self._too_long else []
         )
         if self._too_many:
-            gaps.append(
-                f"every policy of {plural(self._too_many, 'decision tree')} with too many, rolled back instead"
-            )
+            gaps.append(f"trying every policy in {plural(self._too_many, 'case')}, where they are too many")
         return gaps
 
     def _affordable(self, evidence: Mapping[str, Any], peeked: Sequence[str] = ()) -> DecisionTree | None:

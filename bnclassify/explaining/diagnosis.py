@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Printable, Section
 from bnclassify.errors import DefinitionError
 from bnclassify.explaining.next_questions import (
+    Question,
     Questions,
     askable,
     bits_between,
@@ -29,6 +31,7 @@ from bnclassify.model import Model, network_of, solved_for
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.numbers import percent
 
+_FOUND, _TRACE = 0.95, 5e-5  # the probability from which a fault counts as found; the bits that round to 0
 _FAULT_BAR = 20  # characters, for a certain fault
 
 
@@ -49,6 +52,13 @@ class Diagnosis(Printable):
         ]
         return pd.DataFrame(rows, columns=["node", "fault", "prior", "posterior"])
 
+    def _verdict(self) -> list[Section]:
+        found = [
+            name for name, probability in self.faults.items() if probability >= _FOUND > self._priors[name]
+        ]
+        text = f"The evidence points to {listing(found)}. More tests would mostly look for a further fault."
+        return [Section(text)] if found else []
+
     def _sections(self) -> list[Section]:
         about = {name: node.description or "" for name, node in self._network.faults.items()}
         names = ["fault", "description"] if any(about.values()) else ["fault"]
@@ -64,8 +74,16 @@ class Diagnosis(Printable):
         columns = (*names, "prior", "posterior", "")
         return [
             Section("Faults, the likeliest first", columns, rows, len(names)),
-            *self.questions._sections(),
+            *self._verdict(),
+            *replace(
+                self.questions, questions=tuple(map(_without_traces, self.questions.questions))
+            )._sections(),
         ]
+
+
+def _without_traces(question: Question) -> Question:
+    """A test that would print as 0 bits is not worth a recommendation."""
+    return question if question.information >= _TRACE else replace(question, information=0.0)
 
 
 def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:

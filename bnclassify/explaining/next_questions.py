@@ -69,7 +69,7 @@ class Questions(Printable):
         return [Section(self._heading(), columns, [row[: len(columns)] for row in rows], most=12)]
 
     def _heading(self) -> str:
-        first = self.questions[0]
+        first = next((question for question in self.questions if question.information), self.questions[0])
         if not any(question.information for question in self.questions):
             return f"No single question would say more about {self.target}."
         if first.saving is not None and first.saving < (first.cost or 0):
@@ -99,9 +99,7 @@ class QuestionsBeforeDeciding(Questions):
         heading = f"{opening}: {self.questions[0].feature}"
         if frame["net"].iloc[0] <= 0:
             heading = f"No single observation before {self.target} is worth its cost{besides}."
-        columns = ["feature", f"value before {self.target}", "cost", "less its cost"][
-            : 4 if frame["cost"].any() else 2
-        ]
+        columns = ["feature", f"value before {self.target}", "cost", "net"][: 4 if frame["cost"].any() else 2]
         rows = [
             (name, *(figure(one, digits=6) for one in amounts))
             for name, *amounts in frame.itertuples(index=False)

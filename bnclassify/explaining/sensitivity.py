@@ -92,7 +92,10 @@ class Sensitivity(Printable):
 
     def _sections(self) -> list[Section]:
         if not self.entries:
-            return [Section(f"No small change to one entry moves the posterior of {self.target}.")]
+            return [
+                Section(f"No small change to one entry moves the posterior of {self.target}."),
+                *held_sections(self._held),
+            ]
         rows = [
             (
                 entry.title,

@@ -118,6 +118,10 @@ def find_node(network: Network, name: object) -> str:
     if position is None:
         if (why := network.why_left_out(name)) is not None:
             raise EvidenceError(f"{shorten(spell(name))} is not a node, since the fit left it out: {why}.")
+        if Names(network.utilities).find(name) is not None:
+            raise EvidenceError(
+                f"{shorten(spell(name))} is a utility, and no node. `decide` gives the expected utility."
+            )
         hint = suggest(spell(name), network.names.names, "nodes")
         raise EvidenceError(f"{shorten(spell(name))} is not a node. {hint}")
     return network.names.names[position]

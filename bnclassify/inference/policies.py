@@ -75,7 +75,7 @@ def _best_choices(
     scope = tuple(other for other in scope if other not in held)
     given = others | {other: findings[other] for other in held}
     check_policy(network, name, scope, given)
-    return scope, expectation(network, given, (*scope, name), _utilities_below(network, name)).is_best.argmax(
+    return scope, expectation(network, given, (*scope, name), utilities_below(network, name)).is_best.argmax(
         axis=-1
     )
 
@@ -89,7 +89,7 @@ def policy_parents(
     `findings`, the `observed` ones have a state.
     """
     known, written = diagram.known_at[name], diagram.nodes[name].parents
-    reached = {parent for one in _utilities_below(network, name) for parent in network.utilities[one].parents}
+    reached = {parent for one in utilities_below(network, name) for parent in network.utilities[one].parents}
     families = [set(network.nodes[one].scope) for one in network.ancestral([*reached, *known, *findings])]
     blocking = {name, *known, *observed}
     while more := {one for family in families if (family & reached) - blocking for one in family} - reached:
@@ -97,14 +97,14 @@ def policy_parents(
     return (*(other for other in known if other in reached and other not in written), *written)
 
 
-def _utilities_below(network: Network, name: str) -> list[str]:
+def utilities_below(network: Network, name: str) -> list[str]:
     below = network.with_descendants([name])
     return [other for other, utility in network.utilities.items() if not below.isdisjoint(utility.parents)]
 
 
 def check_policy(network: Network, name: str, scope: Scope, findings: Findings) -> None:
     """Refuse a decision whose expected utilities would not fit in a table, before any is worked out."""
-    stakes = [network.utilities[one].parents for one in _utilities_below(network, name)]
+    stakes = [network.utilities[one].parents for one in utilities_below(network, name)]
     observed = states_in_findings(findings)
     for axes in ({name, *scope, *parents} - observed.keys() for parents in stakes or [()]):
         if (cells := math.prod(network.shape(axes))) > limits.TABLE_CELLS or len(axes) > limits.PARENTS:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from heapq import nlargest
 
 from bnclassify.basics.messages import listing
 from bnclassify.errors import LimitError
@@ -51,12 +52,15 @@ def _stage_lines(tree: DecisionTree, turn: int) -> Iterator[WorkLine]:
     yield WorkLine(0, f"Decide {name}{place}" + (f", knowing {listing(known[:-1])}" if known[:-1] else ""))
     yield WorkLine(1, f"EU({name}) = {_sum_in_symbols(tree, turn + 1, known)}")
     situations = tree.situations(turn)
-    for world, _ in situations[:_MOST_SITUATIONS]:
+    likeliest = nlargest(_MOST_SITUATIONS, range(len(situations)), key=lambda at: situations[at][1])
+    for world, _ in (situations[at] for at in sorted(likeliest)):
         if world:
             yield WorkLine(1, f"If {_setting_text(tree, world)}")
         yield from _action_lines(tree, turn, world, 2 if world else 1)
     if len(situations) > _MOST_SITUATIONS:
-        yield WorkLine(1, f"The other {len(situations) - _MOST_SITUATIONS:,} settings go the same way.")
+        yield WorkLine(
+            1, f"The other {len(situations) - _MOST_SITUATIONS:,}, less likely, settings go the same way."
+        )
 
 
 def _action_lines(tree: DecisionTree, turn: int, world: World, indent: int) -> Iterator[WorkLine]:
@@ -99,9 +103,13 @@ def _sum_in_symbols(tree: DecisionTree, turn: int, known: Sequence[str]) -> str:
         sums = [(tree.stages[turn].seen, f"the best EU({tree.stages[turn].decision})")]
     else:
         sums = [(tuple(tree.unseen_parents(name)), _utility_symbol(tree, name)) for name in tree.utilities]
-    condition = _condition_text(tree, known)
+
+    def condition(names: Sequence[str]) -> str:
+        """The decision in hand is a condition only where it has an effect."""
+        return _condition_text(tree, known if not known or tree.depends_on(names, known[-1]) else known[:-1])
+
     return " + ".join(
-        f"Σ P({listing(names)}{condition}) × {worth}" if names else worth for names, worth in sums
+        f"Σ P({listing(names)}{condition(names)}) × {worth}" if names else worth for names, worth in sums
     )
 
 
@@ -141,4 +149,5 @@ def _utility_symbol(tree: DecisionTree, name: str) -> str:
 
 
 def _setting_text(tree: DecisionTree, world: World) -> str:
-    return ", ".join(f"{name}={tree.nodes[name].labels[at]}" for name, at in world.items())
+    labels = {name: tree.nodes[name].labels[at] for name, at in world.items()}
+    return ", ".join(f"{name}{' ' if label[0] in '<>' else '='}{label}" for name, label in labels.items())

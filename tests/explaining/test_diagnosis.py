@@ -78,6 +78,16 @@ def car(models):
     return bn.load(models / "car.yaml")
 
 
+def test_a_fault_that_is_found_is_said_to_be_and_a_test_of_no_bits_is_not_recommended(car, models):
+    assert "The evidence points to Tank." in str(
+        bn.diagnose(car, {"Starts": "no", "Cranking": "normal", "FuelGauge": "empty"})
+    )
+    assert "points to" not in str(bn.diagnose(car, {"Starts": "no"}))
+    pumps = bn.load(models / "pumps.yaml")
+    assert "No single question would say more" in str(bn.diagnose(pumps, {"Reading": 3.5, "Pressure": 6.4}))
+    assert "Ask next: PumpA" in str(bn.diagnose(pumps, {"Reading": 4.8, "Pressure": 4.8}))
+
+
 def test_a_model_without_faults_and_impossible_evidence_are_refused(models):
     with pytest.raises(bn.DefinitionError, match="`fault: broken`"):
         bn.diagnose(bn.load(models / "flu.yaml"))

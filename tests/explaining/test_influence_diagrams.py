@@ -1,6 +1,7 @@
 """Decisions and utilities: against hand arithmetic, pyAgrum and a sum over every world."""
 
 import json
+import math
 import pickle
 import warnings
 
@@ -209,9 +210,7 @@ utilities:
 def test_a_number_is_exact_and_is_worth_what_its_best_threshold_earns(kind):
     model = bn.loads(FEVER.replace("TYPE", kind))
     assert model.parents("Say") == ()  # and not the label
-    assert bn.decide(model, {"Temp": 38.01}).expected_utility == pytest.approx(
-        1 / (1 + 2.718281828459045**-0.02)
-    )
+    assert bn.decide(model, {"Temp": 38.01}).expected_utility == pytest.approx(1 / (1 + math.exp(-0.02)))
     (question,) = bn.next_questions(model).questions
     assert (question.saving, question.cost) == (pytest.approx(norm.cdf(1) - 0.5, abs=2e-3), 0.1)
 
@@ -220,8 +219,35 @@ def test_a_policy_by_a_number_is_printed_as_ranges():
     model = bn.edit(
         bn.loads(FEVER.replace("TYPE", "binned, edges: [36, 37, 38, 39, 40]")), {"Say": {"parents": ["Temp"]}}
     )
-    assert "  <=38  no\n  >38   yes" in str(bn.decide(model))
+    assert "  <=38  no    50.0%\n  >38   yes   50.0%" in str(bn.decide(model))
     assert [bn.decide(model, {"Temp": number}).action for number in (37.9, 38.1)] == ["no", "yes"]
+
+
+def test_default_bins_place_a_threshold_within_a_tenth_of_a_standard_deviation():
+    dearer = FEVER.replace("TYPE", "binned").replace("{yes: 0, no: 1}", "{yes: 0, no: 3}")
+    model = bn.loads(dearer.replace("decision: [yes, no]", "decision: [yes, no], parents: [Temp]"))
+    last_no = bn.decide(model).policy["Say"].query("action == 'no'").index[-1]
+    assert float(last_no.split()[-1]) == pytest.approx(38 + math.log(3) / 2, abs=0.1)  # where the odds are 3
+    assert [
+        bn.decide(model, {"Temp": span}).expected_utilities["yes"] > 0.74
+        for span in ("38.3..38.4", "38.6..38.7")
+    ] == [False, True]
+    with pytest.raises(bn.DefinitionError, match="a value for each bin of Temp.*Give it `edges`"):
+        bn.loads(dearer + "  Heat: {parents: [Temp], values: {'>38': 1}}")
+
+
+def test_a_parent_that_is_certain_is_not_waited_for(oil):
+    found = bn.decide(oil, {"Test": "no"})
+    assert (found.action, found.awaited) == ("yes", ())
+
+
+def test_values_may_be_lists_and_an_idle_decision_is_pointed_out():
+    listed = bn.loads(
+        CLINIC.replace("{yes: {yes: -20, no: -100}, no: {yes: -5, no: 0}}", "[[-20, -100], {no: 0, yes: -5}]")
+    )
+    assert listed == bn.loads(CLINIC)
+    idle = bn.edit(listed, {"Health": {"parents": ["Ill"], "values": [1, 0]}})
+    assert "No path leads from Treat to a utility" in str(bn.decide(idle, {"Test": "pos"}))
 
 
 def test_questions_are_ranked_by_their_value_less_their_cost(models):
@@ -332,6 +358,11 @@ def test_other_routes_name_it_too(clinic):
         ("decision: [yes, no]", "decision: [yes, no], cost: 3", "goes in `utilities`"),
         ("decision: [yes, no]", "decision: [yes, no], probabilities: {pos: 1, neg: 0}", "has both"),
         ("parents: [Test]}", "parents: [Well]}", "form a cycle"),
+        ("decision: [yes, no]", "type: decision, states: [yes, no]", "lists its actions under `decision`"),
+        ("decision: [yes, no]", "states: [yes, no]", "A decision has `decision` in place of `states`"),
+        ("utilities:\n", "", "Move Health under the top-level key `utilities`"),
+        ("Health: {parents: [Ill, Treat]", "Health: {parents: [Ill]", "List every parent of Health"),
+        ("utilities:", "checks: [{target: Ill, action: yes}]\nutilities:", "this check is about Treat"),
         ("fault: yes", "fault: broken", ":2: the fault broken is not a state of Ill"),
         ("fault: yes", "fault: [yes, no]", "every state of Ill is a fault"),
         ("utilities:", "checks: [{given: {Treat: yes}, action: yes}]\nutilities:", "this check has none"),
@@ -370,6 +401,8 @@ def test_the_commands_decide_and_predict(run, written):
     lines = run("predict", path, written("Test,Treat,Well\nneg,,\n", "rows.csv")).out.splitlines()
     assert lines[0].endswith("node,decision,expected_utility")
     assert ",Treat,no,-1.36986" in lines[1]  # 1/73 × -100
+    unlabelled = run("predict", written(CLINIC, "plain.yaml"), written("Ill,Test\n,pos\n", "rows.csv"))
+    assert (unlabelled.out.splitlines()[1][:19], unlabelled.err) == (",pos,Treat,yes,-10.", "")
     assert "The utility Health" in run("describe", path).out
     assert "Best action: Treat = yes" in run("explain", path, "Test=pos").out
     assert "P(Ill | Test=pos)" in run("query", path, "Test=pos", "--show-work", "--engine", "compiled").out

@@ -88,6 +88,9 @@ def test_the_wildcatter_is_led_through_his_decisions(page, show, models):
         "closed",
         "yes",
     ]
+    click(page, "Test", "yes")
+    page.get_by_title("Decide Test = no").click()
+    assert page.inner_text("#best-action") == "Best action: Drill = yes, with an expected utility of 20."
     page.locator(".utility").first.click()
     assert page.inner_text("#table tbody").split() == ["yes", "-10", "no", "0"]
 
@@ -132,4 +135,5 @@ def test_a_decision_takes_one_action_and_the_form_asks_for_what_it_awaits(page, 
     show(bn.loads(CLINIC))
     page.click("#show-form")
     assert "Ask this next" in entry(page, "Test").inner_text()
+    assert page.locator(".entry:visible label").all_inner_texts()[:2] == ["Test", "Treat"]
     assert entry(page, "Treat").get_by_role("button").count() == 0

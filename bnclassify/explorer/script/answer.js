@@ -185,6 +185,7 @@ export function questionsPanel(doubt, questions, goTo) {
     nextAmong(questions) ? "" : note("No single question would save as much as it costs."),
     note("How much of the doubt each would remove, on average"),
     element("div", { class: "rows" }, ...rows),
+    useful[0].node.description && note(`${useful[0].node.name}: ${useful[0].node.description}`),
   ];
 }
 

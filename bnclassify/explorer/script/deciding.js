@@ -2,7 +2,7 @@
 
 import { labelOf } from "./bars.js";
 import { bold, element, figure, listed, note, stated, table, tableRow } from "./elements.js";
-import { cut } from "./factors.js";
+import { cut, multiply } from "./factors.js";
 import { fixedBy } from "./inference.js";
 import { nodes, settingAt, sizeOf } from "./network.js";
 import {
@@ -20,15 +20,25 @@ const FEW_POLICY_ROWS = 8; // a longer policy is left to the table panel
 
 export const amountOf = (value) => figure(value, 6);
 
-/** The rows of a decision's policy that can still happen: the states of what it waits for, and the action. */
+/** The rows of a decision's policy that can still happen: the states of what is still in doubt, and the action. */
 function policyRows(id, findings, policies) {
-  const { scope, logs } = cut(policies.get(id), fixedBy(findings, id));
-  const [awaited, count] = [scope.slice(0, -1), sizeOf([id])];
-  const possible = jointOver(awaited, findings, byLot(policies, openDecisions(findings)));
+  const policy = cut(policies.get(id), fixedBy(findings, id));
+  // A number goes last, so that its bins can be merged.
+  const unseen = policy.scope
+    .slice(0, -1)
+    .sort((a, b) => (nodes[a].edges?.length ?? 0) - (nodes[b].edges?.length ?? 0));
+  const [{ logs }, count] = [multiply([policy], [...unseen, id]), sizeOf([id])];
+  const possible = jointOver(unseen, findings, byLot(policies, openDecisions(findings)));
   const rows = [...possible.keys()]
     .filter((row) => possible[row] > -Infinity)
-    .map((row) => [settingAt(awaited, row), logs.subarray(row * count, (row + 1) * count).indexOf(0)]);
-  return { awaited, rows };
+    .map((row) => [settingAt(unseen, row), logs.subarray(row * count, (row + 1) * count).indexOf(0)]);
+  const axes = [...unseen.keys()].filter((axis) =>
+    rows.some(([states]) => states[axis] !== rows[0][0][axis]),
+  );
+  return {
+    awaited: axes.map((axis) => unseen[axis]),
+    rows: rows.map(([states, action]) => [axes.map((axis) => states[axis]), action]),
+  };
 }
 
 /** Neighbouring bins of the last node that have one action are one row. */
@@ -47,7 +57,7 @@ function policyTable(node, { awaited, rows }) {
     return tableRow(labels.join(", "), [node.labels[action]]);
   });
   return {
-    sheet: table([awaited.map((id) => nodes[id].name).join(", "), node.name], lines),
+    sheet: table([`If ${awaited.map((id) => nodes[id].name).join(", ")}`, `then ${node.name}`], lines),
     count: runs.length,
   };
 }
@@ -92,9 +102,12 @@ function shortPolicy(node, policy) {
   return count > 1 && count <= FEW_POLICY_ROWS && element("div", { class: "policy" }, sheet);
 }
 
-function actionsTable(node, values, heading, chosen) {
+/** `take(id, action)` sets a decision. */
+function actionsTable(node, values, heading, take, chosen) {
   const lines = node.labels.map((label, at) => {
-    const line = tableRow(label, [amountOf(values[at])], at === chosen ? "strong" : "");
+    const button = element("button", { type: "button", title: `Decide ${stated(node.name, label)}` }, label);
+    button.addEventListener("click", () => take(node.id, at));
+    const line = tableRow(button, [amountOf(values[at])], at === chosen ? "strong" : "");
     line.dataset.value = values[at];
     return line;
   });
@@ -102,7 +115,7 @@ function actionsTable(node, values, heading, chosen) {
 }
 
 /** The best action of a decision, or what it waits for. `worth` shows the best policy's expected utility. */
-function firstDecision(decision, findings, policies, worth) {
+function firstDecision(decision, findings, policies, worth, take) {
   const [node, policy] = [nodes[decision.id], policyRows(decision.id, findings, policies)];
   // What it only remembers need not be waited for, if the action is the same whatever that is.
   const isSure = new Set(policy.rows.map(([, action]) => action)).size === 1;
@@ -115,7 +128,7 @@ function firstDecision(decision, findings, policies, worth) {
     const tie = ties.length ? ` It ties with ${listed(ties.map((at) => node.labels[at]))}.` : "";
     const action = bold(stated(node.name, node.labels[chosen]), "decision");
     const line = bestActionLine("Best action: ", action, ", with an expected utility of ", worth, `.${tie}`);
-    return { said: [line], answer: [actionsTable(node, byAction.values, node.name, chosen)], awaited };
+    return { said: [line], answer: [actionsTable(node, byAction.values, node.name, take, chosen)], awaited };
   }
   const waits = ` waits for ${listed(awaited.map(({ name }) => name))}. The best policy has an expected utility of `;
   const anyway = isSure ? ` Whatever is seen, the best action is ${node.labels[chosen]}.` : "";
@@ -123,14 +136,14 @@ function firstDecision(decision, findings, policies, worth) {
     said: [bestActionLine(bold(node.name), waits, worth, `.${anyway}`)],
     answer: [
       !isSure && shortPolicy(node, policy),
-      actionsTable(node, byAction.values, `${node.name}, if decided now`),
+      actionsTable(node, byAction.values, `${node.name}, if decided now`, take),
     ],
     awaited,
   };
 }
 
 /** The open decisions, in words and as tables. `questions` are for the `tests` that could be made before the first. */
-export function decisionOverview(findings, policies, tests, beliefs) {
+export function decisionOverview(findings, policies, tests, beliefs, take) {
   const [late] = laterFindings(findings);
   if (late !== undefined) return tooEarly(late, findings);
   const [first, ...later] = openDecisions(findings);
@@ -144,11 +157,11 @@ export function decisionOverview(findings, policies, tests, beliefs) {
     };
   const questions = tests.map((node) => ({
     node,
-    saving: valueOfObserving(node, beliefs.get(node), findings, now),
+    saving: first.known.includes(node.id) ? 0 : valueOfObserving(node, beliefs.get(node), findings, now),
   }));
   const net = ({ node, saving }) => Number((saving - (node.cost ?? 0)).toPrecision(10));
   questions.sort((a, b) => !a.saving - !b.saving || net(b) - net(a));
-  const { said, answer, awaited } = firstDecision(first, findings, policies, worth);
+  const { said, answer, awaited } = firstDecision(first, findings, policies, worth, take);
   const then = later.map(({ id }) => shortPolicy(nodes[id], policyRows(id, findings, policies)));
-  return { said, answer: [...answer, ...then], questions, awaited };
+  return { said, answer: [...answer, ...then], questions, awaited, first: nodes[first.id] };
 }

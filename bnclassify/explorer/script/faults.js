@@ -7,6 +7,8 @@ import { nodes } from "./network.js";
 import { entropy, information, inRank, outcomeJoint } from "./questions.js";
 
 const MOST_FAULTS = 10;
+const FOUND = 0.95; // the probability from which a fault counts as found
+const TRACE = 5e-5; // bits: a test that tells less is not worth a recommendation
 
 export const faults = nodes.filter((node) => node.fault);
 
@@ -35,7 +37,7 @@ export function faultQuestions(findings, askable) {
       question.bits += information(outcomeJoint(question.node, sides));
     }
   }
-  return inRank(questions, false);
+  return inRank(questions, false).filter(({ bits }) => !bits || bits >= TRACE);
 }
 
 /** The likeliest fault in words, and a bar for each, which `ask(id)` makes the subject of the answer. */
@@ -70,6 +72,7 @@ export function faultOverview(findings, beliefs, target, ask) {
     bold(percent(now[0], now), "chance"),
     findings.size ? `, against ${percent(usual[0], usual)} usually.` : ".",
     ties.length ? ` It ties with ${listed(ties)}.` : "",
+    now[0] >= FOUND && usual[0] < FOUND ? " More tests would mostly look for a further fault." : "",
   ];
   const rest = found.length - rows.length;
   return {

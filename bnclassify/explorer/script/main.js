@@ -254,7 +254,8 @@ function update() {
   byId("next").onclick = () => goTo(next.node.id);
   graph.showHint();
   showUtilities();
-  if (orderedFor !== subject()) arrangeForm(questions);
+  if (orderedFor !== subject())
+    arrangeForm([...(overview?.leading ?? []), ...questions.map(({ node }) => node)]);
   filterEntries(entries, matches);
   showEvidence();
   const observed = hasAnswer && [note(`${nodes[target].name} is observed, so the bars show what follows.`)];
@@ -276,7 +277,7 @@ function subject() {
 /** The panels about the decision and the faults. The questions are for the decision while one is open. */
 function overviewOf(tests, marginals) {
   const decision = network.utilities.length
-    ? decisionOverview(findings, policies, tests, marginals)
+    ? decisionOverview(findings, policies, tests, marginals, toggle)
     : undefined;
   const diagnosis = faults.length ? faultOverview(findings, marginals, askedVariable(), askAbout) : undefined;
   const [parts, awaited] = [[decision, diagnosis].filter(Boolean), decision?.awaited ?? []];
@@ -289,6 +290,7 @@ function overviewOf(tests, marginals) {
       : questionsPanel(diagnosis?.doubt, ranked, goTo),
     ranked,
     awaited,
+    leading: [...awaited, decision?.first].filter(Boolean),
   };
 }
 
@@ -301,9 +303,9 @@ function showUtilities() {
 }
 
 /** A fitted model's form has the table's order, and a written one's that of the questions when it opens. */
-function arrangeForm(questions) {
+function arrangeForm(leading) {
   orderedFor = subject();
-  const first = network.isFitted ? [] : [...findings.keys(), ...questions.map(({ node }) => node.id)];
+  const first = network.isFitted ? [] : [...findings.keys(), ...leading.map(({ id }) => id)];
   orderEntries([...new Set([...first, ...nodes.keys()])].map((id) => entries[id]));
 }
 

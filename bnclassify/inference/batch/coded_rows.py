@@ -55,7 +55,8 @@ class BatchReader:
                 f"{source.name} has none of the model's columns. It has {listing(source.columns)}; "
                 f"the model needs {listing(names)}.{hint}"
             )
-        if absent := [name for name in names if name not in self.columns]:
+        to_come = network.with_descendants(name for name in network.decisions if name not in self.columns)
+        if absent := [name for name in names if name not in self.columns and name not in to_come]:
             if self._refuses and (needed := [name for name in absent if network.nodes[name].ask]):
                 raise DataError(
                     f"{source.name} has no column for {listing(needed)}. It has {listing(source.columns)}."

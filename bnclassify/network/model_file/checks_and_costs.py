@@ -85,7 +85,7 @@ class Annotations:
         )
         check = self._with_decision(check, keys)
         numbers = [*check.numbers.values(), *(check.utilities or {}).values(), check.probability]
-        if not (check.hypotheses or any(numbers) or most_probable or check.action):
+        if not (check.hypotheses or any(numbers) or most_probable or "action" in keys):
             expected = listing(_EXPECTATIONS)
             self.reader.report(
                 entry.line, f"this check expects nothing, so it could not fail. Add one of {expected}."
@@ -104,6 +104,16 @@ class Annotations:
                 self.reader.report(
                     keys[key].line, f"`{key}` is about an open decision, and this check has none."
                 )
+        if (
+            name
+            and check.target not in (None, name)
+            and keys.keys() & {"action", "expected_utilities", "saving"}
+            and not check.targets(None)
+        ):
+            fault = f"this check is about {name}, the first decision that it leaves open, and not about its `target`."
+            self.reader.report(
+                keys["target"].line, f"{fault} To check a later decision, put {name} in `given`."
+            )
         utilities: dict[str, Any] = {}
         if "expected_utility" in keys:
             if not self.has_utilities:

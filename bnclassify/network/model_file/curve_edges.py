@@ -14,7 +14,13 @@ from bnclassify.factors.bucket_elimination import sum_product
 from bnclassify.factors.factor import Factor
 from bnclassify.network.curve import Curve
 from bnclassify.network.entries import NodeKeys
-from bnclassify.network.model_file.default_bins import FEWEST_BINS, affordable_bins, needed_bins, tail_of
+from bnclassify.network.model_file.default_bins import (
+    FEWEST_BINS,
+    affordable_bins,
+    bins_to_decide_by,
+    needed_bins,
+    tail_of,
+)
 from bnclassify.network.model_file.definition import NodeSpec
 from bnclassify.network.model_file.read_parents import find_cycle
 from bnclassify.network.nodes.binned import AUTO, bin_names
@@ -108,6 +114,8 @@ def _default_counts(
         ):
             below = [(tables[child], parents[child].index(name)) for child in children if child in tables]
             needed[name] = needed_bins(specs[name].fields["curve"], tables[name], below)
+    known = {parent for name in specs if "decision" in keys[name] for parent in parents[name]} & needed.keys()
+    needed |= {name: max(needed[name], bins_to_decide_by(len(known))) for name in known}
     written_out = {name: above for name, above in parents.items() if not forms.is_gate(keys[name])}
     return affordable_bins(
         needed, {name: len(spec.states or "?") for name, spec in specs.items()}, written_out
@@ -122,7 +130,11 @@ def _has_row_for_each_bin(child: NodeSpec, keys: NodeKeys, parent: str, parents:
         return parents.index(parent) < nesting_depth(keys[key]) or any(
             goes_by_state(one, parent) for one in terms
         )
-    return goes_by_state(keys[key], parent) if key == "logistic" else key not in ("rules", "at_least")
+    return (
+        goes_by_state(keys[key], parent)
+        if key == "logistic"
+        else key not in ("rules", "at_least", "decision")
+    )
 
 
 def _cut(

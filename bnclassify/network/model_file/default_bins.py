@@ -11,6 +11,7 @@ FEWEST_BINS, _MOST_BINS = 20, 1000
 # Finer bins give closer answers, and cost time and memory in every table and elimination that holds them.
 _TABLE_CELLS, _FACTOR_CELLS = 1_000_000, 20_000_000
 _LEAST_TAIL = 1e-7  # about 5.2 sd
+_DECIDING_BINS, _POLICY_ROWS = 200, 10_000  # finer bins place a threshold better, and make a policy longer
 _STEP = 1.15  # by which the bins of a node are made fewer, each time
 
 
@@ -37,6 +38,11 @@ def needed_bins(curve: Curve, own: Linear, children: Collection[tuple[Linear, in
         low, high = curve.span(tail_of(bins, is_default=True))
         bins = min(max(math.ceil(2 * (high - low) * math.sqrt(precision)) + 2, bins), _MOST_BINS)
     return bins
+
+
+def bins_to_decide_by(numbers: int) -> int:
+    """The bins of each of so many numbers that a decision knows. Its action can change only at their edges."""
+    return min(round(_POLICY_ROWS ** (1 / numbers)), _DECIDING_BINS)
 
 
 def affordable_bins(

@@ -1,18 +1,20 @@
 """`utilities`, the order of the decisions, and the `fault` marks: read against a network whose states are known."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
 from bnclassify.basics.messages import listing, shorten, suggest
-from bnclassify.network.entries import Entry, Reader
+from bnclassify.network.entries import Entry, Pairs, Reader
 from bnclassify.network.model_file.definition import Definition
 from bnclassify.network.model_file.read_parents import read_parents
 from bnclassify.network.network import Network
-from bnclassify.network.nodes import Discrete
+from bnclassify.network.nodes import Binned, Discrete
+from bnclassify.network.nodes.binned import AUTO
 from bnclassify.network.tables.table_reader import TableReader
 from bnclassify.network.utility import Utility
+from bnclassify.tabular.spelling.names import Names
 
 _UTILITY_KEYS = ("description", "parents", "values")
 
@@ -45,6 +47,15 @@ def read_utilities(
         for leaf in filter(network.leaves.__contains__, parents):
             fault = f"{leaf} is a {network.nodes[leaf].type} node, so it cannot be a parent of {what}."
             reader.report(listed.line, f"{fault} Make it binned or categorical.")
+        for parent in parents if with_values else ():
+            if parent in network.curves and network.nodes_of(Binned)[parent].bins == AUTO:
+                fault = (
+                    f"{what} needs a value for each bin of {parent}, which has default bins that may move."
+                )
+                reader.report(
+                    listed.line,
+                    f"{fault} Give it `edges`, or put a node with `rules` for its ranges between.",
+                )
         values = {}
         if with_values and len(reader.problems) == earlier_problems:
             values = _read_values(
@@ -67,11 +78,24 @@ def _read_values(
     states = [network.variables[parent].names for parent in parents]
     rows = TableReader(reader, name, parents, states)
     rows.check_size(1)
-    return {
-        tuple(names.names[at] for names, at in zip(states, cell, strict=True)): amount
-        for cell, written in rows.rows(entry, complete=True, takes_bare_numbers=True)
-        if (amount := reader.number(written, f"the utility {rows.title(cell)}")) is not None
-    }
+    values = {}
+    for cell, written in rows.rows(_keyed_by_state(entry, states), complete=True, takes_bare_numbers=True):
+        if written.is_mapping:
+            fault = f"the utility {rows.title(cell)} is nested too deep. List every parent of {name} in `parents`."
+            reader.report(written.line, fault)
+        elif (amount := reader.number(written, f"the utility {rows.title(cell)}")) is not None:
+            values[tuple(names.names[at] for names, at in zip(states, cell, strict=True))] = amount
+    return values
+
+
+def _keyed_by_state(entry: Entry, states: Sequence[Names]) -> Entry:
+    """The values, with a mapping in place of each list that has an item for every state of its parent."""
+    if states and entry.is_list and len(items := Reader().items(entry, "")) == len(states[0].names):
+        keys = (Entry(state, entry.line) for state in states[0].names)
+        entry = Entry(Pairs(zip(keys, items, strict=True)), entry.line)
+    if not (states and isinstance(entry.value, Pairs)):
+        return entry
+    return Entry(Pairs((key, _keyed_by_state(inner, states[1:])) for key, inner in entry.value), entry.line)
 
 
 def _check_decisions(

@@ -36,6 +36,7 @@ def read_nodes(
     if label is not None and label not in entries:
         entries = {label: Entry(None, definition.line_of("label")), **entries}
     known, every_key = Names(dict.fromkeys([*entries, *(definition.features or ())])), node_keys()
+    decides = " A decision has `decision` in place of `states`." if "utilities" in definition.entries else ""
     specs, keys, strength = {}, {}, definition.entries.get("strength")
     for name, entry in entries.items():
         earlier_problems = len(reader.problems)
@@ -54,7 +55,9 @@ def read_nodes(
             )
         is_reported = len(reader.problems) > earlier_problems or (name == label and earlier_problems)
         if not (has_data or spec.has_table or is_reported):
-            keys[name].report(f"{name} has no table. Write its `probabilities`, or give `data` to fit it to.")
+            keys[name].report(
+                f"{name} has no table. Write its `probabilities`, or give `data` to fit it to.{decides}"
+            )
         if "data" in definition.entries and "counts" in keys[name]:
             keys[name].report(f"{name} has `counts`, which the file's `data` would replace. Remove one.")
         specs[name] = spec
@@ -75,6 +78,9 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
     """The node's type, unless the data is to settle it, and the keys that go with that type."""
     if isinstance(entry.value, str) and entry.value.isidentifier() and entry.value != "null":
         entries = {"type": entry}  # `age: gaussian` is short for `age: {type: gaussian}`
+    elif hint := _diagram_hint(name, entry):
+        reader.report(entry.line, hint)
+        entries = {}
     else:
         entries = reader.keys(entry, f"the node {name}", every_key)
     kinds = [kind for kind in reversed(NODE_TYPES.values()) if entries.keys() & kind.identifying_keys]
@@ -99,6 +105,24 @@ def _typed_keys(reader: Reader, name: str, entry: Entry, every_key: list[str]) -
             entries.pop(key).line, fault if kind else f"`{key}` needs {name} to have the type {owners}."
         )
     return kind, NodeKeys(reader, name, entry.line, entries)
+
+
+def _diagram_hint(name: str, entry: Entry) -> str | None:
+    """The advice for a decision or a utility that is written as other tools have them."""
+    written = (
+        {key.value: value.value for key, value in entry.value if isinstance(key.value, str)}
+        if isinstance(entry.value, Pairs)
+        else {}
+    )
+    if written.get("type") == "decision" or "actions" in written:
+        return f"a decision lists its actions under `decision`, and needs no type: {name}: {{decision: [yes, no]}}."
+    if (
+        written.get("type") == "utility"
+        or written.keys() & {"utility", "utilities"}
+        or {"values", "parents"} == written.keys()
+    ):
+        return f"a utility is no node. Move {name} under the top-level key `utilities`, with `parents` and `values`."
+    return None
 
 
 def _read_settings(type_name: str | None, keys: NodeKeys, definition: Definition) -> NodeSpec:

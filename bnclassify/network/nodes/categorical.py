@@ -224,4 +224,4 @@ def _read_actions(keys: NodeKeys) -> Fields:
     )
     for key in ("strength", "missing", "hidden", "fault", "ask", "monotone", "groups"):
         keys.refuse(key, True, f"{name} is a decision, which has no `{key}`. Remove it.")
-    return {"states": actions} if actions else {}
+    return {"states": actions or ("?",)}  # so that the slip is reported once

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from bnclassify.basics.arrays import Floats, Integers, rearrange
 from bnclassify.errors import DefinitionError
@@ -16,8 +16,6 @@ from bnclassify.tabular.spelling.names import Names
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Undecided(Table):
     """What a model file holds of a decision. It has no numbers, so nothing can take a guess for its policy."""
-
-    is_short_form: ClassVar[bool] = True
 
     node: str
 
@@ -58,8 +56,6 @@ class Undecided(Table):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Policy(Table):
     """P[what is known, action] of a solved decision. To the engines it is a table like any other."""
-
-    is_short_form: ClassVar[bool] = True
 
     shares: Floats
 

@@ -87,6 +87,10 @@ class DecisionTree:
         pairs = zip(worlds_of(names, self.sizes), joints, strict=True)
         return [(setting, as_fraction(joint / total)) for setting, joint in pairs if joint.fraction]
 
+    def depends_on(self, names: Sequence[str], decision: str) -> bool:
+        """Whether a path that passes through no other decision leads from this one to any of these nodes."""
+        return decision in Calculation(self.nodes, {}, tuple(names), self.decisions).sizes
+
     def unseen_parents(self, utility: str) -> list[str]:
         seen = {*self.observed, *(name for stage in self.stages for name in (stage.decision, *stage.seen))}
         return [parent for parent in self.utilities[utility]["parents"] if parent not in seen]
