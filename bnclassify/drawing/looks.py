@@ -89,13 +89,11 @@ def heading_of(node: Node) -> str:
 
 
 def origin_of(network: Network, name: str) -> str:
-    """A note on how a node is made, which its edges cannot show: "noisy-OR", "hidden" or its fault."""
+    """A note on how a node is made, which its edges cannot show: "noisy-OR", "rules" or "hidden"."""
     if (node := network.variables.get(name)) is None:
         return ""
     form = "a decision" if node.is_decision else node.method if node.table.is_short_form else ""
-    return ", ".join(
-        filter(None, [node.fault and f"fault: {node.fault_label}", form, "hidden" if node.hidden else ""])
-    )
+    return ", ".join(filter(None, [form, "hidden" if node.hidden else ""]))
 
 
 def formula_terms(formula: Linear) -> tuple[list[str], list[tuple[str, list[float | None]]]]:
@@ -190,6 +188,7 @@ def _fill_variable_card(card: NodeCard, node: Discrete, shares: Floats, finding:
     glance: tuple[str, float | None] = (best.name, best.probability)
     if node.fault:
         glance = (node.fault_label, fault_probability(node, log(shares)))
+        notes.append(f"fault: {node.fault_label}")
     if finding is not None:
         is_named = finding.state is not None and finding.text == node.states[finding.state]
         glance = (best.name if is_named else finding.text, None)

@@ -46,9 +46,8 @@ class Questions(Printable):
 
     target: str
     questions: tuple[Question, ...]  # the best first
-    _descriptions: Mapping[str, str] = field(
-        default_factory=dict, kw_only=True, compare=False
-    )  # printed beside them
+    # Printed beside the questions.
+    _descriptions: Mapping[str, str] = field(default_factory=dict, kw_only=True, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
         """A row per unobserved feature. It has the columns `saving` and `cost` where the model gives them."""

@@ -75,9 +75,8 @@ def _best_choices(
     scope = tuple(other for other in scope if other not in held)
     given = others | {other: findings[other] for other in held}
     check_policy(network, name, scope, given)
-    return scope, expectation(network, given, (*scope, name), utilities_below(network, name)).is_best.argmax(
-        axis=-1
-    )
+    expected = expectation(network, given, (*scope, name), utilities_below(network, name))
+    return scope, expected.is_best.argmax(axis=-1)
 
 
 def policy_parents(
@@ -125,9 +124,8 @@ def expectation(
         table = cut(network.utilities[name].parents, network.utility_tables[name], observed)
         axes = tuple(dict.fromkeys([*scope, *table.scope]))
         logs = joint_by_factors(network, findings, axes).logs
-        shares = softmax(
-            logs.reshape(values.size, -1).T
-        )  # [setting of the utility's other parents, of the scope]
+        # Both are [setting of the utility's other parents, setting of the scope].
+        shares = softmax(logs.reshape(values.size, -1).T)
         amounts = np.broadcast_to(table.over(axes), logs.shape).reshape(values.size, -1).T
         values += (shares * amounts).sum(axis=0).reshape(shape)
         sizes += (shares * abs(amounts)).sum(axis=0).reshape(shape)

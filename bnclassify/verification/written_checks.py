@@ -28,9 +28,8 @@ class CheckComparison:
     def __init__(self, model: Model, nodes: HandNodes, check: Check, tally: Tally) -> None:
         if check.do:
             model = Model(set_nodes(network_of(model), check.do))
-        self._is_of_the_file = not (
-            check.do or network_of(model).decisions
-        )  # of the network that has the other cases
+        # Only a check of the file's own network can be a case for the engines too.
+        self._is_of_the_file = not (check.do or network_of(model).decisions)
         if not self._is_of_the_file:
             model = solved_for(model, check.given)
             nodes = hand_nodes(network_of(model))

@@ -91,6 +91,7 @@ def test_a_sketch_without_tables_has_them_as_well(groups_of):
     assert [corners_touched(outline_of(groups[name])) for name in ("Rain", "Coat", "Joy")] == [4, 12, 0]
 
 
-def test_a_compact_card_shows_its_fault(models, groups_of, monkeypatch):
+def test_a_card_names_its_fault_and_a_compact_one_gives_its_probability(models, groups_of, monkeypatch):
+    assert "fault: flat or weak" in words_in(groups_of(models / "car.yaml", detail="bars")["Battery"])
     monkeypatch.setattr(graph_picture, "_WIDEST", 1)
     assert words_in(groups_of(models / "car.yaml")["Tank"]) == ["Tank", "empty", "1.0%"]

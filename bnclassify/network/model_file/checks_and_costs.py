@@ -95,9 +95,8 @@ class Annotations:
     def _with_decision(self, check: Check, keys: Mapping[str, Entry]) -> Check:
         """The check with what it says of the first decision that it leaves open."""
         taken = {*check.given, *(check.do or ())}
-        decisions = (
-            () if self.reader.problems else self.network.decisions
-        )  # a cycle would leave them no order
+        # A cycle would leave them no order.
+        decisions = () if self.reader.problems else self.network.decisions
         name = next((name for name in decisions if name not in taken), None)
         for key in ("action", "expected_utilities", "saving"):
             if key in keys and name is None and not self.reader.problems:

@@ -39,7 +39,7 @@ def read_utilities(
     for name, written in reader.mapping(entry, "utilities").items():
         what, earlier_problems = f"the utility {name}", len(reader.problems)
         keys = reader.keys(written, what, _UTILITY_KEYS)
-        if network.names.find(name) is not None:
+        if name in network.nodes:
             reader.report(written.line, f"{name} is the name of both a node and a utility. Rename one.")
         listed = keys.get("parents", Entry([]))
         items = [listed] if isinstance(listed.value, str) else reader.items(listed, f"the parents of {name}")
