@@ -227,7 +227,9 @@ def test_default_bins_place_a_threshold_within_a_tenth_of_a_standard_deviation()
     dearer = FEVER.replace("TYPE", "binned").replace("{yes: 0, no: 1}", "{yes: 0, no: 3}")
     model = bn.loads(dearer.replace("decision: [yes, no]", "decision: [yes, no], parents: [Temp]"))
     last_no = bn.decide(model).policy["Say"].query("action == 'no'").index[-1]
-    assert float(last_no.split()[-1]) == pytest.approx(38 + math.log(3) / 2, abs=0.1)  # where the odds are 3
+    assert float(last_no.split()[-1].rstrip("]")) == pytest.approx(
+        38 + math.log(3) / 2, abs=0.1
+    )  # where the odds are 3
     assert [
         bn.decide(model, {"Temp": span}).expected_utilities["yes"] > 0.74
         for span in ("38.3..38.4", "38.6..38.7")
