@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from bnclassify.explaining.decision_checks import compare_decisions, compare_diagnoses
+from bnclassify.explaining.decision_checks import compare_decisions
+from bnclassify.explaining.diagnosis_checks import compare_diagnoses
 from bnclassify.explaining.explanation_checks import compare_independence, compare_weights
 from bnclassify.model import Model
 from bnclassify.scorecards.card_checks import compare_lines, prove_constraints

@@ -30,10 +30,10 @@ from bnclassify.drawing.svg import to_svg
 from bnclassify.errors import Error, holding_warnings
 from bnclassify.inference.compiled_engine import CompiledEngine
 from bnclassify.inference.contexts import contexts
-from bnclassify.inference.evidence import Evidence, Findings, read_evidence
+from bnclassify.inference.evidence import Evidence, Findings, read_evidence, states_in_findings
 from bnclassify.inference.impossible_evidence import impossible_evidence
 from bnclassify.inference.number_spread import Spread, curve_under_parents
-from bnclassify.inference.policies import expectation, joint_by_factors, solved_network, with_any_action
+from bnclassify.inference.policies import expectation, possible_settings, solved_network
 from bnclassify.inference.posterior import displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.network.network import Network
@@ -107,7 +107,7 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
     findings = read_evidence(network, evidence)
     if engine.joint(findings).logs == -np.inf:
         raise impossible_evidence(engine, findings, None if network.label in findings else network.label)
-    settled = {name for name, finding in findings.items() if finding.state is not None}
+    settled = states_in_findings(findings)
     around = contexts(network, findings, [name for name in network.nodes if name not in settled], ())
     cards = {}
     for name, node in network.nodes.items():
@@ -197,7 +197,7 @@ def _with_one_column(card: NodeCard, network: Network, name: str) -> NodeCard:
     settings = product(*(network.variables[parent].state_labels for parent in parents))
     lines = [(*setting, cell) for setting, cell in zip(settings, cells, strict=True)]
     if card.role == "decision" and parents:
-        is_possible = joint_by_factors(with_any_action(network, network.policies), {}, parents).logs > -np.inf
+        is_possible = possible_settings(network, network.policies, {}, parents)
         lines = list(compress(lines, is_possible.ravel()))
     return replace(card, table=((*parents, heading), *lines), conditions=len(parents))
 

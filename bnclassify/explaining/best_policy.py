@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
 from typing import Any
@@ -23,14 +23,15 @@ from bnclassify.inference.evidence import Findings
 from bnclassify.inference.policies import (
     ExpectedUtility,
     expectation,
-    joint_by_factors,
     open_decisions,
+    possible_settings,
     refuse_later_findings,
     solved_network,
     utilities_below,
     with_any_action,
 )
 from bnclassify.inference.posterior import displayed_probabilities
+from bnclassify.inference.query_factors import joint_by_factors
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
 from bnclassify.tabular.sources import Batch, Source
@@ -45,6 +46,7 @@ class SolvedDiagram:
     diagram: Network
     findings: Findings
     network: Network
+    _rows: dict[str, Flags] = field(default_factory=dict, init=False, repr=False)  # by decision
 
     @classmethod
     def of(cls, diagram: Network, findings: Findings) -> SolvedDiagram:
@@ -107,8 +109,10 @@ class SolvedDiagram:
         return frame.set_axis(index if len(levels) > 1 else index.get_level_values(0))
 
     def _possible_rows(self, node: Discrete) -> Flags:
-        by_lot = with_any_action(self.network, open_decisions(self.diagram, self.findings))
-        return joint_by_factors(by_lot, self.findings, node.parents).logs > -np.inf
+        if node.name not in self._rows:
+            undecided = open_decisions(self.diagram, self.findings)
+            self._rows[node.name] = possible_settings(self.network, undecided, self.findings, node.parents)
+        return self._rows[node.name]
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -25,8 +25,8 @@ from bnclassify.explaining.situation import Situation
 from bnclassify.inference.asking import check_possible
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence, states_in_findings
-from bnclassify.inference.policies import joint_by_factors
 from bnclassify.inference.posterior import fault_probability
+from bnclassify.inference.query_factors import joint_by_factors
 from bnclassify.model import Model, network_of, solved_for
 from bnclassify.network.network import Network
 from bnclassify.tabular.spelling.numbers import percent
@@ -109,9 +109,9 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
         for name in askable(written, findings)
         if name not in network.faults or network.nodes[name].cost is not None
     ]
-    bits: Counter[str] = Counter()
+    bits, observed = Counter[str](), states_in_findings(findings)
     for name, node in network.faults.items():
-        if name not in states_in_findings(findings):
+        if name not in observed:
             sides = np.array([node.is_faulty, ~node.is_faulty])
             joints = outcome_joints(Situation(network, findings, name), tests)
             bits.update({test: bits_between(sides @ joint) for test, joint in joints.items()})

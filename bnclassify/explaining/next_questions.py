@@ -12,7 +12,6 @@ import pandas as pd
 from bnclassify.basics.arrays import Floats
 from bnclassify.basics.messages import listing
 from bnclassify.basics.printing import Printable, Section, figure
-from bnclassify.errors import holding_warnings
 from bnclassify.explaining.best_policy import SolvedDiagram
 from bnclassify.explaining.costs import Costs, CostTable, cost_table
 from bnclassify.explaining.information_value import information_values
@@ -33,9 +32,8 @@ class Question:
     """What it would be worth to observe one feature."""
 
     feature: str
-    information: (
-        float  # bits; for a text node, those of one word. NaN where the question is about a decision.
-    )
+    # In bits; for a text node, those of one word. NaN where the question is about a decision.
+    information: float
     saving: float | None  # None without costs
     cost: float | None = None  # of observing it; None if the node states none
 
@@ -68,8 +66,8 @@ class Questions(Printable):
         return [Section(self._heading(), columns, [row[: len(columns)] for row in rows], most=12)]
 
     def _heading(self) -> str:
-        first = next((question for question in self.questions if question.information), self.questions[0])
-        if not any(question.information for question in self.questions):
+        first = next((question for question in self.questions if question.information), None)
+        if first is None:
             return f"No single question would say more about {self.target}."
         if first.saving is not None and first.saving < (first.cost or 0):
             return "No single question would save as much as it costs."
@@ -125,13 +123,11 @@ def next_questions(
       Socrative            0.0252
     """
     network = network_of(model)
-    findings = read_evidence(network, evidence)
     if network.utilities and costs is None and target is None:
-        return _before_deciding(SolvedDiagram.of(network, findings))
-    with holding_warnings():  # the evidence has given them
-        situation = Situation.asked(model, evidence, target)
+        return _before_deciding(SolvedDiagram.of(network, read_evidence(network, evidence)))
+    situation = Situation.asked(model, evidence, target)
     table = cost_table(situation.network, situation.target, costs)
-    return ranked(situation.target, weigh_questions(situation, askable(network, findings), table))
+    return ranked(situation.target, weigh_questions(situation, askable(network, situation.findings), table))
 
 
 def askable(network: Network, findings: Findings) -> list[str]:

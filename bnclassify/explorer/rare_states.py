@@ -41,8 +41,7 @@ def disguised(network: Network, findings: Findings) -> Disguise:
         is_rare = may_be_personal(node) & (fewest_rows_by_state(node, heaviest) < _RARE)
         if name in findings and findings[name].state is not None:
             is_rare[findings[name].state] = False  # the user wrote it
-        # A person wrote each state.
-        is_valued = any(name in utility.parents for utility in network.utilities.values())
+        is_valued = name in network.valued  # so a person wrote each state
         if is_large and name != network.label and not is_valued and is_rare.any():
             rare[name] = [node.states[at] for at in _by_digest(node.states, np.flatnonzero(is_rare).tolist())]
     if not rare:

@@ -7,12 +7,10 @@ from typing import Any
 import numpy as np
 
 from bnclassify.basics.arrays import Floats
-from bnclassify.factors.bucket_elimination import sum_product
-from bnclassify.factors.factor import merge_alike
 from bnclassify.inference.batch.decided_rows import DecidingScorer
 from bnclassify.inference.batch.scorer import Scorer
 from bnclassify.inference.evidence import Findings
-from bnclassify.inference.query_factors import Joint, QueryFactors
+from bnclassify.inference.query_factors import Joint, joint_by_factors
 from bnclassify.network.network import Network
 
 
@@ -33,8 +31,7 @@ class CompiledEngine:
         """P(targets, evidence) = Σ ∏ P(node | parents), summed over the nodes that are neither."""
         if targets == (self.network.label,) and (naive := self._naive_joint(findings)) is not None:
             return naive
-        terms = QueryFactors(self.network, findings, targets)
-        return Joint(sum_product(merge_alike(terms.factors), targets), terms.offset)
+        return joint_by_factors(self.network, findings, targets)
 
     def score(self, observed: Mapping[str, Any], rows: int, target: str) -> tuple[Floats, Floats]:
         """The log joints of many rows as logs[target, row] + offsets[row], from each node's codes or readings."""

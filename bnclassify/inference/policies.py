@@ -15,10 +15,9 @@ from bnclassify.basics import limits
 from bnclassify.basics.arrays import Flags, Floats, Integers, softmax
 from bnclassify.basics.messages import listing
 from bnclassify.errors import EvidenceError, LimitError
-from bnclassify.factors.bucket_elimination import sum_product
-from bnclassify.factors.factor import Scope, cut, merge_alike
+from bnclassify.factors.factor import Scope, cut
 from bnclassify.inference.evidence import Findings, numbers_in_findings, states_in_findings
-from bnclassify.inference.query_factors import Joint, QueryFactors
+from bnclassify.inference.query_factors import joint_by_factors
 from bnclassify.network.network import Network
 from bnclassify.network.size import write_count
 from bnclassify.network.tables.policy import Policy
@@ -132,9 +131,9 @@ def expectation(
     return ExpectedUtility(values, ROUNDING * sizes)
 
 
-def joint_by_factors(network: Network, findings: Findings, targets: Scope) -> Joint:
-    terms = QueryFactors(network, findings, targets)
-    return Joint(sum_product(merge_alike(terms.factors), targets), terms.offset)
+def possible_settings(network: Network, decisions: Iterable[str], findings: Findings, scope: Scope) -> Flags:
+    """Which settings of some nodes the evidence allows, under any actions of these decisions."""
+    return joint_by_factors(with_any_action(network, decisions), findings, scope).logs > -np.inf
 
 
 def with_any_action(network: Network, decisions: Iterable[str]) -> Network:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bnclassify.basics.arrays import Floats, finite_peak, log
-from bnclassify.factors.factor import Factor, Scope, cut
+from bnclassify.factors.bucket_elimination import sum_product
+from bnclassify.factors.factor import Factor, Scope, cut, merge_alike
 from bnclassify.inference.evidence import Findings, numbers_in_findings
 from bnclassify.inference.exact_numbers import substituted
 from bnclassify.network.network import Network
@@ -74,6 +75,11 @@ class QueryFactors:
         peak = finite_peak(factor.logs.ravel(), None).item()
         self.likelihoods[name] = Factor(factor.scope, np.asarray(factor.logs - peak))
         self.scales[name] = scale + peak
+
+
+def joint_by_factors(network: Network, findings: Findings, targets: Scope) -> Joint:
+    terms = QueryFactors(network, findings, targets)
+    return Joint(sum_product(merge_alike(terms.factors), targets), terms.offset)
 
 
 def bears_on(network: Network, name: str) -> Scope:

@@ -240,6 +240,11 @@ class Network:
         return known
 
     @cached_property
+    def valued(self) -> frozenset[str]:
+        """The nodes that some utility has for a parent."""
+        return frozenset(parent for utility in self.utilities.values() for parent in utility.parents)
+
+    @cached_property
     def utility_tables(self) -> dict[str, Floats]:
         """Each utility's values as [parent_1, ...]."""
         tables = {}

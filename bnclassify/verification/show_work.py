@@ -17,7 +17,6 @@ from bnclassify.inference.evidence import (
     find_target,
     read_evidence,
 )
-from bnclassify.inference.impossible_evidence import impossible_evidence
 from bnclassify.inference.policies import refuse_later_findings
 from bnclassify.model import Model, compiled_engine, network_of, solved_for
 from bnclassify.network.network import Network
@@ -73,8 +72,7 @@ def show_work(
         tree = DecisionTree(nodes, hand_utilities(diagram), plain_evidence(nodes, spelled_evidence(findings)))
         return write_decisions(tree, describe_findings(findings, 40))
     name = find_target(network, target, findings)
-    if compiled_engine(model).joint(findings, name).logs.max() == -math.inf:
-        raise impossible_evidence(compiled_engine(model), findings, name)
+    check_possible(network, findings, compiled_engine(model).joint(findings, name), name)
     given, turns = describe_findings(findings, 40), _read_order(network, findings, order, [name])
     return write_work(model, hand_nodes(network), spelled_evidence(findings), name, given, turns)
 

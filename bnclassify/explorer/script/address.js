@@ -7,7 +7,10 @@ import { network, nodes } from "./network.js";
 const WRITE_DELAY = 250;
 let pendingWrite;
 
-/** The evidence, the target or else the overview of the decision and the faults, the values that were `refused`, and the names that are `ignored`. */
+/**
+ * The evidence, the target or else the overview of the decision and the faults, the values that were `refused`,
+ * and the names that are `ignored`.
+ */
 export function readAddress() {
   clearTimeout(pendingWrite);
   const [given, options] = location.hash.slice(1).split(/\?(?=target=|$)/);

@@ -11,7 +11,8 @@ from bnclassify.basics.progress import track
 from bnclassify.inference.batch.scorer import Observed, Scorer
 from bnclassify.inference.batch.scoring_plan import NO_TARGET
 from bnclassify.inference.evidence import Finding, Findings
-from bnclassify.inference.policies import joint_by_factors, solved_network, with_any_action
+from bnclassify.inference.policies import solved_network, with_any_action
+from bnclassify.inference.query_factors import joint_by_factors
 from bnclassify.network.curve import number_key
 from bnclassify.network.network import Network
 

@@ -98,17 +98,13 @@ class Annotations:
         # A cycle would leave them no order.
         decisions = () if self.reader.problems else self.network.decisions
         name = next((name for name in decisions if name not in taken), None)
-        for key in ("action", "expected_utilities", "saving"):
-            if key in keys and name is None and not self.reader.problems:
+        about_it = [key for key in ("action", "expected_utilities", "saving") if key in keys]
+        for key in about_it:
+            if name is None and not self.reader.problems:
                 self.reader.report(
                     keys[key].line, f"`{key}` is about an open decision, and this check has none."
                 )
-        if (
-            name
-            and check.target not in (None, name)
-            and keys.keys() & {"action", "expected_utilities", "saving"}
-            and not check.targets(None)
-        ):
+        if name and about_it and check.target not in (None, name) and not check.targets(None):
             fault = f"this check is about {name}, the first decision that it leaves open, and not about its `target`."
             self.reader.report(
                 keys["target"].line, f"{fault} To check a later decision, put {name} in `given`."

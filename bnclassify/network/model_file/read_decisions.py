@@ -23,12 +23,12 @@ def with_decisions_read(reader: Reader, network: Network, definition: Definition
     """The network with its utilities, and with each fault spelled as its state is."""
     utilities = read_utilities(reader, network, definition.entries.get("utilities"))
     _check_decisions(reader, network, definition, has_utilities=bool(utilities))
-    network = network.with_nodes(_with_faults_spelled(reader, network, definition))
+    network = replace(
+        network.with_nodes(_with_faults_spelled(reader, network, definition)), utilities=utilities
+    )
     # A utility has a value for each state of its parents, so later rows can add none.
-    valued = {parent for utility in utilities.values() for parent in utility.parents} & network.nodes.keys()
-    return replace(
-        network.with_nodes(replace(network.nodes[name], declared=True) for name in valued),
-        utilities=utilities,
+    return network.with_nodes(
+        replace(node, declared=True) for name, node in network.nodes.items() if name in network.valued
     )
 
 

@@ -110,10 +110,9 @@ def has_held_bins(network: Network, name: str) -> bool:
     """Whether a row, a term, a count, a utility or a fault goes by a bin of this node, whose edges then must stay."""
     children = (network.nodes[child] for child in network.children[name])
     has_costs = name == network.label and bool(network.costs or network.positive)
-    is_valued = any(name in utility.parents for utility in network.utilities.values())
     return (
         has_costs
-        or is_valued
+        or name in network.valued
         or name in network.faults
         or network.variables[name].formula is None
         or any(

@@ -56,8 +56,8 @@ class DecisionTree:
         later = {name for name in self.decisions if name not in given}
         for name, node in nodes.items():
             later |= {name} if later.intersection(node.parents) else set()
-        self.too_late = [name for name in given if name in later and name not in self.decisions]
-        self.given = {name: value for name, value in given.items() if name not in self.too_late}
+        too_late = later.difference(self.decisions)
+        self.given = {name: value for name, value in given.items() if name not in too_late}
         self.observed: World = {
             name: value
             for name, value in self.given.items()
@@ -200,12 +200,15 @@ class DecisionTree:
         nodes, seen = dict(self.nodes), list[str]()
         for name in self.decisions:
             if name in self.observed:
-                nodes[name] = self._with_policy(name, (), lambda _, action=self.observed[name]: action)  # type: ignore[misc]
+                nodes[name] = self._with_policy(name, (), self._as_set(name))
         for turn, (name, new) in enumerate(self.stages):
             known = (*seen, *new)
             nodes[name] = self._with_policy(name, known, self._chooser(turn, known))
             seen += [*new, name]
         return nodes
+
+    def _as_set(self, name: str) -> Callable[[Setting], int]:
+        return lambda _: self.observed[name]
 
     def _chooser(self, turn: int, known: Sequence[str]) -> Callable[[Setting], int]:
         return lambda setting: self.best_actions(turn, dict(zip(known, setting, strict=True)))[0]
