@@ -175,7 +175,7 @@ def _compare_written_decision(model: Model, check: Check, tally: Tally) -> None:
 
     def note_number(what: str, written: str, got: float | None) -> None:
         if got is None:
-            note(what, written, "none, since it cannot be observed now", 1.0)
+            note(what, written, "none, since it cannot be observed now, or has `ask: false`", 1.0)
             return
         error, rounding = (
             abs(got - float(read_number(written) or 0)),

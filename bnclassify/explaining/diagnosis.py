@@ -17,6 +17,7 @@ from bnclassify.explaining.next_questions import (
     Questions,
     askable,
     bits_between,
+    hidden_faults,
     outcome_joints,
     question_about,
     ranked,
@@ -43,6 +44,7 @@ class Diagnosis(Printable):
     questions: Questions
     _priors: Mapping[str, float]
     _network: Network
+    _findings: Findings
 
     def to_frame(self) -> pd.DataFrame:
         """A row per fault node: its faulty states, and their probability before the evidence and after it."""
@@ -52,9 +54,22 @@ class Diagnosis(Printable):
         ]
         return pd.DataFrame(rows, columns=["node", "fault", "prior", "posterior"])
 
+    def _assumption(self) -> list[Section]:
+        """The open decisions that a fault or a finding comes after."""
+        network, given = self._network, self._findings
+        bearing = network.ancestral([*network.faults, *given])
+        assumed = [name for name in network.policies if name in bearing and name not in given]
+        text = f"This assumes that the best action was taken at {listing(assumed)}."
+        return [Section(f"{text} If not, add what was done to the evidence.")] if assumed else []
+
     def _verdict(self) -> list[Section]:
+        if (total := self.faults.sum()) <= 1 - _FOUND:
+            return [Section(f"None of these faults is likely: together they have at most {percent(total)}.")]
+        observed = states_in_findings(self._findings)
         found = [
-            name for name, probability in self.faults.items() if probability >= _FOUND > self._priors[name]
+            name
+            for name, probability in self.faults.items()
+            if probability >= _FOUND > self._priors[name] and name not in observed
         ]
         text = f"The evidence points to {listing(found)}. More tests would mostly look for a further fault."
         return [Section(text)] if found else []
@@ -73,6 +88,7 @@ class Diagnosis(Printable):
         ]
         columns = (*names, "prior", "posterior", "")
         return [
+            *self._assumption(),
             Section("Faults, the likeliest first", columns, rows, len(names)),
             *self._verdict(),
             *replace(
@@ -104,11 +120,8 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
         )
     findings, network = read_evidence(written, evidence), network_of(solved_for(model, evidence))
     check_possible(network, findings, joint_by_factors(network, findings, ()))
-    tests = [
-        name
-        for name in askable(written, findings)
-        if name not in network.faults or network.nodes[name].cost is not None
-    ]
+    hidden = hidden_faults(network)
+    tests = [name for name in askable(written, findings) if name not in hidden]
     bits, observed = Counter[str](), states_in_findings(findings)
     for name, node in network.faults.items():
         if name not in observed:
@@ -126,7 +139,7 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
     faults = pd.Series(
         [probabilities[name] for name in order], pd.Index(order, name="node"), name="probability"
     )
-    return Diagnosis(faults, questions, _fault_probabilities(network, {}), network)
+    return Diagnosis(faults, questions, _fault_probabilities(network, {}), network, findings)
 
 
 def _fault_probabilities(network: Network, findings: Findings) -> dict[str, float]:

@@ -79,6 +79,7 @@ class QuestionsBeforeDeciding(Questions):
     """The result of `next_questions` where the target is a decision. A `saving` is a gain in expected utility."""
 
     awaited: tuple[str, ...] = ()  # the decision will know these anyway, so they save nothing more
+    hidden: tuple[str, ...] = ()  # faults that are no tests: each saving is that of certainty
 
     def to_frame(self) -> pd.DataFrame:
         """A row per node that could be observed first, with its `saving`, its `cost` and the `net` of the two."""
@@ -89,11 +90,22 @@ class QuestionsBeforeDeciding(Questions):
         if not self.target:
             return [Section("No decision is open, so no observation could change one.")]
         frame = self.to_frame().query("saving > 0")
+        is_hidden = frame["feature"].isin(self.hidden)
+        bounds = [
+            (name, figure(saving, digits=6)) for name, saving, *_ in frame[is_hidden].itertuples(index=False)
+        ]
+        heading, columns = "If a fault could be known for certain", ("fault", f"value before {self.target}")
+        return [
+            self._tests_section(frame[~is_hidden]),
+            *([Section(heading, columns, bounds, most=12)] if bounds else []),
+        ]
+
+    def _tests_section(self, frame: pd.DataFrame) -> Section:
         besides = f", besides {listing(self.awaited)}" if self.awaited else ""
         if frame.empty:
-            return [Section(f"No single observation would improve {self.target}{besides}.")]
+            return Section(f"No single observation would improve {self.target}{besides}.")
         opening = f"Besides {listing(self.awaited)}, ask" if self.awaited else "Ask next"
-        heading = f"{opening}: {self.questions[0].feature}"
+        heading = f"{opening}: {frame['feature'].iloc[0]}"
         if frame["net"].iloc[0] <= 0:
             heading = f"No single observation before {self.target} is worth its cost{besides}."
         columns = ["feature", f"value before {self.target}", "cost", "net"][: 4 if frame["cost"].any() else 2]
@@ -101,7 +113,7 @@ class QuestionsBeforeDeciding(Questions):
             (name, *(figure(one, digits=6) for one in amounts))
             for name, *amounts in frame.itertuples(index=False)
         ]
-        return [Section(heading, columns, [row[: len(columns)] for row in rows], most=12)]
+        return Section(heading, columns, [row[: len(columns)] for row in rows], most=12)
 
 
 def next_questions(
@@ -140,6 +152,11 @@ def askable(network: Network, findings: Findings) -> list[str]:
     ]
 
 
+def hidden_faults(network: Network) -> tuple[str, ...]:
+    """The faults that are no tests themselves, since they have no `cost` of looking."""
+    return tuple(name for name, node in network.faults.items() if node.cost is None)
+
+
 def _is_unsettled(finding: Finding) -> bool:
     return finding.likelihoods is not None and int(np.count_nonzero(finding.likelihoods)) > 1
 
@@ -150,8 +167,9 @@ def _before_deciding(solved: SolvedDiagram) -> QuestionsBeforeDeciding:
     diagram = solved.diagram
     values = information_values(solved, askable(diagram, solved.findings))
     questions = [question_about(diagram.nodes[name], math.nan, value) for name, value in values.items()]
-    questions.sort(key=lambda one: (not one.saving, -_net_saving(one)))
-    return QuestionsBeforeDeciding(solved.first.name, tuple(questions), solved.awaited)
+    hidden = hidden_faults(diagram)
+    questions.sort(key=lambda one: (not one.saving, one.feature in hidden, -_net_saving(one)))
+    return QuestionsBeforeDeciding(solved.first.name, tuple(questions), solved.awaited, hidden)
 
 
 def _net_saving(question: Question) -> float:

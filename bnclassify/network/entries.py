@@ -14,6 +14,7 @@ from bnclassify.tabular.spelling.names import spell, tidy
 from bnclassify.tabular.spelling.numbers import read_number
 
 _MOST_REPORTED = 200
+_NO_COMMAS = "Write thousands with no mark, and decimals with a point: 1300.5."
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -91,13 +92,17 @@ class Reader:
             self.report(entry.line, f"{what} must be `key: value` pairs, not {_found(entry)}.{hint}")
             return {}
         found: dict[str, Entry] = {}
+        before = Entry(None)
         for key, value in entry.value:
             name = self.name(key, f"a key of {what}")
-            if name in found:
+            if value.value is None and _is_split_number(before, key):
+                self.report(key.line, f"the comma splits {before.value},{name} in {what}. {_NO_COMMAS}")
+            elif name in found:
                 first = f" (first on line {found[name].line})" if key.line else ""
                 self.report(key.line, f"{name} appears twice in {what}{first}. Remove or rename one.")
             elif name is not None:
                 found[name] = Entry(value.value, key.line)
+            before = value
         return found
 
     def keys(self, entry: Entry | None, what: str, known: Collection[str]) -> dict[str, Entry]:
@@ -171,7 +176,7 @@ class Reader:
         number = read_number(entry.value) if isinstance(entry.value, str) else None
         if number is None:
             comma = isinstance(entry.value, str) and "," in entry.value
-            hint = "Write decimals with a point." if comma else "Write it like 0.25, 1e-3, 1/4 or 25%."
+            hint = _NO_COMMAS if comma else "Write it like 0.25, 1e-3, 1/4 or 25%."
             if entry.value is None:
                 hint = "Put a space after each colon, and write decimals with a point: {a: 0.2, b: 0.8}."
             self.report(entry.line, f"{what} must be a number, not {_found(entry)}. {hint}")
@@ -193,6 +198,15 @@ class Reader:
             )
             return None
         return None if number is None else int(number)
+
+
+def _is_split_number(before: Entry, key: Entry) -> bool:
+    """Whether a key is the rest of the number before it, as YAML reads `{a: 300,000}`."""
+    if not (
+        key.line and key.line == before.line and isinstance(before.value, str) and isinstance(key.value, str)
+    ):
+        return False
+    return key.value[:1].isdigit() and read_number(before.value) is not None
 
 
 def _found(entry: Entry) -> str:

@@ -266,7 +266,8 @@ class Network:
         if names := self.decisions:
             raise DefinitionError(
                 f"{route} cannot hold the {'decisions' if names[1:] else 'decision'} {listing(names)}. Only .yaml and "
-                ".xdsl files can. For a network in which an action is fixed, use `intervene` first."
+                ".xdsl files can. To fix an action, which leaves an ordinary network, call "
+                f"`bn.intervene(model, {{{names[0]!r}: {self.nodes[names[0]].states[0]!r}}})` in Python."
             )
 
     @property

@@ -112,3 +112,48 @@ def test_the_command_prints_faults_and_tests_with_their_descriptions(run, models
         ["PumpA", "PumpB", "PumpC", "Sensor"],
         pytest.approx(0.02),
     )
+
+
+REPAIR = """
+nodes:
+  Pump: {states: [bad, ok], fault: bad, probabilities: 0.3}
+  Amps: {states: [high, normal], parents: [Pump], probabilities: {bad: 0.9, ok: 0.1}, cost: 5}
+  Replace: {decision: [yes, no]}
+  Works: {states: [yes, no], rules: [{if: {Pump: bad, Replace: no}, then: no}, {else: yes}]}
+utilities:
+  Parts: {parents: [Replace], values: {yes: -100, no: 0}}
+  Down: {parents: [Works], values: {yes: 0, no: -500}}
+"""
+
+
+def test_a_diagnosis_says_when_it_assumes_an_action():
+    model, opening = bn.loads(REPAIR), "This assumes that the best action was taken at Replace."
+    assert str(bn.diagnose(model, {"Works": "yes"})).startswith(opening)
+    assert opening not in str(bn.diagnose(model, {"Works": "yes", "Replace": "no"}))
+    assert opening not in str(bn.diagnose(model, {"Amps": "high"}))
+
+
+def test_a_hidden_fault_is_valued_before_a_decision_but_not_recommended():
+    found = bn.next_questions(bn.loads(REPAIR))
+    # Replacing at once costs 100. With the test it is 0.34 × 100 + 0.03 × 500, and with certainty 0.3 × 100.
+    assert [(one.feature, one.saving) for one in found.questions] == [
+        ("Amps", pytest.approx(51)),
+        ("Pump", pytest.approx(70)),
+    ]
+    tests, bounds = str(found).split("If a fault could be known for certain")
+    assert (tests.startswith("Ask next: Amps"), "Pump" in tests, bounds.split()[-2:]) == (
+        True,
+        False,
+        ["Pump", "70"],
+    )
+    assert str(bn.next_questions(bn.edit(bn.loads(REPAIR), {"Pump": {"cost": 10}}))).startswith(
+        "Ask next: Pump"
+    )
+
+
+def test_the_verdict_leaves_out_a_fault_that_was_entered_and_says_when_none_is_likely():
+    lamp = bn.loads(LAMP)
+    assert "points to" not in str(bn.diagnose(lamp, {"Fuse": "blown"}))
+    # 0.1 × 0.2 against 0.9 × 0.9
+    assert "together they have at most 2.4%" in str(bn.diagnose(lamp, {"Radio": "plays", "Rattle": "no"}))
+    assert "together" not in str(bn.diagnose(lamp, {"Radio": "plays"}))

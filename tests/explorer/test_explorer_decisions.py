@@ -4,6 +4,7 @@ import pytest
 
 import bnclassify as bn
 from tests.explaining.random_diagrams import random_diagram
+from tests.explaining.test_diagnosis import REPAIR
 from tests.explaining.test_influence_diagrams import CLINIC, FEVER
 from tests.explorer.browsing import assert_agrees, card, click, entry, field, reload, rows, settle
 
@@ -137,3 +138,11 @@ def test_a_decision_takes_one_action_and_the_form_asks_for_what_it_awaits(page, 
     assert "Ask this next" in entry(page, "Test").inner_text()
     assert page.locator(".entry:visible label").all_inner_texts()[:2] == ["Test", "Treat"]
     assert entry(page, "Treat").get_by_role("button").count() == 0
+
+
+def test_a_hidden_fault_is_no_question_and_one_that_was_entered_is_no_discovery(page, show):
+    show(bn.loads(REPAIR))
+    assert rows(page, "questions") == pytest.approx({"Amps": 51})
+    click(page, "Pump", "bad")
+    assert "100" in page.inner_text("#sentence")
+    assert "further fault" not in page.inner_text("#sentence")

@@ -22,9 +22,7 @@ export function faultChances(node, belief) {
   return bySide(node, belief).map((shares) => sum(shares) / sum(belief));
 }
 
-/** A fault is a test itself only if it has a cost. */
-export function faultQuestions(findings, askable) {
-  const tests = askable.filter((node) => !node.fault || node.cost !== null);
+export function faultQuestions(findings, tests) {
   const questions = tests.map((node) => ({ node, bits: 0 }));
   for (const node of faults.filter(({ id }) => findings.get(id)?.state === undefined)) {
     const beliefs = new Beliefs(
@@ -72,7 +70,9 @@ export function faultOverview(findings, beliefs, target, ask) {
     bold(percent(now[0], now), "chance"),
     findings.size ? `, against ${percent(usual[0], usual)} usually.` : ".",
     ties.length ? ` It ties with ${listed(ties)}.` : "",
-    now[0] >= FOUND && usual[0] < FOUND ? " More tests would mostly look for a further fault." : "",
+    now[0] >= FOUND && usual[0] < FOUND && findings.get(node.id)?.state === undefined
+      ? " More tests would mostly look for a further fault."
+      : "",
   ];
   const rest = found.length - rows.length;
   return {

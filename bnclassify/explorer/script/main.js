@@ -275,7 +275,9 @@ function subject() {
 }
 
 /** The panels about the decision and the faults. The questions are for the decision while one is open. */
-function overviewOf(tests, marginals) {
+function overviewOf(askable, marginals) {
+  // A fault is a test itself only if it has a cost.
+  const tests = askable.filter((node) => !node.fault || node.cost !== null);
   const decision = network.utilities.length
     ? decisionOverview(findings, policies, tests, marginals, toggle)
     : undefined;

@@ -36,13 +36,18 @@ def read_utilities(
     reader: Reader, network: Network, entry: Entry | None, *, with_values: bool = True
 ) -> dict[str, Utility]:
     utilities = {}
-    for name, written in reader.mapping(entry, "utilities").items():
+    entries = reader.mapping(entry, "utilities")
+    for name, written in entries.items():
         what, earlier_problems = f"the utility {name}", len(reader.problems)
         keys = reader.keys(written, what, _UTILITY_KEYS)
         if name in network.nodes:
             reader.report(written.line, f"{name} is the name of both a node and a utility. Rename one.")
         listed = keys.get("parents", Entry([]))
         items = [listed] if isinstance(listed.value, str) else reader.items(listed, f"the parents of {name}")
+        if added := [item for item in items if str(item.value) in entries.keys() - network.nodes.keys()]:
+            fault = f"{added[0].value} is a utility, so it cannot be a parent of {name}."
+            reader.report(listed.line, f"{fault} The utilities add up by themselves, and need no total.")
+            continue
         parents = read_parents(reader, name, items, network.names, more_may_come=False)
         for leaf in filter(network.leaves.__contains__, parents):
             fault = f"{leaf} is a {network.nodes[leaf].type} node, so it cannot be a parent of {what}."
