@@ -22,7 +22,7 @@ from bnclassify.explaining.next_questions import (
     question_about,
     ranked,
 )
-from bnclassify.explaining.situation import Situation
+from bnclassify.explaining.situation import Situation, decisions_behind
 from bnclassify.inference.asking import check_possible
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence, states_in_findings
@@ -56,9 +56,8 @@ class Diagnosis(Printable):
 
     def _assumption(self) -> list[Section]:
         """The open decisions that a fault or a finding comes after."""
-        network, given = self._network, self._findings
-        bearing = network.ancestral([*network.faults, *given])
-        assumed = [name for name in network.policies if name in bearing and name not in given]
+        behind = decisions_behind(self._network, self._network.faults, self._findings)
+        assumed = [name for name in behind if name not in self._findings]
         text = f"This assumes that the best action was taken at {listing(assumed)}."
         return [Section(f"{text} If not, add what was done to the evidence.")] if assumed else []
 

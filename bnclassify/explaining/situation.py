@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -54,8 +54,7 @@ class Situation:
     @property
     def held(self) -> tuple[str, ...]:
         """The solved decisions that the answer rests on. A what-if does not solve them again."""
-        bearing = self.network.ancestral([self.target, *(self.findings.keys() - set(self.network.policies))])
-        return tuple(name for name in self.network.policies if name in bearing)
+        return decisions_behind(self.network, [self.target], self.findings)
 
     @property
     def outcomes(self) -> tuple[State, ...]:
@@ -86,6 +85,12 @@ class Situation:
         check_factor(len(self.states) * factor.logs.size)
         agree = Factor(("", self.target), log(np.eye(len(self.states))))
         return agree.over(("", *scope)) + factor.over(("", *scope))
+
+
+def decisions_behind(network: Network, targets: Iterable[str], findings: Findings) -> tuple[str, ...]:
+    """The solved decisions that a target, or a finding on a chance node, comes after."""
+    bearing = network.ancestral([*targets, *(findings.keys() - set(network.policies))])
+    return tuple(name for name in network.policies if name in bearing)
 
 
 def held_sections(decisions: Sequence[str]) -> list[Section]:
