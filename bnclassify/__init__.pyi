@@ -15,6 +15,7 @@ from .errors import LimitError as LimitError
 from .exchange.other_tools.from_pgmpy import from_pgmpy as from_pgmpy
 from .exchange.sql.to_sql import to_sql as to_sql
 from .explaining.decision import decide as decide
+from .explaining.description import describe as describe
 from .explaining.diagnosis import diagnose as diagnose
 from .explaining.effects import effects as effects
 from .explaining.explanation import explain as explain

@@ -141,7 +141,8 @@ def _reason_columns(
             pushes = np.abs(weights) if towards is None and not follows_rows else weights
             return [{"": worded(at)} for at in strongest(pushes, count)]
         return [
-            {"": worded(at), **letters.columns(chosen)} for chosen, _, at in letters.ranked(weights, count)
+            {"": worded(at), **letters.columns(chosen, at, observed)}
+            for chosen, _, at in letters.ranked(weights, count)
         ]
 
     return columns

@@ -13,6 +13,8 @@ from hypothesis import HealthCheck, settings
 import bnclassify as bn
 
 ROOT = Path(__file__).parent.parent
+# What the `integration` extra or the public data provide, which the quick tests do without.
+HEAVY = {"browser", "jpmml", "postgres", "shared_data", "spark"}
 # These take most of the time outside the core's tests. They run in full on the newest libraries alone.
 SLOW_FILES = (
     "assessing/test_report*",
@@ -99,7 +101,7 @@ def spark(tmp_path_factory):
     """A real local Spark, bound to loopback."""
     if not shutil.which("java") and not os.environ.get("JAVA_HOME"):
         pytest.skip("Spark needs Java, which is absent")
-    from pyspark.sql import SparkSession
+    sql = pytest.importorskip("pyspark.sql")
 
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {
@@ -112,7 +114,7 @@ def spark(tmp_path_factory):
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    session = sql.SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     yield session
     session.stop()
 
@@ -120,8 +122,7 @@ def spark(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     """A server of our own, in a temporary folder, that listens on a Unix socket only."""
-    import psycopg
-
+    psycopg = pytest.importorskip("psycopg")
     debian = os.pathsep.join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
     initdb = shutil.which("initdb") or shutil.which("initdb", path=debian)
     if initdb is None:
@@ -166,14 +167,15 @@ def browser():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Whatever starts Spark or a browser, goes through the public data, or is in `SLOW_FILES`, is slow."""
+    """Whatever needs something in `HEAVY`, as a fixture, a dialect or a group, or is in `SLOW_FILES`, is slow."""
     for item in items:
-        starts_spark = any(mark.args == ("spark",) for mark in item.iter_markers("xdist_group"))
-        if (
-            starts_spark
-            or any(map(item.path.match, SLOW_FILES))
-            or {"browser", "shared_data"} & set(getattr(item, "fixturenames", ()))
-        ):
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {
+            *getattr(item, "fixturenames", ()),
+            *(value for value in parameters if isinstance(value, str)),
+            *(name for mark in item.iter_markers("xdist_group") for name in mark.args),
+        }
+        if needs & HEAVY or any(map(item.path.match, SLOW_FILES)):
             item.add_marker(pytest.mark.slow)
 
 

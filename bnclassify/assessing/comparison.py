@@ -202,7 +202,7 @@ def _compare_on_table(old: Model, new: Model, table: object, read: Read, notes: 
     if not frames[1]["weight"].any():
         notes.append(f"{source.name} has no values for the label {label.name}, so there are no scores.")
         return found
-    factors = scorers[1].worth.totals(frames[1], len(label.states)).factors[frames[1]["truth"]]
+    factors = scorers[1].worth.effective_totals(frames[1], len(label.states)).factors[frames[1]["truth"]]
     lines = {
         key: _paired_line(frames[1], factors, *map(losses, frames, scorers))
         for key, losses in _ROW_METRICS.items()

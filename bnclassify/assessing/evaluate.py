@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bnclassify.assessing.evaluation import NO_ANSWER, Evaluation, one_label_note
-from bnclassify.assessing.ranking import NORMAL_QUANTILE, ScoreCounts
-from bnclassify.assessing.row_metrics import counts_by_score, group_table, label_scores, rows_in
+from bnclassify.assessing.ranking import NORMAL_QUANTILE, ScoreCounts, is_clearly_positive
+from bnclassify.assessing.row_metrics import counts_by_score, group_table, label_scores, log_losses, rows_in
 from bnclassify.assessing.scored_rows import RowScorer
 from bnclassify.basics.arrays import Floats, Integers, normalise
 from bnclassify.basics.messages import listing, plural
@@ -93,10 +93,11 @@ def evaluation_of(
     groups = group_table(frame, scorer)
     for sentence in (*one_label_note(groups), *one_label_note(periods)):
         warn(sentence)
-    return Evaluation(
+    prior = scorer.prior if label.learns else normalise(counts.sum(axis=1)[:known])
+    result = Evaluation(
         rows=rows_in(frame),
         folds=None,
-        baseline=baseline_scores(scorer.prior if label.learns else None, counts.sum(axis=1), known),
+        baseline=baseline_scores(prior, counts.sum(axis=1), known),
         groups=periods if groups is None else groups,
         periods=periods,
         _is_tuned=network.is_tuned,
@@ -107,6 +108,30 @@ def evaluation_of(
         **_ranking_scores(frame, scorer, states, is_positive_named),
         **_decision_scores(frame, scorer, states),
     )
+    return replace(result, _worse_in=_worse_beyond_chance(result, frame, scorer, prior))
+
+
+def _worse_beyond_chance(
+    result: Evaluation, frame: pd.DataFrame, scorer: RowScorer, prior: Floats
+) -> frozenset[str]:
+    """Name the metrics in which one answer for all does better, by more than these rows' luck could explain."""
+    excess, truth = {}, frame["truth"].to_numpy()
+    if result.log_loss > result.baseline["log_loss"]:
+        labels = pd.DataFrame([prior] * len(scorer.label.states)).rename_axis("truth").reset_index()
+        excess["log_loss"] = log_losses(frame, scorer.known) - log_losses(labels, scorer.known)[truth]
+    if result.accuracy < result.baseline["accuracy"]:
+        excess["accuracy"] = (truth == prior.argmax()).astype(float) - (
+            truth == frame["predicted"].to_numpy()
+        )
+    if scorer.costs and result.constant_action and (result.cost or 0) > (result.constant_cost or 0):
+        costs = np.pad(scorer.costs.costs, [(0, 0), (0, len(scorer.label.states) - scorer.known)])
+        constant = scorer.costs.actions.index(result.constant_action)
+        excess["cost"] = costs[frame["action"], truth] - costs[constant, truth]
+    if not excess:
+        return frozenset()
+    factors = scorer.worth.effective_totals(frame, len(scorer.label.states)).factors[truth]
+    weights = frame["weight"].to_numpy()
+    return frozenset(name for name, values in excess.items() if is_clearly_positive(values, weights, factors))
 
 
 def _ranking_scores(
@@ -117,7 +142,7 @@ def _ranking_scores(
     ranked = [1] if scorer.known == 2 else list(range(scorer.known))
     calibrated = scorer.positive if is_positive_named else 1 if scorer.known == 2 else None
     figures: dict[str, Any] = {"roc": {}, "positive": states[scorer.positive]}
-    areas, errors, totals = [], [], scorer.worth.totals(frame, len(states))
+    areas, errors, totals = [], [], scorer.worth.effective_totals(frame, len(states))
     for label in dict.fromkeys([*ranked, scorer.positive]):
         counts = counts_by_score(frame, label)
         if counts.has_both and label in ranked:

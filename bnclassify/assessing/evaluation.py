@@ -28,7 +28,6 @@ _TITLES = {
 }
 _WIDEST_MATRIX = 12
 _MOST_GROUPS = 100
-_ROUNDING = 1e-9
 _RANKS_WELL = 0.6  # the AUC above which a model has learned to rank the rows
 _UNBALANCED = 2  # the commonest label has over so many times the rows of the rarest
 _MORE = "more rows or other features"
@@ -70,6 +69,9 @@ class Evaluation(Printable):
     bands: pd.DataFrame | None = None  # of the score, best first
     groups: pd.DataFrame | None = None  # a row for each value of `by`, or else for each period
     periods: pd.DataFrame | None = None  # a row for each period of `time` but the first
+    _worse_in: frozenset[str] = (
+        frozenset()
+    )  # the metrics in which it does worse than one answer for all, beyond chance
     _is_tuned: bool = False
     _has_exact_cutoffs: bool = False  # a score has one probability, as it does where the points are whole
 
@@ -90,7 +92,7 @@ class Evaluation(Printable):
         """The notes say where the model does worse than it may look, and what to try."""
         notes = []
         remedy = _MORE if self._is_tuned else _SCORECARD
-        if self.log_loss > self.baseline["log_loss"] + _ROUNDING:
+        if "log_loss" in self._worse_in:
             if self.auc <= _RANKS_WELL or math.isnan(self.auc):
                 advice = (
                     f"It has learned little: try {_MORE}{'' if self._is_tuned else f', or {_SCORECARD}'}."
@@ -102,7 +104,7 @@ class Evaluation(Printable):
             else:
                 advice = f"It ranks rows, but is too sure: try {_SCORECARD}, and smoothing."
             notes.append(f"Its log loss is worse than the baseline's, which is one answer for all. {advice}")
-        elif self.decisions is None and self.accuracy < self.baseline["accuracy"] - _ROUNDING:
+        elif self.decisions is None and "accuracy" in self._worse_in:
             notes.append(
                 f"Its accuracy is below that of always giving the majority label. Try {remedy}. If the rare "
                 "label matters more, judge by average precision or by `costs`."
@@ -113,11 +115,7 @@ class Evaluation(Printable):
                 f"No row of {self.positive} is predicted as {self.positive}. To catch some, choose a lower threshold, "
                 "or give `costs` and use `decide`."
             )
-        if (
-            self.cost is not None
-            and self.constant_cost is not None
-            and self.cost > self.constant_cost + _ROUNDING
-        ):
+        if "cost" in self._worse_in:
             notes.append(
                 f"Its decisions cost more than always choosing {self.constant_action}. Check its calibration, and try "
                 f"{remedy}."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bnclassify.assessing.ranking import is_clearly_positive
 from bnclassify.basics.arrays import Floats, Integers, log, log_sum_exp, total_entropy
 from bnclassify.basics.messages import listing
 from bnclassify.basics.progress import reporting
@@ -36,6 +37,7 @@ class Account:
     remarks: list[str] = field(default_factory=list)
     log_loss: float | None = None  # on rows left out
     baseline_log_loss: float | None = None  # of always giving the prior, on the same rows
+    _is_worse: bool = False  # than the baseline, beyond chance
     _rows: TrainingRows | None = None
 
     def note(self, network: Network, rows: TrainingRows) -> None:
@@ -79,36 +81,43 @@ class Account:
             where = self._try_on(rows, pieces, 1)
         self._say(where)
 
-    @property
-    def _is_worse(self) -> bool:
-        return round(self.log_loss or 0, 3) > round(self.baseline_log_loss or 0, 3)
-
     def _try_on(self, rows: TrainingRows, size: int, most_folds: int) -> str:
         """Cross-validate on so many rows of the sample until enough are scored, and say which those were.
 
         Copies of a row are one row here, with their weight, so that none is scored by a fit that has seen it.
         """
         worth, given = rows.observations, rows.weights(rows.sample)
-        chosen, weights = worth.drawn(None, worth.weights > 0, size)
+        chosen, observations = worth.drawn(None, worth.weights > 0, size)
+        weights = observations
         if not worth.recur_by_chance:
             weights = np.bincount(worth.firsts, given)[chosen] / worth.pieces[chosen]
-        sums, scored = np.zeros(3), 0
+        folds, scored = [np.empty((4, 0))], 0
         for fold in range(most_folds):
             is_out = np.arange(len(chosen)) % _FOLDS == fold
             trains, tests = ((chosen[side], weights[side]) for side in (~is_out, is_out))
             # The fewer rows may lack a state that the definition needs. That is no fault of the model.
             with suppress(Error), holding_warnings(), reporting(None):
-                sums += self._trial(rows, trains, tests)
+                losses = self._trial(rows, trains, tests)
+                folds.append(np.vstack([losses, observations[is_out]]))
                 scored += int(is_out.sum())
             if scored >= _ENOUGH_SCORED:
                 break
-        self.log_loss, self.baseline_log_loss = (sums[:2] / sums[2]).tolist() if sums[2] else (None, None)
+        self._judge(*np.hstack(folds))
         if rows.is_sampled or size < worth.pieces.sum(dtype=float):
             return f"{scored:,} rows left out of a sample of {len(chosen):,}"
         return f"{scored:,} rows left out"
 
+    def _judge(self, losses: Floats, baseline: Floats, weights: Floats, observations: Floats) -> None:
+        """Hold the losses of the rows left out to those of the baseline, row by row."""
+        if not (counts := weights > 0).any():
+            self.log_loss, self.baseline_log_loss, self._is_worse = None, None, False
+            return
+        self.log_loss, self.baseline_log_loss = np.average([losses, baseline], 1, weights).tolist()
+        factors = observations[counts] / weights[counts]
+        self._is_worse = is_clearly_positive((losses - baseline)[counts], weights[counts], factors)
+
     def _trial(self, rows: TrainingRows, trains: WeightedRows, tests: WeightedRows) -> Floats:
-        """Fit on `trains`. Return the summed log losses of the fit and of the baseline on `tests`, and the weight."""
+        """Fit on `trains`. For each of the `tests`, give the loss of the fit and of the baseline, and its weight."""
         source, weight = _weighted_source(rows, *trains)
         definition = replace(self.definition.for_a_fold, ignore=(), weight=weight, weight_counts=False)
         network, held = fit_definition(definition, source), rows.sample.take(tests[0])
@@ -117,13 +126,13 @@ class Account:
         labels = observed.pop(label)
         weights = (labels >= 0) * tests[1]
 
-        def loss(logs: Floats) -> float:
+        def loss(logs: Floats) -> Floats:
             with np.errstate(invalid="ignore"):
                 of_truth = logs[labels, np.arange(len(labels))] - log_sum_exp(logs, 0)
-            return float(weights @ -np.fmax(of_truth, np.log(_LEAST_PROBABILITY)))
+            return -np.fmax(of_truth, np.log(_LEAST_PROBABILITY))
 
         shares = np.repeat(log(label_shares(Model(network)))[:, None], len(held), axis=1)
-        return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights.sum()])
+        return np.array([loss(engine.score(observed, len(held), label)[0]), loss(shares), weights])
 
     def _say(self, where: str) -> None:
         if self.log_loss is None:

@@ -290,9 +290,9 @@ class _CountedTable(NamedTuple):
 
     def scale_of(self, rows: pd.DataFrame) -> WeightScale:
         """The scale of these rows of the frame. One factor serves all labels, so that no share moves."""
-        factor = self.worth.totals(rows, self.scorer.known if self.scorer else 0).pooled_factor()
+        factor = self.worth.effective_totals(rows, self.scorer.known if self.scorer else 0).pooled_factor()
         heaviest = 1.0 if self.are_counts else float(rows["weight"].to_numpy().max())
-        return WeightScale(factor / self.worth.unevenness, heaviest, self.worth.distinct_share)
+        return WeightScale(factor, heaviest, self.worth.distinct_share)
 
 
 def _count_table(

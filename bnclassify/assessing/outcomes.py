@@ -88,8 +88,8 @@ class RateCheck:
     def _observations(self, frame: pd.DataFrame) -> float:
         """What the rows with a label are worth, for a weighted rate."""
         worth, labelled = self.scorer.worth, slice(self.scorer.known)
-        totals = worth.totals(frame, self.scorer.known)
-        return float(totals.weights[labelled].sum()) * totals.pooled_factor(labelled) / worth.unevenness
+        totals = worth.effective_totals(frame, self.scorer.known)
+        return float(totals.weights[labelled].sum()) * totals.pooled_factor(labelled)
 
     def _is_off(self, observed: float, rows: float, rate: float) -> bool:
         is_far = abs(observed - rate) > _LARGEST_MISS * min(rate, 1 - rate)

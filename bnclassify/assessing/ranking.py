@@ -15,6 +15,7 @@ LEVEL = 0.95  # of every confidence interval
 NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 _ROUNDING = 1e-6  # of a number of observations
+_LEAST_DIFFERENCE = 1e-9  # a smaller one is rounding
 _CURVE_POINTS = 500
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
@@ -139,6 +140,12 @@ def variance_of_mean(values: Floats, weights: Floats, factors: Floats | float) -
     squares = (values - weights @ values / total) ** 2
     squares /= factors * total
     return float(weights @ squares / total * observations / (observations - 1))
+
+
+def is_clearly_positive(values: Floats, weights: Floats, factors: Floats | float = 1.0) -> bool:
+    """Whether a weighted mean is above 0 beyond chance: its whole interval is."""
+    margin = NORMAL_QUANTILE * np.sqrt(variance_of_mean(values, weights, factors))
+    return bool(weights @ values / weights.sum() > margin + _LEAST_DIFFERENCE)
 
 
 def calibration_table(sums: pd.DataFrame) -> pd.DataFrame:

@@ -122,7 +122,7 @@ def report(
             *(concerns_of_card(lines.card, lines.blocks) if lines.card else ()),
             *concerns_of_pairs(pairs),
             *concerns_of_groups(scores),
-            *(concerns_of_reasons(lines.card, lines.blocks) if lines.card else ()),
+            *(concerns_of_reasons(lines.card) if lines.card else ()),
         ],
     )
     page = _template().render(

@@ -145,19 +145,8 @@ def concerns_of_groups(scores: Evaluation) -> Iterator[str]:
         )
 
 
-def concerns_of_reasons(card: Scorecard, blocks: Sequence[LineBlock]) -> Iterator[str]:
+def concerns_of_reasons(card: Scorecard) -> Iterator[str]:
     network = card.network
     bare = [one.text for one in network.reasons_of(card.scored_features) if one.text in one.nodes]
     if network.points and bare:
         yield f"A letter would give only the column's name as the reason for {listing(bare, 20)}."
-    worded = [
-        f"{block.node.name} {shown.text} (“{block.node.reason.text}”)"
-        for block in blocks
-        for shown in block.lines
-        if block.node.reason and block.node.reason.text and shown.line
-        if _is_no_value(card, block.node.name, shown.line)
-        and card.best_points(block.node.name) - (shown.line.points or 0) >= card.scale.pdo
-    ]
-    if worded:
-        named = _some_of(worded)
-        yield f"A gap or a special value gets its feature's reason, whose wording must be true of it too: {named}."

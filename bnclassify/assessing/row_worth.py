@@ -53,7 +53,9 @@ class RowWorth:
         if found.recur_by_chance:
             return cls(float(found.factors[0]), {})
         rows = pd.Series(found.weights).groupby(labels).sum() / pd.Series(weights > 0).groupby(labels).sum()
-        return cls(None, rows.dropna().round(9).to_dict(), _unevenness(found.weights))
+        return cls(
+            None, rows.dropna().round(9).to_dict(), _unevenness(np.bincount(found.firsts, found.weights))
+        )
 
     @property
     def distinct_share(self) -> float:
@@ -64,6 +66,11 @@ class RowWorth:
     def copies(self) -> float:
         """How many rows may be one person's. It is 1 for the few rows that are alike in most tables."""
         return RowWeights.of(1 / (self.distinct_share or 1.0), 1.0).mean
+
+    def effective_totals(self, frame: pd.DataFrame, labels: int) -> LabelTotals:
+        """The totals by which to judge a mean's error. Rows of unequal weight tell less than as many equal ones."""
+        weights, observations = self.totals(frame, labels)
+        return LabelTotals(weights, observations / self.unevenness)
 
     def totals(self, frame: pd.DataFrame, labels: int) -> LabelTotals:
         """Add up a scored frame, or a part of one, that has so many labels."""

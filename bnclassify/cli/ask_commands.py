@@ -226,19 +226,23 @@ def describe_command(
     """Print how the label moves with each feature, and the model's nodes and size."""
     import bnclassify as bn
     from bnclassify.cli.table_arguments import model_and_table
-    from bnclassify.explaining import description
-    from bnclassify.verification.show_estimates import show_estimates
 
     loaded, table = model_and_table(model, data, read, label)
-    described = description.describe(loaded, table if loaded.label or data else None, read, towards)
+    described = bn.describe(
+        loaded,
+        table if loaded.label or data else None,
+        tables=tables,
+        show_work=show_work,
+        towards=towards,
+        read=read,
+    )
     if plot is not None:
         bn.draw(described.effects or bn.effects(loaded, towards), plot)
-    work = {"work": str(show_estimates(loaded))} if show_work else {}
     if as_json:
         effects = described.effects and {
             "towards": described.effects.towards,
             "states": described.effects.to_frame(),
         }
-        show(public_fields(described) | {"effects": effects} | work, as_json)
+        show(public_fields(described) | {"effects": effects}, as_json)
     else:
-        show("\n\n".join([described.text(with_tables=tables), *work.values()]), as_json)
+        show(described, as_json)

@@ -14,6 +14,7 @@ from bnclassify.cli.progress_bars import waiting
 from bnclassify.factors.bucket_elimination import sum_product
 from bnclassify.inference.asking import log_probability, unobserved
 from bnclassify.inference.evidence import Finding, Findings, find_target, read_evidence
+from bnclassify.inference.policies import assumed_actions
 from bnclassify.inference.posterior import Posterior, central_range, posterior_text, prior_and_posterior
 from bnclassify.inference.query_factors import QueryFactors
 from bnclassify.model import Model, compiled_engine, elimination_engine, network_of
@@ -82,7 +83,13 @@ class Answers:
         table = Section(heading, ("node", "state", "prior", "posterior", ""), rows, names=2, most=len(rows))
         text, fields = self.probability()
         marginals = {name: _fields(found[name]) | {"moved": moved[name]} for name in names}
-        return [table.text(), *text], {"marginals": marginals} | fields
+        return [table.text(), *text, *self._assumption(names)], {"marginals": marginals} | fields
+
+    def _assumption(self, targets: Sequence[str]) -> list[str]:
+        network = network_of(self.model)
+        if not network.policies:
+            return []
+        return assumed_actions(network, targets, read_evidence(network, self.evidence))
 
     def _lines(self, answer: Posterior) -> list[tuple[str, ...]]:
         """A line for each state of a node. The bins of a curve share one, with their mean and range."""
@@ -122,7 +129,7 @@ class Answers:
             {"states": dict(zip(names, states, strict=True)), "probability": share}
             for states, share in found.items()
         ]
-        return [table.text()], {"targets": names, "joint": cells}
+        return [table.text(), *self._assumption(names)], {"targets": names, "joint": cells}
 
     def most_probable(self, targets: Sequence[str] | None, *, with_work: bool) -> Answer:
         names, work = targets or self._open_nodes(), {}

@@ -133,6 +133,8 @@ def cards_of(engine: CompiledEngine, evidence: Evidence) -> tuple[dict[str, Node
     captions = [_caption(findings)]
     if network.utilities:
         captions.append(f"Expected utility: {figure(float(expectation(network, findings).tidy), digits=6)}")
+        if network.policies and not findings.keys() >= set(network.policies):
+            captions[-1] += ", with the best actions"
     return cards, ". ".join(filter(None, captions))
 
 

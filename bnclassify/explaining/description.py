@@ -5,13 +5,14 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from html import escape
 from itertools import product, starmap
 from typing import Any
 
 import pandas as pd
 
 from bnclassify.basics.messages import listing, plural
-from bnclassify.basics.printing import Printable, Section, figure, row_figures
+from bnclassify.basics.printing import Printable, Section, figure, html_of, row_figures
 from bnclassify.errors import LimitError
 from bnclassify.explaining.effects import Effects, ranked_effects
 from bnclassify.explaining.formula_parameters import formula_numbers
@@ -28,6 +29,7 @@ from bnclassify.network.tables.pooled_rules import PooledRules
 from bnclassify.network.tables.rules import Rules
 from bnclassify.network.tables.table import TiedRows
 from bnclassify.tabular.read_options import Read
+from bnclassify.verification.show_estimates import show_estimates
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12  # of a node's table
 _MOST_PAIRS = 10
@@ -38,7 +40,7 @@ _MOST_IN_BRIEF = 8  # nodes and features that are listed when the tables are not
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Description(Printable):
-    """What the `describe` command prints."""
+    """The result of `describe`."""
 
     name: str | None
     description: str | None
@@ -52,22 +54,27 @@ class Description(Printable):
     tables: Mapping[str, pd.DataFrame]
     utilities: Mapping[str, pd.DataFrame]  # a column for each parent, and last the value
     effects: Effects | None
+    work: str | None  # how each table was estimated, if that was asked for
     _labels: StateLabels
+    _shows_tables: bool
 
     def __repr__(self) -> str:
-        return self.text(with_tables=True)
+        return "\n\n".join(filter(None, ["\n".join(self._opening()), super().__repr__(), self.work]))
 
-    def text(self, *, with_tables: bool) -> str:
+    def _repr_html_(self) -> str:
+        work = f"<pre>{escape(self.work)}</pre>" if self.work else ""
+        return html_of([*map(Section, self._opening()), *self._sections()]) + work
+
+    def _opening(self) -> list[str]:
         kind = (
             f"Predicts {self.label} from {plural(len(self.nodes) - 1, 'feature')}"
             if self.label
             else "No label"
         )
-        opening = [self.name, self.description, f"{kind}. Tables: {self.estimator}.", *self.notes]
-        body = "\n\n".join(section.text() for section in self._sections(with_tables))
-        return "\n".join([*filter(None, opening), "", body])
+        lines = [self.name, self.description, f"{kind}. Tables: {self.estimator}.", *self.notes]
+        return list(filter(None, lines))
 
-    def _sections(self, with_tables: bool = True) -> list[Section]:
+    def _sections(self) -> list[Section]:
         """Lay out the description. Without the tables the lists are cut short too, to fit on a screen or two."""
         nodes = [
             (
@@ -84,7 +91,7 @@ class Description(Printable):
             ("this network", write_count(size.values), write_count(size.free_parameters)),
             ("the full joint table", write_count(size.joint_values), write_count(size.joint_free_parameters)),
         ]
-        most = len(nodes) if with_tables or not self.effects else _MOST_IN_BRIEF
+        most = len(nodes) if self._shows_tables or not self.effects else _MOST_IN_BRIEF
         tables = (
             _table_section(name, self.nodes[name], table, self._labels) for name, table in self.tables.items()
         )
@@ -103,7 +110,11 @@ class Description(Printable):
             Section("Nodes", ("node", "type", "parents", "table", "states"), nodes, names=5, most=most),
             *utilities,
             Section("Size", ("", "values", "free parameters"), sizes),
-            *(tables if with_tables else [Section("--tables prints every node and its table.")]),
+            *(
+                tables
+                if self._shows_tables
+                else [Section("`tables` (--tables) prints every node and its table.")]
+            ),
         ]
 
     def _rankings(self, most: int) -> Iterator[Section]:
@@ -116,7 +127,23 @@ class Description(Printable):
             yield Section(title, list(self.dependent_pairs.columns), rows, names=2)
 
 
-def describe(model: Model, data: object = None, read: Read = None, towards: str | None = None) -> Description:
+def describe(
+    model: Model,
+    data: object = None,
+    *,
+    tables: bool = False,
+    show_work: bool = False,
+    towards: str | None = None,
+    read: Read = None,
+) -> Description:
+    """Lay a model out for reading: each finding's effect on the label, the most informative features, nodes and size.
+
+    `tables` prints every table, and `show_work` how each was estimated from its counts. `towards` is the label whose
+    effects are shown. A table in `data` adds the pairs of features that depend on each other most, given the label.
+
+    >>> "(3 + 1) / (5 + 3)" in bn.describe(bn.fit("models/data/play_tennis.csv", "play"), show_work=True).work
+    True
+    """
     network = network_of(model)
     notes = [*network.notes, *giveaways(network)]
     if faults := [f"{name} = {node.fault_label}" for name, node in network.faults.items()]:
@@ -147,7 +174,9 @@ def describe(model: Model, data: object = None, read: Read = None, towards: str 
         tables={name: _table_to_show(model, name) for name in network.nodes if name not in network.decisions},
         utilities={name: _utility_frame(network, name) for name in network.utilities},
         effects=found,
+        work=str(show_estimates(model)) if show_work else None,
         _labels=network.labels,
+        _shows_tables=tables,
     )
 
 

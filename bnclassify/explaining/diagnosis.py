@@ -22,10 +22,11 @@ from bnclassify.explaining.next_questions import (
     question_about,
     ranked,
 )
-from bnclassify.explaining.situation import Situation, decisions_behind
+from bnclassify.explaining.situation import Situation
 from bnclassify.inference.asking import check_possible
 from bnclassify.inference.contexts import joints_of_each
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence, states_in_findings
+from bnclassify.inference.policies import assumed_actions
 from bnclassify.inference.posterior import fault_probability
 from bnclassify.inference.query_factors import joint_by_factors
 from bnclassify.model import Model, network_of, solved_for
@@ -54,13 +55,6 @@ class Diagnosis(Printable):
         ]
         return pd.DataFrame(rows, columns=["node", "fault", "prior", "posterior"])
 
-    def _assumption(self) -> list[Section]:
-        """The open decisions that a fault or a finding comes after."""
-        behind = decisions_behind(self._network, self._network.faults, self._findings)
-        assumed = [name for name in behind if name not in self._findings]
-        text = f"This assumes that the best action was taken at {listing(assumed)}."
-        return [Section(f"{text} If not, add what was done to the evidence.")] if assumed else []
-
     def _verdict(self) -> list[Section]:
         if (total := self.faults.sum()) <= 1 - _FOUND:
             return [Section(f"None of these faults is likely: together they have at most {percent(total)}.")]
@@ -87,7 +81,7 @@ class Diagnosis(Printable):
         ]
         columns = (*names, "prior", "posterior", "")
         return [
-            *self._assumption(),
+            *map(Section, assumed_actions(self._network, self._network.faults, self._findings)),
             Section("Faults, the likeliest first", columns, rows, len(names)),
             *self._verdict(),
             *replace(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +17,7 @@ from bnclassify.factors.factor import Factor, Scope
 from bnclassify.inference.asking import posterior
 from bnclassify.inference.contexts import contexts
 from bnclassify.inference.evidence import Evidence, Findings, read_evidence
+from bnclassify.inference.policies import decisions_behind
 from bnclassify.inference.posterior import best_states, displayed_probabilities
 from bnclassify.inference.query_factors import bears_on
 from bnclassify.model import Model, compiled_engine, network_of, solved_for
@@ -85,12 +86,6 @@ class Situation:
         check_factor(len(self.states) * factor.logs.size)
         agree = Factor(("", self.target), log(np.eye(len(self.states))))
         return agree.over(("", *scope)) + factor.over(("", *scope))
-
-
-def decisions_behind(network: Network, targets: Iterable[str], findings: Findings) -> tuple[str, ...]:
-    """The solved decisions that a target, or a finding on a chance node, comes after."""
-    bearing = network.ancestral([*targets, *(findings.keys() - set(network.policies))])
-    return tuple(name for name in network.policies if name in bearing)
 
 
 def held_sections(decisions: Sequence[str]) -> list[Section]:

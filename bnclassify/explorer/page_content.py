@@ -209,20 +209,27 @@ def _in_address(network: Network, finding: Finding, stand_ins: Mapping[str, str]
 
 
 def _page_reasons(network: Network, position: Mapping[str, int]) -> list[dict[str, Any]]:
-    """The model's reason codes, for the page. A reason has a `text` only where one was written for it."""
+    """The model's reason codes, for the page. A reason has a `text` only where one was written for it.
+
+    `otherTexts` has, by node and state, what stands in for that text where it is not true.
+    """
     return [
         {
             "code": reason.code,
-            "text": reason.text if any(_has_text(network, name) for name in reason.nodes) else None,
+            "text": reason.text if reason.is_written else None,
+            "otherTexts": {
+                position[name]: {
+                    state: text
+                    for state, text in enumerate(reason.wording(network.variables[name]))
+                    if text != reason.text
+                }
+                for name in reason.nodes
+                if name in network.variables
+            },
             "nodes": [position[name] for name in reason.nodes],
         }
         for reason in network.reasons_of(network.features)
     ]
-
-
-def _has_text(network: Network, name: str) -> bool:
-    reason = network.nodes[name].reason
-    return bool(reason and reason.text)
 
 
 def _page_card_weights(network: Network) -> list[list[float] | None] | None:

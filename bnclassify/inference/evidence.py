@@ -276,8 +276,8 @@ def _soft_finding(node: Discrete, given: Any) -> Finding:
     )
     if len(found) == 1 < len(node.states) and likelihoods.max() not in (0, 1):
         others = listing(other for at, other in enumerate(node.states) if at != state)
-        warn(
-            f"the soft evidence {node.name}={{{text}}} gives the same posterior as {node.name}={node.states[state]}, "
-            f"since a state that is left out has likelihood 0. To leave room for doubt, give {others} a likelihood too."
+        raise EvidenceError(
+            f"the soft evidence {node.name}={{{text}}} would make {node.name}={node.states[state]} certain, "
+            f"since a state that is left out has likelihood 0. Give {others} a likelihood too."
         )
     return Finding(node, f"{{{text}}}", likelihoods=likelihoods)

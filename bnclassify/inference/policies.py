@@ -154,6 +154,21 @@ def after_open_decisions(network: Network, findings: Mapping[str, object]) -> se
     return network.with_descendants(open_decisions(network, findings)) - set(network.decisions)
 
 
+def decisions_behind(network: Network, targets: Iterable[str], findings: Findings) -> tuple[str, ...]:
+    """The solved decisions that a target, or a finding on a chance node, comes after."""
+    if not network.policies:
+        return ()
+    bearing = network.ancestral([*targets, *(findings.keys() - set(network.policies))])
+    return tuple(name for name in network.policies if name in bearing)
+
+
+def assumed_actions(network: Network, targets: Iterable[str], findings: Findings) -> list[str]:
+    """Say so, if an answer about these targets rests on the best action at a decision that is still open."""
+    assumed = [name for name in decisions_behind(network, targets, findings) if name not in findings]
+    text = f"This assumes that the best action was taken at {listing(assumed)}."
+    return [f"{text} If not, add what was done to the evidence."] if assumed else []
+
+
 def refuse_later_findings(network: Network, findings: Findings) -> None:
     """Refuse evidence that could not be known when the open decisions are made."""
     later = after_open_decisions(network, findings)

@@ -16,6 +16,7 @@ from bnclassify.errors import Error
 from bnclassify.inference.credible_intervals import Interval, credible_interval
 from bnclassify.inference.evidence import Findings
 from bnclassify.inference.number_spread import Spread
+from bnclassify.inference.policies import assumed_actions
 from bnclassify.inference.query_factors import Joint
 from bnclassify.network.network import Network
 from bnclassify.network.nodes import Discrete
@@ -177,7 +178,11 @@ class Posterior(ByState):
     def __repr__(self) -> str:
         return posterior_text(self)
 
-    def _repr_html_(self) -> Any:
+    def _repr_html_(self) -> str:
+        assumption = assumed_actions(self._network, [self.target], self._findings)
+        return self._html_table() + (html_of(map(Section, assumption)) if assumption else "")
+
+    def _html_table(self) -> Any:
         if self._node.scale.curve is not None:
             labels, _, shares = shown_states(self)
             rows = list(zip(labels, map(percent, shares.tolist()), strict=True))
@@ -257,5 +262,5 @@ def posterior_text(answer: Posterior, write: Callable[[float], str] = percent) -
         footer += f"   {_mean_and_sd(answer)}"
     if answer._network.is_prior(answer.target):
         footer += f"   ML: {ml}"
-    footer += f"   tables: {answer.estimator}"
-    return "\n".join([f"P({answer.target} | evidence)", *lines, footer])
+    assumption = assumed_actions(answer._network, [answer.target], answer._findings)
+    return "\n".join([f"P({answer.target} | evidence)", *lines, footer, *assumption])

@@ -29,9 +29,12 @@ from bnclassify.network.tables.policy import Policy, Undecided
 from bnclassify.network.tables.regressed import Regressed
 from bnclassify.network.tables.table import Gate
 from bnclassify.network.utility import Utility
-from bnclassify.tabular.spelling.names import Names
+from bnclassify.tabular.spelling.names import MISSING_STATE, Names
 
 Kind = TypeVar("Kind", bound=Node)
+
+
+_MOST_METHODS = 3
 
 
 class SharedReason(NamedTuple):
@@ -40,6 +43,16 @@ class SharedReason(NamedTuple):
     code: str
     text: str
     nodes: list[str]
+    is_written: bool  # for a letter. Otherwise the text only names the feature.
+
+    def wording(self, node: Discrete) -> list[str]:
+        """The text for each state of a feature. "Debt is high" would be untrue of a gap or a special value."""
+        return [
+            self.text
+            if is_ordinary or not self.is_written
+            else f"{node.name} is {'missing' if state == MISSING_STATE else state}"
+            for state, is_ordinary in zip(node.states, node.is_ordinary, strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -161,12 +174,12 @@ class Network:
 
     @cached_property
     def method(self) -> str:
-        """The estimators in use, for the heading of a result."""
-        methods = (
+        """The estimators in use, for the heading of a result. Past a few, a list would be noise."""
+        methods = dict.fromkeys(
             prior_method(self.regressions[name].strength) if name in self.regressions else node.method
             for name, node in self.nodes.items()
         )
-        return listing(dict.fromkeys(methods), 3)
+        return listing(methods) if len(methods) <= _MOST_METHODS else "mixed"
 
     @cached_property
     def has_priors(self) -> bool:
@@ -338,13 +351,9 @@ class Network:
             sharing.setdefault((node.reason and node.reason.code) or node.name, []).append(node)
         reasons = []
         for code, nodes in sorted(sharing.items()):
-            texts = [
-                *(node.reason and node.reason.text for node in nodes),
-                *(node.description for node in nodes),
-            ]
-            reasons.append(
-                SharedReason(code, next(filter(None, texts), nodes[0].name), [node.name for node in nodes])
-            )
+            written = [node.reason.text for node in nodes if node.reason and node.reason.text]
+            text = next(filter(None, [*written, *(node.description for node in nodes)]), nodes[0].name)
+            reasons.append(SharedReason(code, text, [node.name for node in nodes], bool(written)))
         return reasons
 
     def with_nodes(self, nodes: Iterable[Node]) -> Network:

@@ -16,6 +16,7 @@ class ReasonRanker:
     """Ranks each row's reasons. Features that share a code are added up as one."""
 
     def __init__(self, network: Network, features: Sequence[str]) -> None:
+        self._network, self._features = network, features
         self._reasons = network.reasons_of(features)
         groups = [*(reason.nodes for reason in self._reasons), ()]  # the last is for no reason
         self._members = np.array([[name in group for name in features] for group in groups], dtype=float)
@@ -33,9 +34,20 @@ class ReasonRanker:
             )
             yield chosen, totals[chosen, rows], np.where(chosen < 0, -1, feature)
 
-    def columns(self, chosen: Integers) -> dict[str, Any]:
-        codes, texts = [reason.code for reason in self._reasons], [reason.text for reason in self._reasons]
-        return {"_code": _picked(codes, chosen), "_text": _picked(texts, chosen)}
+    def columns(self, chosen: Integers, feature: Integers, observed: Mapping[str, Any]) -> dict[str, Any]:
+        """The code of each row's reason, and its text for the state that the row has in its strongest feature."""
+        texts, lines = [reason.text for reason in self._reasons], chosen.copy()
+        for reason in self._reasons:
+            for name in reason.nodes:
+                node = self._network.variables.get(name)
+                if node and name in observed and not node.is_ordinary.all():
+                    rows = np.flatnonzero(feature == self._features.index(name))
+                    lines[rows] = len(texts) + observed[name][rows].astype(np.intp)
+                    texts += reason.wording(node)
+        return {
+            "_code": _picked([reason.code for reason in self._reasons], chosen),
+            "_text": _picked(texts, lines),
+        }
 
 
 class CardReasons:
@@ -68,7 +80,7 @@ class CardReasons:
         return [
             {
                 "": _picked(texts, lines[feature, np.arange(rows)]),
-                **self._letters.columns(chosen),
+                **self._letters.columns(chosen, feature, observed),
                 "_points": pa.array(whole_numbers(push), mask=chosen < 0),
             }
             for chosen, push, feature in self._letters.ranked(lost, count)

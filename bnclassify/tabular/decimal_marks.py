@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bnclassify.errors import DataError, warn
+from bnclassify.errors import DataError
 from bnclassify.tabular.spelling.names import spell
 from bnclassify.tabular.spelling.numbers import AMBIGUOUS, SPELLED_WITH
 
@@ -22,7 +22,6 @@ class DecimalMarks:
     def __init__(self, file: "FileTable") -> None:
         self._file = file
         self._shown: dict[str, str] = {}
-        self._warned: set[str] = set()
 
     def of(self, column: str, cells: Any, sign: str) -> str | None:
         """The decimal mark of the ambiguous numbers that hold this sign, among these cells of the column."""
@@ -30,7 +29,8 @@ class DecimalMarks:
         if not len(ambiguous):
             return None
         if sign == "." and self._file.first_part.writes_points:
-            self._warn_of_commas(column, cells, ambiguous[0].as_py())
+            if pc.any(pc.match_substring(cells, ",")).as_py() and _prevailing(_marks_shown(cells)) == ",":
+                raise self._unsettled(column, ambiguous[0].as_py())
             return "."
         mark = self._shown.get(column) or _prevailing(_marks_shown(cells)) or self._in_other_batches(column)
         if mark is None:
@@ -40,15 +40,6 @@ class DecimalMarks:
                 raise self._unsettled(column, ambiguous[0].as_py())
         self._shown[column] = mark
         return mark
-
-    def _warn_of_commas(self, column: str, cells: Any, value: str) -> None:
-        has_commas = column not in self._warned and pc.any(pc.match_substring(cells, ",")).as_py()
-        if has_commas and _prevailing(_marks_shown(cells)) == ",":
-            self._warned.add(column)
-            warn(
-                f"{self._file.name}: {column} has decimal commas, but {value} in it is read with a decimal point. "
-                "If that point sets thousands apart, set the read option `decimal` (--decimal ,)."
-            )
 
     def _batches(self, column: str) -> Iterator[Any]:
         name = next(name for name in self._file.columns if spell(name) == column)

@@ -100,7 +100,6 @@ def test_it_lists_what_to_look_at(card, written):
         r"By home, some groups get approve under four fifths as often as \w+ does: rents \(0.6", notes
     )
     assert re.search("only the column's name as the reason for home, late", notes)
-    assert "wording must be true of it too" not in notes  # its gap costs nothing
     assert all(note in text_of(written[1]) for note in written[0].notes)
 
 

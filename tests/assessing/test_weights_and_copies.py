@@ -192,3 +192,15 @@ def test_real_loans_twice_over_score_no_better_than_once(shared_data):
     once, twice = (bn.cross_validate(copied(rows, times), "class", folds=5) for times in (1, 2))
     assert twice.log_loss > once.log_loss - 0.005
     assert np.ptp(twice.auc_interval) == approx(np.ptp(once.auc_interval), rel=0.05)
+
+
+def test_unequal_weights_widen_an_interval_as_the_sandwich_formula_does():
+    rows = distinct_loans(2000, 3).assign(w=np.random.default_rng(0).lognormal(0, 0.8, 2000))
+    truth = (np.arange(len(rows)), (rows["y"] == "good").astype(int))
+    old, new = (-np.log(model.predict_proba(rows)[["bad", "good"]].to_numpy()[truth]) for model in (OLD, NEW))
+    shares = rows["w"] / rows["w"].sum()
+    error = np.sqrt(shares**2 @ (new - old - shares @ (new - old)) ** 2)
+    low, high = bn.compare(OLD, NEW, rows).interval
+    assert high - low == approx(2 * 1.96 * error, rel=0.1)
+    weighted, plain = (np.ptp(bn.evaluate(NEW, one).auc_interval) for one in (rows, rows.assign(w=1.0)))
+    assert weighted / plain == approx(np.sqrt(len(rows) * shares @ shares), rel=0.1)  # Kish's design effect

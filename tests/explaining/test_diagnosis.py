@@ -133,6 +133,20 @@ def test_a_diagnosis_says_when_it_assumes_an_action():
     assert opening not in str(bn.diagnose(model, {"Amps": "high"}))
 
 
+def test_a_query_and_a_picture_say_so_too(run, written):
+    model, opening = bn.loads(REPAIR), "This assumes that the best action was taken at Replace."
+    answer = model.query({"Works": "yes"}, target="Pump")
+    assert opening in str(answer)
+    assert opening in answer._repr_html_()
+    assert opening not in str(model.query({"Works": "yes", "Replace": "no"}, target="Pump"))
+    assert opening not in str(model.query({"Amps": "high"}, target="Pump"))
+    for flags in (["--all"], ["--joint", "--target", "Pump", "--target", "Amps"]):
+        assert opening in run("query", written(REPAIR), "Works=yes", *flags).out
+        assert opening not in run("query", written(REPAIR), "Replace=no", *flags).out
+    assert "with the best actions" in bn.draw(model).svg
+    assert "with the best actions" not in bn.draw(model, evidence={"Replace": "no"}).svg
+
+
 def test_a_hidden_fault_is_valued_before_a_decision_but_not_recommended():
     found = bn.next_questions(bn.loads(REPAIR))
     # Replacing at once costs 100. With the test it is 0.34 × 100 + 0.03 × 500, and with certainty 0.3 × 100.

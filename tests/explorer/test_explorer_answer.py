@@ -102,7 +102,12 @@ def test_a_pasted_row_has_the_probability_score_and_reasons_of_predict(page, sho
         ]
         shown = [line.split("\t") for line in page.locator("#codes tbody tr").all_inner_texts()]
         assert [(code, int(lost)) for code, _, lost in shown] == reasons
-        assert (DEBT["text"] in page.inner_text("#said")) == ("R01" in dict(reasons))
+        texts = [
+            wanted[f"reason_{rank}_text"] for rank in (1, 2, 3) if wanted[f"reason_{rank}_code"] == "R01"
+        ]
+        assert [text for code, text, _ in shown if code == "R01"] == texts
+        assert (DEBT["text"] in page.inner_text("#said")) == (DEBT["text"] in texts)
+    assert texts == ["debt is missing"]
 
 
 @slow

@@ -195,10 +195,11 @@ def test_a_small_posterior_prints_two_significant_digits(probability, shown):
     assert repr(model.query(engine="compiled")).splitlines()[1].split() == ["p", shown]
 
 
-def test_soft_evidence_on_one_state_warns_that_it_makes_the_state_certain(models):
+def test_soft_evidence_that_would_make_its_one_state_certain_is_refused(models):
     model = bn.load(models / "socrative.yaml")
-    with pytest.warns(bn.DataWarning, match="same posterior as Socrative=yes.*give no a likelihood"):
-        assert model.query({"Socrative": {"yes": 0.1}})["Phone"] == approx(0.375)
+    with pytest.raises(bn.EvidenceError, match="would make Socrative=yes certain.*Give no a likelihood"):
+        model.query({"Socrative": {"yes": 0.1}})
+    assert model.query({"Socrative": {"yes": 1}})["Phone"] == approx(0.375)
     assert model.query({"Socrative": {"yes": 0.1, "no": 0}})["Phone"] == approx(0.375)
 
 

@@ -292,3 +292,16 @@ def test_numbers_that_are_held_as_text_keep_their_order():
         """)
     )
     assert [line.text for line in card.lines["X"]] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("points", [", points: {pdo: 20}", ""])
+def test_a_gap_or_a_special_value_does_not_get_the_words_for_a_high_value(run, tmp_path, points):
+    model = bn.loads(f"""{{label: y, positive: bad{points}, nodes: {{
+        y: {{probabilities: {{good: 0.8, bad: 0.2}}}},
+        debt: {{
+            type: binned, edges: [40], special: [-1], missing: state, reason: {{code: R1, text: Debt is high}},
+            probabilities: {{good: [0.7, 0.1, 0.1, 0.1], bad: [0.1, 0.3, 0.3, 0.3]}}}}}}}}""")
+    rows = pd.DataFrame({"debt": [50, None, -1, 10], "case": list("abcd")})
+    scored = predicted(run, tmp_path, model, rows, "--reasons", 1)
+    assert scored["reason_1_text"].fillna("").tolist() == ["Debt is high", "debt is missing", "debt is -1", ""]
+    assert scored["reason_1_code"].fillna("").tolist() == ["R1", "R1", "R1", ""]

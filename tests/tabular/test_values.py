@@ -94,9 +94,9 @@ def test_an_ambiguous_number_stops_until_the_option_settles_it(numbers, cell, by
 
 def test_commas_elsewhere_never_multiply_a_number_by_a_thousand(numbers):
     assert numbers('x,tags\n7.123,"1,2"\n6.455,"2,3"\n6.001,3\n') == [7.123, 6.455, 6.001]
-    with pytest.warns(bn.DataWarning, match="7.123 in it is read with a decimal point"):
-        assert numbers('x,y\n7.123,a\n"6,5",b\n') == [7.123, 6.5]
-    for unsettled in ("x;tags\n7.123;1,2\n", 'x,tags\n"7,123","1,2"\n'):
+    for mark, first in ((".", 7.123), (",", 7123)):
+        assert numbers('x,y\n7.123,a\n"6,5",b\n', decimal=mark)[0] == first
+    for unsettled in ('x,y\n7.123,a\n"6,5",b\n', "x;tags\n7.123;1,2\n", 'x,tags\n"7,123","1,2"\n'):
         with pytest.raises(bn.DataError, match="--decimal"):
             numbers(unsettled)
 
@@ -114,14 +114,13 @@ def test_the_mark_holds_for_all_batches(numbers, monkeypatch, order):
     assert numbers(semicolons(cells[::order])) == values[::order]
 
 
-@pytest.mark.filterwarnings("ignore:.*read with a decimal point")
 @pytest.mark.parametrize("decimal", [None, ","])
 def test_a_workbooks_own_numbers_keep_their_value_beside_text(numbers, tmp_path, decimal):
     book = openpyxl.Workbook()
-    for row in (["x", "y"], [1.234, "a"], ["2.000,5", "b"]):
+    for row in (["x", "y"], [1.234, "a"], [0.5, "a"], ["2.000,5", "b"]):
         book.active.append(row)
     book.save(tmp_path / "t.xlsx")
-    assert numbers(tmp_path / "t.xlsx", decimal=decimal) == [1.234, 2000.5]
+    assert numbers(tmp_path / "t.xlsx", decimal=decimal) == [1.234, 0.5, 2000.5]
 
 
 def test_states_that_look_like_decimals_stay_states_in_a_later_file(written):

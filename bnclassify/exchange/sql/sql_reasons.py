@@ -78,14 +78,23 @@ def _in_points(network: Network, row: SqlRow, work: WorkingColumns) -> Iterator[
         places = [at for at, name in enumerate(features) if name in reason.nodes]
         lost_points, texts = [columns[at] for at in places], [columns[len(features) + at] for at in places]
         total = balanced(lost_points, exp.Add)
-        worst = choose(
-            [(lost.eq(greatest(lost_points)), text) for lost, text in zip(lost_points, texts, strict=True)]
-        )
-        words = {
-            "": worst if len(lost_points) > 1 else texts[0],
-            "_code": string(reason.code),
-            "_text": string(reason.text),
-        }
+        finding = texts[0]
+        if len(places) > 1:
+            finding = choose(
+                [
+                    (lost.eq(greatest(lost_points)), text)
+                    for lost, text in zip(lost_points, texts, strict=True)
+                ]
+            )
+        others = [
+            (string(found), string(text))
+            for name in reason.nodes
+            if name in network.variables
+            for found, text in zip(card.findings(name), reason.wording(network.variables[name]), strict=True)
+            if text != reason.text
+        ]
+        wording = choose(others, finding.copy()).else_(string(reason.text)) if others else string(reason.text)
+        words = {"": finding, "_code": string(reason.code), "_text": wording}
         yield _Reason(total, words | {"_points": exp.cast(total, "BIGINT")})
 
 

@@ -114,6 +114,9 @@ function readLikelihoods(node, values) {
     for (const state of run) given.set(state, likelihood);
     if (likelihood) parts[run[0]] = `${run.length > 1 ? name : labelOf(node, run[0])}: ${likelihood}`;
   }
+  // One number alone would make its state certain, which nobody means by it.
+  if (values.length === 1 && given.size < node.states.length && ![0, 1].includes([...given.values()][0]))
+    return undefined;
   const likelihoods = node.states.map((_, state) => given.get(state) ?? 0);
   return {
     text: `{${parts.filter(Boolean).join(", ")}}`,

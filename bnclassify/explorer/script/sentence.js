@@ -148,11 +148,12 @@ function findingInWords(node, finding) {
   return stated(node.name, shortened(finding.text));
 }
 
-/** A `reason` is written for a letter, so it fits only a finding that speaks for the positive label. */
+/** A `reason` is written for a letter, so it fits only an ordinary value that speaks for the positive label. */
 function inWords({ id, word, points }, findings, mayBlame) {
   const node = nodes[id];
   const found = word ?? findingInWords(node, findings.get(id));
-  const written = mayBlame && network.reasons.find((reason) => reason.nodes.includes(id))?.text;
+  const reason = network.reasons.find((reason) => reason.nodes.includes(id));
+  const written = mayBlame && !reason?.otherTexts[id]?.[findings.get(id).state] && reason?.text;
   const asides = [written ? found : !word && node.description, points && `${points} points`].filter(Boolean);
   return `${written || found}${asides.length ? ` (${asides.join(", ")})` : ""}`;
 }

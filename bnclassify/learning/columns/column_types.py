@@ -75,7 +75,9 @@ def _guess_with_unit(column: Column, shared: Shared, rates: LabelRates) -> Guess
         guess = _numeric(amounts, rates)
         if guess.type == "categorical" and (notation.unit is None or notation.is_time):
             guess = Guess("binned")
-        return replace(guess, notation=notation, doubt=doubt or _doubt_of_percentages(amounts))
+        if fractions := _doubt_of_percentages(amounts):
+            return replace(guess, notation=notation, useless=Useless.MIXED_UNITS, doubt=fractions)
+        return replace(guess, notation=notation, doubt=doubt)
     if not shared.units or shared.covers < 1 - _MOST_STRAYS or _is_numeric(column):
         return None
     counts = _rows_by_spelling_of(column, rates.rows)
@@ -112,8 +114,9 @@ def _doubt_of_percentages(amounts: Column) -> str | None:
     if not (len(bare) and len(signed) and bare.min() < 1 and bare.max() <= 1 < np.median(signed)):
         return None
     return (
-        f"{amounts.name} has percentages, and bare numbers that may be fractions: {bare.max():g} is read as "
-        f"{bare.max():g}%. If it means {100 * bare.max():g}%, write them all one way."
+        f"{amounts.name} has percentages, and bare numbers that may be fractions. If {bare.max():g} means "
+        f"{100 * bare.max():g}%, write them all one way. A type (--type {shlex.quote(amounts.name)}=binned) reads it "
+        f"as {bare.max():g}%."
     )
 
 

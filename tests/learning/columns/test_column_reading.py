@@ -138,10 +138,11 @@ def test_many_amounts_in_two_units_are_kept_as_names_with_a_warning(fitted):
         assert len(fitted(with_rates(rates)).states("x")) == 40
 
 
-def test_fractions_among_percentages_get_a_warning(fitted):
+def test_fractions_among_percentages_are_not_guessed_at(fitted):
     rates = {f"{amount}%": amount / 100 for amount in range(10, 90, 2)}
-    with pytest.warns(bn.DataWarning, match="0.52 is read as 0.52%. If it means 52%"):
-        fitted(with_rates(rates | {"0.52": 0.52, "0.3": 0.3}))
+    with pytest.warns(bn.DataWarning, match="If 0.52 means 52%.* x left out: amounts in several units"):
+        model = fitted(with_rates(rates | {"0.52": 0.52, "0.3": 0.3}))
+    assert "x" not in model.features
     assert risk(fitted(with_rates(rates | {"0.5": 0.0, "80": 0.8})), "80") > 0.6
 
 
