@@ -1,5 +1,5 @@
 name: Made-up loans
-description: Draws the table for the page on defending a batch. The numbers describe no real lender.
+description: Draws the tables for the examples of a scorecard. The numbers describe no real lender.
 label: outcome
 nodes:
   outcome: {probabilities: {bad: 0.06, good: rest}}

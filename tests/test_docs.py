@@ -14,7 +14,8 @@ import bnclassify as bn
 from bnclassify.cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SLOW_PAGES = ("fit-a-table.md", "scorecard.md")
 BLOCK = re.compile(
     r"(?:<!-- file: (?P<name>\S+) -->\n)?```(?P<kind>\w*)\n(?P<body>.*?)^```", re.DOTALL | re.MULTILINE
 )
@@ -35,8 +36,8 @@ def run_doctest(test):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem == "signing-off")) for page in PAGES],
-    ids=lambda page: page.name,
+    [pytest.param(page, marks=[pytest.mark.slow] if page.name in SLOW_PAGES else []) for page in PAGES],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
 def test_a_pages_examples_give_what_they_show(page, run):
     text, names = page.read_text(encoding="utf-8"), {}
@@ -58,8 +59,34 @@ def test_a_pages_examples_give_what_they_show(page, run):
                 assert not shown or doctest.OutputChecker().check_output(shown, printed, FLAGS), (
                     f"{command}\n{printed}"
                 )
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", text)):
-        assert (page.parent / target).exists(), target
+
+
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def test_every_link_leads_to_a_file_and_a_heading_that_exist():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.name, page.parent / name if name else page, anchor)
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose_of(page))
+    ]
+    assert len(links) > 100
+    assert [
+        (source, target.name, anchor)
+        for source, target, anchor in links
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ] == []
+
+
+def test_the_guide_has_no_tables_and_no_need_of_the_reference():
+    pages = [page for page in PAGES if page.parent.name == "guide"]
+    assert len(pages) == 5
+    assert [page.name for page in pages if re.search(r"^\||reference/", prose_of(page), re.MULTILINE)] == []
 
 
 def test_the_docstrings_examples_give_what_they_show():
@@ -80,7 +107,8 @@ def test_the_docstrings_examples_give_what_they_show():
 
 def test_the_references_name_every_function_command_and_flag(run):
     python, commands = (
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("python.md", "commands.md")
+        (ROOT / "docs" / "reference" / name).read_text(encoding="utf-8")
+        for name in ("python.md", "commands.md")
     )
     assert [name for name in bn.__all__ if name not in python] == []
     for command in COMMANDS:
@@ -96,7 +124,7 @@ def test_the_readmes_figures_are_those_of_the_docs_tables():
     pages = {path.name: path.read_text(encoding="utf-8") for path in PAGES}
     section = pages["README.md"].split("## Figures")[1].split("## Limits")[0]
     rows = [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("|")]
-    lines = (pages["performance.md"] + pages["accuracy-results.md"]).splitlines()
+    lines = (pages["performance.md"] + pages["accuracy.md"]).splitlines()
     figures = [
         (row[0].strip(), re.findall(r"\d[\d,.]*", "".join(row[2:] if "×" in row[-1] else row[1:])))
         for row in rows

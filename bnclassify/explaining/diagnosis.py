@@ -15,9 +15,8 @@ from bnclassify.errors import DefinitionError
 from bnclassify.explaining.next_questions import (
     Question,
     Questions,
-    askable,
     bits_between,
-    hidden_faults,
+    open_tests,
     outcome_joints,
     question_about,
     ranked,
@@ -113,8 +112,7 @@ def diagnose(model: Model, evidence: Evidence = None) -> Diagnosis:
         )
     findings, network = read_evidence(written, evidence), network_of(solved_for(model, evidence))
     check_possible(network, findings, joint_by_factors(network, findings, ()))
-    hidden = hidden_faults(network)
-    tests = [name for name in askable(written, findings) if name not in hidden]
+    tests = open_tests(written, findings)
     bits, observed = Counter[str](), states_in_findings(findings)
     for name, node in network.faults.items():
         if name not in observed:

@@ -124,7 +124,8 @@ def next_questions(
     With `costs` (by default the model's own) they are ranked first by expected saving: how far the least
     expected cost falls, on average, once the feature is known, less the `cost` of its node. Without them, features
     that have a `cost` follow the free ones, by bits for each unit of cost. But one that saves nothing, and has under
-    a tenth of the best one's bits, comes last however cheap it is. A node with `ask: false` is left out.
+    a tenth of the best one's bits, comes last however cheap it is. A node with `ask: false` is left out, as is
+    a `fault` without a `cost`.
 
     In a model with `utilities`, and with no `target`, the saving is how far the expected utility rises if the node is
     observed before the first open decision.
@@ -139,7 +140,9 @@ def next_questions(
         return _before_deciding(SolvedDiagram.of(network, read_evidence(network, evidence)))
     situation = Situation.asked(model, evidence, target)
     table = cost_table(situation.network, situation.target, costs)
-    return ranked(situation.target, weigh_questions(situation, askable(network, situation.findings), table))
+    return ranked(
+        situation.target, weigh_questions(situation, open_tests(network, situation.findings), table)
+    )
 
 
 def askable(network: Network, findings: Findings) -> list[str]:
@@ -150,6 +153,12 @@ def askable(network: Network, findings: Findings) -> list[str]:
         for name, node in network.nodes.items()
         if node.ask and name not in later and (name not in findings or _is_unsettled(findings[name]))
     ]
+
+
+def open_tests(network: Network, findings: Findings) -> list[str]:
+    """The nodes to recommend a look at."""
+    hidden = hidden_faults(network)
+    return [name for name in askable(network, findings) if name not in hidden]
 
 
 def hidden_faults(network: Network) -> tuple[str, ...]:

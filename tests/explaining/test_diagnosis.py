@@ -171,3 +171,10 @@ def test_the_verdict_leaves_out_a_fault_that_was_entered_and_says_when_none_is_l
     # 0.1 × 0.2 against 0.9 × 0.9
     assert "together they have at most 2.4%" in str(bn.diagnose(lamp, {"Radio": "plays", "Rattle": "no"}))
     assert "together" not in str(bn.diagnose(lamp, {"Radio": "plays"}))
+
+
+def test_a_fault_that_nobody_can_look_at_is_no_question_about_another_node():
+    model = bn.intervene(bn.loads(REPAIR), {"Replace": "no"})
+    assert [one.feature for one in bn.next_questions(model, target="Works").questions] == ["Amps"]
+    opened = bn.edit(model, {"Pump": {"cost": 1}})
+    assert [one.feature for one in bn.next_questions(opened, target="Works").questions] == ["Pump", "Amps"]

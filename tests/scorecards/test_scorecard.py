@@ -303,5 +303,10 @@ def test_a_gap_or_a_special_value_does_not_get_the_words_for_a_high_value(run, t
             probabilities: {{good: [0.7, 0.1, 0.1, 0.1], bad: [0.1, 0.3, 0.3, 0.3]}}}}}}}}""")
     rows = pd.DataFrame({"debt": [50, None, -1, 10], "case": list("abcd")})
     scored = predicted(run, tmp_path, model, rows, "--reasons", 1)
-    assert scored["reason_1_text"].fillna("").tolist() == ["Debt is high", "debt is missing", "debt is -1", ""]
+    assert scored["reason_1_text"].fillna("").tolist() == [
+        "Debt is high",
+        "debt is missing",
+        "debt is -1",
+        "",
+    ]
     assert scored["reason_1_code"].fillna("").tolist() == ["R1", "R1", "R1", ""]

@@ -218,11 +218,11 @@ function update() {
     findings.has(id) && !(isVariable && findings.get(id).logs.filter(Number.isFinite).length > 1);
   const unanswered = [...joints].filter(([node]) => !isAnswered(node) && !isStillToCome(node.id, findings));
   const marginals = new Map([...joints].map(([node, joint]) => [node, columnSums(joint)]));
-  const tests = unanswered.map(([node]) => node).filter((node) => node.ask);
+  const tests = unanswered.map(([node]) => node).filter(isTest);
   const overview = hasAnswer && isOverview && overviewOf(tests, marginals);
   const others = unanswered.filter(([node]) => isOpen && node.id !== target);
   const ranked = overview ? overview.ranked : rankQuestions(others, costs?.rows);
-  const questions = ranked.filter(({ node }) => node.ask);
+  const questions = ranked.filter(({ node }) => isTest(node));
   const spreads = new Map(
     [...marginals].map(([node, belief]) => [node, spreadOf(node, belief, findings, beliefs)]),
   );
@@ -274,10 +274,13 @@ function subject() {
   return state.isOverview ? "" : String(state.target);
 }
 
+/** A fault is a test itself only if it has a cost. */
+function isTest(node) {
+  return node.ask && (!node.fault || node.cost !== null);
+}
+
 /** The panels about the decision and the faults. The questions are for the decision while one is open. */
-function overviewOf(askable, marginals) {
-  // A fault is a test itself only if it has a cost.
-  const tests = askable.filter((node) => !node.fault || node.cost !== null);
+function overviewOf(tests, marginals) {
   const decision = network.utilities.length
     ? decisionOverview(findings, policies, tests, marginals, toggle)
     : undefined;
