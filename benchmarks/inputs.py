@@ -10,7 +10,17 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import CategoricalNB, GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import KBinsDiscretizer
-from workload import FEATURES, LABEL, LABELS, ROWS, best_in_turns, categoricals, codes, faster
+from workload import (
+    FEATURES,
+    LABEL,
+    LABELS,
+    ROWS,
+    best_in_turns,
+    categoricals,
+    codes,
+    faster,
+    with_every_feature,
+)
 
 import bnclassify as bn
 
@@ -132,7 +142,7 @@ def _counted_files(what, table):
 
 def single():
     table, (columns, labels) = mixed(5000), codes(5000, 18)
-    model, peer = bn.fit(table, LABEL), CategoricalNB().fit(columns, labels)
+    model, peer = with_every_feature(table), CategoricalNB().fit(columns, labels)
     for rows, words in {1: "one mixed row", 10: "10 mixed rows", 100: "100 mixed rows"}.items():
         ours, theirs = (
             partial(model.predict_proba, table[:rows].copy()),

@@ -11,7 +11,7 @@ import yaml
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OrdinalEncoder
-from workload import LABEL, ROWS, best, best_in_turns, categoricals, codes, faster, within
+from workload import LABEL, ROWS, best, best_in_turns, categoricals, codes, faster, with_every_feature, within
 
 import bnclassify as bn
 from bnclassify.inference import pgmpy_network as pgmpy
@@ -81,7 +81,7 @@ def reasons():
 def queries():
     for features in (30, 200):
         table = categoricals(*codes(20_000, features))
-        model, evidence = bn.fit(table, LABEL), table.drop(columns=LABEL).iloc[0].to_dict()
+        model, evidence = with_every_feature(table), table.drop(columns=LABEL).iloc[0].to_dict()
         solver = pgmpy.VariableElimination(model.to_pgmpy())
         runs = [partial(model.query, evidence), partial(solver.query, [LABEL], evidence, show_progress=False)]
         ours, theirs = best_in_turns(*runs, turns=40, calls=5)
@@ -137,7 +137,7 @@ def starting():
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.yaml")
-        bn.save(bn.fit(categoricals(*codes(2000, 3125)), LABEL), path)  # 3,125 × 8 × 4 counts
+        bn.save(with_every_feature(categoricals(*codes(2000, 3125))), path)  # 3,125 × 8 × 4 counts
         text = path.read_text()
         ours = best(lambda: bn.load(path), 3)
         theirs = best(lambda: sum(1 for _ in yaml.scan(text, Loader=yaml.CBaseLoader)), 3)

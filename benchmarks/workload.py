@@ -7,6 +7,8 @@ import time
 import numpy as np
 import pandas as pd
 
+import bnclassify as bn
+
 ROWS, FEATURES, STATES, LABELS = 1_000_000, 30, 8, 4
 LABEL = "label"
 
@@ -31,6 +33,11 @@ def categoricals(columns, labels):
     return pd.DataFrame(
         table | {LABEL: pd.Categorical.from_codes(labels, [f"y{label}" for label in range(LABELS)])}
     )
+
+
+def with_every_feature(table):
+    """A default fit may drop features of a short table, which would leave us less work than the peer."""
+    return bn.fit(table, LABEL, estimator="k2")
 
 
 def processor_time():

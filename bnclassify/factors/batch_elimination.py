@@ -81,7 +81,9 @@ class BatchElimination:
             lacking = [name for name, is_gap in zip(doubtful, pattern, strict=True) if is_gap]
             known = [name for name in names if name not in lacking]
             axes = (*known, *lacking, kept)
-            table, cell = factor.over(axes), tuple(codes[name].take(members) for name in known)
+            is_part = len(members) < len(rows)
+            chosen, *picks = (codes[name].take(members) if is_part else codes[name] for name in (ROW, *known))
+            table, cell = factor.over(axes), tuple(picks)
             settings, shape = table.shape[: len(cell)], table.shape[len(cell) :]
             if math.prod(settings) <= len(members):
                 cases = np.ravel_multi_index(cell, settings) if cell else np.zeros_like(members)
@@ -91,7 +93,7 @@ class BatchElimination:
                 logs, picked, cases = table[cell], cell, np.arange(len(members))
             part = Factor((_CASE, *lacking, kept), logs)
             self._note_cut(factor, axes, picked, part)
-            self._place(_RowFactors(part, rows.take(members), cases))
+            self._place(_RowFactors(part, chosen, cases))
 
     def hold(self, rows: int, lacking: Scope) -> None:
         """Make room for a factor that `add_each` is to get, or raise an error if there is none."""

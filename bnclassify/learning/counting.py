@@ -238,7 +238,7 @@ def _joint_counts(columns: Sequence[Integers], shape: Sequence[int], weights: Fl
             cells *= length
             cells += column[block]
         cells += shift
-        counts += np.bincount(cells, None if weights is None else weights[block], len(counts))
+        np.add.at(counts, cells.astype(np.intp), 1.0 if weights is None else weights[block])
     return counts.reshape(shape)
 
 

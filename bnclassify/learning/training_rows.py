@@ -246,19 +246,21 @@ class TrainingRows:
             return self.quick_sample
         if "sample" not in vars(self):
             return self._lowest_hashed(_FEWEST_SAMPLE_ROWS)
-        return _rows_hashed_below(np.sort(_hashes(self.sample))[:_FEWEST_SAMPLE_ROWS][-1], [self.sample])
+        return self._lowest_hashed(_FEWEST_SAMPLE_ROWS, [self.sample])
 
-    def _lowest_hashed(self, size: int) -> Batch:
+    def _lowest_hashed(self, size: int, batches: Iterable[Batch] | None = None) -> Batch:
         held: list[Batch] = []
         lowest, bound = np.empty(0, np.uint64), np.uint64(2**64 - 1)
-        for batch in self.batches("Sampling"):
+        for batch in batches or self.batches("Sampling"):
             hashes = _hashes(batch)
             lowest = np.concatenate([lowest, hashes[hashes <= bound]]) if held else hashes
             if len(lowest) > size:
                 lowest = np.partition(lowest, size - 1)[:size]
                 bound = lowest[-1]
-            # Batches that stay in memory anyway wait for the final bound, so that their rows are copied once.
-            held.append(_rows_hashed_below(bound, [batch]) if self._kept.is_too_large else batch)
+            # An Arrow batch that stays in memory anyway waits for the final bound, so that its rows are copied once.
+            if self._kept.is_too_large or isinstance(batch.rows, pd.DataFrame):
+                batch = _rows_flagged(batch, hashes <= bound)
+            held.append(batch)
             if self._kept.is_too_large and sum(map(len, held)) > 1.5 * size:
                 held = [_rows_hashed_below(bound, held)]
         return _rows_hashed_below(bound, held)
@@ -278,17 +280,19 @@ def sample_size(columns: int) -> int:
 
 def _rows_hashed_below(bound: np.uint64, batches: list[Batch]) -> Batch:
     """The rows whose hash is at most `bound`, as one batch."""
-    marked = ((batch, _hashes(batch) <= bound) for batch in batches)
-    return join_batches(
-        [batch if low.all() else batch.take_coded(np.flatnonzero(low)) for batch, low in marked]
-    )
+    return join_batches([_rows_flagged(batch, _hashes(batch) <= bound) for batch in batches])
+
+
+def _rows_flagged(batch: Batch, flags: Flags) -> Batch:
+    return batch if flags.all() else batch.take_coded(np.flatnonzero(flags))
 
 
 def _hashes(batch: Batch) -> NDArray[np.uint64]:
     """Hash each row's position. That scatters them, so that a periodic table cannot fool the sample."""
     rows = batch.source_rows
-    positions = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
-    return scrambled(positions.astype(np.uint64) + np.uint64(1))
+    if isinstance(rows, range):
+        return scrambled(np.arange(rows.start + 1, rows.stop + 1, dtype=np.uint64))
+    return scrambled(rows.astype(np.uint64) + np.uint64(1))
 
 
 def named_nodes(definition: Definition) -> list[str]:

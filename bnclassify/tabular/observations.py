@@ -24,6 +24,7 @@ _SURVEY_WEIGHTS = (100, 400)  # the mean weight at each end of the ramp from cou
 _LISTED_OVER = 3  # a survey's rows for each distinct one
 _SURVEY_FRACTIONS = (0.02, 0.1)  # the weights' mean distance from a whole number, at each end of another ramp
 _HEAD = 200  # rows in which most measurements show that they are no column of few values
+_CACHED_KEYS = 2**15  # so many stay in the processor's cache from one pass over them to the next
 _DECIMALS = 9  # of a scaled weight, so that scaling all the weights changes no bit of it
 
 
@@ -213,7 +214,9 @@ def _cell_keys(column: NDArray[Any], position: int) -> Keys:
 
 def scrambled(keys: Keys) -> Keys:
     """Scatter whole numbers over all 64 bits, in place. No two get the same result."""
-    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        keys *= np.uint64(multiplier)
-        keys ^= keys >> np.uint64(31)
+    for start in range(0, len(keys), _CACHED_KEYS):
+        block = keys[start : start + _CACHED_KEYS]
+        for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+            block *= np.uint64(multiplier)
+            block ^= block >> np.uint64(31)
     return keys

@@ -48,7 +48,7 @@ class Batch:
         if name not in self._columns:
             at = self._position_of[name]
             is_frame = isinstance(self.rows, pd.DataFrame)
-            cells = self.rows[self.rows.columns[at]] if is_frame else self.rows.column(at)
+            cells = self.rows[self._frame_keys[at]] if is_frame else self.rows.column(at)
             column = self.make_column(name, cells if self.chosen is None else cells.take(self.chosen))
             self._columns[name] = replace(column, is_coded=True) if name in self.coded else column
         return self._columns[name]
@@ -61,6 +61,10 @@ class Batch:
         public way takes about 15 µs a column, which doubles the time to score a frame of a few rows.
         """
         return dict(zip(self.names, self.rows._iter_column_arrays(), strict=True))
+
+    @cached_property
+    def _frame_keys(self) -> list[Any]:
+        return self.rows.columns.tolist()
 
     @cached_property
     def _position_of(self) -> dict[str, int]:

@@ -162,8 +162,10 @@ class Projection:
 
     def _sums(self, name: str, values: Singles) -> Floats:
         """Add up values[logit, row], each times its row's weight, as [logit, state]."""
-        cells, size = self._cells[name], self._examples.size(name) + 1
-        return np.array([np.bincount(cells, line * self._examples.weights, size)[1:] for line in values])
+        sums = np.zeros((len(values), self._examples.size(name) + 1))
+        for totals, line in zip(sums, values, strict=True):
+            np.add.at(totals, self._cells[name], line * self._examples.weights)
+        return sums[:, 1:]
 
     def _loss(self, scores: Singles) -> float:
         """The cross-entropy of these scores from the goal, over all the rows."""

@@ -115,7 +115,8 @@ def _of_block(
         counted += [
             (name, *part) for part in _add_family(batch, factors, name, observed, needed[name] & counts)
         ]
-        _add_family(batch, factors, name, observed, needed[name] & ~counts)
+        if wanted is not None:
+            _add_family(batch, factors, name, observed, needed[name] & ~counts)
     for name, (factor, _) in leaves.items():
         batch.add(factor, np.flatnonzero(needed[name]))
     batch.sum_out()

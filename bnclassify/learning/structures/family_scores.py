@@ -26,6 +26,8 @@ class FamilyScores:
         self._name, self._sizes = name, np.array(sizes)
         # slots[node, row]; slot 0 is a gap
         self._slots = np.array(codes, dtype=narrowest(max(sizes, default=0))) + 1
+        if weights is not None:  # a row's later copies weigh nothing
+            self._slots, weights = self._slots.compress(weights > 0, axis=1), weights[weights > 0]
         self._weights = weights
         self._has_gaps = (self._slots == 0).any(axis=1)
         self.with_each = cache(self._with_each)
@@ -82,11 +84,12 @@ class FamilyScores:
         """counts[setting of the family, slot of an extra]. A few extras at a time keep the cells in the cache."""
         shape, step, parts = self._sizes[family] + 1, max(_CELLS_AT_ONCE // extras.shape[1], 1), []
         settings = np.ravel_multi_index(tuple(self._slots[family]), tuple(shape))
+        tiled = None if self._weights is None else np.tile(self._weights, min(step, len(extras)))
         for first in range(0, len(extras), step):
             chosen = widths[first : first + step]
             cells = extras[first : first + step] + (chosen.cumsum() - chosen)[:, None]
             cells += settings * chosen.sum()
-            weights = None if self._weights is None else np.tile(self._weights, len(chosen))
+            weights = None if tiled is None else tiled[: cells.size]
             parts.append(
                 np.bincount(cells.ravel(), weights, shape.prod() * chosen.sum()).reshape(-1, chosen.sum())
             )

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 
 import numpy as np
 
@@ -205,7 +206,7 @@ class _Climb:
         most_parents: int,
         budget: _FactorBudget,
     ) -> None:
-        self._scores, self._edges_of_key, self._free = scores, edges.copy(), free
+        self._scores, self._edges, self._free = scores, edges.copy(), free
         self._most_parents, self._budget = most_parents, budget
         self._reaches = _paths(edges)
         # The gain from adding an edge that is not there, or removing one that is.
@@ -217,11 +218,11 @@ class _Climb:
             self._rescore(child)
 
     def best_graph(self) -> Flags:
-        best, idle = self._edges_of_key.copy(), 0
+        best, idle = self._edges.copy(), 0
         for gain in track(self._steps(), "Searching"):
             self._shortfall, idle = self._shortfall - gain, idle + 1
             if self._shortfall < -_SLIGHT:
-                best, self._shortfall, idle = self._edges_of_key.copy(), 0.0, 0
+                best, self._shortfall, idle = self._edges.copy(), 0.0, 0
             if idle >= _PATIENCE:
                 break
         for child in range(len(best)):
@@ -242,7 +243,7 @@ class _Climb:
 
     def _best_move(self) -> tuple[float, int, int, int] | None:
         """The best move's gain, kind, parent and child. Only the edges that there are can be removed or reversed."""
-        edges, size = self._edges_of_key, len(self._edges_of_key)
+        edges, size = self._edges, len(self._edges)
         parents, children = np.nonzero(edges)
         adding = np.where(self._too_dense | edges | self._reaches.T, -np.inf, self._gains)
         removing = self._gains[parents, children]
@@ -251,9 +252,11 @@ class _Climb:
         reversing[would_cycle | self._too_dense[children, parents]] = -np.inf
         places, gains = parents * size + children, (adding.ravel(), removing, reversing)
         # A move on the tabu list is allowed only if it gives the best graph so far.
+        positions = dict(zip(places.tolist(), range(len(places)), strict=True))
         for kind, parent, child in self._tabu:
-            at = parent * size + child if kind == _ADD else places == parent * size + child
-            gains[kind][at] = np.where(gains[kind][at] > self._shortfall + _SLIGHT, gains[kind][at], -np.inf)
+            banned = parent * size + child if kind == _ADD else positions.get(parent * size + child)
+            if banned is not None and gains[kind][banned] <= self._shortfall + _SLIGHT:
+                gains[kind][banned] = -np.inf
         tops = [of_kind.max(initial=-np.inf) for of_kind in gains]
         kind = int(np.argmax(np.round(tops, _DECIMALS)))
         if tops[kind] == -np.inf:
@@ -262,12 +265,12 @@ class _Climb:
         return float(gains[kind][at]), kind, *divmod(at if kind == _ADD else int(places[at]), size)
 
     def _take(self, kind: int, parent: int, child: int) -> bool:
-        edges = self._edges_of_key.copy()
+        edges = self._edges.copy()
         edges[parent, child], edges[child, parent] = kind == _ADD, kind == _REVERSE
         if kind != _REMOVE and not self._budget.allows(edges, parent if kind == _ADD else child):
             self._too_dense[(parent, child) if kind == _ADD else (child, parent)] = True
             return False
-        self._edges_of_key = edges
+        self._edges = edges
         if kind == _ADD:
             _join(self._reaches, parent, child)
         else:
@@ -284,7 +287,7 @@ class _Climb:
 
     def _rescore(self, child: int) -> None:
         free, scores = self._free[:, child], self._scores
-        parents = tuple(np.flatnonzero(self._edges_of_key[:, child]).tolist())
+        parents = tuple(np.flatnonzero(self._edges[:, child]).tolist())
         gains = np.full(len(free), -np.inf)
         if free.any() and (now := scores.of(child, parents)) > -np.inf:
             if len(parents) < self._most_parents:
@@ -296,9 +299,13 @@ class _Climb:
 
 def _paths(edges: Flags) -> Flags:
     """Whether a path leads from one node to another."""
-    reaches = np.zeros_like(edges)
-    for parent, child in np.argwhere(edges).tolist():
-        _join(reaches, parent, child)
+    reaches, (parents, children) = edges.copy(), np.nonzero(edges)
+    below: dict[int, list[int]] = {}
+    for parent, child in zip(parents.tolist(), children.tolist(), strict=True):
+        below.setdefault(parent, []).append(child)
+    for node in TopologicalSorter(below).static_order():  # children first
+        for child in below.get(node, ()):
+            reaches[node] |= reaches[child]
     return reaches
 
 

@@ -23,7 +23,7 @@ from bnclassify.network.tables.table_writer import Cell, Parents, nested, number
 from bnclassify.tabular.spelling.numbers import LARGEST_NUMBER
 
 _FEWEST_ROWS, _MOST_SETTINGS = 1024, 64  # outside these, one column at a time is as quick
-_BLOCK_CELLS = 2**17
+_BLOCK_CELLS = 2**18
 _MOST_CANCELLED = 100  # times the sum of squares that is left
 _LARGEST_SQUARES = 1e4  # of a row, in variances: its log density is then right to 1e-12
 
