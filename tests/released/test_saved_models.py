@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from importlib.resources import files
 from itertools import product
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from tests.examples import ENGINES, mixed_table
 from tests.released import format_1
 
 FILES = sorted(Path(__file__).with_name("format-1").glob("*.yaml"))
-LATER_FILES = sorted(Path(__file__).parent.glob("format-[23]/*.yaml"))
+LATER_FILES = sorted(Path(__file__).parent.glob("format-[234]/*.yaml"))
 every_file = pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 
 
@@ -88,11 +89,17 @@ def test_a_released_file_goes_on_learning():
 def test_the_released_files_hold_every_node_type_and_key():
     nodes = [node for path in FILES + LATER_FILES for node in document_in(path)["nodes"].values()]
     assert {node["type"] for node in nodes} == set(NODE_TYPES)
-    assert {key for node in nodes for key in node} == set(node_keys()) - {
-        "groups",
-        "deciles",
-        "learned",
-        "pooled",
-        "fault",
-        "decision",
-    }  # new in format 4
+    assert {key for node in nodes for key in node} == set(node_keys())
+
+
+def test_the_released_files_hold_every_top_level_key_that_save_writes():
+    schema = json.loads(files("bnclassify.formats").joinpath("model.schema.json").read_text(encoding="utf-8"))
+    only_for_a_fit = {"structure", "strength", "data", "ignore", "features"}
+    saved = {key for path in FILES + LATER_FILES for key in document_in(path)}
+    assert saved == set(schema["properties"]) - only_for_a_fit
+
+
+def test_a_released_diagram_decides_as_the_arithmetic_does():
+    # With the test, replace on low volts: the fee, 0.275 × 100, and 0.06 × 150 for a weak battery that passes.
+    decision = bn.decide(bn.load(Path(__file__).with_name("format-4") / "influence_diagram.yaml"))
+    assert dict(decision.expected_utilities) == approx({"yes": -5 - 27.5 - 9, "no": -70})
