@@ -36,6 +36,7 @@ from .model import Model as Model
 from .model import edit as edit
 from .model import intervene as intervene
 from .pictures import draw as draw
+from .predicting import predict as predict
 from .scorecards.card import scorecard as scorecard
 from .verification.show_work import show_work as show_work
 from .verifying import verify as verify

@@ -40,7 +40,8 @@ PLOTS: dict[type, Callable[[Any], Figure]] = {
     Sensitivity: tornado,
     Evaluation: evaluation_plots,
     Effects: effect_panels,
-    **dict.fromkeys((Scorecard, LabelCard), lambda card: effect_panels(card.effects)),
+    Scorecard: lambda card: effect_panels(card.effects, card.scale),
+    LabelCard: lambda card: effect_panels(card.effects),
 }
 
 

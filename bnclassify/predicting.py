@@ -1,18 +1,21 @@
-"""Rows with their predictions beside them, as the `predict` command and Spark give them."""
+"""The columns that `predict` adds to rows, in Python, on the command line and on Spark."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bnclassify.basics.arrays import Floats, Integers, softmax
+from bnclassify.errors import Error
 from bnclassify.explaining.best_policy import decided_batches, decision_columns
 from bnclassify.explaining.chosen_label import chosen_label
 from bnclassify.explaining.costs import needed_costs
 from bnclassify.explaining.reasons import Weigher, findings, strongest
+from bnclassify.inference.batch.coded_rows import source_for
 from bnclassify.inference.batch.scorer import Observed
 from bnclassify.inference.batch.table_prediction import label_of, scored_readings
 from bnclassify.inference.posterior import best_states
@@ -20,10 +23,43 @@ from bnclassify.model import Model, compiled_engine, network_of
 from bnclassify.network.additive import gives_points, has_card_terms
 from bnclassify.scorecards.card import Scorecard, whole_numbers
 from bnclassify.scorecards.reason_codes import CardReasons, ReasonRanker
+from bnclassify.tabular.read_options import Read
 from bnclassify.tabular.sources import Batch, Source
-from bnclassify.tabular.spelling.names import kept_names
+from bnclassify.tabular.spelling.names import State, kept_names
 
 _INT64_DIGITS = 18  # labels with more digits than this are written as text
+
+
+def predict(
+    model: Model,
+    table: object,
+    *,
+    reasons: int = 0,
+    towards: State | None = None,
+    points: bool = False,
+    unknown: str = "missing",
+    read: Read = None,
+) -> pd.DataFrame:
+    """Give the columns that the `predict` command adds, under the table's index.
+
+    They are the prediction, the probabilities, any `score` and `decision`, and so many `reasons`, which `towards`
+    keeps to those for one label. `points` adds a scorecard's points for each feature.
+
+    >>> bn.predict(bn.load("models/socrative.yaml"), [{"Socrative": "yes"}]).round(3)
+      prediction  p_Phone  p_NoPhone
+    0    NoPhone    0.375      0.625
+    """
+    if isinstance(reasons, bool) or not isinstance(reasons, int | np.integer) or reasons < 0:
+        raise Error(f"`reasons` is how many to give for each row, and cannot be {reasons!r}.")
+    if towards is not None and not reasons:
+        raise Error("`towards` says which way the reasons push, so it needs `reasons`.")
+    source = source_for(network_of(model), table, read, predicting=True)
+    batches = _answered_batches(model, source, unknown, reasons, towards, points=points)
+    # A column of whole numbers stays one where a row has no answer.
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    return pd.concat(
+        pa.table(added).to_pandas(types_mapper=nullable.get).set_axis(batch.index) for batch, added in batches
+    )
 
 
 def answer_columns(model: Model, logs: Floats, observed: Observed) -> dict[str, Any]:
@@ -62,19 +98,33 @@ def rows_with_answers(
     *,
     points: bool = False,
 ) -> Iterator[Any]:
-    """The rows of a file with their answers and `reasons` reasons each, as an Arrow table for each batch.
+    """The rows of a file with the columns of `predict` beside them, as an Arrow table for each batch."""
+    for batch, added in _answered_batches(
+        model, source, unknown, reasons, towards, points=points, also=source.columns
+    ):
+        names = kept_names(source.columns, list(added))
+        yield pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
 
-    With `towards`, only a finding that pushes towards that label is given as a reason. `points` adds a scorecard's
-    `points_FEATURE` for each feature.
-    """
+
+def _answered_batches(
+    model: Model,
+    source: Source,
+    unknown: str,
+    reasons: int,
+    towards: State | None,
+    *,
+    points: bool,
+    also: Sequence[str] = (),
+) -> Iterator[tuple[Batch, dict[str, Any]]]:
+    """Give each batch, with the columns `also`, and its answers as Arrow arrays."""
     if network_of(model).utilities and not (model.label or reasons or points):
-        for batch, decided in decided_batches(network_of(model), source, unknown, source.columns):
-            yield _beside(batch, source, _arrow_columns(decided))
+        for batch, decided in decided_batches(network_of(model), source, unknown, also):
+            yield batch, _arrow_columns(decided)
         return
     label_of(network_of(model))  # refuses a network without one, before the reasons or the card can
     explain = _reason_columns(model, source, reasons, towards)
     card = Scorecard.of(network_of(model)) if points else None
-    for batch, (logs, observed) in scored_readings(compiled_engine(model), source, unknown, source.columns):
+    for batch, (logs, observed) in scored_readings(compiled_engine(model), source, unknown, also):
         added = answer_columns(model, logs, observed)
         if network_of(model).utilities:
             added |= _arrow_columns(decision_columns(network_of(model), observed, len(batch)))
@@ -85,12 +135,7 @@ def rows_with_answers(
             }
         for rank, columns in enumerate(explain(observed, batch, logs), 1):
             added |= {f"reason_{rank}{suffix}": column for suffix, column in columns.items()}
-        yield _beside(batch, source, added)
-
-
-def _beside(batch: Batch, source: Source, added: dict[str, Any]) -> Any:
-    names = kept_names(source.columns, list(added))
-    return pa.table(dict(zip(names, batch.expanded().rows.columns, strict=True)) | added)
+        yield batch, added
 
 
 def _arrow_columns(frame: Any) -> dict[str, Any]:
@@ -103,7 +148,7 @@ def _arrow_columns(frame: Any) -> dict[str, Any]:
 
 
 def _reason_columns(
-    model: Model, source: Source, count: int, towards: str | None
+    model: Model, source: Source, count: int, towards: State | None
 ) -> Callable[[Observed, Batch, Floats], list[dict[str, Any]]]:
     """A function from rows and their log joints to the columns of each of their reasons, by suffix."""
     network = network_of(model)

@@ -27,7 +27,7 @@ def test_each_estimator_gives_its_own_posterior_and_is_named(estimator, expected
     model = bn.fit(D, label="C", estimator=estimator)
     answer = model.query({"X": "a"}, engine=engine)
     assert answer["p"] == approx(expected, abs=1e-12)
-    assert estimator in repr(answer)
+    assert answer.estimator.split()[0] == estimator
     assert model.predict_proba(table("a,", "X Y"))["p"][0] == approx(expected, abs=1e-12)
 
 

@@ -43,7 +43,10 @@ def test_the_name_of_a_class_or_a_function_is_found_once():
         for node in tree.body
         if isinstance(node, ast.ClassDef | ast.FunctionDef)
     )
-    assert repeated(definitions) == {"fit": ["fitting.py", "spark.py"]}  # users call both
+    assert repeated(definitions) == {  # users call each
+        "fit": ["fitting.py", "spark.py"],
+        "predict": ["predicting.py", "spark.py"],
+    }
 
 
 def test_no_module_reads_a_private_member_that_it_does_not_define():

@@ -110,7 +110,7 @@ class Comparison(Printable):
             labels = swapped["label"].dropna().tolist() if "label" in swapped else []
             rate = percent(labels.count(self.positive) / len(labels)) if labels else "-"
             rows.append([*pair, f"{len(swapped):,}", rate][: len(columns)])
-        heading = f"The {what} swaps in {len(swaps):,} of {plural(self.rows, 'row')}"
+        heading = f"The {what} changes in {len(swaps):,} of {plural(self.rows, 'row')}"
         yield Section(heading, columns, rows, names=2, most=12)
 
     def _change_sections(self) -> Iterator[Section]:

@@ -59,7 +59,15 @@ class Account:
         if network.label is not None and len(network.nodes[network.label].states) > 1:
             choice = "" if self.definition.positive else "; --positive names another"
             self.remarks.append(f"The positive label is {network.positive_name}{choice}.")
-        if network.label in self._rows.columns and network.features and not self.definition.is_fixed:
+        # The bins and lines of an earlier fit may have come from these rows, and then none of them can be held out.
+        keeps_a_fit = self.definition.earlier_lines is not None or any(
+            spec.is_counted and spec.fields.get("edges") for spec in specs.values()
+        )
+        if (
+            network.label in self._rows.columns
+            and network.features
+            and not (self.definition.is_fixed or keeps_a_fit)
+        ):
             self._score(network, self._rows)
 
     def _score(self, network: Network, rows: TrainingRows) -> None:
@@ -68,7 +76,7 @@ class Account:
             self.log_loss = network.selection.log_loss[network.selection.chosen]
             totals = np.bincount(rows.label_codes(label).astype(np.intp) + 1, rows.observations.weights)[1:]
             self.baseline_log_loss = float(total_entropy(totals) / totals.sum())
-            self._say("rows left out, whole and with cells hidden")
+            self._say("held-out rows, whole and with cells hidden")
             return
         if (pieces := int(min(rows.observations.pieces.sum(dtype=float), SAMPLE_ROWS))) < _FEWEST_ROWS or len(
             label.states
@@ -104,8 +112,8 @@ class Account:
                 break
         self._judge(*np.hstack(folds))
         if rows.is_sampled or size < worth.pieces.sum(dtype=float):
-            return f"{scored:,} rows left out of a sample of {len(chosen):,}"
-        return f"{scored:,} rows left out"
+            return f"{scored:,} held-out rows of a sample of {len(chosen):,}"
+        return f"{scored:,} held-out rows"
 
     def _judge(self, losses: Floats, baseline: Floats, weights: Floats, observations: Floats) -> None:
         """Hold the losses of the rows left out to those of the baseline, row by row."""
@@ -138,14 +146,14 @@ class Account:
         if self.log_loss is None:
             return
         sentence = (
-            f"Log loss {self.log_loss:.3f} on {where}; the labels' shares give {self.baseline_log_loss:.3f}."
+            f"Log loss {self.log_loss:.3f} on {where}; the baseline on those is {self.baseline_log_loss:.3f}."
         )
         if self._is_worse:
             is_tuned = self.definition.discriminative or self.definition.structure.name in (
                 "auto",
                 "scorecard",
             )
-            sentence += " So the model does worse than those" + (
+            sentence += " So the model does worse than that" + (
                 "." if is_tuned else ": try --structure scorecard."
             )
         self.remarks.append(sentence)

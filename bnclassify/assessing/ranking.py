@@ -16,6 +16,7 @@ NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 _ROUNDING = 1e-6  # of a number of observations
 _LEAST_DIFFERENCE = 1e-9  # a smaller one is rounding
+_TIED = 1e-11  # of a probability's distance from 0 or 1
 _CURVE_POINTS = 500
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
@@ -30,7 +31,7 @@ class ScoreCounts(NamedTuple):
     @classmethod
     def of(cls, scores: Any, is_positive: Any, weights: Any) -> ScoreCounts:
         """Sort the rows once, for all the figures below. Each of scikit-learn's would sort them again."""
-        distinct, which = np.unique(scores, return_inverse=True)
+        distinct, which = _distinct_scores(scores)
         is_positive, weights = np.asarray(is_positive), np.asarray(weights)
         sums = (np.bincount(which, weights * side, len(distinct)) for side in (is_positive, ~is_positive))
         return cls(distinct, *(side.astype(float, copy=False) for side in sums))
@@ -77,7 +78,7 @@ class ScoreCounts(NamedTuple):
 
     def placements(self, scores: Floats, is_positive: Flags) -> Floats:
         """Place the rows that were counted: give the share of the other outcome that each is ranked rightly against."""
-        at = np.unique(scores, return_inverse=True)[1]
+        at = _distinct_scores(scores)[1]
         return np.where(is_positive, share_below(self.negative)[at], 1 - share_below(self.positive)[at])
 
     def ks(self) -> float:
@@ -124,6 +125,19 @@ class ScoreCounts(NamedTuple):
                 "false_positive_rate": ratio(alarms, self.negative.sum()),
             }
         )
+
+
+def _distinct_scores(scores: Any) -> tuple[Floats, Integers]:
+    """The distinct scores, rising, and each row's place among them.
+
+    Equal points in different lines add up to probabilities that differ by rounding, which must not rank them.
+    """
+    distinct, which = np.unique(scores, return_inverse=True)
+    is_tied = np.diff(distinct) < _TIED * np.abs(np.minimum(distinct[1:], 1 - distinct[1:]))
+    if not is_tied.any():
+        return distinct, which
+    is_first = np.append(True, ~is_tied)
+    return distinct[is_first], (is_first.cumsum() - 1)[which]
 
 
 def mean_auc(by_label: Iterable[ScoreCounts]) -> float:

@@ -138,10 +138,12 @@ def concerns_of_groups(scores: Evaluation) -> Iterator[str]:
     groups = scores.groups
     ratios = groups.filter([f"{actions[0]}_ratio", f"action_{actions[0]}_ratio"]).iloc[:, -1]
     if len(low := ratios[(ratios < _FOUR_FIFTHS) & (groups["rows"] >= _TELLING_ROWS)].sort_values()):
-        named = _some_of([f"{group} ({ratio:.2f} times)" for group, ratio in low.items()])
+        named = _some_of(
+            [f"{group} ({math.floor(100 * ratio) / 100:.2f} times)" for group, ratio in low.items()]
+        )
         yield (
-            f"By {groups.index.name}, some groups get {actions[0]} under four fifths as often as "
-            f"{(ratios - 1).abs().idxmin()} does: {named}."
+            f"By {groups.index.name}, the most favoured group is {(ratios - 1).abs().idxmin()}. Of those with "
+            f"{_TELLING_ROWS} rows or more, these get {actions[0]} under four fifths as often: {named}."
         )
 
 

@@ -98,7 +98,8 @@ class Explanation(Printable):
         if self.worst_fit is None:
             return sections
         remark = (
-            f"The findings conflict ({signed(self.conflict)}). That on {self.worst_fit} fits the rest least."
+            f"The findings are rare together (conflict {signed(self.conflict)}). "
+            f"{self.worst_fit} fits the others least: it may be wrong, or the case unusual."
         )
         return [*sections, Section(remark)]
 

@@ -53,7 +53,7 @@ class LineRules:
     trend: Trend | None = None
     neutral: Flags = field(default_factory=lambda: np.zeros(0, dtype=bool))  # blocks that get the mean weight
     merging: Merging | None = None
-    turns_freely: bool = False  # whether a turn is had without its price
+    turns_freely: bool = False  # whether a turn is had without any price, as one that an earlier card had
 
     shape: WeightShape = field(default=WeightShape.FREE, init=False)
     is_against: bool = field(default=False, init=False)  # left free, the weights would oppose the trend
@@ -114,8 +114,9 @@ class LineRules:
                 trial = values.copy()
                 trial[self.order] = fit = shape.fit(along, importance)
                 price += float(importance @ (along - fit) ** 2)
-                if len(self.shapes) > 1 and self.trend and self.trend.is_opposed_by(trial, weights):
-                    price += self.trend.price
+                trend = None if self.turns_freely and _turns(fit) else self.trend
+                if len(self.shapes) > 1 and trend and trend.is_opposed_by(trial, weights):
+                    price += trend.price
                 if price < least:
                     least, best, self.shape = price, trial, shape
         return best
@@ -148,6 +149,10 @@ class LineRules:
 
 def without_repeats(blocks: Integers) -> Integers:
     return blocks[np.diff(blocks, prepend=-1) != 0]
+
+
+def _turns(values: Floats) -> bool:
+    return bool((np.diff(values) > 0).any() and (np.diff(values) < 0).any())
 
 
 def _sums(values: Floats, groups: Integers) -> Floats:

@@ -155,7 +155,7 @@ def test_each_model_reads_a_stream_with_its_own_spellings_of_missing():
 def test_a_model_is_no_different_from_itself():
     found = bn.compare(NEW, NEW, LATER)
     assert (found.log_loss_difference, found.interval, len(found.swaps)) == (0, (0, 0), 0)
-    assert "swaps in 0 of 600 rows" in str(found)
+    assert "changes in 0 of 600 rows" in str(found)
 
 
 def test_different_labels_an_empty_table_and_one_label_are_named():

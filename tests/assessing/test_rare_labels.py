@@ -65,7 +65,11 @@ def test_the_mean_cost_stands_beside_the_best_constant_action(loans):
     assert [title in bn.draw(found).svg for title in ("Confusion", "Decisions")] == [False, True]
     folded = bn.cross_validate(loans, "y", ignore="w", costs=COSTS, folds=3)
     assert folded.cost == pytest.approx((folded.decisions.to_numpy() * [[10, 0], [0, 1]]).sum() / 2000)
-    assert "Its decisions cost more than always choosing accept" in str(folded)
+    # It costs a little more than accepting everyone, but not beyond chance. Declining all the good rows does.
+    assert folded.cost > folded.constant_cost
+    assert "Its decisions cost more" not in str(folded)
+    wary = bn.recalibrate(model, rate=0.9)
+    assert "Its decisions cost more than always choosing accept" in str(bn.evaluate(wary, loans))
 
 
 def test_a_model_that_is_worse_than_the_baseline_says_so(loans):

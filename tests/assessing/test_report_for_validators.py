@@ -96,9 +96,7 @@ def test_it_lists_what_to_look_at(card, written):
     assert re.search(r"scores more than any real value.*(debt|owed) \(missing\) \(\+\d+ points", notes)
     assert re.search(rf"few training rows: trade diver \(-\d+ points, {len(divers)} rows", notes)
     assert re.search("say much the same.*(debt and owed|owed and debt)", notes)
-    assert re.search(
-        r"By home, some groups get approve under four fifths as often as \w+ does: rents \(0.6", notes
-    )
+    assert re.search(r"By home, the most favoured .* approve under four fifths as often: rents \(0.6", notes)
     assert re.search("only the column's name as the reason for home, late", notes)
     assert all(note in text_of(written[1]) for note in written[0].notes)
 
@@ -133,13 +131,12 @@ def test_a_new_base_and_the_bands_that_it_misses_are_pointed_out(tmp_path):
     assert re.search(r"beyond chance in these bands of the score: \d+ to \d+ \(", notes)
 
 
-def test_the_wording_of_a_reason_that_a_gap_gets_is_pointed_out(tmp_path):
+def test_a_gap_that_costs_as_much_as_any_value_is_pointed_out(tmp_path):
     rows = loans(3000).assign(
         debt=lambda rows: rows["debt"].mask((rows["y"] == "bad") & (rows.index % 3 == 0))
     )
     model = bn.fit(rows, "y", structure="scorecard", nodes={"debt": {"reason": "Debt is high"}})
     notes = "".join(bn.report(model, rows, tmp_path / "report.html").notes)
-    assert "must be true of it too: debt (missing) (“Debt is high”)" in notes
     assert "costs at least as much as any real value" in notes
 
 

@@ -31,7 +31,7 @@ def test_large_costs_are_written_out(model):
 
 
 def test_a_table_tells_close_means_apart_and_rounds_no_probability_to_one(model):
-    for text in (repr(describe(model)), bn.draw(model, detail="tables").svg):
+    for text in (repr(describe(model, tables=True)), bn.draw(model, detail="tables").svg):
         assert all(number in text for number in ("1,013.25", "1,012.75", "0.99996"))
     assert "mean 1,013.25, sd 0.3" in bn.draw(model, evidence={"Weather": "fair"}).svg
 

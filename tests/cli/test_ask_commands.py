@@ -88,9 +88,9 @@ def test_the_environment_sets_the_engine_and_the_flag_overrides_it(query, monkey
     assert query("--all --engine compiled").code == 0
 
 
-def test_a_warning_about_the_evidence_comes_once(query, run, models):
-    assert query("Drug=yes:0.1 --all").err.count("warning") == 1
-    assert run("explain", models / "socrative.yaml", "Socrative=yes:0.1").err.count("warning") == 1
+def test_a_warning_about_the_evidence_comes_once(run, models):
+    assert run("query", models / "golf.yaml", "temperature=660", "--all").err.count("warning") == 1
+    assert run("explain", models / "golf.yaml", "temperature=660").err.count("warning") == 1
 
 
 @pytest.mark.parametrize(

@@ -155,7 +155,7 @@ def test_a_description_shows_formulas_and_rules_and_no_row_for_each_bin():
         "mean": {"prior": 70, "learned": pytest.approx(80)},
         "sd": {"prior": 10, "learned": pytest.approx(math.sqrt(150))},
     }
-    text = repr(describe(CLINIC))
+    text = repr(describe(CLINIC, tables=True))
     assert "slope on Age" in text
     assert "Age=>50, Ill=yes" in text
     assert len(text.splitlines()) < 70

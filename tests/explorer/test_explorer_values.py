@@ -133,3 +133,12 @@ def test_a_rare_word_is_not_in_the_page_and_still_counts(page, show, kind):
 def test_units_and_times_are_read_as_a_query_reads_them(page, show):
     show(model := with_units())
     assert_links_read_as_queries(page, model, [(name, cell) for name in CELLS for cell in CELLS[name]])
+
+
+def test_a_lone_likelihood_in_a_link_is_not_read_as_a_certainty(page, show):
+    model = show(classifier({"Test": telling(["pos", "neg"])}))
+    with pytest.raises(bn.EvidenceError, match="certain"):
+        model.query({"Test": {"pos": 0.1}})
+    page.evaluate(FOLLOW, ["Test=pos:0.1&Test=neg:0.3"])
+    assert_agrees(page, model, {"Test": {"pos": 0.1, "neg": 0.3}})
+    assert_links_read_as_queries(page, model, [("Test", "pos:0.1")])

@@ -175,7 +175,7 @@ def test_tied_likelihoods_print_as_a_tie_and_the_field_keeps_the_first():
         for engine in ENGINES:
             answer = model.query(evidence, engine=engine)
             assert answer.ml == ml
-            assert f"ML: {shown}   " in repr(answer)
+            assert repr(answer).endswith(f"ML: {shown}")
 
 
 @pytest.mark.parametrize(

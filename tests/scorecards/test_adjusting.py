@@ -277,3 +277,16 @@ def test_verify_catches_planted_faults_in_the_turn_the_groups_the_whole_points_a
         assert failed_routes(planted(card, "job", lambda row: row + 1e-4)) == {"whole points"}
     monkeypatch.setattr(effects, "_scaled_to_all_rows", lambda network, node, counts: counts + 1)
     assert failed_routes(network_of(card), FRAME) == {"lines, recounted from the data"}
+
+
+def test_a_cards_picture_has_its_points(card):
+    assert ">points<" in bn.draw(bn.scorecard(card)).svg
+    assert ">points<" not in bn.draw(bn.effects(card)).svg
+
+
+def test_a_refit_claims_no_held_out_loss_since_its_lines_have_seen_the_rows(card, run, tmp_path):
+    bn.save(card, tmp_path / "card.yaml")
+    FRAME.to_csv(rows := tmp_path / "rows.csv", index=False)
+    first = run("fit", rows, "--label", "y", "--structure", "scorecard", "-o", tmp_path / "first.yaml")
+    again = run("fit", tmp_path / "card.yaml", "--data", rows, "-o", tmp_path / "again.yaml")
+    assert ("Log loss" in first.out, "Log loss" in again.out, again.code) == (True, False, 0)

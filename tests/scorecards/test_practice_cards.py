@@ -69,6 +69,22 @@ def test_a_refit_of_hmeq_keeps_its_turns(shared_data):
     assert 1 in before.values()
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+def test_a_turn_outlasts_changes_to_other_features(shared_data, seed):
+    rows = pd.read_csv(shared_data / "practice" / "hmeq.csv.gz").sample(frac=0.75, random_state=seed)
+    card = bn.fit(rows, "class", structure="scorecard")
+    changed = bn.fit(rows, structure=card, nodes={"DEBTINC": {"edges": [30, 40, 45]}}, ignore="YOJ")
+    before, after = (
+        [
+            turns(bn.scorecard(one).state_points[name][network_of(one).variables[name].order])
+            for name in ("MORTDUE", "VALUE")
+        ]
+        for one in (card, changed)
+    )
+    assert before == after
+    assert 1 in before
+
+
 @pytest.mark.filterwarnings("ignore::bnclassify.errors.DataWarning")
 @pytest.mark.parametrize("name", TWO_LABELS.split())
 def test_the_printed_card_predict_and_plain_sql_agree_on_every_training_row(shared_data, tmp_path, run, name):

@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
@@ -257,6 +257,8 @@ def test_any_few_rows_give_the_same_posteriors_as_a_file_a_frame_and_queries(
 ):
     row = st.fixed_dictionaries({name: st.sampled_from(CELLS[name]) for name in names})
     rows = data.draw(st.lists(row.filter(lambda cells: any(cells.values())), min_size=1, max_size=6))
+    for cells in ({row[name] for row in rows} for name in names):
+        assume(not ("6,5" in cells and cells & {"7.123", "6.455"}))  # a file is refused for those together
     writer = csv.DictWriter(content := io.StringIO(), names)
     writer.writeheader()
     writer.writerows(rows)

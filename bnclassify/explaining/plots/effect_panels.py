@@ -14,6 +14,7 @@ from bnclassify.drawing import palette
 from bnclassify.drawing.lettering import fitted
 from bnclassify.drawing.plot_style import new_figure, short, style_axes
 from bnclassify.explaining.effects import Effect, Effects
+from bnclassify.network.additive import Points
 from bnclassify.network.nodes import Binned
 from bnclassify.tabular.spelling.names import spell
 
@@ -27,7 +28,8 @@ _LEVEL = 0.95
 _ROWS_HEIGHT = 0.22  # of a panel, under its curve
 
 
-def effect_panels(effects: Effects) -> Figure:
+def effect_panels(effects: Effects, points: Points | None = None) -> Figure:
+    """Draw the weights. With the scale of a card, each panel also has an axis of its points."""
     shown = effects.features[:_MOST_PANELS]
     across = max(min(len(shown), _ACROSS), 1)
     down = max(math.ceil(len(shown) / across), 1)
@@ -38,15 +40,28 @@ def effect_panels(effects: Effects) -> Figure:
     bands = [effects.band(effect, _LEVEL) for effect in shown]
     limit = _shared_limit(shown)
     for place, (effect, band) in enumerate(zip(shown, bands, strict=True)):
-        _draw_panel(style_axes(figure.add_subplot(down, across, place + 1)), effect, band, limit)
+        _draw_panel(axes := style_axes(figure.add_subplot(down, across, place + 1)), effect, band, limit)
+        if points is not None:
+            _add_points_axis(axes, float(points.of_weight(1.0)), limit)
     is_counted = any(effect.node.learns for effect in shown)
     legend = [
-        f"Log-odds: above 0 favours {short(effects.towards)}.",
+        f"Log-odds: above 0 favours {short(effects.towards)}{'' if points is None else ', and costs points'}.",
         f"Band: {_LEVEL:.0%} credible interval." if any(band is not None for band in bands) else "",
         "Grey: the rows in each state or bin." if is_counted else "Grey: how likely each value is.",
     ]
     figure.supxlabel(" ".join(filter(None, legend)), size=9.5, color=palette.MUTED)
     return figure
+
+
+def _add_points_axis(axes: Axes, per_weight: float, limit: float) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    right, most = axes.secondary_yaxis("right"), abs(limit * per_weight)
+    ticks = [tick for tick in MaxNLocator(6, integer=True).tick_values(-most, most) if abs(tick) <= most]
+    right.set_yticks(np.divide(ticks, per_weight), [f"{tick:+g}" if tick else "0" for tick in ticks])
+    right.set_ylabel("points", size=9, color=palette.MUTED)
+    right.tick_params(colors=palette.MUTED, labelsize=9)
+    right.spines["right"].set_color(palette.BORDER)
 
 
 def _shared_limit(effects: Sequence[Effect]) -> float:

@@ -156,7 +156,10 @@ class TableReader:
     def _check_one_number(self, row: Entry, title: str, states: Names) -> None:
         """Question a row of one number if the first state, which gets it, is the absence of the second."""
         first, second = states.names
-        fix = f"Say which state it is for, as in {{{second}: {row.value}, {first}: rest}}, or list {second} first."
+        fix = (
+            f"Say which state it is for: write {{{first}: {row.value}, {second}: rest}} if it is for {first}, "
+            f"or {{{second}: {row.value}, {first}: rest}} if it is for {second}."
+        )
         if first.casefold() in ABSENCE:
             fault = f"the row {title} is one number, which would be the probability of {first}"
             self.reader.report(row.line, f"{fault}. {fix}")

@@ -200,7 +200,7 @@ def test_findings_that_disagree_are_a_conflict():
     assert agree.conflict == pytest.approx(math.log(0.26 * 0.4 / 0.168))
     assert disagree.conflict == pytest.approx(math.log(0.26 * 0.6 / 0.092))
     assert "conflict" not in repr(agree)
-    assert "That on Wet fits the rest least" in repr(disagree)
+    assert "Wet fits the others least" in repr(disagree)
 
 
 def test_the_conflict_in_asia_is_that_of_its_tables(shared_data):
