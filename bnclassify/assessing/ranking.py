@@ -17,6 +17,7 @@ NORMAL_QUANTILE = NormalDist().inv_cdf((1 + LEVEL) / 2)
 _ROUNDING = 1e-6  # of a number of observations
 _LEAST_DIFFERENCE = 1e-9  # a smaller one is rounding
 _TIED = 1e-11  # of a probability's distance from 0 or 1
+_ROWS_AT_ONCE = 2**16
 _CURVE_POINTS = 500
 _THRESHOLDS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
@@ -31,10 +32,16 @@ class ScoreCounts(NamedTuple):
     @classmethod
     def of(cls, scores: Any, is_positive: Any, weights: Any) -> ScoreCounts:
         """Sort the rows once, for all the figures below. Each of scikit-learn's would sort them again."""
-        distinct, which = _distinct_scores(scores)
-        is_positive, weights = np.asarray(is_positive), np.asarray(weights)
-        sums = (np.bincount(which, weights * side, len(distinct)) for side in (is_positive, ~is_positive))
-        return cls(distinct, *(side.astype(float, copy=False) for side in sums))
+        order, is_new = _rising_order(scores := np.asarray(scores, dtype=float))
+        distinct, firsts = scores[order[is_new]], np.flatnonzero(is_new)
+        is_positive, weights = (
+            np.broadcast_to(is_positive, len(order))[order],
+            np.asarray(weights, float)[order],
+        )
+        del order  # on a long table, these arrays set the peak of memory
+        positive = np.add.reduceat(weights * is_positive, firsts)
+        weights[is_positive] = 0.0
+        return cls(distinct, positive, np.add.reduceat(weights, firsts))
 
     @property
     def has_both(self) -> bool:
@@ -78,7 +85,8 @@ class ScoreCounts(NamedTuple):
 
     def placements(self, scores: Floats, is_positive: Flags) -> Floats:
         """Place the rows that were counted: give the share of the other outcome that each is ranked rightly against."""
-        at = _distinct_scores(scores)[1]
+        (order, is_new), at = _rising_order(scores), np.empty(len(scores), dtype=np.intp)
+        at[order] = is_new.cumsum() - 1
         return np.where(is_positive, share_below(self.negative)[at], 1 - share_below(self.positive)[at])
 
     def ks(self) -> float:
@@ -127,17 +135,17 @@ class ScoreCounts(NamedTuple):
         )
 
 
-def _distinct_scores(scores: Any) -> tuple[Floats, Integers]:
-    """The distinct scores, rising, and each row's place among them.
+def _rising_order(scores: Floats) -> tuple[Integers, Flags]:
+    """The rows by rising score, and which of those places begin a new score.
 
     Equal points in different lines add up to probabilities that differ by rounding, which must not rank them.
     """
-    distinct, which = np.unique(scores, return_inverse=True)
-    is_tied = np.diff(distinct) < _TIED * np.abs(np.minimum(distinct[1:], 1 - distinct[1:]))
-    if not is_tied.any():
-        return distinct, which
-    is_first = np.append(True, ~is_tied)
-    return distinct[is_first], (is_first.cumsum() - 1)[which]
+    order, is_new = np.argsort(scores), np.ones(len(scores), dtype=bool)
+    for start in range(0, len(scores), _ROWS_AT_ONCE):
+        rising = scores[order[start : start + _ROWS_AT_ONCE + 1]]
+        rounding = _TIED * np.abs(np.minimum(rising[1:], 1 - rising[1:]))
+        is_new[start + 1 : start + len(rising)] = np.diff(rising) > rounding
+    return order, is_new
 
 
 def mean_auc(by_label: Iterable[ScoreCounts]) -> float:

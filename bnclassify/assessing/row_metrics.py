@@ -52,8 +52,10 @@ def label_scores(frame: pd.DataFrame, known: int, labels: int) -> dict[str, Any]
     """
     from sklearn import metrics  # slow to import, and `monitor` needs none of it
 
-    pairs = frame.groupby(["truth", "predicted"], as_index=False)["weight"].sum()
-    truth, predicted, weights = pairs["truth"], pairs["predicted"], pairs["weight"]
+    cells = frame["truth"].to_numpy(np.intp) * (labels + 1) + frame["predicted"].to_numpy() + 1
+    pairs = np.flatnonzero(weights := np.bincount(cells, frame["weight"]))
+    truth, predicted, weights = pairs // (labels + 1), pairs % (labels + 1) - 1, weights[pairs]
+    del cells
     precision, recall, _, _ = metrics.precision_recall_fscore_support(
         truth, predicted, labels=range(labels), average=None, sample_weight=weights, zero_division=np.nan
     )

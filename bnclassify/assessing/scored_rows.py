@@ -17,11 +17,13 @@ A table is scored once, in batches, into a frame with these columns:
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from bnclassify.assessing.groups import Grouping
 from bnclassify.assessing.row_worth import JudgedRows, RowWorth
@@ -88,15 +90,17 @@ class RowScorer:
 
     def labelled_rows(self, model: Model, source: Source) -> pd.DataFrame:
         """Score the rows that have a label. An unknown label is added to `label`, after the known ones."""
-        frames = []
+        return _stacked(self._labelled_frames(model, source))
+
+    def _labelled_frames(self, model: Model, source: Source) -> Iterator[pd.DataFrame]:
         for batch, frame in self._frames(model, source):
             if self.unknown_labels and not self.label.takes_numbers:
                 self.label = replace(self.label, states=(*self.label.states, *sorted(self.unknown_labels)))
                 self.unknown_labels.clear()
                 frame["truth"] = self.truth(batch)
-            frames.append(frame[frame["truth"] >= 0])
-            self.unlabelled += len(frame) - len(frames[-1])
-        return pd.concat(frames, ignore_index=True)
+            labelled = frame[frame["truth"] >= 0]
+            self.unlabelled += len(frame) - len(labelled)
+            yield labelled
 
     def _frames(self, model: Model, source: Source) -> Iterator[tuple[Batch, pd.DataFrame]]:
         # A model may list the labels in another order, and a fold's model may lack a rare one, which then gets 0.
@@ -138,3 +142,15 @@ class RowScorer:
             return np.zeros(probabilities.shape[1], dtype=np.int8)
         beliefs = np.where(probabilities.any(axis=0), probabilities, self.prior[:, np.newaxis])
         return self.costs.cheapest(beliefs.T).astype(narrowest(len(self.costs.actions)))
+
+
+def _stacked(frames: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Join frames of numbers. Each column grows in place, where `pd.concat` would hold all the rows twice."""
+    columns: dict[Hashable, NDArray[Any]] = {}
+    for frame in frames:
+        for name, cells in frame.items():
+            column = columns.get(name, np.empty(0, cells.dtype))
+            column = columns[name] = column.astype(np.promote_types(column.dtype, cells.dtype), copy=False)
+            column.resize((start := len(column)) + len(cells), refcheck=False)
+            column[start:] = cells
+    return pd.DataFrame(columns, copy=False)
