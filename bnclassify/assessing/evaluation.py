@@ -69,9 +69,8 @@ class Evaluation(Printable):
     bands: pd.DataFrame | None = None  # of the score, best first
     groups: pd.DataFrame | None = None  # a row for each value of `by`, or else for each period
     periods: pd.DataFrame | None = None  # a row for each period of `time` but the first
-    _worse_in: frozenset[str] = (
-        frozenset()
-    )  # the metrics in which it does worse than one answer for all, beyond chance
+    # The metrics in which it does worse than one answer for all, beyond chance.
+    _worse_in: frozenset[str] = frozenset()
     _is_tuned: bool = False
     _has_exact_cutoffs: bool = False  # a score has one probability, as it does where the points are whole
 

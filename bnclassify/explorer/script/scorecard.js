@@ -82,7 +82,8 @@ export function reasonCodesPanel(result) {
     .slice(0, MOST_CODES)
     .map(({ id, code, points }) => {
       const reason = network.reasons.find((reason) => reason.code === code);
-      const text = reason.otherTexts[id]?.[result.findings.get(id).state] ?? reason.text ?? nodes[id].description;
+      const text =
+        reason.otherTexts[id]?.[result.findings.get(id).state] ?? reason.text ?? nodes[id].description;
       return tableRow(code, [text ?? "", String(points)]);
     });
   return rows.length ? [element("div", { id: "codes" }, table(["Reason", "", "Points lost"], rows))] : [];
