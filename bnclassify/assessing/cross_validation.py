@@ -104,7 +104,7 @@ def _warn_of_leak(definition: Definition) -> None:
     """Warn that the folds keep what a fitted model learned, since its file does not say what a person wrote."""
     counted = [spec for spec in definition.nodes.values() if spec.is_counted]
     kept = {
-        "bin edges": any(spec.fields.get("edges") for spec in counted),
+        "bin edges": definition.has_fitted_edges,
         "features and lines": definition.earlier_lines is not None,
         "parents": any(set(spec.parents or ()) - {definition.label} for spec in counted),
         "smoothing strengths": any(isinstance(spec.estimator, Hierarchical) for spec in counted),

@@ -60,9 +60,7 @@ class Account:
             choice = "" if self.definition.positive else "; --positive names another"
             self.remarks.append(f"The positive label is {network.positive_name}{choice}.")
         # The bins and lines of an earlier fit may have come from these rows, and then none of them can be held out.
-        keeps_a_fit = self.definition.earlier_lines is not None or any(
-            spec.is_counted and spec.fields.get("edges") for spec in specs.values()
-        )
+        keeps_a_fit = self.definition.earlier_lines is not None or self.definition.has_fitted_edges
         if (
             network.label in self._rows.columns
             and network.features

@@ -96,7 +96,11 @@ def test_it_lists_what_to_look_at(card, written):
     assert re.search(r"scores more than any real value.*(debt|owed) \(missing\) \(\+\d+ points", notes)
     assert re.search(rf"few training rows: trade diver \(-\d+ points, {len(divers)} rows", notes)
     assert re.search("say much the same.*(debt and owed|owed and debt)", notes)
-    assert re.search(r"By home, the most favoured .* approve under four fifths as often: rents \(0.6", notes)
+    assert re.search(
+        r"By home, the most favoured group is \w+\. Of those with 30 rows or more, "
+        r"these get approve under four fifths as often: rents \(0.6",
+        notes,
+    )
     assert re.search("only the column's name as the reason for home, late", notes)
     assert all(note in text_of(written[1]) for note in written[0].notes)
 

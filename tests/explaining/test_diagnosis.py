@@ -175,9 +175,6 @@ def test_the_verdict_leaves_out_a_fault_that_was_entered_and_says_when_none_is_l
 
 def test_a_fault_that_nobody_can_look_at_is_no_question_about_another_node():
     model = bn.intervene(bn.loads(REPAIR), {"Replace": "no"})
-    assert "Pump" not in [one.feature for one in bn.next_questions(model, target="Works").questions]
     opened = bn.edit(model, {"Pump": {"cost": 1}})
-    assert [one.feature for one in bn.next_questions(opened, target="Works").questions][:2] == [
-        "Pump",
-        "Amps",
-    ]
+    for one, expected in ((model, ["Amps", "Replace"]), (opened, ["Pump", "Amps", "Replace"])):
+        assert [asked.feature for asked in bn.next_questions(one, target="Works").questions] == expected

@@ -154,6 +154,11 @@ class Definition:
         )
 
     @property
+    def has_fitted_edges(self) -> bool:
+        """Whether it keeps the bin edges of an earlier fit, which may have chosen them on the rows now in hand."""
+        return any(spec.is_counted and spec.fields.get("edges") for spec in self.nodes.values())
+
+    @property
     def for_a_fold(self) -> "Definition":
         """The definition without its checks, costs and faults, which name states that some of the rows may lack."""
         nodes = {name: spec.with_fields(fault=()) for name, spec in self.nodes.items()}
